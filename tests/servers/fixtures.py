@@ -1,0 +1,67 @@
+"""A pytest plugin with servers that start on first use and last for the session.
+
+Tests share them, so each should use a database of its own, restart any node that it kills,
+and limit fail points to its own client with `appName`.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack
+from typing import TypeVar
+
+import pytest
+
+from tests import servers
+
+T = TypeVar("T")
+
+SEARCH_URI_VARIABLE = "RECALLPLAN_TEST_SEARCH_URI"
+
+
+@pytest.fixture(scope="session")
+def mongod() -> Iterator[servers.Deployment]:
+    """A standalone without search."""
+    yield from _run(servers.standalone())
+
+
+@pytest.fixture(scope="session")
+def replica_set() -> Iterator[servers.ReplicaSet]:
+    """Three nodes without search."""
+    yield from _run(servers.replica_set())
+
+
+@pytest.fixture(scope="session")
+def sharded_cluster() -> Iterator[servers.Deployment]:
+    """Two shards without search."""
+    yield from _run(servers.sharded_cluster())
+
+
+@pytest.fixture(scope="session")
+def search_server() -> Iterator[servers.Deployment]:
+    """A one-node replica set with the stand-in, or RECALLPLAN_TEST_SEARCH_URI without it."""
+    if uri := os.environ.get(SEARCH_URI_VARIABLE):
+        yield servers.Deployment(uri)
+    else:
+        yield from _run(servers.replica_set(nodes=1, search=True))
+
+
+@pytest.fixture
+def stand_in(search_server: servers.Deployment) -> Iterator[servers.StandIn]:
+    """The controls of `search_server`, reset around the test. Skips on a real deployment."""
+    if search_server.stand_in is None:
+        pytest.skip(f"needs the mongot stand-in, but {SEARCH_URI_VARIABLE} is set")
+    search_server.stand_in.reset()
+    yield search_server.stand_in
+    search_server.stand_in.reset()
+
+
+def _run(deployment: AbstractContextManager[T]) -> Iterator[T]:
+    with ExitStack() as stack:
+        try:
+            running = stack.enter_context(deployment)
+        except servers.BinaryUnavailableError as error:
+            # In CI a skip would pass for a green run.
+            if os.environ.get("CI"):
+                raise
+            pytest.skip(str(error))
+        yield running

@@ -1,0 +1,197 @@
+"""The stand-in itself: it routes mongod's commands, and gives tests their controls."""
+
+import threading
+import traceback
+from collections.abc import Iterator
+
+from tests.servers.mongot.catalog import Catalog, Status
+from tests.servers.mongot.cursors import Cursors
+from tests.servers.mongot.mirror import Mirror, Source
+from tests.servers.mongot.syntax import RefusedError, UnsupportedError, require
+from tests.servers.mongot.text_search import TextQuery
+from tests.servers.mongot.values import Document
+from tests.servers.mongot.vector_search import VectorQuery
+from tests.servers.mongot.wire import Endpoint
+
+_HANDSHAKES = ("hello", "isMaster", "ismaster")
+# mongod sends the fields of a $vectorSearch stage mixed in with these.
+_VECTOR_ENVELOPE = {
+    *("vectorSearch", "collectionUUID", "cursorOptions"),
+    *("$db", "$clusterTime", "$readPreference", "lsid", "comment", "maxTimeMS", "readConcern"),
+    *("apiVersion", "apiStrict", "apiDeprecationErrors"),
+}
+
+
+class StandIn:
+    """The search nodes of one deployment.
+
+    Until a control says otherwise, indexes are ready at once and never behind.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._catalog = Catalog()
+        self._cursors = Cursors()
+        self._endpoints: list[Endpoint] = []
+        self._mirrors: dict[Endpoint, Mirror] = {}
+        self._requests: list[Document] = []
+        self._paused = False
+        self._down = False
+
+    @property
+    def requests(self) -> list[Document]:
+        """The commands received since the last reset, refused or not, less handshakes.
+
+        The first key is the command: `vectorSearch` (beside the stage's fields), `search` (with
+        the stage under `query`), `manageSearchIndex` (under `userCommand`), `getMore` and so on.
+        """
+        with self._lock:
+            return list(self._requests)
+
+    def pause(self) -> None:
+        """Stop indexing: indexes stay READY, and answer from the documents as they are now."""
+        with self._lock:
+            self._paused = True
+            self._freeze_or_thaw()
+
+    def resume(self) -> None:
+        with self._lock:
+            self._paused = False
+            self._freeze_or_thaw()
+
+    def hold(self, status: Status | str, index: str | None = None) -> None:
+        """Keep indexes of that name, or all, in `status`, including those yet to be created.
+
+        PENDING, BUILDING and FAILED refuse queries. STALE answers but stops indexing.
+        DELETING and DOES_NOT_EXIST find nothing.
+        """
+        with self._lock:
+            self._catalog.holds[index] = Status(status)
+            self._freeze_or_thaw()
+
+    def release(self) -> None:
+        """End every hold."""
+        with self._lock:
+            self._catalog.holds.clear()
+            self._freeze_or_thaw()
+
+    def go_down(self) -> None:
+        """Hang up on every request. The ports stay bound, so that nothing else takes them."""
+        self._down = True
+
+    def come_up(self) -> None:
+        self._down = False
+
+    def reset(self) -> None:
+        """Undo every control and forget the requests. The indexes stay."""
+        with self._lock:
+            self.come_up()
+            self.resume()
+            self.release()
+            self._requests.clear()
+
+    def listen(self) -> Endpoint:
+        """Open a port for one server: requests do not say which shard they come from."""
+        self._endpoints.append(Endpoint(self._answer))
+        return self._endpoints[-1]
+
+    def follow(self, endpoint: Endpoint, mongod_address: str) -> None:
+        """Answer the queries that reach `endpoint` from the documents of that mongod."""
+        with self._lock:
+            self._mirrors[endpoint] = Mirror(mongod_address)
+
+    def close(self) -> None:
+        for part in [*self._endpoints, *self._mirrors.values()]:
+            part.close()
+
+    def _answer(self, endpoint: Endpoint, request: Document) -> Document | None:
+        if self._down:
+            return None
+        if next(iter(request)) in _HANDSHAKES:
+            return _handshake(request)
+        try:
+            with self._lock:
+                self._requests.append(request)
+                return self._dispatch(endpoint, request) | {"ok": 1}
+        except RefusedError as error:
+            return {"ok": 0, "errmsg": str(error)} | ({"code": error.code} if error.code else {})
+        except Exception:  # a dropped connection would pass for an outage
+            return {"ok": 0, "errmsg": f"the mongot stand-in crashed:\n{traceback.format_exc()}"}
+
+    def _dispatch(self, endpoint: Endpoint, request: Document) -> Document:
+        match request:
+            case {"explain": _}:
+                raise UnsupportedError("explain")
+            case {"vectorSearch": _}:
+                stage = {k: v for k, v in request.items() if k not in _VECTOR_ENVELOPE}
+                return self._search(endpoint, request, VectorQuery(stage))
+            case {"search": _, "query": stage}:
+                return self._search(endpoint, request, TextQuery(stage))
+            case {"planShardedSearch": _, "query": stage}:
+                order = TextQuery(stage).merge_order
+                return {"protocolVersion": 1, "metaPipeline": [], "sortSpec": order}
+            case {"getMore": cursor_id}:
+                return {"cursor": self._cursors.next_batch(cursor_id, request)}
+            case {"killCursors": _, "cursors": cursor_ids}:
+                self._cursors.kill(*cursor_ids)
+                return {"cursorsKilled": cursor_ids}
+            case {"manageSearchIndex": _, "userCommand": command}:
+                reply = self._catalog.manage(_source(request), command)
+                self._freeze_or_thaw()
+                return reply
+        raise UnsupportedError(f"the command {next(iter(request))}")
+
+    def _search(
+        self, endpoint: Endpoint, request: Document, query: TextQuery | VectorQuery
+    ) -> Document:
+        source = _source(request)
+        namespace = f"{source.database}.{source.name}"
+        hits = self._hits(self._mirrors[endpoint], source, query)
+        results = self._cursors.first_batch(namespace, hits, request)
+        if "intermediate" not in request:
+            return {"cursor": results}
+        # A shard expects a second cursor, for the counts and facets that mongos would merge.
+        meta = self._cursors.first_batch(namespace, iter(()), request)
+        cursors = [results | {"type": "results"}, meta | {"type": "meta"}]
+        return {"cursors": [{"cursor": cursor, "ok": 1} for cursor in cursors]}
+
+    def _hits(
+        self, mirror: Mirror, source: Source, query: TextQuery | VectorQuery
+    ) -> Iterator[Document]:
+        index = self._catalog.of(source).get(query.index)
+        if index is None or (status := self._catalog.status(index)).gone:
+            return iter(())
+        require(
+            index.type == query.index_type,
+            f"cannot run ${query.index_type} on the {index.type} index {index.name}",
+        )
+        noun = "vector" if index.type == "vectorSearch" else "search"
+        require(status.queryable, f"cannot query {noun} index {index.name} while in state {status}")
+        return query.run(index.definition, index.frozen.get(mirror) or mirror.current(source))
+
+    def _freeze_or_thaw(self) -> None:
+        for index in self._catalog:
+            if not self._paused and self._catalog.status(index) is not Status.STALE:
+                index.frozen = {}
+            elif not index.frozen:
+                index.frozen = {
+                    mirror: mirror.current(index.source) for mirror in self._mirrors.values()
+                }
+
+
+def _source(request: Document) -> Source:
+    return Source(request["$db"], next(iter(request.values())), request["collectionUUID"])
+
+
+def _handshake(request: Document) -> Document:
+    return {
+        "ok": 1,
+        "ismaster": True,
+        "isWritablePrimary": True,
+        "maxBsonObjectSize": 16 * 1024 * 1024,
+        "maxMessageSizeBytes": 48_000_000,
+        "maxWriteBatchSize": 100_000,
+        "minWireVersion": 0,
+        # mongod refuses a peer that is older than itself.
+        "maxWireVersion": request.get("internalClient", {}).get("maxWireVersion", 0),
+    }
