@@ -1,0 +1,50 @@
+"""What a store holds and can do, as far as planning needs to know."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+
+from planner.checks import refusal
+from planner.text import tokens
+
+
+class PassKind(StrEnum):
+    """What a pass asks of a store. Every kind obeys the pass's tenant, filter and limit."""
+
+    TEXT = "text"  # best word matches for `query`
+    VECTOR = "vector"  # nearest in meaning to `query`
+    NEWEST = "newest"  # latest first
+    OLDEST = "oldest"  # earliest first
+    TITLE = "title"  # records whose title's key is among `targets`
+    NEIGHBOURS = "neighbours"  # the records `targets`, and `reach` to each side in their threads
+
+
+@dataclass(frozen=True, kw_only=True)
+class Catalog:
+    """A plan names only these actors and threads, and uses only these kinds of pass."""
+
+    actors: Collection[str] = frozenset()
+    threads: Collection[str] = frozenset()
+    passes: Collection[PassKind | str] = frozenset({PassKind.TEXT, PassKind.VECTOR})
+
+    def __post_init__(self) -> None:
+        for name in ("actors", "threads", "passes"):
+            if isinstance(value := getattr(self, name), str):
+                raise refusal(name, "a collection of names", value)
+            object.__setattr__(self, name, frozenset(value))
+        kinds = set(self.passes)
+        if not kinds <= set(PassKind) or not kinds & {PassKind.TEXT, PassKind.VECTOR}:
+            expected = f"among {', '.join(PassKind)}, and include text or vector"
+            raise refusal("passes", expected, sorted(kinds))
+
+    @cached_property
+    def actors_by_name(self) -> Mapping[tuple[str, ...], tuple[str, ...]]:
+        """Actors under their folded full names, and under first names that only one of them has."""
+        found: dict[tuple[str, ...], tuple[str, ...]] = {}
+        for actor in sorted(self.actors):
+            if name := tuple(tokens(actor)):
+                found[name] = (*found.get(name, ()), actor)
+        bearers = Counter(name[0] for name in found)
+        return {name[:1]: found[name] for name in found if bearers[name[0]] == 1} | found

@@ -1,0 +1,79 @@
+"""The hard constraints of a request, each with the steps by which it may be loosened."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import timedelta
+from enum import StrEnum
+from itertools import chain
+
+from planner.dating import hull
+from planner.filters import AnyOf, Filter, having, within
+from planner.reading import Reading
+from planner.request import Request
+from planner.window import Window
+
+_WIDENINGS = (timedelta(days=1), timedelta(days=7), timedelta(days=30))
+
+
+class Reason(StrEnum):
+    """Why a candidate was rejected."""
+
+    TENANT = "tenant"
+    WHERE = "where"
+    TIME_RANGE = "time_range"  # since and until
+    AS_OF = "as_of"
+    NO_SOURCE = "no_source"  # exact_evidence
+    TIME_PHRASE = "time_phrase"  # the question's own wording
+    MIN_SCORE = "min_score"
+    UNVERIFIABLE = "unverifiable"  # the candidate lacks a field that a constraint tests
+
+
+@dataclass(frozen=True, slots=True)
+class Constraint:
+    reason: Reason
+    filter: Filter
+    label: str
+    looser: "Constraint | None" = None  # the next step; None where there may be none
+
+    def steps(self) -> list["Constraint"]:
+        """Every looser form, ending with the one that lets everything through."""
+        return [self.looser, *self.looser.steps()] if self.looser else []
+
+
+def combined(constraints: Iterable[Constraint]) -> Filter:
+    return Filter(tuple(chain.from_iterable(each.filter.clauses for each in constraints)))
+
+
+def hard_constraints(request: Request, reading: Reading) -> tuple[Constraint, ...]:
+    stated = [(Reason.WHERE, Filter((clause,))) for clause in request.where.clauses]
+    if request.as_of:
+        stated.append((Reason.AS_OF, having("time", "$lte", request.as_of)))
+    if request.exact_evidence:
+        stated.append((Reason.NO_SOURCE, having("source", "$exists", True)))
+    found = [
+        Constraint(reason, test, str(test), _dropped(reason) if request.relax else None)
+        for reason, test in stated
+    ]
+    if request.since or request.until:
+        span = Window(request.since, request.until)
+        found.append(_during(Reason.TIME_RANGE, (span,), loosens=request.relax is True))
+    if reading.dates_conversation:
+        loosens = request.relax is not False
+        found.append(_during(Reason.TIME_PHRASE, reading.windows, loosens=loosens))
+    return tuple(found)
+
+
+def _dropped(reason: Reason) -> Constraint:
+    return Constraint(reason, Filter(), "anything")
+
+
+def _during(reason: Reason, windows: tuple[Window, ...], *, loosens: bool) -> Constraint:
+    looser = None
+    if loosens:
+        looser = _dropped(reason)
+        for margin in reversed(_WIDENINGS):
+            wider = hull(windows).widened(margin, margin)
+            looser = Constraint(reason, within(wider), f"time {wider}", looser)
+    options = tuple(map(within, windows))
+    test = options[0] if len(options) == 1 else Filter((AnyOf(options),))
+    return Constraint(reason, test, f"time {' or '.join(map(str, windows))}", looser)

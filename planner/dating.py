@@ -1,0 +1,75 @@
+"""Decides what a question's time phrases mean for the search."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+
+from planner.english import BASE_FORMS, word_set
+from planner.errors import InputError
+from planner.request import Request
+from planner.text import Word
+from planner.timephrases import TimePhrase, find_time_phrases
+from planner.window import Window
+
+SPEECH_VERBS = word_set("""
+    say says saying tell telling talk talked talking discuss discussed discussing mention mentioned
+    speak chat chatted
+""")
+_CONVERSATION_VERBS = SPEECH_VERBS | word_set("decide decided agree agreed ask asked noted logged")
+_TOPIC_MARKERS = word_set("about regarding that")
+_PARTICIPANTS = word_set("i we you")
+_RECENT_SPAN = timedelta(days=32)
+_ANY_TWO_DAYS = (datetime(2001, 2, 3, tzinfo=UTC), datetime(2032, 11, 18, tzinfo=UTC))
+
+
+def time_phrases(request: Request) -> tuple[TimePhrase, ...]:
+    if request.now:
+        return find_time_phrases(request.question, _local(request.now, request))
+    one, other = (find_time_phrases(request.question, _local(d, request)) for d in _ANY_TWO_DAYS)
+    if one != other:
+        phrase = next(phrase for phrase in (*one, *other) if (phrase in one) != (phrase in other))
+        words = request.question[phrase.start : phrase.end]
+        raise InputError(f"{words!r} depends on today's date: pass now= to the Request")
+    return one
+
+
+def dates_conversation(phrase: TimePhrase, words: Sequence[Word], now: datetime | None) -> bool:
+    """Whether the phrase says when something was said, not when what was told of took place."""
+    window = phrase.window
+    if now and window.since and window.since > now:
+        return False
+    before = [BASE_FORMS.get(word.bare, word.bare) for word in words if word.end <= phrase.start]
+    after = [BASE_FORMS.get(word.bare, word.bare) for word in words if word.start >= phrase.end]
+    if not before:  # "On Friday, what did we discuss?"
+        return not _CONVERSATION_VERBS.isdisjoint(after)
+    verb = max((at for at, word in enumerate(before) if word in _CONVERSATION_VERBS), default=None)
+    if verb is None or before[-1] == "for" or _is_possessive(phrase, words):
+        return False
+    if before[-1] in _TOPIC_MARKERS:
+        return before[verb] in ("talk", "talked", "talking", "speak", "chat", "chatted")
+    if verb >= len(before) - 2:
+        return True
+    # In "what did I say about my trip in May" the date may be the trip's. It is taken for the
+    # conversation's only if a participant asks about the last days.
+    lately = bool(now and window.since and now - window.since <= _RECENT_SPAN)
+    return lately and not _PARTICIPANTS.isdisjoint(before[:verb])
+
+
+def hull(windows: Sequence[Window]) -> Window:
+    """The smallest window that holds them all."""
+    starts = [window.since for window in windows if window.since]
+    ends = [window.until for window in windows if window.until]
+    return Window(
+        min(starts) if len(starts) == len(windows) else None,
+        max(ends) if len(ends) == len(windows) else None,
+    )
+
+
+def _is_possessive(phrase: TimePhrase, words: Sequence[Word]) -> bool:
+    return any(word.start < phrase.end <= word.end and word.bare != word.folded for word in words)
+
+
+def _local(moment: datetime, request: Request) -> datetime:
+    try:
+        return moment.astimezone(request.tz)
+    except OverflowError:
+        raise InputError(f"now is out of range in {request.tz}: {moment}") from None

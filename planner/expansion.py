@@ -1,0 +1,50 @@
+"""Templates for the words in which an answer is likely to be put."""
+
+from planner.reading import Reading
+from planner.text import terms
+
+# People ask with the first words and answer with any of them. Each line is one idea.
+_WORDINGS = tuple(
+    line.split()
+    for line in (
+        "decide decision chose picked agreed settled",
+        "try tested evaluated trialled experimented",
+        "own owner responsible maintains",
+        "live moved resides",
+        "buy purchased ordered",
+        "fix repaired resolved solved",
+        "problem issue trouble",
+        "cost price paid",
+        "recommend suggested advised",
+        "favorite favourite fave love",
+        "child kid son daughter",
+        "mother mom mum",
+        "father dad",
+        "spouse wife husband married",
+        "job work career",
+        "travel trip visit vacation",
+        "photo picture pic",
+        "movie film",
+        "start began",
+        "die death",
+        "birth born",
+    )
+)
+_WORDINGS_BY_TERM = {term: line for line in _WORDINGS for term in terms(" ".join(line))}
+
+
+def alternatives(term: str) -> list[str]:
+    """Other terms in which a record may say the same."""
+    return [other for other in terms(" ".join(_WORDINGS_BY_TERM.get(term, ()))) if other != term]
+
+
+def expansions(reading: Reading) -> list[str]:
+    """The topic put in other words, if a template fits it."""
+    if _WORDINGS_BY_TERM.keys().isdisjoint(reading.terms):
+        return []
+    reworded = (
+        word
+        for term, spelling in zip(reading.terms, reading.spellings, strict=True)
+        for word in _WORDINGS_BY_TERM.get(term, (spelling,))
+    )
+    return [" ".join(dict.fromkeys(reworded))]

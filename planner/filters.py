@@ -1,0 +1,215 @@
+"""Filters: a subset of MongoDB's query language, with MongoDB's meaning, as hashable values."""
+
+import math
+import operator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, tzinfo
+from typing import Any
+
+from planner.checks import check_flag, check_unicode, refusal
+from planner.errors import InputError
+from planner.times import read_time
+from planner.window import Window
+
+Scalar = str | int | float | bool | datetime | None
+Where = Mapping[str, Any]
+
+FIELDS = ("id", "text", "time", "actor", "thread", "title", "kind", "key", "source")
+MAX_DEPTH = 16
+
+_ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
+    "$gt": operator.gt,
+    "$gte": operator.ge,
+    "$lt": operator.lt,
+    "$lte": operator.le,
+}
+_OPERATORS = ("$eq", "$ne", "$in", "$nin", *_ORDERINGS, "$exists")
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    """One test of one field. `operands` has one item, except for `$in` and `$nin`."""
+
+    path: str
+    operator: str
+    operands: tuple[Scalar, ...]
+    # True == 1 in Python but not in a filter, so each operand is compared with its type.
+    _typed: frozenset[tuple[type, Scalar]] = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        typed = frozenset((_type_of(operand), operand) for operand in self.operands)
+        object.__setattr__(self, "_typed", typed)
+
+    def accepts(self, values: Sequence[object]) -> bool:
+        """Test the values found at the path: none if it is absent, several if it holds a list."""
+        if self.operator == "$exists":
+            return bool(values) == self.operands[0]
+        if compare := _ORDERINGS.get(self.operator):
+            bound = self.operands[0]
+            return any(_type_of(v) is _type_of(bound) and compare(v, bound) for v in values)
+        equal = any(
+            isinstance(value, Scalar) and (_type_of(value), value) in self._typed
+            for value in values or (None,)
+        )
+        return equal == (self.operator in ("$eq", "$in"))
+
+    def to_dict(self) -> dict[str, Any]:
+        many = self.operator in ("$in", "$nin")
+        return {self.path: {self.operator: list(self.operands) if many else self.operands[0]}}
+
+    def __str__(self) -> str:
+        shown = (v.isoformat() if isinstance(v, datetime) else repr(v) for v in self.operands)
+        return f"{self.path} {self.operator} {', '.join(shown)}"
+
+
+@dataclass(frozen=True, slots=True)
+class AnyOf:
+    options: tuple["Filter", ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"$or": [option.to_dict() for option in self.options]}
+
+    def __str__(self) -> str:
+        return f"({' or '.join(map(str, self.options))})"
+
+
+@dataclass(frozen=True, slots=True)
+class Filter:
+    """Clauses that must all hold. An empty filter is falsy and matches everything."""
+
+    clauses: tuple[Condition | AnyOf, ...] = ()
+
+    @classmethod
+    def parse(cls, where: "Where | Filter | None", tz: tzinfo = UTC) -> "Filter":
+        """Read a MongoDB-style query. Times without a zone are read in `tz`."""
+        if isinstance(where, Filter):
+            return where
+        return cls() if where is None else cls(tuple(_clauses(where, tz, MAX_DEPTH)))
+
+    def matches(self, record: object) -> bool:
+        """Whether `record`, a mapping or an object with a record's attributes, passes."""
+        return verdict(self, record, complete=True) is True
+
+    def to_dict(self) -> dict[str, Any]:
+        """The filter as a MongoDB query over the record's field names."""
+        parts = [clause.to_dict() for clause in self.clauses]
+        return {"$and": parts} if len(parts) > 1 else parts[0] if parts else {}
+
+    def __and__(self, other: "Filter") -> "Filter":
+        return Filter(self.clauses + other.clauses)
+
+    def __bool__(self) -> bool:
+        return bool(self.clauses)
+
+    def __str__(self) -> str:
+        return " and ".join(map(str, self.clauses))
+
+
+def having(path: str, operator: str, *operands: Scalar) -> Filter:
+    return Filter((Condition(path, operator, operands),))
+
+
+def within(window: Window) -> Filter:
+    ends = (("$gte", window.since), ("$lt", window.until))
+    return Filter(tuple(Condition("time", test, (end,)) for test, end in ends if end))
+
+
+def verdict(where: Filter, record: object, *, complete: bool) -> bool | None:
+    """Whether `record` passes, or None if that hangs on a field that it may have left out."""
+    outcome: bool | None = True
+    for clause in where.clauses:
+        if isinstance(clause, AnyOf):
+            options = [verdict(option, record, complete=complete) for option in clause.options]
+            held = True if True in options else None if None in options else False
+        else:
+            name, *keys = clause.path.split(".")
+            value = record.get(name) if isinstance(record, Mapping) else getattr(record, name, None)
+            if value is None:
+                held = clause.accepts(()) if complete else None
+            else:
+                held = clause.accepts(values_at(value, keys))
+        if held is False:
+            return False
+        outcome = outcome and held
+    return outcome
+
+
+def values_at(value: object, keys: Sequence[str]) -> list[object]:
+    """What lies under `keys`. A list on the way stands for each of its items."""
+    items = value if isinstance(value, list | tuple) else (value,)
+    if not keys:
+        return list(items) or [()]  # an empty list exists, and equals no operand
+    return [
+        found
+        for item in items
+        if isinstance(item, Mapping) and keys[0] in item
+        for found in values_at(item[keys[0]], keys[1:])
+    ]
+
+
+def _type_of(value: object) -> type:
+    if isinstance(value, bool):
+        return bool
+    if isinstance(value, int | float):
+        return float
+    return str if isinstance(value, str) else datetime if isinstance(value, datetime) else object
+
+
+def _clauses(where: object, tz: tzinfo, depth: int) -> Iterator[Condition | AnyOf]:
+    if not isinstance(where, Mapping):
+        raise refusal("a filter", "a mapping like {'actor': 'Bo'}", where)
+    if depth == 0:
+        raise InputError(f"a filter may nest at most {MAX_DEPTH} levels")
+    for name, test in where.items():
+        if name in ("$and", "$or"):
+            if not isinstance(test, list | tuple) or not test or not all(test):
+                raise refusal(name, "a list of filters, none of them empty", test)
+            parts = tuple(Filter(tuple(_clauses(part, tz, depth - 1))) for part in test)
+            if name == "$or":
+                yield AnyOf(parts)
+            else:
+                yield from (clause for part in parts for clause in part.clauses)
+        else:
+            yield from _conditions(_path(name), test, tz)
+
+
+def _path(name: object) -> str:
+    if isinstance(name, str):
+        root, *keys = name.split(".")
+        if name in FIELDS or (root == "metadata" and keys and all(keys)):
+            return check_unicode("a filter's field", name)
+    raise InputError(
+        f"cannot filter on {name!r}: use $and, $or, metadata.NAME or one of {', '.join(FIELDS)}"
+    )
+
+
+def _conditions(path: str, test: object, tz: tzinfo) -> Iterator[Condition]:
+    tests = test if isinstance(test, Mapping) and test else {"$eq": test}
+    for name, operand in tests.items():
+        if name not in _OPERATORS:
+            raise InputError(f"unknown operator {name!r} on {path}: use {' '.join(_OPERATORS)}")
+        if name == "$exists":
+            yield Condition(path, name, (check_flag(f"{path} $exists", operand),))
+        elif name in ("$in", "$nin"):
+            if not isinstance(operand, list | tuple):
+                raise refusal(f"{path} {name}", "a list", operand)
+            yield Condition(path, name, tuple(_operand(path, item, tz) for item in operand))
+        elif name in _ORDERINGS and (operand is None or isinstance(operand, bool)):
+            raise refusal(f"{path} {name}", "a number, text or time", operand)
+        else:
+            yield Condition(path, name, (_operand(path, operand, tz),))
+
+
+def _operand(path: str, value: object, tz: tzinfo) -> Scalar:
+    if value is None:
+        return None
+    if path == "time":
+        return read_time(value, tz)
+    if isinstance(value, str):
+        return check_unicode(f"the value for {path}", value)
+    if path in FIELDS:
+        raise refusal(f"the value for {path}", "text", value)
+    if isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    raise refusal(f"the value for {path}", "text, a finite number, a bool or None", value)

@@ -1,0 +1,159 @@
+"""A plan and its passes: frozen, printable, hashable values."""
+
+import json
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from functools import cached_property
+from typing import Any
+
+import xxhash
+
+from planner.catalog import PassKind
+from planner.classify import Classification
+from planner.constraints import Constraint
+from planner.filters import Filter
+from planner.reading import Reading
+from planner.request import Request
+from planner.settings import Settings
+
+
+class Purpose(StrEnum):
+    """Why a pass is run."""
+
+    MAIN = "main"
+    SCOPE = "scope"
+    WINDOW = "window"
+    PREFERENCE = "preference"
+    FACET = "facet"
+    EXPANSION = "expansion"
+    # The rest depend on what earlier rounds found.
+    NEIGHBOURS = "neighbours"
+    HOP = "hop"
+    CORRECTION = "correction"
+    RELAXATION = "relaxation"
+    REWRITE = "rewrite"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Pass:
+    """One query to a store: up to `limit` of the tenant's records that match `filter`."""
+
+    kind: PassKind
+    query: str
+    limit: int
+    tenant: str
+    filter: Filter = field(default_factory=Filter)
+    purpose: Purpose = Purpose.MAIN
+    kinds: tuple[str, ...] = ()  # kinds of record to prefer, never a filter
+    targets: tuple[str, ...] = ()
+    reach: int = 0
+
+    def __str__(self) -> str:
+        subject = f" {self.query!r}" if self.query else ""
+        if self.kind is PassKind.NEIGHBOURS:
+            subject = f" of {len(self.targets)} hits"
+        return f"{self.purpose}: {self.kind}{subject}" + (f" if {self.filter}" * bool(self.filter))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "kind": self.kind.value,
+            "purpose": self.purpose.value,
+            "query": self.query,
+            "limit": self.limit,
+            "filter": json.loads(_to_json(self.filter)),
+            "kinds": list(self.kinds),
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """The first round's passes, and what later rounds may do while evidence is missing."""
+
+    request: Request
+    reading: Reading
+    constraints: tuple[Constraint, ...]
+    passes: tuple[Pass, ...]
+    follow_ups: tuple[Purpose, ...]
+    pass_kinds: frozenset[str]
+    kinds: tuple[str, ...]
+    diversity: float
+    settings: Settings
+
+    @property
+    def classification(self) -> Classification:
+        return self.reading.classification
+
+    @property
+    def max_rounds(self) -> int:
+        return self.request.max_rounds
+
+    @cached_property
+    def canonical(self) -> bytes:
+        """All that decides the answer, as canonical JSON: windows, not the clock behind them."""
+        options = vars(self.request) | {"now": None, "timeout": None}
+        reading = self.reading
+        resolved = (reading.windows, reading.dates_conversation, reading.actors, reading.threads)
+        environment = (sorted(self.pass_kinds), self.settings.digest)
+        return _to_json([options, resolved, environment]).encode()
+
+    @property
+    def signature(self) -> str:
+        """The xxh3-128 hash of `canonical`, the same in every process."""
+        return xxhash.xxh3_128_hexdigest(self.canonical)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "question": self.request.question,
+            "classification": self.classification.main.value,
+            "classes": [name.value for name in self.classification.classes],
+            "confidence": self.classification.confidence,
+            "cues": [cue.words for cue in self.classification.cues],
+            "constraints": [constraint.label for constraint in self.constraints],
+            "preferences": self._preferences(),
+            "facets": [facet.label for facet in self.reading.facets],
+            "passes": [each.to_dict() for each in self.passes],
+            "max_rounds": self.max_rounds,
+            "follow_ups": [purpose.value for purpose in self.follow_ups],
+            "diversity": self.diversity,
+            "signature": self.signature,
+        }
+
+    def __str__(self) -> str:
+        lines = [*self.summary(), "round 1", *(f"  {each}" for each in self.passes)]
+        if self.follow_ups:
+            rounds = "round 2" if self.max_rounds == 2 else f"rounds 2 to {self.max_rounds}"
+            lines += [f"{rounds}, while evidence is missing", f"  {', '.join(self.follow_ups)}"]
+        return "\n".join(lines)
+
+    def summary(self) -> list[str]:
+        """How the question was read, a line for each finding."""
+        found = self.classification
+        cues = f", from {', '.join(repr(cue.words) for cue in found.cues)}" if found.cues else ""
+        return [
+            f"class: {' + '.join(found.classes)} ({found.confidence:.2f}){cues}",
+            *(f"must: {constraint.label}" for constraint in self.constraints),
+            *(f"prefer: {preference}" for preference in self._preferences()),
+            *(f"facet: {facet.label!r}" for facet in self.reading.facets),
+        ]
+
+    def _preferences(self) -> list[str]:
+        reading = self.reading
+        return [
+            *(f"actor {actor!r}" for actor in reading.actors),
+            *(f"thread {thread!r}" for thread in reading.threads),
+            *(f"time {window}" for window in reading.windows if not reading.dates_conversation),
+            *([f"the {reading.order}"] if reading.order else []),
+            *([f"kind {', '.join(self.kinds)}"] if self.kinds else []),
+            *([str(self.request.prefer)] if self.request.prefer else []),
+        ]
+
+
+def _to_json(value: object) -> str:
+    return json.dumps(value, sort_keys=True, separators=(",", ":"), default=_plain)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Filter):
+        return value.to_dict()
+    return value.isoformat() if isinstance(value, datetime) else repr(value)

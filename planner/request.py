@@ -1,0 +1,140 @@
+"""A question and the caller's options, checked and put in one normal form."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, tzinfo
+from enum import StrEnum
+from typing import TypedDict, TypeVar, Unpack
+
+from planner.checks import (
+    check_count,
+    check_flag,
+    check_name,
+    check_seconds,
+    check_share,
+    check_text,
+    refusal,
+)
+from planner.errors import InputError
+from planner.filters import Filter, Where
+from planner.times import TimeLike, ZoneLike, read_time, read_zone
+from planner.window import Window
+
+DEFAULT_TENANT = "default"
+MAX_QUESTION_LENGTH = 20_000
+MAX_K = 10_000
+
+T = TypeVar("T")
+
+
+class Mode(StrEnum):
+    DIRECT = "direct"
+    AUTO = "auto"
+    AGENTIC = "agentic"
+
+
+_ROUNDS = {Mode.DIRECT: 1, Mode.AUTO: 2, Mode.AGENTIC: 3}
+
+
+class SearchOptions(TypedDict, total=False):
+    """The options of a search, as docs/search.md describes them. None means the default."""
+
+    k: int | None
+    mode: Mode | str | None
+    max_rounds: int | None
+    now: TimeLike | None
+    tz: ZoneLike | None
+    since: TimeLike | None
+    until: TimeLike | None
+    as_of: TimeLike | None
+    where: Where | Filter | None
+    prefer: Where | Filter | None
+    kinds: Sequence[str] | None
+    exact_evidence: bool | None
+    min_score: float | None
+    relax: bool | None
+    diversity: float | None
+    rerank: bool | None
+    timeout: float | None
+
+
+@dataclass(frozen=True, init=False)
+class Request:
+    """What the caller wants. A bad option fails here, before anything is planned or run."""
+
+    question: str
+    tenant: str
+    k: int
+    mode: Mode
+    max_rounds: int
+    now: datetime | None
+    tz: tzinfo
+    since: datetime | None
+    until: datetime | None
+    as_of: datetime | None
+    where: Filter
+    prefer: Filter
+    kinds: tuple[str, ...] | None
+    exact_evidence: bool
+    min_score: float | None
+    relax: bool | None
+    diversity: float | None
+    rerank: bool | None
+    timeout: float | None
+
+    def __init__(
+        self, question: str, *, tenant: str = DEFAULT_TENANT, **options: Unpack[SearchOptions]
+    ) -> None:
+        if unknown := options.keys() - SearchOptions.__optional_keys__:
+            known = ", ".join(SearchOptions.__annotations__)
+            raise UnknownOptionError(f"unknown search option {min(unknown)!r}: use {known}")
+
+        def given(name: str, check: Callable[[str, object], T]) -> T | None:
+            value = options.get(name)
+            return None if value is None else check(name, value)
+
+        def check_time(name: str, value: object) -> datetime:
+            return read_time(value, tz, name)
+
+        zone = options.get("tz")
+        tz = UTC if zone is None else read_zone(zone)
+        mode = given("mode", _check_mode) or Mode.AUTO
+        span = Window(given("since", check_time), given("until", check_time))
+        vars(self).update(
+            question=check_text("the question", question, MAX_QUESTION_LENGTH),
+            tenant=check_name("tenant", tenant),
+            k=given("k", lambda name, value: check_count(name, value, MAX_K)) or 10,
+            mode=mode,
+            max_rounds=min(_ROUNDS[mode], given("max_rounds", check_count) or _ROUNDS[mode]),
+            now=given("now", check_time),
+            tz=tz,
+            since=span.since,
+            until=span.until,
+            as_of=given("as_of", check_time),
+            where=Filter.parse(options.get("where"), tz),
+            prefer=Filter.parse(options.get("prefer"), tz),
+            kinds=given("kinds", _check_kinds),
+            exact_evidence=given("exact_evidence", check_flag) or False,
+            min_score=given("min_score", check_share),
+            relax=given("relax", check_flag),
+            diversity=given("diversity", check_share),
+            rerank=given("rerank", check_flag),
+            timeout=given("timeout", check_seconds),
+        )
+
+
+class UnknownOptionError(InputError, TypeError):
+    """Also a TypeError, which is what Python raises for an unknown keyword."""
+
+
+def _check_mode(name: str, value: object) -> Mode:
+    try:
+        return Mode(str(value))
+    except ValueError:
+        raise refusal(name, f"one of {', '.join(Mode)}", value) from None
+
+
+def _check_kinds(name: str, value: object) -> tuple[str, ...]:
+    if not isinstance(value, list | tuple):
+        raise refusal(name, "a list of kinds, the most wanted first", value)
+    return tuple(dict.fromkeys(check_name("a kind", kind) for kind in value))

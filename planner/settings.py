@@ -1,0 +1,80 @@
+"""Every number that planning and ranking depend on, in one value."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from enum import StrEnum
+from functools import cached_property
+
+import xxhash
+
+from planner.checks import check_count, refusal
+from planner.classify import QuestionClass
+from planner.weights import Calibration, Weights
+
+
+class Signal(StrEnum):
+    """The parts of ranking that can be switched off, to see what each is worth."""
+
+    WORDS = "words"
+    MEANING = "meaning"
+    EXPANSION = "expansion"
+    IDENTIFIERS = "identifiers"
+    ACTORS = "actors"
+    WINDOWS = "windows"
+    OWN_DATES = "own_dates"
+    NEIGHBOURS = "neighbours"
+    THREADS = "threads"
+    PRIORS = "priors"
+    TITLES = "titles"
+    HOPS = "hops"
+    FACETS = "facets"
+    RECENCY = "recency"
+    AGGREGATION = "aggregation"
+    DIVERSITY = "diversity"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """Pass to `plan` or `Memory` to change how searches are planned and ranked."""
+
+    pass_depth: int = 60  # candidates a pass, where k does not call for more
+    anchors: int = 15  # hits whose thread neighbours are fetched
+    reach: int = 2  # neighbours to each side
+    hop_seeds: int = 3  # hits whose names are followed
+    rerank_depth: int = 30
+    # People tell of events late, so a soft window reaches further forward than back.
+    window_margins: tuple[timedelta, timedelta] = (timedelta(days=1), timedelta(days=7))
+    diversity: tuple[tuple[QuestionClass, float], ...] = (
+        (QuestionClass.DIRECT, 0.1),
+        (QuestionClass.SCOPED, 0.1),
+        (QuestionClass.TEMPORAL, 0.05),
+        (QuestionClass.MULTI_HOP, 0.1),
+        (QuestionClass.COMPARISON, 0.2),
+        (QuestionClass.FAMILY, 0.3),
+    )
+    routes: tuple[tuple[QuestionClass, tuple[str, ...]], ...] = (
+        (QuestionClass.DIRECT, ("fact", "document")),
+        (QuestionClass.TEMPORAL, ("event",)),
+        (QuestionClass.AGGREGATION, ("event",)),
+    )
+    memory_budget: int = 1 << 30  # bytes for the in-process indexes of all tenants
+    weights: Weights = Weights()
+    calibration: Calibration = Calibration()
+    off: frozenset[Signal] = frozenset()
+
+    def __post_init__(self) -> None:
+        for name in ("pass_depth", "anchors", "reach", "hop_seeds", "rerank_depth"):
+            check_count(name, getattr(self, name))
+        check_count("memory_budget", self.memory_budget)
+        if not set(self.off) <= set(Signal):
+            raise refusal("off", f"a set of signals among {', '.join(Signal)}", self.off)
+        object.__setattr__(self, "off", frozenset(map(Signal, self.off)))
+
+    def uses(self, signal: Signal) -> bool:
+        return signal not in self.off
+
+    @cached_property
+    def digest(self) -> str:
+        # A set's order differs between processes.
+        stable = vars(self) | {"off": sorted(self.off)}
+        return xxhash.xxh3_64_hexdigest(repr(stable).encode())

@@ -1,0 +1,35 @@
+"""Reads the times and zones that callers pass."""
+
+from datetime import UTC, date, datetime, tzinfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from planner.errors import InputError
+
+TimeLike = datetime | date | str
+ZoneLike = tzinfo | str
+
+
+def read_zone(zone: ZoneLike) -> tzinfo:
+    if isinstance(zone, tzinfo):
+        return zone
+    try:
+        return UTC if zone == "UTC" else ZoneInfo(zone)
+    except (ZoneInfoNotFoundError, ValueError, TypeError, OSError):
+        raise InputError(f"unknown time zone {zone!r}: use a name like 'Europe/Paris'") from None
+
+
+def read_time(value: object, zone: tzinfo, name: str = "time") -> datetime:
+    """Return `value` in UTC, cut to milliseconds. A time with no zone is read in `zone`."""
+    try:
+        if isinstance(value, datetime):
+            moment = value
+        elif isinstance(value, date | str):
+            moment = datetime.fromisoformat(str(value).strip())
+        else:
+            raise ValueError
+        moment = (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise InputError(
+            f"{name} must be a datetime or ISO 8601 text like '2026-03-09T10:00Z', got {value!r}"
+        ) from None
+    return moment.replace(microsecond=moment.microsecond // 1000 * 1000)
