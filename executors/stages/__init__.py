@@ -1,0 +1,1 @@
+"""Pure functions on candidates: constraints, fusion, coverage, follow-ups and diversity."""

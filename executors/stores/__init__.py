@@ -1,0 +1,1 @@
+"""The stores, and the per-tenant index that they share."""

@@ -1,0 +1,103 @@
+"""Runs plans through a caller's own pass callback."""
+
+import math
+from collections.abc import AsyncIterable, Awaitable, Callable, Hashable, Iterable, Iterator
+from datetime import tzinfo
+from functools import partial
+
+import numpy as np
+
+from executors.cache import Cache
+from executors.found import Entry, Found, unit_rows
+from executors.records import Candidate
+from executors.response import Response
+from executors.rounds import search
+from executors.steps import Deadline, Steps, arun, call, gather, run
+from planner.analysis import analyse
+from planner.checks import refusal
+from planner.plans import Pass, Plan
+from planner.times import read_time
+
+PassCallback = Callable[[Pass], Iterable[Candidate]]
+AsyncPassCallback = Callable[
+    [Pass], Awaitable[Iterable[Candidate]] | AsyncIterable[Candidate] | Iterable[Candidate]
+]
+
+
+def execute(
+    plan: Plan, run_pass: PassCallback, *, cache: Cache | None = None, version: Hashable = None
+) -> Response:
+    """Run `plan`, calling `run_pass` for each pass in turn.
+
+    `version` stands for the state of your data: give a new one after a write, and the cache will
+    not serve older answers. If the request has a timeout, `run_pass` is called on a worker thread.
+    """
+    return run(_execute(plan, run_pass, cache, version))
+
+
+async def aexecute(
+    plan: Plan, run_pass: AsyncPassCallback, *, cache: Cache | None = None, version: Hashable = None
+) -> Response:
+    """Like `execute`, with the passes of each round running concurrently."""
+    return await arun(_execute(plan, run_pass, cache, version))
+
+
+def _execute(
+    plan: Plan, run_pass: AsyncPassCallback, cache: Cache | None, version: Hashable
+) -> Steps[Response]:
+    if not isinstance(plan, Plan):
+        raise refusal("plan", "a Plan, as in execute(plan(Request(...)), run_pass)", plan)
+    if not isinstance(cache, Cache | None):
+        raise refusal("cache", "a Cache or None", cache)
+    one = partial(_run_pass, run_pass, plan.request.tz)
+    return (
+        yield from search(
+            plan,
+            lambda passes, timeout: gather([one(each) for each in passes], timeout),
+            Deadline(plan.request.timeout),
+            cache=cache,
+            version=version,
+        )
+    )
+
+
+def _run_pass(run_pass: AsyncPassCallback, tz: tzinfo, asked: Pass) -> Steps[Found]:
+    returned: object = yield from call(run_pass, asked)
+    if isinstance(returned, Iterator):  # a generator does its work only now
+        returned = yield from call(list, returned)
+    if not isinstance(returned, Iterable):
+        raise refusal("what run_pass returns", "a list of Candidate", returned)
+    candidates = list(returned)
+    entries = [_entry(candidate, tz) for candidate in candidates]
+    scores = [float(each.score) for each in candidates if each.score is not None]
+    if not all(map(math.isfinite, scores)):
+        raise refusal("a candidate's score", "a finite number or None", scores)
+    return Found(entries, "callback", scores if len(scores) == len(entries) else None)
+
+
+def _entry(candidate: object, tz: tzinfo) -> Entry:
+    if not isinstance(candidate, Candidate):
+        raise refusal("each item that run_pass returns", "a Candidate", candidate)
+    if not isinstance(candidate.text, str):
+        raise refusal(f"the text of candidate {candidate.id!r}", "a str", candidate.text)
+    vectors = None
+    if candidate.vector is not None:
+        vectors = np.asarray(candidate.vector, np.float32)[np.newaxis]
+        if vectors.ndim != 2 or not np.isfinite(vectors).all():
+            raise refusal(f"the vector of {candidate.id!r}", "finite numbers", candidate.vector)
+    return Entry(
+        id=candidate.id,
+        text=candidate.text,
+        time=None if candidate.time is None else read_time(candidate.time, tz),
+        actor=candidate.actor,
+        thread=candidate.thread,
+        title=candidate.title,
+        kind=candidate.kind,
+        key=candidate.key,
+        source=candidate.source,
+        metadata=candidate.metadata,
+        analysis=analyse(candidate.text, candidate.title),
+        vectors=None if vectors is None else unit_rows(vectors),
+        tenant=candidate.tenant,
+        complete=candidate.complete,
+    )

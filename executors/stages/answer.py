@@ -1,0 +1,151 @@
+"""Turns where a search stands into its response."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from executors.response import (
+    CacheStatus,
+    Coverage,
+    Hit,
+    PassTrace,
+    Rejection,
+    Relaxation,
+    Response,
+)
+from executors.stages.constraints import objection
+from executors.stages.coverage import sigmoid
+from executors.stages.diversity import choose
+from executors.stages.reasons import best_passage, reasons
+from executors.stages.signals.content import counted
+from executors.stages.signals.facets import facet_shares
+from executors.stages.standing import Standing
+from planner.constraints import Reason
+from planner.plans import Plan, Purpose
+
+
+def rerank_texts(plan: Plan, standing: Standing) -> list[str]:
+    rows = standing.order[: max(plan.settings.rerank_depth, plan.request.k)]
+    return [best_passage(standing.matches, standing.entries[row]) for row in rows]
+
+
+def reranked(plan: Plan, standing: Standing, returned: object) -> Standing:
+    """Put the reranker's scores in place of ours. If any is outside 0 to 1, they are log-odds."""
+    rows = standing.order[: max(plan.settings.rerank_depth, plan.request.k)]
+    given = np.asarray(returned, np.float64)
+    if given.shape != (len(rows),) or not np.isfinite(given).all():
+        raise ValueError(f"expected {len(rows)} finite scores, one for each text")
+    scores = np.zeros(len(standing.entries))
+    scores[rows] = given if given.min() >= 0 and given.max() <= 1 else sigmoid(given)
+    order = sorted(rows, key=lambda row: -scores[row])
+    return replace(standing, order=order, scores=scores, reranked=True)
+
+
+def answer(
+    plan: Plan,
+    standing: Standing,
+    traces: Sequence[PassTrace],
+    degradations: Sequence[str],
+    cache: CacheStatus,
+) -> Response:
+    request = plan.request
+    floor = request.min_score or 0
+    label = f"score at least {floor}"
+    rows = [row for row in standing.order if standing.scores[row] >= floor]
+    rejected, relaxations = list(standing.rejected), list(standing.relaxations)
+    if standing.order and not rows and request.relax:
+        rows = standing.order
+        relaxations.append(Relaxation(Reason.MIN_SCORE, label, "anything"))
+    below = standing.order[len(rows) :]
+    rejected += [Rejection(standing.entries[row].id, Reason.MIN_SCORE, label) for row in below]
+    sides = _representatives(standing, rows)
+    entries = [standing.entries[row] for row in rows]
+    chosen = choose(entries, standing.scores[rows], request.k, plan.diversity, list(sides))
+    hits = tuple(_hit(plan, standing, rows[at], sides.get(at)) for at in chosen)
+    counts = counted(standing.matches)
+    left_out = int(counts.sum() - counts[[rows[at] for at in chosen]].sum())
+    coverage = standing.evidence.coverage if hits else Coverage.NONE
+    if coverage is Coverage.DIRECT and (relaxations or len(sides) > len(hits)):
+        coverage = Coverage.PARTIAL
+    return Response(
+        hits=hits,
+        classification=plan.classification.main,
+        coverage=coverage,
+        confidence=standing.evidence.confidence if hits else 0.0,
+        passes=tuple(traces),
+        rejected=tuple(rejected),
+        relaxations=tuple(relaxations),
+        truncated=left_out > 0,
+        degraded="; ".join(dict.fromkeys(degradations)) or None,
+        notes=tuple(_notes(plan, standing, traces, hits, int(counts.sum()), left_out)),
+        cache=cache,
+        elapsed_ms=0.0,
+        _reading=tuple(plan.summary()),
+    )
+
+
+def _representatives(standing: Standing, rows: list[int]) -> dict[int, str]:
+    """For each facet, the position in `rows` of the best candidate that speaks for it."""
+    facets = standing.matches.plan.reading.facets
+    if not facets or not rows:
+        return {}
+    sides: dict[int, str] = {}
+    for facet, shares in zip(facets, facet_shares(standing.matches)[rows].T, strict=True):
+        if shares.max() > 0:
+            sides.setdefault(int((shares >= 0.8 * shares.max()).argmax()), facet.label)
+    return sides
+
+
+def _hit(plan: Plan, standing: Standing, row: int, side: str | None) -> Hit:
+    entry, score = standing.entries[row], float(standing.scores[row])
+    why = [*reasons(standing, row), *([f"speaks for {side!r}"] if side else [])]
+    broken = objection(entry, plan.constraints) if standing.relaxations else None
+    if broken:
+        why.append(f"outside {broken.constraint}")
+    return Hit(
+        id=entry.id,
+        text=entry.text,
+        time=entry.time,
+        actor=entry.actor,
+        thread=entry.thread,
+        title=entry.title,
+        kind=entry.kind,
+        key=entry.key,
+        source=entry.source,
+        metadata=copy.deepcopy(dict(entry.metadata)) if entry.metadata else {},
+        score=score,
+        passage=best_passage(standing.matches, entry),
+        why=tuple(why) or ("no strong match; among the nearest",),
+        relaxed=bool(broken) or score < (plan.request.min_score or 0),
+        superseded=row in standing.timed.superseded,
+    )
+
+
+def _notes(
+    plan: Plan,
+    standing: Standing,
+    traces: Sequence[PassTrace],
+    hits: Sequence[Hit],
+    matching: int,
+    left_out: int,
+) -> Iterator[str]:
+    if not standing.entries and plan.constraints:
+        yield f"nothing found that meets: {'; '.join(each.label for each in plan.constraints)}"
+    elif standing.entries and not hits:
+        yield f"nothing scored at least {plan.request.min_score}"
+    if standing.rejected and all(each.purpose != Purpose.RELAXATION for each in traces):
+        yield "the passes returned candidates outside their filter, so matches may be missing"
+    if left_out:
+        yield f"at least {matching} records match, and {left_out} of them are left out"
+    elif matching:
+        yield f"{matching} of the hits count as matches"
+    for at in standing.evidence.missing_facets:
+        yield f"nothing found for {plan.reading.facets[at].label!r}"
+    if (
+        hits
+        and standing.evidence.missing_words
+        and standing.evidence.coverage is not Coverage.DIRECT
+    ):
+        yield f"the best hits lack: {', '.join(dict.fromkeys(standing.evidence.missing_words))}"

@@ -1,0 +1,46 @@
+"""Chooses k hits by maximal marginal relevance."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from executors.found import Entry, unit_rows
+from executors.stages.matching import Values
+
+_CONSIDERED = 3  # times k
+
+
+def choose(
+    entries: Sequence[Entry], scores: Values, k: int, strength: float, reserved: Sequence[int]
+) -> list[int]:
+    """Positions in `entries`, which stand best first. The `reserved` ones are always chosen."""
+    chosen = list(dict.fromkeys([0, *reserved]))[:k] if entries else []
+    if strength == 0 or len(entries) <= k:
+        rest = (at for at in range(len(entries)) if at not in chosen)
+        return sorted([*chosen, *rest][:k])
+    considered = sorted({*range(min(len(entries), _CONSIDERED * k + 20)), *chosen})
+    features = _features([entries[at] for at in considered])
+    gain = (1 - strength) * scores[considered] / (scores[0] or 1)
+    redundancy = np.zeros(len(considered))
+    waiting = [considered.index(at) for at in chosen]
+    picked: list[int] = []
+    while len(picked) < k:
+        pick = waiting.pop(0) if waiting else int((gain - strength * redundancy).argmax())
+        picked.append(pick)
+        gain[pick] = -np.inf
+        # Cubed: records on one subject are all somewhat alike, and only near-copies should pay.
+        redundancy = np.maximum(redundancy, (features @ features[pick]) ** 3)
+    return sorted(considered[pick] for pick in picked)
+
+
+def _features(entries: Sequence[Entry]) -> np.ndarray[tuple[int, ...], np.dtype[np.float32]]:
+    """Unit rows whose products are similarities: of vectors if all have them, or else of words."""
+    vectors = [entry.vectors[0] for entry in entries if entry.vectors is not None]
+    if len(vectors) == len(entries) and len({len(vector) for vector in vectors}) == 1:
+        return np.array(vectors)
+    hashed = np.zeros((len(entries), 4096), np.float32)
+    columns: dict[str, int] = {}
+    for row, entry in enumerate(entries):
+        terms = entry.analysis.terms or (entry.text,)
+        hashed[row, [columns.setdefault(term, len(columns) % 4096) for term in terms]] = 1
+    return unit_rows(hashed[:, : len(columns)])

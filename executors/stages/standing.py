@@ -1,0 +1,105 @@
+"""Where a search stands after a round: its candidates checked, ranked and judged."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from executors.found import Entry, Outcome
+from executors.response import Rejection, Relaxation
+from executors.stages.constraints import admit, relax
+from executors.stages.coverage import Evidence, assess, sigmoid
+from executors.stages.fusion import Fused, fuse
+from executors.stages.hops import Lead
+from executors.stages.matching import Matches, Values
+from executors.stages.merge import Pool, merge
+from executors.stages.recency import Timed, apply_recency, current_by_key
+from planner.constraints import Constraint, Reason
+from planner.plans import Plan
+
+_ON_TOPIC_SHARE = 0.5
+_ON_TOPIC_COSINE = 0.4
+_SCORE_SPREAD = 0.5  # how fast scores fall away from the best, for each unit of log-odds
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Standing:
+    matches: Matches
+    fused: Fused
+    timed: Timed
+    order: list[int]  # rows, best first
+    scores: Values
+    evidence: Evidence
+    constraints: Sequence[Constraint]  # as loosened
+    rejected: Sequence[Rejection]
+    relaxations: Sequence[Relaxation]
+    reranked: bool = False
+
+    @property
+    def entries(self) -> Sequence[Entry]:
+        return self.matches.entries
+
+
+def take_stock(
+    plan: Plan, outcomes: Sequence[Outcome], leads: Sequence[Lead], *, may_relax: bool
+) -> Standing:
+    pool = merge(plan, outcomes)
+    seen = list(pool.entries.values())
+    constraints: Sequence[Constraint] = plan.constraints
+    relaxations: list[Relaxation] = []
+    if may_relax and any(each.looser for each in constraints):
+        constraints, relaxations = relax(constraints, seen, _topic_test(plan, pool, seen))
+    admitted, rejected = admit(seen, constraints)
+    current = current_by_key(seen, plan.request.as_of) | pool.current
+    keys = dict.fromkeys(entry.key for entry in admitted if entry.key in current)
+    heirs = (current[key] for key in keys if key and current[key].id not in pool.entries)
+    matches = Matches(plan, pool, admitted + admit(heirs, constraints)[0])
+    fused = fuse(matches, leads)
+    timed = apply_recency(matches, fused, current)
+    order = _ranked(matches, timed.logits)
+    evidence = assess(matches, fused, order, relaxed=bool(relaxations))
+    tenant = f"tenant {plan.request.tenant!r}"
+    return Standing(
+        matches=matches,
+        fused=fused,
+        timed=timed,
+        order=order,
+        scores=_scores(timed.logits, evidence.confidence),
+        evidence=evidence,
+        constraints=constraints,
+        rejected=[
+            *(Rejection(i, Reason.TENANT, tenant) for i in dict.fromkeys(pool.foreign)),
+            *rejected,
+        ],
+        relaxations=relaxations,
+    )
+
+
+def on_topic(matches: Matches) -> list[bool]:
+    if matches.plan.reading.vague:
+        return [True] * len(matches)
+    fits = matches.share >= _ON_TOPIC_SHARE
+    if matches.cosines is not None:
+        fits |= matches.cosines >= _ON_TOPIC_COSINE
+    return list(fits.tolist())
+
+
+def _topic_test(plan: Plan, pool: Pool, entries: Sequence[Entry]) -> Callable[[Entry], bool]:
+    matches = Matches(plan, pool, entries)
+    verdicts = on_topic(matches)
+    return lambda entry: verdicts[matches.row_of[entry.id]]
+
+
+def _ranked(matches: Matches, logits: Values) -> list[int]:
+    """Ties go to the later record, then to the one found first. Ids play no part."""
+    times = [entry.place[0] for entry in matches.entries]
+    return list(np.lexsort((np.negative(times), -logits.round(5))).tolist())
+
+
+def _scores(logits: Values, confidence: float) -> Values:
+    """The best scores the response's confidence, so the best of a bad lot scores low."""
+    if not len(logits):
+        return logits
+    odds = np.log(max(confidence, 1e-6) / max(1 - confidence, 1e-6))
+    rounded = logits.round(5)
+    return sigmoid(odds + _SCORE_SPREAD * (rounded - rounded.max()))

@@ -1,0 +1,90 @@
+"""What `Memory` asks of a store. Every operation is written once, as steps."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple, Protocol
+
+from executors.found import Found, Vectors
+from executors.steps import Steps
+from executors.stores.rows import Row
+from planner.catalog import Catalog
+from planner.filters import Filter
+from planner.plans import Pass
+
+
+class State(NamedTuple):
+    """A JSON value kept beside a tenant's records. Every write gives it a higher revision."""
+
+    value: Any
+    revision: int
+
+
+class StateEdit(NamedTuple):
+    namespace: str
+    name: str
+    expected: int | None  # the revision last read; None if there was no value
+    value: Any  # None removes it
+
+
+class View(Protocol):
+    """A tenant as one search sees it: with every write acknowledged before it was taken."""
+
+    @property
+    def version(self) -> Hashable:
+        """Changes with every write, and never comes back. Its repr goes into cache keys."""
+
+    @property
+    def catalog(self) -> Catalog:
+        """Lists vector passes only if the tenant has vectors."""
+
+    def run(
+        self,
+        passes: Sequence[Pass],
+        vectors: Mapping[str, Vectors],
+        as_of: datetime | None,
+        timeout: float | None,
+    ) -> Steps[list[Found | Exception]]:
+        """Answer one round. `vectors` has a unit vector for the query of each vector pass."""
+
+
+class Store(Protocol):
+    """Safe to share between threads and tasks. Its failures are StoreErrors."""
+
+    def open(self) -> Steps[None]:
+        """Create the store or check its format. Called before all else, maybe more than once."""
+
+    def close(self) -> Steps[None]: ...
+
+    def model(self, claim: Mapping[str, Any] | None = None) -> Steps[Mapping[str, Any] | None]:
+        """The identity of the store's embedding model. If it has none yet, `claim` becomes it."""
+
+    def put(self, tenant: str, rows: Sequence[Row]) -> Steps[None]:
+        """Add rows with distinct ids. One that replaces a row takes over its position."""
+
+    def swap(self, tenant: str, row: Row, expected: int) -> Steps[bool]:
+        """Replace the row with this id, if its revision is still `expected`."""
+
+    def select(
+        self, tenant: str, where: Filter, after: str | None = None, limit: int | None = None
+    ) -> Steps[list[Row]]:
+        """Matching rows whose ids come after `after`, in the order of their ids' code points."""
+
+    def count(self, tenant: str, where: Filter) -> Steps[int]: ...
+
+    def delete(self, tenant: str, where: Filter) -> Steps[int]: ...
+
+    def drop(self, tenant: str) -> Steps[int]:
+        """Remove the tenant's records and state, and return how many records there were."""
+
+    def tenants(self) -> Steps[dict[str, int]]:
+        """How many records each tenant has. Tenants with none are left out."""
+
+    def view(self, tenant: str) -> Steps[View]: ...
+
+    def read_state(self, tenant: str, namespace: str) -> Steps[dict[str, State]]: ...
+
+    def edit_state(self, tenant: str, edits: Sequence[StateEdit]) -> Steps[bool]:
+        """Apply all the edits if every revision is as expected, or else none.
+
+        A tenant's revisions are never reused, and an applied edit changes its view's version.
+        """

@@ -1,0 +1,80 @@
+"""Keeps the indexes of recently searched tenants within a memory budget."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from executors.found import Found, Vectors
+from executors.steps import Steps, call, limited
+from executors.stores.index.tenant import TenantIndex, Version
+from planner.catalog import Catalog
+from planner.plans import Pass
+
+
+@dataclass(frozen=True, slots=True)
+class IndexView:
+    """A `View` that an index answers."""
+
+    index: TenantIndex
+    version: Version
+    catalog: Catalog
+
+    @classmethod
+    def of(cls, index: TenantIndex) -> "IndexView":
+        return cls(index, index.version, index.catalog)
+
+    def run(
+        self,
+        passes: Sequence[Pass],
+        vectors: Mapping[str, Vectors],
+        as_of: datetime | None,
+        timeout: float | None,
+    ) -> Steps[list[Found | Exception]]:
+        try:
+            return [*(yield from limited(call(self.index.run, passes, vectors, as_of), timeout))]
+        except TimeoutError as late:
+            return [late] * len(passes)
+
+
+class IndexPool:
+    """The least recently used index goes first. The one in use stays, however large it is."""
+
+    def __init__(self, budget: int) -> None:
+        self.budget = budget
+        self._indexes: OrderedDict[str, tuple[TenantIndex, int]] = OrderedDict()
+        self._size = 0
+        self._lock = threading.Lock()
+
+    def get(self, tenant: str, epoch: str) -> TenantIndex | None:
+        """The tenant's index, if there is one worth catching up."""
+        with self._lock:
+            if tenant not in self._indexes:
+                return None
+            self._indexes.move_to_end(tenant)
+            index = self._indexes[tenant][0]
+        return index if index.version.epoch == epoch and not index.wasteful else None
+
+    def keep(self, tenant: str, index: TenantIndex) -> None:
+        """Take in an index that is new or has changed."""
+        with self._lock:
+            self._forget(tenant)
+            size = index.size
+            self._indexes[tenant] = (index, size)
+            self._size += size
+            while self._size > self.budget and len(self._indexes) > 1:
+                self._forget(next(iter(self._indexes)))
+
+    def discard(self, tenant: str) -> None:
+        with self._lock:
+            self._forget(tenant)
+
+    def clear(self) -> None:
+        with self._lock:
+            self._indexes.clear()
+            self._size = 0
+
+    def _forget(self, tenant: str) -> None:
+        if held := self._indexes.pop(tenant, None):
+            self._size -= held[1]

@@ -1,0 +1,104 @@
+"""A record in the form in which every store keeps it."""
+
+import json
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from executors.found import Entry, Vectors
+from executors.records import Record
+from planner.analysis import ANALYSER_VERSION, Analysis, analyse
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
+
+
+class Row(NamedTuple):
+    id: str
+    position: int  # orders records of equal time; a replaced record keeps its own
+    revision: int  # new with every write of the record
+    time: int  # milliseconds since 1970, UTC
+    text: str
+    actor: str | None
+    thread: str | None
+    title: str | None
+    kind: str
+    key: str | None
+    source: str | None
+    metadata: str  # JSON
+    analyser: int  # the ANALYSER_VERSION behind the next three
+    terms: str  # separated by spaces
+    traits: int
+    title_key: str | None
+    passages: int  # how many vectors follow
+    vectors: bytes  # little-endian float32, each of unit length
+
+    @classmethod
+    def of(cls, record: Record, revision: int, vectors: Vectors | None) -> "Row":
+        return cls(
+            record.id,
+            revision,
+            revision,
+            to_milliseconds(record.time),
+            record.text,
+            record.actor,
+            record.thread,
+            record.title,
+            record.kind,
+            record.key,
+            record.source,
+            json.dumps(record.metadata, separators=(",", ":")),
+            *_analysis_fields(record.text, record.title),
+            0 if vectors is None else len(vectors),
+            b"" if vectors is None else vectors.astype("<f4").tobytes(),
+        )
+
+    def up_to_date(self) -> "Row":
+        """This row, analysed afresh if another release wrote it."""
+        if self.analyser == ANALYSER_VERSION:
+            return self
+        analyser, terms, traits, title_key = _analysis_fields(self.text, self.title)
+        return self._replace(analyser=analyser, terms=terms, traits=traits, title_key=title_key)
+
+    def matrix(self) -> Vectors | None:
+        if not self.vectors:
+            return None
+        return np.frombuffer(self.vectors, "<f4").reshape(self.passages, -1)
+
+    def record(self) -> Record:
+        return Record(**self._record_fields())
+
+    def entry(self, vectors: Vectors | None) -> Entry:
+        analysis = Analysis(tuple(self.terms.split()), self.traits, self.title_key)
+        return Entry(
+            **self._record_fields(), analysis=analysis, vectors=vectors, position=self.position
+        )
+
+    def _record_fields(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "text": self.text,
+            "time": from_milliseconds(self.time),
+            "actor": self.actor,
+            "thread": self.thread,
+            "title": self.title,
+            "kind": self.kind,
+            "key": self.key,
+            "source": self.source,
+            "metadata": {} if self.metadata == "{}" else json.loads(self.metadata),
+        }
+
+
+def to_milliseconds(moment: datetime) -> int:
+    """Rounded up, so that a bound between two stored times cuts where it should."""
+    return -((_EPOCH - moment) // _MILLISECOND)
+
+
+def from_milliseconds(count: int) -> datetime:
+    return _EPOCH + count * _MILLISECOND
+
+
+def _analysis_fields(text: str, title: str | None) -> tuple[int, str, int, str | None]:
+    analysis = analyse(text, title)
+    return ANALYSER_VERSION, " ".join(analysis.terms), analysis.traits, analysis.title_key

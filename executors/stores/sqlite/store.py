@@ -1,0 +1,208 @@
+"""The `Store` operations on a SQLite file."""
+
+import json
+import secrets
+import sqlite3
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
+from functools import wraps
+from itertools import islice
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from executors.steps import Steps, call
+from executors.stores.base import State, StateEdit, View
+from executors.stores.index.pool import IndexPool, IndexView
+from executors.stores.index.tenant import TenantIndex, Version
+from executors.stores.rows import Row
+from executors.stores.sqlite.file import SqliteFile
+from executors.stores.sqlite.queries import COLUMNS, matching_rows
+from planner.filters import Filter, having
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# A reader that is further behind, or meets a larger write, loads the tenant afresh.
+_LOGGED_WRITES = 1000
+_LOGGED_IDS = 10_000
+_LOAD_BATCH = 20_000
+_LOOKUP_BATCH = 500
+
+_REPLACED = ", ".join(f"{name} = excluded.{name}" for name in Row._fields[2:])
+_UPSERT = f"""
+    INSERT INTO records (tenant, {COLUMNS}) VALUES (?{", ?" * len(Row._fields)})
+    ON CONFLICT (tenant, id) DO UPDATE SET {_REPLACED}"""
+
+
+def _step(
+    method: Callable[Concatenate["SqliteStore", P], T],
+) -> Callable[Concatenate["SqliteStore", P], Steps[T]]:
+    """Make a blocking method one step, which the async driver runs off the event loop."""
+
+    @wraps(method)
+    def steps(self: "SqliteStore", /, *args: P.args, **kwargs: P.kwargs) -> Steps[T]:
+        return call(method, self, *args, **kwargs)
+
+    return steps
+
+
+class SqliteStore:
+    def __init__(self, path: str, memory_budget: int) -> None:
+        self._file = SqliteFile(path)
+        self._indexes = IndexPool(memory_budget)
+
+    @_step
+    def open(self) -> None:
+        self._file.open()
+
+    @_step
+    def close(self) -> None:
+        self._file.close()
+        self._indexes.clear()
+
+    @_step
+    def model(self, claim: Mapping[str, Any] | None = None) -> Mapping[str, Any] | None:
+        with self._file.transaction(write=claim is not None) as db:
+            if claim is not None:
+                db.execute(
+                    "INSERT OR IGNORE INTO settings VALUES ('model', ?)", [json.dumps(claim)]
+                )
+            stored = db.execute("SELECT value FROM settings WHERE name = 'model'").fetchone()
+        return dict(json.loads(stored[0])) if stored else None
+
+    @_step
+    def put(self, tenant: str, rows: Sequence[Row]) -> None:
+        with self._file.transaction(write=True) as db:
+            db.executemany(_UPSERT, ((tenant, *row) for row in rows))
+            _log_write(db, tenant, [row.id for row in rows])
+
+    @_step
+    def swap(self, tenant: str, row: Row, expected: int) -> bool:
+        with self._file.transaction(write=True) as db:
+            query = "SELECT revision FROM records WHERE tenant = ? AND id = ?"
+            if db.execute(query, (tenant, row.id)).fetchone() != (expected,):
+                return False
+            db.execute(_UPSERT, (tenant, *row))
+            _log_write(db, tenant, [row.id])
+        return True
+
+    @_step
+    def select(
+        self, tenant: str, where: Filter, after: str | None = None, limit: int | None = None
+    ) -> list[Row]:
+        with (
+            self._file.transaction() as db,
+            closing(matching_rows(db, tenant, where, after)) as rows,
+        ):
+            return list(islice(rows, limit))
+
+    @_step
+    def count(self, tenant: str, where: Filter) -> int:
+        with self._file.transaction() as db:
+            if where:
+                return sum(1 for _ in matching_rows(db, tenant, where))
+            query = "SELECT count(*) FROM records WHERE tenant = ?"
+            return int(db.execute(query, [tenant]).fetchone()[0])
+
+    @_step
+    def delete(self, tenant: str, where: Filter) -> int:
+        with self._file.transaction(write=True) as db:
+            if ids := [row.id for row in matching_rows(db, tenant, where)]:
+                query = "DELETE FROM records WHERE tenant = ? AND id = ?"
+                db.executemany(query, ((tenant, id) for id in ids))
+                _log_write(db, tenant, ids)
+        return len(ids)
+
+    @_step
+    def drop(self, tenant: str) -> int:
+        with self._file.transaction(write=True) as db:
+            for table in ("tenants", "changes", "state", "records"):
+                dropped = db.execute(f"DELETE FROM {table} WHERE tenant = ?", [tenant]).rowcount
+        self._indexes.discard(tenant)
+        return dropped
+
+    @_step
+    def tenants(self) -> dict[str, int]:
+        with self._file.transaction() as db:
+            return dict(db.execute("SELECT tenant, count(*) FROM records GROUP BY tenant"))
+
+    @_step
+    def view(self, tenant: str) -> View:
+        with self._file.transaction() as db:
+            version = _version(db, tenant)
+            index = self._indexes.get(tenant, version.epoch)
+            if index is None or index.version != version:
+                if index is None or not _catch_up(db, tenant, index, version):
+                    self._indexes.discard(tenant)  # so that two copies are never held
+                    index = _load(db, tenant, version)
+                self._indexes.keep(tenant, index)
+            return IndexView.of(index)
+
+    @_step
+    def read_state(self, tenant: str, namespace: str) -> dict[str, State]:
+        query = "SELECT name, value, revision FROM state WHERE tenant = ? AND namespace = ?"
+        with self._file.transaction() as db:
+            found = db.execute(query, (tenant, namespace)).fetchall()
+        return {name: State(json.loads(value), revision) for name, value, revision in found}
+
+    @_step
+    def edit_state(self, tenant: str, edits: Sequence[StateEdit]) -> bool:
+        place = "FROM state WHERE tenant = ? AND namespace = ? AND name = ?"
+        with self._file.transaction(write=True) as db:
+            for namespace, name, expected, _ in edits:
+                found = db.execute(f"SELECT revision {place}", (tenant, namespace, name)).fetchone()
+                if (found[0] if found else None) != expected:
+                    return False
+            revision = _log_write(db, tenant, [])
+            for namespace, name, _, value in edits:
+                db.execute(f"DELETE {place}", (tenant, namespace, name))
+                if value is not None:
+                    state = (tenant, namespace, name, revision, json.dumps(value))
+                    db.execute("INSERT INTO state VALUES (?, ?, ?, ?, ?)", state)
+        return True
+
+
+def _version(db: sqlite3.Connection, tenant: str) -> Version:
+    found = db.execute("SELECT epoch, version FROM tenants WHERE tenant = ?", [tenant]).fetchone()
+    return Version(*found) if found else Version("", 0)
+
+
+def _log_write(db: sqlite3.Connection, tenant: str, ids: Sequence[str]) -> int:
+    """Move the tenant's version on, note which records changed, and return the new number."""
+    epoch, number = _version(db, tenant)
+    number += 1
+    epoch = epoch or secrets.token_hex(8)
+    db.execute("INSERT OR REPLACE INTO tenants VALUES (?, ?, ?)", (tenant, epoch, number))
+    if len(ids) <= _LOGGED_IDS:
+        db.execute("INSERT INTO changes VALUES (?, ?, ?)", (tenant, number, json.dumps(ids)))
+    oldest = number - _LOGGED_WRITES
+    db.execute("DELETE FROM changes WHERE tenant = ? AND version <= ?", (tenant, oldest))
+    return number
+
+
+def _catch_up(db: sqlite3.Connection, tenant: str, index: TenantIndex, version: Version) -> bool:
+    """Apply the logged changes, unless the log lacks some."""
+    query = "SELECT ids FROM changes WHERE tenant = ? AND version > ?"
+    writes = db.execute(query, (tenant, index.version.number)).fetchall()
+    if len(writes) != version.number - index.version.number:
+        return False
+    changed = list(dict.fromkeys(id for (ids,) in writes for id in json.loads(ids)))
+    rows = [
+        row
+        for batch in _batches(iter(changed), _LOOKUP_BATCH)
+        for row in matching_rows(db, tenant, having("id", "$in", *batch))
+    ]
+    index.advance(version, changed, rows)
+    return True
+
+
+def _load(db: sqlite3.Connection, tenant: str, version: Version) -> TenantIndex:
+    index = TenantIndex(version)
+    with closing(matching_rows(db, tenant, Filter())) as rows:
+        for batch in _batches(rows, _LOAD_BATCH):
+            index.load(batch)
+    return index
+
+
+def _batches(items: Iterator[T], size: int) -> Iterator[list[T]]:
+    while batch := list(islice(items, size)):
+        yield batch
