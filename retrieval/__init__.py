@@ -1,0 +1,41 @@
+"""Search an agent's long-term memory."""
+
+# ruff: noqa: E402
+from retrieval.shadowing import refuse_shadowed_packages
+
+refuse_shadowed_packages()  # before the imports below fail in some obscure way
+
+from executors import (
+    Cache,
+    Coverage,
+    DeadlineError,
+    Hit,
+    ModelError,
+    PassError,
+    Record,
+    Response,
+    StoreError,
+)
+from planner import InputError, RecallplanError, Settings
+from retrieval.embedding import Embedder
+from retrieval.memory import AsyncMemory, Memory
+from retrieval.operations import NotFoundError
+
+__all__ = [
+    "AsyncMemory",
+    "Cache",
+    "Coverage",
+    "DeadlineError",
+    "Embedder",
+    "Hit",
+    "InputError",
+    "Memory",
+    "ModelError",
+    "NotFoundError",
+    "PassError",
+    "RecallplanError",
+    "Record",
+    "Response",
+    "Settings",
+    "StoreError",
+]

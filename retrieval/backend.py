@@ -1,0 +1,65 @@
+"""What all the views of one `Memory` share: the store, the models, the cache and the settings."""
+
+import os
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime, tzinfo
+from pathlib import Path
+from typing import Any
+
+from executors.cache import Cache
+from executors.errors import StoreError
+from executors.rounds import Reranker, Rewriter
+from executors.steps import Steps
+from executors.stores.base import Store
+from executors.stores.sqlite.store import SqliteStore
+from planner.checks import check_name
+from planner.errors import InputError
+from planner.settings import Settings
+from planner.times import read_time
+from retrieval.vectoriser import Vectoriser
+
+
+@dataclass(kw_only=True)
+class Backend:
+    store: Store
+    vectoriser: Vectoriser
+    tz: tzinfo
+    clock: Callable[[], datetime]
+    settings: Settings
+    cache: Cache | None
+    reranker: Reranker | None
+    rewriter: Rewriter | None
+    # Goes into cache keys, so that a Cache given to two Memory objects keeps them apart.
+    token: str = field(default_factory=lambda: secrets.token_hex(8))
+    opened: bool = False
+    closed: bool = False
+
+    def now(self) -> datetime:
+        return read_time(self.clock(), self.tz, "what the clock returns")
+
+    def ready(self) -> Steps[Store]:
+        if self.closed:
+            raise StoreError("this Memory is closed")
+        if not self.opened:
+            try:
+                yield from self.store.open()
+                yield from self.vectoriser.check_name()
+            except BaseException:
+                yield from self.store.close()
+                raise
+            self.opened = True
+        return self.store
+
+    def close(self) -> Steps[None]:
+        self.closed = True
+        yield from self.store.close()
+
+
+def store_at(location: Any, settings: Settings, *, asynchronous: bool) -> Store:
+    """The store for `Memory`'s first argument. Nothing is opened yet."""
+    path = check_name("the store's path", os.fspath(location))
+    if "://" in path:
+        raise InputError(f"unknown kind of store {path.partition('://')[0]!r}")
+    return SqliteStore(str(Path(path).expanduser()), settings.memory_budget)

@@ -1,0 +1,161 @@
+"""`Memory` and `AsyncMemory`: two thin drivers for one set of operations."""
+
+import copy
+from collections.abc import Callable, Coroutine
+from datetime import UTC, datetime
+from functools import partial, wraps
+from typing import Any, ClassVar, Concatenate, ParamSpec, Self, TypeVar
+
+from executors.cache import Cache
+from executors.rounds import Reranker, Rewriter
+from executors.steps import Steps, arun, run
+from planner.checks import check_name, refusal
+from planner.request import DEFAULT_TENANT
+from planner.settings import Settings
+from planner.times import ZoneLike, read_zone
+from retrieval.backend import Backend, store_at
+from retrieval.embedding import DEFAULT_MODEL, EmbedderLike, Model
+from retrieval.operations import Operations
+from retrieval.vectoriser import Vectoriser
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class _Handle:
+    _asynchronous: ClassVar[bool]
+
+    def __init__(
+        self,
+        store: Any,
+        *,
+        tenant: str = DEFAULT_TENANT,
+        embedder: EmbedderLike = DEFAULT_MODEL,
+        tz: ZoneLike = UTC,
+        clock: Callable[[], datetime] | None = None,
+        settings: Settings | None = None,
+        cache: Cache | bool | None = True,
+        reranker: Reranker | None = None,
+        rewriter: Rewriter | None = None,
+    ) -> None:
+        for name, function in (("clock", clock), ("reranker", reranker), ("rewriter", rewriter)):
+            if function is not None and not callable(function):
+                raise refusal(name, "a function", function)
+        if not isinstance(cache, Cache | bool | None):
+            raise refusal("cache", "a Cache, True or False", cache)
+        if not isinstance(settings, Settings | None):
+            raise refusal("settings", "a Settings", settings)
+        settings = settings or Settings()
+        opened = store_at(store, settings, asynchronous=self._asynchronous)
+        backend = Backend(
+            store=opened,
+            vectoriser=Vectoriser(opened, Model.of(embedder)),
+            tz=read_zone(tz),
+            clock=clock or partial(datetime.now, UTC),
+            settings=settings,
+            cache=Cache() if cache is True else cache or None,
+            reranker=reranker,
+            rewriter=rewriter,
+        )
+        self._operations = Operations(backend, check_name("tenant", tenant))
+        self._is_view = False
+        if not self._asynchronous:
+            run(backend.ready())
+
+    @property
+    def tenant(self) -> str:
+        return self._operations.tenant
+
+    @property
+    def cache(self) -> Cache | None:
+        return self._operations.backend.cache
+
+    def for_tenant(self, tenant: str) -> Self:
+        """Another tenant on the same connection and model. Closing the view closes nothing."""
+        view = copy.copy(self)
+        view._operations = Operations(self._operations.backend, check_name("tenant", tenant))
+        view._is_view = True
+        return view
+
+    def _close(self) -> Steps[None]:
+        if not self._is_view:
+            yield from self._operations.backend.close()
+
+
+def _blocking(
+    operation: Callable[Concatenate[Operations, P], Steps[T]],
+) -> Callable[Concatenate[_Handle, P], T]:
+    @wraps(operation)
+    def method(self: _Handle, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return run(operation(self._operations, *args, **kwargs))
+
+    return method
+
+
+def _awaited(
+    operation: Callable[Concatenate[Operations, P], Steps[T]],
+) -> Callable[Concatenate[_Handle, P], Coroutine[Any, Any, T]]:
+    @wraps(operation)
+    async def method(self: _Handle, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await arun(operation(self._operations, *args, **kwargs))
+
+    return method
+
+
+class Memory(_Handle):
+    """One tenant's long-term memory. Threads may share it, and processes may share its store.
+
+    `store` is a file's path, ":memory:", a MongoDB address, or a driver's database.
+    docs/memory.md describes the other arguments.
+    """
+
+    _asynchronous = False
+
+    add = _blocking(Operations.add)
+    add_many = _blocking(Operations.add_many)
+    get = _blocking(Operations.get)
+    update = _blocking(Operations.update)
+    history = _blocking(Operations.history)
+    records = _blocking(Operations.records)
+    count = _blocking(Operations.count)
+    delete = _blocking(Operations.delete)
+    drop_tenant = _blocking(Operations.drop_tenant)
+    search = _blocking(Operations.search)
+    plan = _blocking(Operations.plan)
+
+    def close(self) -> None:
+        run(self._close())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+class AsyncMemory(_Handle):
+    """`Memory` with its methods awaited. The store is opened on entry or on first use."""
+
+    _asynchronous = True
+
+    add = _awaited(Operations.add)
+    add_many = _awaited(Operations.add_many)
+    get = _awaited(Operations.get)
+    update = _awaited(Operations.update)
+    history = _awaited(Operations.history)
+    records = _awaited(Operations.records)
+    count = _awaited(Operations.count)
+    delete = _awaited(Operations.delete)
+    drop_tenant = _awaited(Operations.drop_tenant)
+    search = _awaited(Operations.search)
+    plan = _awaited(Operations.plan)
+
+    async def close(self) -> None:
+        await arun(self._close())
+
+    async def __aenter__(self) -> Self:
+        await arun(self._operations.backend.ready())
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()

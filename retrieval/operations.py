@@ -1,0 +1,181 @@
+"""Every operation of `Memory` and `AsyncMemory`, written once as steps."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Unpack
+
+from numpy.typing import ArrayLike
+
+from executors.errors import StoreError
+from executors.records import Record
+from executors.response import Response
+from executors.steps import Steps, call
+from executors.stores.rows import Row
+from planner.checks import check_count, check_name, refusal
+from planner.errors import InputError
+from planner.filters import Filter, Where, having
+from planner.plans import Plan
+from planner.request import Request, SearchOptions, UnknownOptionError
+from retrieval.backend import Backend
+from retrieval.drafts import Details, Draft, draft, stamp
+from retrieval.embedding import read_vector
+from retrieval.searching import Search
+
+_UPDATE_ATTEMPTS = 100
+
+
+class NotFoundError(InputError, LookupError):
+    """No record has this id."""
+
+
+class RecordError(InputError):
+    """One record of several is not acceptable."""
+
+    def __init__(self, index: int, cause: str) -> None:
+        super().__init__(index, cause)
+        self.index, self.cause = index, cause
+
+    def __str__(self) -> str:
+        return f"records[{self.index}]: {self.cause}"
+
+
+@dataclass(frozen=True)
+class Operations:
+    backend: Backend
+    tenant: str
+
+    def add(self, text: str, *, id: str | None = None, **details: Unpack[Details]) -> Steps[str]:
+        """Store a record and return its id. One with the same id is replaced."""
+        backend = self.backend
+        new = draft({"text": text, "id": id, **details}, backend.now(), backend.tz)
+        yield from self._write([new])
+        return new.record.id
+
+    def add_many(self, records: Iterable[Mapping[str, Any]]) -> Steps[list[str]]:
+        """Store mappings of `add`'s arguments. If one is not acceptable, none is stored."""
+        if isinstance(records, str | Mapping) or not isinstance(records, Iterable):
+            raise refusal("records", "a list of mappings like {'text': '...'}", records)
+        drafts = yield from call(self._drafts, records)
+        yield from self._write(list({each.record.id: each for each in drafts}.values()))
+        return [each.record.id for each in drafts]
+
+    def get(self, id: str) -> Steps[Record | None]:
+        """The record with this id, or None."""
+        row = yield from self._row(id)
+        return row.record() if row else None
+
+    def update(
+        self, id: str, *, text: str | None = None, **details: Unpack[Details]
+    ) -> Steps[Record]:
+        """Change the fields given, and keep the rest. None clears an optional field."""
+        backend = self.backend
+        changes = {**details, **({} if text is None else {"text": text})}
+        for _ in range(_UPDATE_ATTEMPTS):
+            if (row := (yield from self._row(id))) is None:
+                raise NotFoundError(f"there is no record with id {id!r}")
+            old = row.record()
+            new, vector = draft(asdict(old) | changes, old.time, backend.tz)
+            vectors = row.matrix()
+            if vector is not None or (new.text, new.title) != (old.text, old.title):
+                (vectors,) = yield from backend.vectoriser.for_records([new], [vector])
+            replacement = Row.of(new, stamp(), vectors)
+            if (yield from backend.store.swap(self.tenant, replacement, row.revision)):
+                self._forget_responses()
+                return new
+        raise StoreError(f"record {id!r} kept changing while it was being updated")
+
+    def history(self, key: str) -> Steps[list[Record]]:
+        """Every record with this key, oldest first. The last is the current one."""
+        store = yield from self.backend.ready()
+        rows = yield from store.select(self.tenant, having("key", "$eq", check_name("key", key)))
+        return [row.record() for row in sorted(rows, key=lambda row: (row.time, row.position))]
+
+    def records(
+        self, *, where: Where | None = None, limit: int | None = None, after: str | None = None
+    ) -> Steps[list[Record]]:
+        """Records in the order of their ids. For the next page, pass the last id as `after`."""
+        store = yield from self.backend.ready()
+        rows = yield from store.select(
+            self.tenant,
+            Filter.parse(where, self.backend.tz),
+            None if after is None else check_name("after", after),
+            None if limit is None else check_count("limit", limit),
+        )
+        return [row.record() for row in rows]
+
+    def count(self, *, where: Where | None = None) -> Steps[int]:
+        """How many of the tenant's records match."""
+        store = yield from self.backend.ready()
+        return (yield from store.count(self.tenant, Filter.parse(where, self.backend.tz)))
+
+    def delete(self, id: str | None = None, *, where: Where | None = None) -> Steps[int]:
+        """Delete a record by id, or all that match a filter, and return how many there were."""
+        doomed = Filter.parse(where, self.backend.tz)
+        if id is not None:
+            doomed &= having("id", "$eq", check_name("id", id))
+        if not doomed:
+            raise InputError("delete needs an id or a filter; to delete all, use drop_tenant()")
+        store = yield from self.backend.ready()
+        deleted = yield from store.delete(self.tenant, doomed)
+        self._forget_responses()
+        return deleted
+
+    def drop_tenant(self) -> Steps[int]:
+        """Delete all that the tenant has, and return how many records there were."""
+        store = yield from self.backend.ready()
+        dropped = yield from store.drop(self.tenant)
+        self._forget_responses()
+        return dropped
+
+    def search(
+        self, question: str, *, vector: ArrayLike | None = None, **options: Unpack[SearchOptions]
+    ) -> Steps[Response]:
+        """Find the evidence for a question. `vector` is its embedding, if you have it already."""
+        prepared = yield from self.prepare(question, vector, options)
+        return (yield from prepared.run())
+
+    def plan(self, question: str, **options: Unpack[SearchOptions]) -> Steps[Plan]:
+        """The plan that `search` would run. No model is loaded."""
+        return (yield from self.prepare(question, None, options)).plan
+
+    def prepare(
+        self, question: str, vector: ArrayLike | None, options: SearchOptions
+    ) -> Steps[Search]:
+        backend, settled = self.backend, options.copy()
+        if "tenant" in options:
+            raise UnknownOptionError("to search another tenant, use for_tenant(name).search(...)")
+        if settled.get("now") is None:
+            settled["now"] = backend.now()
+        if settled.get("tz") is None:
+            settled["tz"] = backend.tz
+        request = Request(question, tenant=self.tenant, **settled)
+        return Search.prepare(backend, request, None if vector is None else read_vector(vector))
+
+    def _drafts(self, records: Iterable[Mapping[str, Any]]) -> list[Draft]:
+        now, drafts = self.backend.now(), []
+        for index, fields in enumerate(records):
+            try:
+                drafts.append(draft(fields, now, self.backend.tz))
+            except InputError as error:
+                raise RecordError(index, str(error)) from None
+        return drafts
+
+    def _write(self, drafts: Sequence[Draft]) -> Steps[None]:
+        store = yield from self.backend.ready()
+        if not drafts:
+            return
+        records, given = zip(*drafts, strict=True)
+        vectors = yield from self.backend.vectoriser.for_records(records, given)
+        pairs = zip(records, vectors, strict=True)
+        rows = yield from call(lambda: [Row.of(record, stamp(), each) for record, each in pairs])
+        yield from store.put(self.tenant, rows)
+
+    def _row(self, id: str) -> Steps[Row | None]:
+        store = yield from self.backend.ready()
+        rows = yield from store.select(self.tenant, having("id", "$eq", check_name("id", id)))
+        return rows[0] if rows else None
+
+    def _forget_responses(self) -> None:
+        """A new version already hides them; this also takes removed text out of the process."""
+        if self.backend.cache:
+            self.backend.cache.clear(self.tenant)
