@@ -22,9 +22,9 @@ def printable(text: str) -> str:
 def explain(response: Response, reading: Sequence[str]) -> str:
     rejections = Counter((each.reason, each.constraint) for each in response.rejected)
     lines = [
-        *map(_wrapped, reading),
+        *map(wrapped, reading),
         *_passes(response.passes),
-        *(_wrapped(f"rejected {n} ({why}): {rule}") for (why, rule), n in rejections.items()),
+        *(wrapped(f"rejected {n} ({why}): {rule}") for (why, rule), n in rejections.items()),
         *_findings(response, reasons=True),
     ]
     return "\n".join(lines)
@@ -37,19 +37,19 @@ def summarise(response: Response) -> str:
 
 def _findings(response: Response, *, reasons: bool) -> Iterator[str]:
     for step in response.relaxations:
-        yield _wrapped(f"relaxed: {step.before} -> {step.after}")
+        yield wrapped(f"relaxed: {step.before} -> {step.after}")
     for note in response.notes:
-        yield _wrapped(f"note: {note}")
+        yield wrapped(f"note: {note}")
     if response.degraded:
-        yield _wrapped(f"degraded: {response.degraded}")
+        yield wrapped(f"degraded: {response.degraded}")
     cached = f", cache {response.cache}" * reasons
     yield f"coverage: {response.coverage} (confidence {response.confidence:.2f}){cached}"
     for rank, hit in enumerate(response.hits, 1):
-        yield _wrapped(f"{rank}. {hit.score:.2f} {_heading(hit)}", " " * (rank < 10))
+        yield wrapped(f"{rank}. {hit.score:.2f} {_heading(hit)}", " " * (rank < 10))
         shown = hit.passage[:_PASSAGE_SHOWN] + "..." * (len(hit.passage) > _PASSAGE_SHOWN)
-        yield _wrapped(shown, "    ")
+        yield wrapped(shown, "    ")
         if reasons:
-            yield _wrapped(f"why: {'; '.join(hit.why)}", "    ")
+            yield wrapped(f"why: {'; '.join(hit.why)}", "    ")
 
 
 def _passes(passes: Sequence[PassTrace]) -> Iterator[str]:
@@ -62,7 +62,7 @@ def _passes(passes: Sequence[PassTrace]) -> Iterator[str]:
                 each.filter
             )
             result = f"failed: {each.error}" if each.error else each.found
-            yield _wrapped(f"{each.purpose}: {each.kind}{subject} -> {result}", "  ")
+            yield wrapped(f"{each.purpose}: {each.kind}{subject} -> {result}", "  ")
 
 
 def _heading(hit: Hit) -> str:
@@ -77,7 +77,7 @@ def _heading(hit: Hit) -> str:
     return " | ".join(str(part) for part in parts if part)
 
 
-def _wrapped(text: str, indent: str = "") -> str:
+def wrapped(text: str, indent: str = "") -> str:
     return textwrap.fill(
         printable(text),
         _WIDTH,

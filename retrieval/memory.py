@@ -82,6 +82,11 @@ class _Handle:
             yield from self._operations.backend.close()
 
 
+def operations_of(memory: _Handle) -> Operations:
+    """The way behind the public methods, for this project's own tools."""
+    return memory._operations
+
+
 def _blocking(
     operation: Callable[Concatenate[Operations, P], Steps[T]],
 ) -> Callable[Concatenate[_Handle, P], T]:

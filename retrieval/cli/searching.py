@@ -1,0 +1,96 @@
+"""The commands that search, or show how they would."""
+
+from datetime import UTC, datetime
+from typing import Annotated
+
+import typer
+
+from executors.explain import summarise, wrapped
+from planner.build import plan as build_plan
+from planner.request import DEFAULT_TENANT, Mode, Request, SearchOptions
+from retrieval.cli.options import (
+    DEFAULT_STORE,
+    EmbedderOption,
+    JsonOption,
+    StoreOption,
+    TenantOption,
+    WhereOption,
+    ZoneOption,
+    json_from,
+    show,
+    show_json,
+)
+from retrieval.cli.stores import open_existing, store_exists
+from retrieval.embedding import DEFAULT_MODEL
+
+KOption = Annotated[int, typer.Option("--k", "-k", help="How many hits.")]
+ModeOption = Annotated[Mode, typer.Option(help="At most 1, 2 or 3 rounds.")]
+NowOption = Annotated[str | None, typer.Option(help="The time that 'yesterday' counts from.")]
+SinceOption = Annotated[str | None, typer.Option(help="Only records from this time on.")]
+UntilOption = Annotated[str | None, typer.Option(help="Only records before this time.")]
+AsOfOption = Annotated[str | None, typer.Option(help="Answer as the memory stood then.")]
+RelaxOption = Annotated[
+    bool | None, typer.Option("--relax/--no-relax", help="Loosen constraints that leave nothing.")
+]
+
+
+def search(
+    question: str,
+    k: KOption = 10,
+    mode: ModeOption = Mode.AUTO,
+    now: NowOption = None,
+    tz: ZoneOption = "UTC",
+    since: SinceOption = None,
+    until: UntilOption = None,
+    as_of: AsOfOption = None,
+    where: WhereOption = None,
+    relax: RelaxOption = None,
+    min_score: Annotated[float | None, typer.Option(help="From 0 to 1.")] = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Show passes and reasons.")] = False,
+    store: StoreOption = DEFAULT_STORE,
+    tenant: TenantOption = DEFAULT_TENANT,
+    embedder: EmbedderOption = DEFAULT_MODEL,
+    as_json: JsonOption = False,
+) -> None:
+    """Find the evidence for a question.
+
+    Example: recallplan search "what did we decide yesterday?" --explain
+    """
+    options = SearchOptions(k=k, mode=mode, now=now, since=since, until=until, as_of=as_of)
+    options.update({"where": json_from("--where", where), "relax": relax, "min_score": min_score})
+    with open_existing(store, tenant, embedder, tz) as memory:
+        response = memory.search(question, **options)
+    if as_json:
+        show_json(response.to_dict())
+    else:
+        show(response.explain() if explain else summarise(response))
+
+
+def plan(
+    question: str,
+    k: KOption = 10,
+    mode: ModeOption = Mode.AUTO,
+    now: NowOption = None,
+    tz: ZoneOption = "UTC",
+    where: WhereOption = None,
+    store: StoreOption = DEFAULT_STORE,
+    tenant: TenantOption = DEFAULT_TENANT,
+    embedder: EmbedderOption = DEFAULT_MODEL,
+    as_json: JsonOption = False,
+) -> None:
+    """Show the plan for a question without running it. No store is needed.
+
+    Example: recallplan plan "compare Postgres and DynamoDB"
+    """
+    options = SearchOptions(k=k, mode=mode, now=now, tz=tz, where=json_from("--where", where))
+    if store == DEFAULT_STORE and not store_exists(store):
+        options["now"] = now or datetime.now(UTC)
+        planned = build_plan(Request(question, tenant=tenant, **options))
+    else:
+        with open_existing(store, tenant, embedder, tz) as memory:
+            planned = memory.plan(question, **options)
+    if as_json:
+        show_json(planned.to_dict())
+    else:
+        for line in str(planned).split("\n"):
+            show(wrapped(line, "  " * line.startswith(" ")))
