@@ -1,0 +1,73 @@
+import pytest
+
+from retrieval import Embedder, ModelError
+
+
+def constant(*vector):
+    return lambda texts: [vector] * len(texts)
+
+
+def test_only_the_callers_embedder_is_used_and_for_the_right_side(connect):
+    seen = {"documents": [], "queries": []}
+
+    def side(name):
+        return lambda texts: seen[name].extend(texts) or [[1, 0]] * len(texts)
+
+    memory = connect(embedder=Embedder("mine", side("documents"), side("queries")))
+    memory.add("stored text")
+
+    assert memory.search("unrelated question").hits[0].text == "stored text"
+    assert "stored text" in seen["documents"]
+    assert seen["queries"] == ["unrelated question"]
+
+
+def test_another_named_model_is_refused_with_both_names(connect):
+    connect(embedder=Embedder("first", constant(1, 0))).add("note")
+
+    with pytest.raises(ModelError, match=r"'first'.*'second'"):
+        connect(embedder=Embedder("second", constant(1, 0)))
+
+
+@pytest.mark.parametrize("other", [(0, 1), (1, 0, 0)])
+def test_a_bare_function_is_known_by_what_it_returns(connect, other):
+    connect(embedder=constant(1, 0)).add("note")
+
+    assert connect(embedder=constant(1, 0)).search("note").hits
+    stranger = connect(embedder=constant(*other))
+    for attempt in (stranger.search, stranger.add):
+        with pytest.raises(ModelError, match="another model"):
+            attempt("note")
+    assert stranger.count() == 1
+
+
+def test_a_store_with_vectors_can_be_searched_and_added_to_without_its_model(connect):
+    connect().add("blue kettle", id="a")
+    connect(embedder=None).add("red kettle", id="b")
+
+    for memory in (connect(embedder=None), connect()):
+        assert {hit.id for hit in memory.search("kettle").hits} == {"a", "b"}
+
+
+def test_a_ready_vector_of_another_size_is_refused(text_only):
+    text_only.add("note", vector=[1, 0])
+
+    for attempt in (text_only.search, text_only.add):
+        with pytest.raises(ModelError, match="2 dimensions, not 3"):
+            attempt("note", vector=[1, 0, 0])
+
+
+@pytest.mark.parametrize(
+    ("embedder", "message"),
+    [
+        (lambda texts: 1 / 0, "ZeroDivisionError"),
+        (constant(float("nan"), 1), "NaN"),
+        (lambda texts: [1.0, 2.0], "one vector for each"),
+    ],
+)
+def test_a_broken_embedder_stores_nothing(connect, embedder, message):
+    memory = connect(embedder=embedder)
+
+    with pytest.raises(ModelError, match=message):
+        memory.add("note")
+
+    assert memory.count() == 0
