@@ -1,0 +1,178 @@
+"""`recallplan eval`. The harness is imported on use, so that other commands start quickly."""
+
+import sys
+from collections.abc import Callable, Collection, Mapping
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from planner.checks import check_share, refusal
+from planner.errors import InputError
+from planner.request import Mode
+from retrieval.cli.options import EmbedderOption, JsonOption, embedder_from, show, show_json
+from retrieval.embedding import DEFAULT_MODEL
+
+
+class Format(StrEnum):
+    LOCOMO = "locomo"
+    LONGMEMEVAL = "longmemeval"
+    BEIR = "beir"
+    JSONL = "jsonl"
+    DATES = "dates"
+
+
+_FOR_EVERY_FORMAT = {"format", "path", "as_json", "out", "fail_under"}
+_FOR_ONE_FORMAT = {"split": Format.BEIR, "records": Format.JSONL}
+
+
+def _option(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help)
+
+
+def evaluate(
+    context: typer.Context,
+    format: Annotated[Format, typer.Argument(metavar="FORMAT", help=f"{', '.join(Format)}.")],
+    path: Annotated[Path, typer.Argument(metavar="PATH", help="The data's file or folder.")],
+    store: Annotated[
+        str, _option("STORE", "A SQLite file or mongodb:// address to make scratch tenants in.")
+    ] = ":memory:",
+    embedder: EmbedderOption = DEFAULT_MODEL,
+    k: Annotated[
+        list[str] | None, _option("N,...", "Cutoffs; searches ask for the largest. [default: 5,10]")
+    ] = None,
+    mode: Annotated[Mode, typer.Option(help="At most 1, 2 or 3 rounds.")] = Mode.AUTO,
+    metric: Annotated[
+        str | None, _option("NAME", "What to compare systems by, such as recall@5.")
+    ] = None,
+    only: Annotated[list[str] | None, _option("NAME,...", "Use only these corpora.")] = None,
+    limit: Annotated[int | None, _option("N", "Ask only the first N questions.")] = None,
+    split: Annotated[str, _option("NAME", "beir: which file of qrels/ to use.")] = "test",
+    records: Annotated[
+        Path | None, _option("FILE", "jsonl: the records, if not records.jsonl beside PATH.")
+    ] = None,
+    no_baselines: Annotated[
+        bool, typer.Option("--no-baselines", help="Skip BM25, vectors and hybrid.")
+    ] = False,
+    ablate: Annotated[
+        bool, typer.Option("--ablate", help="Switch off each signal in turn.")
+    ] = False,
+    abstention: Annotated[
+        bool, typer.Option("--abstention", help="Also ask with the evidence removed.")
+    ] = False,
+    as_json: JsonOption = False,
+    out: Annotated[Path | None, _option("FOLDER", "Write JSON, TREC files and a chart.")] = None,
+    fail_under: Annotated[
+        list[str] | None, _option("METRIC=VALUE", "Exit with status 1 below this. Repeatable.")
+    ] = None,
+) -> None:
+    """Measure how much of the evidence is found, beside baselines.
+
+    \b
+    recallplan eval locomo locomo10.json
+    recallplan eval beir scifact/ --ablate --out results/
+    recallplan eval jsonl questions.jsonl --fail-under recall@10=0.8
+    """
+    from retrieval import evaluation
+    from retrieval.evaluation.experiment import DEFAULT_CUTOFFS, read_cutoffs
+    from retrieval.evaluation.files import writing_to
+    from retrieval.evaluation.metrics import metric_names
+    from retrieval.evaluation.progress import progress_on_stderr
+
+    _refuse_idle_options(context, format)
+    if format is Format.DATES:
+        return _evaluate_dates(path, as_json, out, _floors(fail_under, ["right"]))
+
+    cutoffs = read_cutoffs([_number(each, int) for each in _listed(k)] if k else DEFAULT_CUTOFFS)
+    floors = _floors(fail_under, [*metric_names(cutoffs), "auroc"])
+    if "auroc" in floors and not abstention:
+        raise InputError("--fail-under auroc needs --abstention")
+    readers: dict[Format, Callable[[], evaluation.Dataset]] = {
+        Format.LOCOMO: lambda: evaluation.read_locomo(path),
+        Format.LONGMEMEVAL: lambda: evaluation.read_longmemeval(path),
+        Format.BEIR: lambda: evaluation.read_beir(path, split=split),
+        Format.JSONL: lambda: evaluation.read_jsonl(path, records=records),
+    }
+    dataset = readers[format]().select(only=_listed(only) if only else None, limit=limit)
+    if out:
+        with writing_to(out):  # better to fail now than after a long run
+            pass
+    with progress_on_stderr() as progress:
+        report = evaluation.evaluate(
+            dataset,
+            store=store,
+            embedder=embedder_from(embedder),
+            k=cutoffs,
+            mode=mode,
+            metric=metric,
+            baselines=not no_baselines,
+            ablate=ablate,
+            abstention=abstention,
+            progress=progress,
+        )
+    if as_json:
+        show_json(report.to_dict())
+    else:
+        show(str(report))
+    for note in report.save(out) if out else ():
+        print(note, file=sys.stderr)
+    _enforce(floors, lambda name: report.auroc() if name == "auroc" else report.score(name))
+    return None
+
+
+def _evaluate_dates(path: Path, as_json: bool, out: Path | None, floors: dict[str, float]) -> None:
+    from retrieval.evaluation.dates import evaluate_dates
+    from retrieval.evaluation.dates_text import render_dates
+    from retrieval.evaluation.files import save_summary
+
+    report = evaluate_dates(path)
+    if as_json:
+        show_json(report.to_dict())
+    else:
+        show(render_dates(report))
+    if out:
+        save_summary(out, report.to_dict(), render_dates(report))
+    _enforce(floors, lambda _: report.overall.right_share)
+
+
+def _refuse_idle_options(context: typer.Context, format: Format) -> None:
+    for option in context.command.params:
+        name = str(option.name)
+        applies = name in _FOR_EVERY_FORMAT or (
+            format is not Format.DATES and _FOR_ONE_FORMAT.get(name, format) is format
+        )
+        source = context.get_parameter_source(name)
+        if not applies and source and source.name == "COMMANDLINE":
+            raise InputError(f"{option.opts[0]} does not apply to the {format} format")
+
+
+def _listed(values: list[str]) -> list[str]:
+    """The values of an option that may be repeated, or hold several with commas between."""
+    return [each.strip() for value in values for each in value.split(",")]
+
+
+def _number(text: str, kind: type[float]) -> Any:
+    """The number, or else the text, for the check that follows to refuse by name."""
+    try:
+        return kind(text)
+    except ValueError:
+        return text
+
+
+def _floors(given: list[str] | None, known: Collection[str]) -> dict[str, float]:
+    floors = {}
+    for each in given or ():
+        name, equals, value = (part.strip() for part in each.lower().partition("="))
+        if not equals or name not in known:
+            raise refusal("--fail-under", f"METRIC=VALUE with one of {', '.join(known)}", each)
+        floors[name] = check_share(f"the floor for {name}", _number(value, float))
+    return floors
+
+
+def _enforce(floors: Mapping[str, float], score: Callable[[str], float]) -> None:
+    failed = [name for name, floor in floors.items() if score(name) < floor]
+    for name in failed:
+        print(f"failed: {name} is {score(name):.4f}, under {floors[name]:g}", file=sys.stderr)
+    if failed:
+        raise typer.Exit(1)

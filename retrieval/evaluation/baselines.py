@@ -1,0 +1,80 @@
+"""Single-pass searches to compare with. They get the same terms, passages and vectors as we do."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from executors.found import Vectors
+from planner.passages import embedding_inputs
+from planner.text import terms
+from retrieval.embedding import read_vector
+from retrieval.evaluation.cached_model import CachedModel
+from retrieval.evaluation.extras import lacking
+
+Records = Sequence[Mapping[str, Any]]
+Scores = NDArray[np.floating[Any]]
+Scorer = Callable[[str], Scores]  # from a question to a score for each record
+
+
+def skipped_baselines(model: CachedModel | None) -> dict[str, str]:
+    """The baselines that cannot run, each with the reason."""
+    no_bm25, no_vectors = lacking("rank-bm25"), None if model else "there is no embedder"
+    reasons = {"bm25": no_bm25, "vectors": no_vectors, "hybrid": no_vectors or no_bm25}
+    return {name: reason for name, reason in reasons.items() if reason}
+
+
+def build_baselines(records: Records, model: CachedModel | None) -> dict[str, Scorer]:
+    scorers: dict[str, Scorer] = {}
+    if "bm25" not in skipped_baselines(model):
+        scorers["bm25"] = _bm25(records)
+    if model:
+        scorers["vectors"] = _vectors(records, model)
+    if len(scorers) == 2:
+        scorers["hybrid"] = partial(_fused, tuple(scorers.values()))
+    return scorers
+
+
+def best(scores: Scores, k: int) -> list[int]:
+    """The places of the `k` highest scores. Of equals, the earlier record goes first."""
+    floor = np.partition(scores, -k)[-k] if k < len(scores) else -np.inf
+    places = np.flatnonzero(scores >= floor)
+    return [int(place) for place in places[np.argsort(-scores[places], kind="stable")[:k]]]
+
+
+def _bm25(records: Records) -> Scorer:
+    from rank_bm25 import BM25Okapi
+
+    documents = [
+        [term for name in ("actor", "title", "text") for term in terms(record.get(name) or "")]
+        for record in records
+    ]
+    if not any(documents):  # rank-bm25 would divide by zero
+        return lambda question: np.zeros(len(records))
+    index = BM25Okapi(documents)
+    return lambda question: np.asarray(index.get_scores(terms(question)))
+
+
+def _vectors(records: Records, model: CachedModel) -> Scorer:
+    """A record scores the cosine of its closest passage."""
+    inputs = [
+        embedding_inputs(each["text"], each.get("title")) if each.get("vector") is None else []
+        for each in records
+    ]
+    texts = [text for each in inputs for text in each]
+    embedded: Iterator[Vectors] = iter(model.documents(texts) if texts else ())
+    blocks = [
+        [next(embedded) for _ in passages] or [read_vector(record["vector"])]
+        for record, passages in zip(records, inputs, strict=True)
+    ]
+    matrix = np.array([vector for block in blocks for vector in block])
+    starts = np.cumsum([0, *map(len, blocks[:-1])])
+    return lambda question: np.maximum.reduceat(matrix @ model.queries([question])[0], starts)
+
+
+def _fused(scorers: Sequence[Scorer], question: str) -> Scores:
+    """The sum of scores scaled to [0, 1] over the whole corpus, which beats fusion by rank."""
+    scaled = [(s - s.min()) / (np.ptp(s) or 1) for s in (scorer(question) for scorer in scorers)]
+    return np.asarray(np.sum(scaled, axis=0))

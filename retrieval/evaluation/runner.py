@@ -1,0 +1,148 @@
+"""Puts one corpus at a time into a tenant of its own, and asks every system its questions."""
+
+import secrets
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
+from time import perf_counter
+from typing import Any, TypeVar
+
+from executors.response import Response
+from planner.errors import InputError
+from planner.request import Mode
+from planner.settings import Settings, Signal
+from retrieval.evaluation.baselines import Scorer, best, build_baselines
+from retrieval.evaluation.cached_model import CachedModel
+from retrieval.evaluation.datasets import Corpus, Dataset, Question
+from retrieval.evaluation.negatives import abstention_questions, without_evidence
+from retrieval.evaluation.trials import OURS, Outcome, Trial, Verdict, ablated
+from retrieval.memory import Memory
+from retrieval.operations import RecordError
+
+T = TypeVar("T")
+
+Progress = Callable[[str, int, int], object]  # what is under way, steps done, steps in all
+_Answer = tuple[list[str], Verdict | None]  # the ids of records, best first
+
+_ADD_BATCH = 256  # records; small enough for progress to move while a model embeds them
+
+
+@dataclass(frozen=True, kw_only=True)
+class Runner:
+    dataset: Dataset
+    store: Any
+    model: CachedModel | None
+    settings: Settings
+    k: int
+    mode: Mode | str | None
+    baselines: bool
+    ablations: Sequence[Signal]
+    abstention: bool
+    started: datetime  # the time of records and questions that have none
+    progress: Progress
+
+    def trials(self, corpus: Corpus) -> list[Trial]:
+        with self._filled_tenant(corpus) as memory:
+            outcomes = {OURS: self._ask(OURS, corpus, partial(self._ours, memory))}
+            if self.baselines:
+                for name, scorer in build_baselines(corpus.records, self.model).items():
+                    outcomes[name] = self._ask(name, corpus, partial(self._theirs, corpus, scorer))
+            for signal in self.ablations:
+                name = ablated(signal)
+                lesser = replace(self.settings, off=self.settings.off | {signal})
+                with self._open(memory.tenant, lesser) as other:
+                    outcomes[name] = self._ask(name, corpus, partial(self._ours, other))
+            # Last, because records that are put back take a new place among those of equal time.
+            negatives = self._negatives(memory, corpus) if self.abstention else {}
+        return [
+            Trial(
+                question=question,
+                corpus=corpus.name,
+                split=corpus.split,
+                outcomes={name: each[index] for name, each in outcomes.items()},
+                negative=negatives.get(question.id),
+            )
+            for index, question in enumerate(corpus.questions)
+        ]
+
+    def _open(self, tenant: str, settings: Settings) -> Memory:
+        return Memory(
+            self.store,
+            tenant=tenant,
+            embedder=self.model.embedder if self.model else None,
+            settings=settings,
+            clock=lambda: self.started,
+            cache=False,
+        )
+
+    @contextmanager
+    def _filled_tenant(self, corpus: Corpus) -> Iterator[Memory]:
+        with self._open(f"eval-{secrets.token_hex(12)}", self.settings) as memory:
+            try:
+                starts = range(0, len(corpus.records), _ADD_BATCH)
+                for start in self._tracked("storing", corpus, starts):
+                    try:
+                        memory.add_many(corpus.records[start : start + _ADD_BATCH])
+                    except RecordError as error:
+                        id = corpus.records[start + error.index]["id"]
+                        raise InputError(f"{corpus.name}, record {id!r}: {error.cause}") from None
+                yield memory
+            finally:
+                memory.drop_tenant()
+
+    def _ask(
+        self, name: str, corpus: Corpus, system: Callable[[Question], _Answer]
+    ) -> list[Outcome]:
+        system(corpus.questions[0])  # an index is built on first use, and building is not timed
+        by_thread = self.dataset.unit == "thread"
+        threads = {each["id"]: each.get("thread") for each in corpus.records if by_thread}
+        outcomes = []
+        for question in self._tracked(name, corpus, corpus.questions):
+            started = self._clock()
+            ids, verdict = system(question)
+            milliseconds = (self._clock() - started) * 1000
+            outcomes.append(Outcome(_credited(ids, threads), milliseconds, verdict))
+        return outcomes
+
+    def _clock(self) -> float:
+        """Seconds on a clock that stands still while a question is embedded."""
+        return perf_counter() - (self.model.seconds if self.model else 0)
+
+    def _search(self, memory: Memory, question: Question) -> Response:
+        return memory.search(question.text, k=self.k, mode=self.mode, now=question.now)
+
+    def _ours(self, memory: Memory, question: Question) -> _Answer:
+        response = self._search(memory, question)
+        return [hit.id for hit in response.hits], Verdict.of(response)
+
+    def _theirs(self, corpus: Corpus, scorer: Scorer, question: Question) -> _Answer:
+        return [corpus.records[place]["id"] for place in best(scorer(question.text), self.k)], None
+
+    def _negatives(self, memory: Memory, corpus: Corpus) -> dict[str, Verdict]:
+        questions = abstention_questions(self.dataset, corpus)
+        verdicts = {}
+        with closing(without_evidence(memory, corpus, questions, unit=self.dataset.unit)) as asked:
+            for _, question in zip(
+                self._tracked("abstention", corpus, questions), asked, strict=True
+            ):
+                verdicts[question.id] = Verdict.of(self._search(memory, question))
+        return verdicts
+
+    def _tracked(self, stage: str, corpus: Corpus, items: Sequence[T]) -> Iterator[T]:
+        corpora = [each.name for each in self.dataset.corpora]
+        title = f"{corpus.name} ({corpora.index(corpus.name) + 1}/{len(corpora)}): {stage}"
+        for done, item in enumerate(items):
+            self.progress(title, done, len(items))
+            yield item
+        self.progress(title, len(items), len(items))
+
+
+def _credited(ids: Sequence[str], threads: dict[str, str | None]) -> tuple[str, ...]:
+    """Let the first hit in each thread stand for it. Later ones take up ranks and earn nothing."""
+    ranking: dict[str, None] = {}
+    for id in ids:
+        thread = threads.get(id)
+        ranking[id if thread is None or thread in ranking else thread] = None
+    return tuple(ranking)

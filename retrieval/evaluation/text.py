@@ -1,0 +1,153 @@
+"""A report as text."""
+
+from collections.abc import Iterator
+
+from executors.explain import printable
+from executors.response import Coverage
+from retrieval.evaluation.inference import Difference
+from retrieval.evaluation.report import Grouping, Report
+from retrieval.evaluation.summary import abstention, coverage_levels
+from retrieval.evaluation.tables import WIDTH, clipped, figure, paragraph, table
+
+_LOSSES_SHOWN = 5
+_DIFFERENCE = ("95% interval", "better", "worse")
+
+
+def render(report: Report) -> str:
+    sections = (
+        _conditions(report),
+        _systems(report),
+        _our_groups(report),
+        _baseline_groups(report),
+        _differences(report),
+        _losses(report),
+        _ablation(report),
+        _coverage(report),
+        _abstention(report),
+        "\n".join(map(paragraph, report.notes)),
+        f"{report.conditions.metric}: {figure(report.score())}",
+    )
+    return "\n\n".join(filter(None, sections))
+
+
+def groups(report: Report, *groupings: Grouping) -> Iterator[tuple[str, Report]]:
+    """The whole report and then its parts, labelled. A lone part would only repeat the whole."""
+    yield "all", report
+    for grouping in groupings:
+        for name, part in report.by(grouping).items():
+            if len(part.trials) < len(report.trials):
+                yield name if grouping == "split" else f"{grouping} {printable(name)}", part
+
+
+def _conditions(report: Report) -> str:
+    given, corpora = report.conditions, len(report.by("corpus"))
+    lines = [
+        f"{given.dataset}: questions {len(report.trials):,}, corpora {corpora:,}, "
+        f"evidence counted in {given.unit}s",
+        f"Embedder {given.embedder or 'none'}, mode {given.mode}, k = {given.cutoffs[-1]}",
+    ]
+    if given.left_out:
+        counts = "; ".join(f"{count:,} {why}" for why, count in given.left_out.items())
+        lines.append(f"Left out on reading: {counts}")
+    return "\n".join(map(paragraph, lines))
+
+
+def _systems(report: Report) -> str:
+    systems = report.systems
+    rows = [
+        *([m, *(figure(report.score(m, system=s)) for s in systems)] for m in report.metrics),
+        *([f"p{p} ms", *(f"{report.latency(p, system=s):.1f}" for s in systems)] for p in (50, 95)),
+        ["rounds", f"{report.rounds:.2f}", *["1.00"] * len(report.conditions.baselines)],
+    ]
+    return table("Means, and latency without embedding the question", ["", *systems], rows)
+
+
+def _our_groups(report: Report) -> str:
+    k = report.conditions.metric.partition("@")[2] or report.conditions.cutoffs[-1]
+    metrics = (f"recall@{k}", f"all-evidence@{k}", f"ndcg@{k}", "mrr")
+    rows = [
+        [
+            label,
+            str(len(part.trials)),
+            *(figure(part.score(metric)) for metric in metrics),
+            f"{part.latency():.1f}",
+            f"{part.rounds:.2f}",
+        ]
+        for label, part in groups(report, "split", "category", "class")
+    ]
+    header = ["", "n", "recall", "all-ev", "ndcg", "mrr", "p50 ms", "rounds"]
+    return table(f"recallplan by group, at {k} hits", header, rows) if len(rows) > 1 else ""
+
+
+def _baseline_groups(report: Report) -> str:
+    rows = [
+        [label, *(figure(part.score(system=name)) for name in report.systems)]
+        for label, part in groups(report, "split", "category", "class")
+    ]
+    if len(rows) == 1 or not report.conditions.baselines:
+        return ""
+    return table(f"{report.conditions.metric} by group", ["", *report.systems], rows)
+
+
+def _differences(report: Report) -> str:
+    rows = [
+        [name if part is report else f"  {label}", *_difference(part.compare(name))]
+        for name in report.conditions.baselines
+        for label, part in groups(report, "split")
+    ]
+    title = f"{report.conditions.metric} of recallplan minus each baseline, paired by question"
+    return table(title, ["", "difference", *_DIFFERENCE], rows) if rows else ""
+
+
+def _losses(report: Report) -> str:
+    rival = max(report.conditions.baselines, key=lambda s: report.score(system=s), default=None)
+    if rival is None or not (losses := report.worse_than(rival)):
+        return ""
+    metric, shown = report.conditions.metric, losses[:_LOSSES_SHOWN]
+    lines = [
+        f"{trial.score(metric):.2f} < {trial.score(metric, rival):.2f}  "
+        f"{printable(trial.question.id)}  {printable(trial.question.text)}"
+        for trial in shown
+    ]
+    title = (
+        f"Worse than {rival}, the best baseline ({len(shown)} of {len(losses)}; all in the JSON)"
+    )
+    return "\n".join(clipped(line, WIDTH) for line in (title, *lines))
+
+
+def _ablation(report: Report) -> str:
+    worths = {signal: report.compare(name) for signal, name in report.ablations.items()}
+    rows = [
+        [signal, figure(report.score(system=report.ablations[signal])), *_difference(worth)]
+        for signal, worth in sorted(worths.items(), key=lambda each: -each[1].mean)
+    ]
+    title = f"{report.conditions.metric} without each signal, and what having it is worth"
+    return table(title, ["", "without", "worth", *_DIFFERENCE], rows) if rows else ""
+
+
+def _coverage(report: Report) -> str:
+    rows = [
+        [level, str(got["questions"]), figure(got["any_evidence"]), figure(got["all_evidence"])]
+        for level, got in coverage_levels(report).items()
+    ]
+    title = "Coverage levels, and how often the hits held the evidence"
+    return table(title, ["", "n", "any of it", "all of it"], rows)
+
+
+def _abstention(report: Report) -> str:
+    rows = []
+    for label, part in groups(report, "split"):
+        if found := abstention(part):
+            rows.append([label, str(found["questions"]), figure(found["auroc"]), *[""] * 4])
+            for side in ("answerable", "unanswerable"):
+                rows.append([f"  {side}", "", "", *map(str, found[side].values())])
+    title = "Abstention: AUROC of confidence, and the coverage levels given"
+    return table(title, ["", "n", "auroc", *Coverage], rows) if rows else ""
+
+
+def _difference(gap: Difference) -> list[str]:
+    return [
+        f"{gap.mean:+.3f}",
+        f"{gap.low:+.3f} to {gap.high:+.3f}",
+        *map(str, (gap.better, gap.worse)),
+    ]
