@@ -1,6 +1,7 @@
 """Single-pass searches to compare with. They get the same terms, passages and vectors as we do."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -18,6 +19,9 @@ Records = Sequence[Mapping[str, Any]]
 Scores = NDArray[np.floating[Any]]
 Scorer = Callable[[str], Scores]  # from a question to a score for each record
 
+# Fitted on the same data as our own weights, where it beats an even split and z-scores.
+_VECTOR_SHARE = 0.6
+
 
 def skipped_baselines(model: CachedModel | None) -> dict[str, str]:
     """The baselines that cannot run, each with the reason."""
@@ -33,7 +37,7 @@ def build_baselines(records: Records, model: CachedModel | None) -> dict[str, Sc
     if model:
         scorers["vectors"] = _vectors(records, model)
     if len(scorers) == 2:
-        scorers["hybrid"] = partial(_fused, tuple(scorers.values()))
+        scorers["hybrid"] = partial(_fused, scorers["bm25"], scorers["vectors"])
     return scorers
 
 
@@ -71,10 +75,28 @@ def _vectors(records: Records, model: CachedModel) -> Scorer:
     ]
     matrix = np.array([vector for block in blocks for vector in block])
     starts = np.cumsum([0, *map(len, blocks[:-1])])
-    return lambda question: np.maximum.reduceat(matrix @ model.queries([question])[0], starts)
+    nameless = _name_remover({actor for each in records if (actor := each.get("actor"))})
+
+    def scores(question: str) -> Scores:
+        return np.maximum.reduceat(matrix @ model.queries([nameless(question)])[0], starts)
+
+    return scores
 
 
-def _fused(scorers: Sequence[Scorer], question: str) -> Scores:
-    """The sum of scores scaled to [0, 1] over the whole corpus, which beats fusion by rank."""
-    scaled = [(s - s.min()) / (np.ptp(s) or 1) for s in (scorer(question) for scorer in scorers)]
-    return np.asarray(np.sum(scaled, axis=0))
+def _name_remover(actors: Collection[str]) -> Callable[[str], str]:
+    """Vectors do not hold the actor, so a name would draw the turns that address that person."""
+    if not actors:
+        return str
+    names = "|".join(map(re.escape, sorted(actors, key=len, reverse=True)))
+    mention = re.compile(rf"(?<!\w)(?:{names})(?:['’]s)?(?!\w)")
+    return lambda question: " ".join(mention.sub("", question).split()) or question
+
+
+def _fused(by_words: Scorer, by_vectors: Scorer, question: str) -> Scores:
+    """Fusion of scores over the whole corpus, which is stronger than fusion of ranks."""
+    words, vectors = _scaled(by_words(question)), _scaled(by_vectors(question))
+    return (1 - _VECTOR_SHARE) * words + _VECTOR_SHARE * vectors
+
+
+def _scaled(scores: Scores) -> Scores:
+    return np.asarray((scores - scores.min()) / (np.ptp(scores) or 1))
