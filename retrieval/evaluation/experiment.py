@@ -23,6 +23,7 @@ from retrieval.evaluation.vector_cache import default_cache_folder
 
 DEFAULT_CUTOFFS = (5, 10)
 _USUAL_CUTOFF = 10
+_IN_MEMORY = "SQLite in memory"
 
 
 def evaluate(
@@ -50,14 +51,14 @@ def evaluate(
         raise refusal("settings", "a Settings", settings)
     settings = settings or Settings()
     cutoffs = read_cutoffs(k)
-    mode = Request("a bad mode fails before anything is embedded", mode=mode).mode
+    mode = Request("?", mode=mode).mode  # checked now, and not after a corpus is embedded
     usual = _USUAL_CUTOFF if _USUAL_CUTOFF in cutoffs else cutoffs[-1]
     metric = check_metric(metric or f"{dataset.measure}@{usual}", cutoffs)
     signals = tuple(filter(settings.uses, Signal)) if ablate else ()
 
     with TemporaryDirectory(prefix="recallplan-") as scratch:
         model, notes = _cached(Model.of(embedder), Path(scratch))
-        if signals and isinstance(store, str | os.PathLike) and os.fspath(store) == ":memory:":
+        if signals and _store_kind(store) == _IN_MEMORY:
             store = Path(scratch, "store.db")  # each ablation opens the same records anew
         runner = Runner(
             dataset=dataset,
@@ -85,6 +86,7 @@ def evaluate(
         dataset=dataset.name,
         unit=dataset.unit,
         left_out=dict(dataset.left_out),
+        store=_store_kind(store),
         embedder=model.name if model else None,
         settings=settings.digest,
         mode=mode,
@@ -100,6 +102,12 @@ def evaluate(
 def read_cutoffs(k: int | Sequence[int]) -> tuple[int, ...]:
     given = k if isinstance(k, Sequence) and k else [k]
     return tuple(sorted({check_count("k", each, MAX_K) for each in given}))
+
+
+def _store_kind(store: object) -> str:
+    if not isinstance(store, str | os.PathLike) or "://" in os.fspath(store):
+        return "MongoDB"
+    return _IN_MEMORY if os.fspath(store) == ":memory:" else "SQLite file"
 
 
 def _cached(model: Model | None, scratch: Path) -> tuple[CachedModel | None, list[str]]:

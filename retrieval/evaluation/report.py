@@ -35,6 +35,7 @@ class Conditions:
     dataset: str
     unit: Unit
     left_out: Mapping[str, int]
+    store: str  # its kind only: an address may hold a password
     embedder: str | None
     settings: str  # a digest
     mode: str

@@ -1,7 +1,7 @@
 """Puts one corpus at a time into a tenant of its own, and asks every system its questions."""
 
 import secrets
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -96,14 +96,14 @@ class Runner:
         self, name: str, corpus: Corpus, system: Callable[[Question], _Answer]
     ) -> list[Outcome]:
         system(corpus.questions[0])  # an index is built on first use, and building is not timed
-        by_thread = self.dataset.unit == "thread"
-        threads = {each["id"]: each.get("thread") for each in corpus.records if by_thread}
+        threads = {record["id"]: record.get("thread") for record in corpus.records}
         outcomes = []
         for question in self._tracked(name, corpus, corpus.questions):
             started = self._clock()
             ids, verdict = system(question)
             milliseconds = (self._clock() - started) * 1000
-            outcomes.append(Outcome(_credited(ids, threads), milliseconds, verdict))
+            ranking = _by_thread(ids, threads) if self.dataset.unit == "thread" else ids
+            outcomes.append(Outcome(tuple(ranking), milliseconds, verdict))
         return outcomes
 
     def _clock(self) -> float:
@@ -139,10 +139,10 @@ class Runner:
         self.progress(title, len(items), len(items))
 
 
-def _credited(ids: Sequence[str], threads: dict[str, str | None]) -> tuple[str, ...]:
+def _by_thread(ids: Sequence[str], threads: Mapping[str, str | None]) -> list[str]:
     """Let the first hit in each thread stand for it. Later ones take up ranks and earn nothing."""
     ranking: dict[str, None] = {}
     for id in ids:
-        thread = threads.get(id)
-        ranking[id if thread is None or thread in ranking else thread] = None
-    return tuple(ranking)
+        thread = threads[id]
+        ranking[f"record:{id}" if thread is None or thread in ranking else thread] = None
+    return list(ranking)

@@ -44,7 +44,8 @@ def _conditions(report: Report) -> str:
     lines = [
         f"{given.dataset}: questions {len(report.trials):,}, corpora {corpora:,}, "
         f"evidence counted in {given.unit}s",
-        f"Embedder {given.embedder or 'none'}, mode {given.mode}, k = {given.cutoffs[-1]}",
+        f"{given.store}, embedder {given.embedder or 'none'}, mode {given.mode}, "
+        f"k = {given.cutoffs[-1]}",
     ]
     if given.left_out:
         counts = "; ".join(f"{count:,} {why}" for why, count in given.left_out.items())
