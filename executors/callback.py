@@ -9,7 +9,7 @@ import numpy as np
 
 from executors.cache import Cache
 from executors.found import Entry, Found, unit_rows
-from executors.records import Candidate
+from executors.records import Answer, Candidate
 from executors.response import Response
 from executors.rounds import search
 from executors.steps import Deadline, Steps, arun, call, gather, run
@@ -72,7 +72,9 @@ def _run_pass(run_pass: AsyncPassCallback, tz: tzinfo, asked: Pass) -> Steps[Fou
     scores = [float(each.score) for each in candidates if each.score is not None]
     if not all(map(math.isfinite, scores)):
         raise refusal("a candidate's score", "a finite number or None", scores)
-    return Found(entries, "callback", scores if len(scores) == len(entries) else None)
+    answer = returned if isinstance(returned, Answer) else Answer((), "callback")
+    scored = scores if len(scores) == len(entries) else None
+    return Found(entries, answer.path, scored, degraded=answer.degraded)
 
 
 def _entry(candidate: object, tz: tzinfo) -> Entry:

@@ -35,6 +35,11 @@ class Entry:
     complete: bool = True
 
     @property
+    def is_turn(self) -> bool:
+        """Whether someone said this in a conversation."""
+        return self.actor is not None and self.thread is not None
+
+    @property
     def place(self) -> tuple[float, int]:
         """Where the record stands in time. One without a time is the oldest."""
         return (self.time.timestamp() if self.time else -np.inf, self.position)

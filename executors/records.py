@@ -1,6 +1,6 @@
 """A stored record, and a record as a pass callback offers it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from typing import Any
@@ -62,3 +62,14 @@ class Candidate:
     tenant: str | None = None
     vector: ArrayLike | None = field(default=None, compare=False, repr=False)
     complete: bool = False
+
+
+class Answer(list[Candidate]):
+    """Candidates from a callback of ours, which can also say how they were found."""
+
+    def __init__(
+        self, candidates: Iterable[Candidate], path: str, degraded: str | None = None
+    ) -> None:
+        super().__init__(candidates)
+        self.path = path
+        self.degraded = degraded

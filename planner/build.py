@@ -46,7 +46,7 @@ def plan(
         constraints=constraints,
         passes=tuple(dict.fromkeys(each for each in wanted if each.kind in catalog.passes)),
         follow_ups=_follow_ups(request, catalog, settings, any(c.looser for c in constraints)),
-        pass_kinds=frozenset(map(str, catalog.passes)),
+        catalog=catalog,
         kinds=kinds,
         diversity=_diversity(request, reading, settings),
         settings=settings,

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 
+import xxhash
+
 from planner.checks import refusal
 from planner.text import tokens
 
@@ -38,6 +40,12 @@ class Catalog:
         if not kinds <= set(PassKind) or not kinds & {PassKind.TEXT, PassKind.VECTOR}:
             expected = f"among {', '.join(PassKind)}, and include text or vector"
             raise refusal("passes", expected, sorted(kinds))
+
+    @cached_property
+    def digest(self) -> str:
+        """Of all that can matter after planning. Threads cannot, and there may be very many."""
+        names = [sorted(self.actors), sorted(map(str, self.passes))]
+        return xxhash.xxh3_128_hexdigest(ascii(names).encode())
 
     @cached_property
     def actors_by_name(self) -> Mapping[tuple[str, ...], tuple[str, ...]]:

@@ -63,6 +63,7 @@ _COMPARATIVE = (
     "|larger|bigger|smaller|longer|shorter|higher|lower|closer|newer)"
 )
 _NOT_A_LINK = "(?!(?:name|kind|type|sort|number|date|place|rest|end|start|status|point|some) )"
+_RELATIONS = "manager|boss|owner|employer|author|founder|landlord|doctor|lawyer|supplier"
 
 _RULES = (
     _rule("aggregation", 0.95, "how many times|how often|how frequently|number of times"),
@@ -80,6 +81,7 @@ _RULES = (
         0.8,
         f"(?:does|did|is|was|of) the {_NOT_A_LINK}_ (?:of|behind) (?:the )?+_ (?!of )_",
     ),
+    _rule("multi_hop", 0.7, f"_'s (?:{_RELATIONS}) _|(?:my|our) (?:{_RELATIONS})'s"),
     _rule("multi_hop", 0.6, "the _ (?:that|which|where) _"),
     _rule("temporal", 0.85, "latest|newest|most recent|most recently|last time", Order.NEWEST),
     _rule("temporal", 0.85, "(?:did|have|has) _ last|(?:is|was) (?:the|our|my) last", Order.NEWEST),

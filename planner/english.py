@@ -38,8 +38,7 @@ BASE_FORMS = {
     for form in forms.split(",")
 }
 
-FIRST_PERSON = word_set("i me my mine we our ours")
-SECOND_PERSON = word_set("you your yours")
+NUMBER_WORDS = word_set("two three four five six seven eight nine ten twice dozen hundred")
 TIME_WORDS = word_set("""
     yesterday today tonight tomorrow ago recently lately last next since week weeks weekend month
     months year years monday tuesday wednesday thursday friday saturday sunday

@@ -16,7 +16,11 @@ _CALENDAR = TIME_WORDS | word_set("""
 
 def title_key(title: str) -> str:
     """The form in which a title is looked up: "Alien (film)" and "ALIEN" share one."""
-    return " ".join(_ALPHANUMERIC.findall(fold(_QUALIFIER.sub("", title) or title)))
+    return plain_words(_QUALIFIER.sub("", title) or title)
+
+
+def plain_words(text: str) -> str:
+    return " ".join(_ALPHANUMERIC.findall(fold(text)))
 
 
 def title_candidates(text: str, *, capitalised: bool) -> list[str]:

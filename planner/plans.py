@@ -9,7 +9,7 @@ from typing import Any
 
 import xxhash
 
-from planner.catalog import PassKind
+from planner.catalog import Catalog, PassKind
 from planner.classify import Classification
 from planner.constraints import Constraint
 from planner.filters import Filter
@@ -75,7 +75,7 @@ class Plan:
     constraints: tuple[Constraint, ...]
     passes: tuple[Pass, ...]
     follow_ups: tuple[Purpose, ...]
-    pass_kinds: frozenset[str]
+    catalog: Catalog
     kinds: tuple[str, ...]
     diversity: float
     settings: Settings
@@ -93,8 +93,8 @@ class Plan:
         """All that decides the answer, as canonical JSON: windows, not the clock behind them."""
         options = vars(self.request) | {"now": None, "timeout": None}
         reading = self.reading
-        resolved = (reading.windows, reading.dates_conversation, reading.actors, reading.threads)
-        environment = (sorted(self.pass_kinds), self.settings.digest)
+        resolved = (reading.windows, reading.dates_conversation, reading.threads)
+        environment = (self.catalog.digest, self.settings.digest)
         return _to_json([options, resolved, environment]).encode()
 
     @property

@@ -4,11 +4,13 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from planner.analysis import Trait
 from planner.catalog import Catalog
 from planner.classify import Classification, Cue, Order, QuestionClass, classify
 from planner.dating import SPEECH_VERBS, dates_conversation, time_phrases
 from planner.english import BASE_FORMS, word_set
 from planner.facets import comparison_sides, subquestions
+from planner.names import names
 from planner.request import Request
 from planner.scope import Mention, find_mentions
 from planner.settings import Settings, Signal
@@ -28,8 +30,14 @@ _CLASS_WORDS = word_set("""
 """)
 # Any record of a conversation may answer these, so alone they make no topic.
 _VAGUE = frozenset(terms("decide agree ask note log go work get new news update"))
+_ASKING = word_set("what which who whom whose where when why how did does do name")
 _PAST = word_set("did was were had ago")
-_ASKS_WHEN = re.compile(r"when|how long|(?:what|which) (?:day|date|month|year|time)")
+_ANSWER_TYPES = (
+    (Trait.TELLS_TIME, re.compile(r"^when\b|\bhow long\b|\bwh\w+ (?:day|date|month|year)\b", re.I)),
+    (Trait.TELLS_NUMBER, re.compile(r"\bhow (?:many|much|old|far)\b", re.I)),
+    (Trait.TELLS_NAME, re.compile(r"^(?:who|where|which)\b|\b(?:names?|called)\b", re.I)),
+)
+_OWN_PRONOUNS = {"he": "I", "she": "I", "him": "me", "his": "my", "her": "my"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,18 +53,20 @@ class Facet:
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Reading:
     classification: Classification
-    topic: str  # the question without the names and dates that became signals
+    topic: str  # the question to embed, without the names and dates that became signals
     terms: tuple[str, ...]
     spellings: tuple[str, ...]  # each term as the question wrote it
     vague: bool  # no topic: whatever fits the time and the people answers
     identifiers: tuple[str, ...]
+    names: tuple[tuple[str, ...], ...]  # the terms of each name that is not an actor's
     actors: tuple[str, ...]
     threads: tuple[str, ...]
     kinds: tuple[str, ...]
     windows: tuple[Window, ...]
     dates_conversation: bool
     order: Order | None
-    asks_when: bool
+    expects: Trait | None  # what an answer is likely to hold
+    is_question: bool  # rather than keywords or a statement
     asks_present: bool
     facets: tuple[Facet, ...]
 
@@ -97,14 +107,16 @@ def read(request: Request, catalog: Catalog, settings: Settings) -> Reading:
         spelt |= _spelt_terms([all_words[at] for at in sorted(dated) if _is_year(all_words[at])])
     elif not (spelt or phrases or mentions or classification.cues):
         spelt = _spelt_terms(kept)
+    topic = _topic(question, all_words, mentions, dated) or question
     order = next((cue.order for cue in classification.cues if cue.order), None)
     return Reading(
         classification=classification,
-        topic=_without(question, [all_words[at] for at in sorted(named | dated)]) or question,
+        topic=topic,
         terms=tuple(spelt),
         spellings=tuple(spelt.values()),
         vague=vague and bool(phrases or mentions or order),
         identifiers=tuple(code for word in kept if (code := identifier(word.folded)) in spelt),
+        names=tuple(name for name in map(tuple, map(terms, names(topic))) if name),
         actors=_values(mentions, "actor"),
         threads=_values(mentions, "thread"),
         kinds=_values(mentions, "kind"),
@@ -116,7 +128,8 @@ def read(request: Request, catalog: Catalog, settings: Settings) -> Reading:
             for phrase in phrases
         ),
         order=order,
-        asks_when=any(_ASKS_WHEN.fullmatch(cue.words) for cue in classification.cues),
+        expects=next((trait for trait, asks in _ANSWER_TYPES if asks.search(question)), None),
+        is_question="?" in question or not _ASKING.isdisjoint(w.bare for w in all_words[:2]),
         asks_present=not phrases and _PAST.isdisjoint(word.bare for word in all_words),
         facets=_facets(question, classification, catalog, spelt)
         if settings.uses(Signal.FACETS)
@@ -133,11 +146,25 @@ def _spelt_terms(source: Sequence[Word], ignored: Collection[str] = ()) -> dict[
     }
 
 
-def _without(text: str, dropped: Sequence[Word]) -> str:
-    starts = (0, *(word.end for word in dropped))
-    ends = (*(word.start for word in dropped), len(text))
-    rest = " ".join("".join(text[a:b] for a, b in zip(starts, ends, strict=True)).split())
-    return re.sub(r"[ ,]+(?=[?.!,]|$)", "", rest) if any(map(str.isalnum, rest)) else ""
+def _topic(
+    question: str, source: Sequence[Word], mentions: Sequence[Mention], dated: Collection[int]
+) -> str:
+    """People speak of themselves as "I", so that stands in for an actor's name."""
+    swaps = dict.fromkeys(dated, "")
+    for mention in mentions:
+        swaps |= dict.fromkeys(range(mention.first, mention.last + 1), "")
+        if mention.field == "actor":
+            last = source[mention.last]
+            swaps[mention.last] = "I" if last.bare == last.folded else "my"
+            for at in range(mention.last + 1, len(source)):
+                if source[at].folded in _OWN_PRONOUNS:
+                    swaps[at] = _OWN_PRONOUNS[source[at].folded]
+    pieces, start = [], 0
+    for at in sorted(swaps):
+        pieces += [question[start : source[at].start], swaps[at]]
+        start = source[at].end
+    topic = " ".join("".join((*pieces, question[start:])).split())
+    return re.sub(r"[ ,]([?.!,])", r"\1", topic) if any(map(str.isalnum, topic)) else ""
 
 
 def _values(mentions: Sequence[Mention], field: str) -> tuple[str, ...]:

@@ -25,6 +25,7 @@ class Signal(StrEnum):
     NEIGHBOURS = "neighbours"
     THREADS = "threads"
     PRIORS = "priors"
+    NAMES = "names"
     TITLES = "titles"
     HOPS = "hops"
     FACETS = "facets"

@@ -19,7 +19,6 @@ from planner.times import TimeLike, read_time
 from retrieval.embedding import read_vector
 
 DEFAULT_KIND = "event"
-# With its terms and vectors, the largest record still fits in a MongoDB document.
 MAX_TEXT_LENGTH = 1_000_000
 MAX_LABEL_LENGTH = 10_000
 MAX_METADATA_LENGTH = 256_000

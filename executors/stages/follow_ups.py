@@ -70,7 +70,7 @@ def _deeper(plan: Plan, standing: Standing, outcomes: Sequence[Outcome]) -> Iter
 def _for_missing(plan: Plan, standing: Standing, template: Pass) -> Iterator[Pass]:
     """Search for what the best hits lack by itself, so that commoner words cannot crowd it out."""
     evidence = standing.evidence
-    if PassKind.TEXT not in plan.pass_kinds or not standing.entries:
+    if PassKind.TEXT not in plan.catalog.passes or not standing.entries:
         return
     base = replace(template, kind=PassKind.TEXT, purpose=Purpose.CORRECTION)
     if evidence.missing_words and evidence.coverage is not Coverage.DIRECT:

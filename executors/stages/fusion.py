@@ -5,16 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from executors.stages import hops
+from executors.stages.hops import Lead
 from executors.stages.matching import Matches, Values
 from executors.stages.signals import content, conversation, scope
 from executors.stages.signals.content import Features
+from executors.stages.signals.links import links
 from planner.settings import Signal
+
+EDGE = 0.05  # of log-odds: enough to settle an order, too little to change a score
 
 _SIGNALS: dict[Signal, Callable[[Matches], Features]] = {
     Signal.WORDS: content.words,
     Signal.MEANING: content.meaning,
     Signal.IDENTIFIERS: content.identifiers,
+    Signal.NAMES: content.names,
     Signal.TITLES: content.titles,
     Signal.AGGREGATION: content.aggregation,
     Signal.ACTORS: scope.actors,
@@ -32,14 +36,23 @@ class Fused(NamedTuple):
     paths: dict[int, str]  # how a hop reached a row
 
 
-def fuse(matches: Matches, leads: Sequence[hops.Lead]) -> Fused:
+def fuse(matches: Matches, leads: Sequence[Lead]) -> Fused:
     settings = matches.plan.settings
-    features, paths = hops.links(matches, leads)
-    features |= scope.preferences(matches)
+    own = scope.preferences(matches)
     for signal, measure in _SIGNALS.items():
         if settings.uses(signal):
-            features |= measure(matches)
-    logits = np.zeros(len(matches))
-    for name, values in features.items():
-        logits += getattr(settings.weights, name) * values
-    return Fused(logits, features, paths)
+            own |= measure(matches)
+    linked, paths = links(matches, leads)
+    direct = _weighed(matches, own)
+    logits = direct + _weighed(matches, linked)
+    if linked:  # a hop adds to the best match, and does not displace it
+        logits[direct.argmax()] = logits.max() + EDGE
+    return Fused(logits, own | linked, paths)
+
+
+def _weighed(matches: Matches, features: Features) -> Values:
+    weights = matches.plan.settings.weights
+    return sum(
+        (getattr(weights, name) * values for name, values in features.items()),
+        np.zeros(len(matches)),
+    )

@@ -7,12 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from executors import bm25
-from executors.found import Entry, Vectors
+from executors.found import Entry, Vectors, unit_rows
+from executors.stages.actors import involves
 from executors.stages.merge import Pool
 from planner.analysis import Trait
 from planner.expansion import alternatives
 from planner.plans import Plan
 from planner.settings import Signal
+from planner.window import Window
 
 Values = NDArray[np.float64]
 
@@ -30,6 +32,8 @@ class Matches:
         self.entries = entries
         self.lengths = np.array([len(entry.analysis.terms) for entry in entries], np.float64)
         self._traits = np.array([entry.analysis.traits for entry in entries], np.int64)
+        records = pool.statistics.records if pool.statistics else 2 * len(entries)
+        self._records = max(records, _FEWEST_RECORDS)
         self._counts: dict[str, list[int]] = {}
 
     def __len__(self) -> int:
@@ -53,8 +57,40 @@ class Matches:
             known[term] if term in known else int(np.count_nonzero(self.counts([term])))
             for term in terms
         ]
-        records = statistics.records if statistics else 2 * len(self)
-        return bm25.idf(held, max(records, _FEWEST_RECORDS))
+        return bm25.idf(held, self._records)
+
+    def rarity(self, terms: Sequence[str]) -> float:
+        """1 for terms that together are as rare as a term can be, 0 for those found everywhere."""
+        return min(1.0, float(self.idf(terms).sum() / bm25.idf(0, self._records)))
+
+    def find(self, phrase: Sequence[str]) -> NDArray[np.int64]:
+        """For each entry: 0 if its terms begin with `phrase`, more if it comes later, else -1."""
+        needle = f" {' '.join(phrase)} "
+        return np.array([line.find(needle) for line in self._lines], np.int64)
+
+    @cached_property
+    def involved(self) -> NDArray[np.bool_]:
+        """Whether an actor whom the question names said it, or is spoken of in it."""
+        actors = self.plan.reading.actors
+        return np.array([involves(entry, actors) for entry in self.entries], bool)
+
+    @cached_property
+    def in_scope(self) -> NDArray[np.bool_]:
+        """Whether it is from the people, the thread and about the time that the question names."""
+        reading = self.plan.reading
+        fits = self.involved.copy() if reading.actors else np.ones(len(self), bool)
+        if reading.threads:
+            fits &= np.array([entry.thread in reading.threads for entry in self.entries], bool)
+        return fits & self.near_window if reading.windows else fits
+
+    @cached_property
+    def near_window(self) -> NDArray[np.bool_]:
+        margins = self.plan.settings.window_margins
+        return self.during([window.widened(*margins) for window in self.plan.reading.windows])
+
+    def during(self, windows: Sequence[Window]) -> NDArray[np.bool_]:
+        times = (entry.time for entry in self.entries)
+        return np.array([t is not None and any(t in each for each in windows) for t in times], bool)
 
     @cached_property
     def row_of(self) -> dict[str, int]:
@@ -110,12 +146,21 @@ class Matches:
         meaning = np.maximum(self.cosines, 0)
         return (self.words + (meaning / (meaning.max(initial=0) or 1)) ** 2) / 2
 
+    @cached_property
+    def centre(self) -> Vectors:
+        """The direction that the candidates have in common."""
+        return unit_rows(self._passages[2].sum(axis=0))
+
     def closeness(self, vector: Vectors) -> Values:
         owners, starts, matrix = self._passages
         cosines = np.zeros(len(self))
         if owners:
             cosines[owners] = np.maximum.reduceat(matrix @ vector, starts)
         return cosines
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return [f" {' '.join(entry.analysis.terms)} " for entry in self.entries]
 
     @cached_property
     def _passages(self) -> tuple[list[int], list[int], Vectors]:

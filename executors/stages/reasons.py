@@ -18,7 +18,7 @@ _MENTIONS = {
     "in_window": (1, "in the time asked about"),
     "own_date": (0.5, "its words date it to the time asked about"),
     "answers_match": (0.5, "answers a matching question"),
-    "after_match": (0.5, "follows a match"),
+    "completes_match": (0.3, "follows a match"),
     "before_match": (0.5, "precedes a match"),
     "preferred": (1, "preferred"),
     "asked_kind": (0.01, "of a kind asked for"),

@@ -7,13 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from executors.found import Entry
-from executors.stages.fusion import Fused
+from executors.stages.fusion import EDGE
 from executors.stages.matching import Matches, Values
 from planner.analysis import Trait
 from planner.classify import Order
 from planner.settings import Signal
 
-_EDGE = 0.05  # of log-odds: enough to settle an order, too little to change a score
 _DEMOTION = 2.0
 _RESTATEMENT_GAP = 1.0  # how far behind the best a later restatement may be
 _UPDATE_GAP = 5.0  # and one that says that something changed
@@ -32,8 +31,8 @@ def current_by_key(entries: Iterable[Entry], as_of: datetime | None) -> dict[str
     return {entry.key: entry for entry in sorted(dated, key=lambda e: e.place) if entry.key}
 
 
-def apply_recency(matches: Matches, fused: Fused, current: dict[str, Entry]) -> Timed:
-    plan, logits = matches.plan, fused.logits.copy()
+def apply_recency(matches: Matches, logits: Values, current: dict[str, Entry]) -> Timed:
+    plan, logits = matches.plan, logits.copy()
     reasons: dict[int, str] = {}
     successors = {
         row: successor
@@ -45,7 +44,7 @@ def apply_recency(matches: Matches, fused: Fused, current: dict[str, Entry]) -> 
         if not reading.windows and reading.order is not Order.OLDEST:  # else the past is wanted
             _promote_successors(matches, logits, successors, reasons)
         if reading.order:
-            _order_by_time(matches, fused, logits, reading.order, reasons)
+            _order_by_time(matches, logits, reading.order, reasons)
         elif reading.asks_present:
             _promote_update(matches, logits, set(successors), reasons)
     return Timed(logits, frozenset(successors), reasons)
@@ -61,15 +60,12 @@ def _promote_successors(
         logits[row] -= _DEMOTION
 
 
-def _order_by_time(
-    matches: Matches, fused: Fused, logits: Values, order: Order, reasons: dict[int, str]
-) -> None:
+def _order_by_time(matches: Matches, logits: Values, order: Order, reasons: dict[int, str]) -> None:
     """The records that fit the question equally well trade places, to stand in order of time."""
     best = int(logits.argmax())
     peers = np.array([entry.time is not None for entry in matches.entries])
-    for name in ("actor", "thread", "near_window", "preferred"):
-        if name in fused.features:
-            peers &= fused.features[name] >= fused.features[name][best]
+    if matches.in_scope[best]:
+        peers &= matches.in_scope
     if not matches.plan.reading.vague:
         if matches.share[best] > 0:
             peers &= matches.share >= 0.9 * matches.share[best]
@@ -78,7 +74,7 @@ def _order_by_time(
     rows = np.flatnonzero(peers).tolist()
     rows.sort(key=lambda row: matches.entries[row].place, reverse=order is Order.NEWEST)
     if rows:
-        logits[rows] = np.sort(logits[rows])[::-1] + np.linspace(_EDGE, 0, len(rows))
+        logits[rows] = np.sort(logits[rows])[::-1] + np.linspace(EDGE, 0, len(rows))
         reasons[rows[0]] = f"the {order} match"
 
 
@@ -99,5 +95,5 @@ def _promote_update(
     ]
     if later:
         newest = max(later, key=lambda row: matches.entries[row].place)
-        logits[newest] = logits[best] + _EDGE
+        logits[newest] = logits[best] + EDGE
         reasons[newest] = "a later word on the same subject"

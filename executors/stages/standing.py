@@ -55,7 +55,7 @@ def take_stock(
     heirs = (current[key] for key in keys if key and current[key].id not in pool.entries)
     matches = Matches(plan, pool, admitted + admit(heirs, constraints)[0])
     fused = fuse(matches, leads)
-    timed = apply_recency(matches, fused, current)
+    timed = apply_recency(matches, fused.logits, current)
     order = _ranked(matches, timed.logits)
     evidence = assess(matches, fused, order, relaxed=bool(relaxations))
     tenant = f"tenant {plan.request.tenant!r}"

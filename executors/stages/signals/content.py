@@ -1,16 +1,23 @@
 """Signals from what a record says."""
 
+from collections.abc import Sequence
+
 import numpy as np
+from numpy.typing import NDArray
 
 from executors.stages.matching import Matches, Values
-from planner.names import title_key
+from planner.classify import QuestionClass
+from planner.names import plain_words
 from planner.text import terms
 
 Features = dict[str, Values]
 
+_NEARLY_THE_BEST = 0.9
+_LEAST_COUNTED = 0.5  # share of the question's words
+
 
 def words(matches: Matches) -> Features:
-    return {"words": matches.words, "word_share": matches.share}
+    return {"words": matches.words}
 
 
 def meaning(matches: Matches) -> Features:
@@ -22,21 +29,32 @@ def identifiers(matches: Matches) -> Features:
     return {"identifier": (matches.counts(codes) > 0).mean(axis=1)} if codes else {}
 
 
+def names(matches: Matches) -> Features:
+    """A name from the question, whole. The fewer candidates hold it, the more it tells."""
+    holders = np.array([matches.find(name) >= 0 for name in matches.plan.reading.names])
+    if not holders.size:
+        return {}
+    return {"name": (holders / np.maximum(holders.sum(axis=1, keepdims=True), 1)).max(axis=0)}
+
+
 def titles(matches: Matches) -> Features:
-    """A title that the question names, worth the share of the question that it makes up."""
+    """A title that the question names, worth more the more of the question it makes up."""
     keys = [entry.analysis.title_key for entry in matches.entries]
     if not any(keys):
         return {}
-    named = named_titles(title_key(f"{matches.plan.request.question} ()"), keys)
     importance = dict(zip(matches.plan.reading.terms, matches.importance, strict=True))
-    worth = {key: sum(importance.get(term, 0) for term in set(terms(key))) for key in named}
-    shares = np.array([worth.get(key or "", 0.0) for key in keys])
-    return {"title": np.sqrt(shares)}
+    worth: dict[str | None, float] = {
+        key: sum(importance.get(term, 0) for term in dict.fromkeys(terms(key)))
+        for key in named_titles(matches.plan.request.question, keys)
+    }
+    return {"title": np.sqrt([worth.get(key, 0.0) for key in keys])}
 
 
-def named_titles(text_key: str, keys: list[str | None]) -> set[str]:
-    """The keys that the text names, leaving out those that are only part of a longer one."""
-    rest, named = f" {text_key} ", set()
+def named_titles(text: str, keys: Sequence[str | None]) -> set[str]:
+    """The title keys that `text` names, but not those that are only part of a longer one."""
+    if not any(keys):
+        return set()
+    rest, named = f" {plain_words(text)} ", set()
     for key in sorted({key for key in keys if key and key in rest}, key=lambda k: (-len(k), k)):
         if f" {key} " in rest:
             named.add(key)
@@ -48,13 +66,13 @@ def aggregation(matches: Matches) -> Features:
     return {"counted": counted(matches).astype(np.float64)}
 
 
-def counted(matches: Matches) -> np.ndarray:
-    """The entries that an aggregation counts."""
-    from planner.classify import QuestionClass
-
+def counted(matches: Matches) -> NDArray[np.bool_]:
+    """The entries that an aggregation counts; none for a question of another class."""
     reading = matches.plan.reading
     if not reading.is_a(QuestionClass.AGGREGATION):
         return np.zeros(len(matches), bool)
     if reading.vague or not reading.terms:
-        return np.ones(len(matches), bool)
-    return matches.share >= max(0.9 * matches.share.max(initial=0), 0.3)
+        fits = np.ones(len(matches), bool)
+    else:
+        fits = matches.share >= max(_NEARLY_THE_BEST * matches.share.max(initial=0), _LEAST_COUNTED)
+    return fits & matches.in_scope

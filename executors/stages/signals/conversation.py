@@ -8,8 +8,11 @@ from numpy.typing import NDArray
 from executors.stages.matching import Matches, Values
 from executors.stages.signals.content import Features
 from planner.analysis import Trait
+from planner.classify import QuestionClass
 
 Rows = NDArray[np.intp]
+
+_MANY_OCCASIONS = (QuestionClass.FAMILY, QuestionClass.AGGREGATION)
 
 
 def neighbours(matches: Matches) -> Features:
@@ -19,12 +22,13 @@ def neighbours(matches: Matches) -> Features:
     before, after = adjacent(matches)
     relevance = np.append(matches.relevance, 0)
     asks = np.append(matches.has(Trait.ASKS), 0)
+    held = np.vstack((matches.held, np.zeros_like(matches.importance)))
+    previous = before[:-1]
     return {
-        "after_match": relevance[before[:-1]],
-        "answers_match": (relevance * asks)[before[:-1]],
+        "answers_match": (relevance * asks)[previous],
+        "completes_match": np.maximum(held[previous] - matches.held, 0) @ matches.importance,
         "before_match": relevance[after[:-1]],
-        "two_after_match": relevance[before[before[:-1]]],
-        "two_before_match": relevance[after[after[:-1]]],
+        "two_after_match": relevance[before[previous]],
     }
 
 
@@ -48,11 +52,32 @@ def adjacent(matches: Matches) -> tuple[Rows, Rows]:
 
 
 def threads(matches: Matches) -> Features:
-    """A record outside any thread is a thread of its own."""
+    """One occasion is told in one thread. A record outside any is a thread of its own."""
     numbers = thread_numbers(matches)
-    best = np.zeros(len(matches))
-    np.maximum.at(best, numbers, matches.relevance)
-    return {"thread_match": best[numbers]}
+    relevance, held = np.zeros(len(matches)), np.zeros_like(matches.held)
+    np.maximum.at(relevance, numbers, matches.relevance)
+    np.maximum.at(held, numbers, matches.held)
+    shares = held @ matches.importance
+    best = shares >= shares.max(initial=0) - 1e-9
+    threaded = np.array([entry.thread is not None for entry in matches.entries], bool)
+    features = {"thread_match": relevance[numbers], "thread_share": shares[numbers]}
+    if any(map(matches.plan.reading.is_a, _MANY_OCCASIONS)):
+        own = {"thread_match": matches.relevance, "thread_share": matches.share}
+        features = {name: np.where(threaded, own[name] / 2, own[name]) for name in features}
+    return features | {
+        "sole_thread": best[numbers] * threaded / max(best.sum(), 1),
+        "first_mention": _first_mentions(matches, numbers) * threaded,
+    }
+
+
+def _first_mentions(matches: Matches, numbers: Rows) -> Values:
+    """The share of the question that each entry is the first in its thread to bring up."""
+    order = np.array(sorted(range(len(matches)), key=lambda row: matches.entries[row].place), int)
+    shares = np.zeros(len(matches))
+    for held, importance in zip(matches.held.T, matches.importance, strict=True):
+        rows = order[held[order] == 1]
+        shares[rows[np.unique(numbers[rows], return_index=True)[1]]] += importance
+    return shares
 
 
 def thread_numbers(matches: Matches) -> Rows:
@@ -68,7 +93,7 @@ def thread_numbers(matches: Matches) -> Rows:
 
 def priors(matches: Matches) -> Features:
     """What makes a turn likely to hold a fact, whatever the question."""
-    turns = np.array([bool(e.actor and e.thread) for e in matches.entries])
+    turns = np.array([entry.is_turn for entry in matches.entries])
     if not turns.any():
         return {}
 
@@ -76,11 +101,14 @@ def priors(matches: Matches) -> Features:
         # Centred, so that turns as a whole gain nothing over documents.
         return np.where(turns, values - values[turns].mean(), 0)
 
-    tells_time = among_turns(matches.has(Trait.TELLS_TIME))
-    return {
-        "length": among_turns(np.log1p(np.minimum(matches.lengths, 40))),
-        "asks": among_turns(matches.has(Trait.ASKS)),
-        "first_person": among_turns(matches.has(Trait.FIRST_PERSON)),
-        "tells_time": tells_time,
-        "tells_when": tells_time * matches.plan.reading.asks_when,
+    features = {
+        "length": np.log1p(np.minimum(matches.lengths, 40)),
+        "ends_asking": matches.has(Trait.ENDS_ASKING),
+        "tells_deed": matches.has(Trait.TELLS_DEED),
+        "tells_time": matches.has(Trait.TELLS_TIME),
+        "tells_name": matches.has(Trait.TELLS_NAME),
+        "commonplace": matches.closeness(matches.centre),
     }
+    if expected := matches.plan.reading.expects:
+        features["answer_type"] = matches.has(expected)
+    return {name: among_turns(values) for name, values in features.items()}

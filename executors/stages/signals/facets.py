@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from executors.stages.actors import involves
 from executors.stages.matching import Matches, Values
-from executors.stages.signals.scope import involves
 
 
 def facet_shares(matches: Matches) -> Values:

@@ -1,54 +1,34 @@
 """Signals from who said it, where, when, and what the caller prefers."""
 
-import re
 from datetime import datetime, timedelta, tzinfo
-from functools import lru_cache
 
 import numpy as np
 
-from executors.found import Entry
 from executors.stages.matching import Matches
 from executors.stages.signals.content import Features
-from planner.english import word_set
-from planner.text import fold, tokens
 from planner.timephrases import find_time_phrases
 from planner.window import Window
 
-_GREETINGS = word_set("hey hi hello thanks you dear wow oh yo yeah congrats")
 _TEXT_READ = 2000  # characters in which a record's own dates are looked for
 
 
 def actors(matches: Matches) -> Features:
-    reading = matches.plan.reading
+    reading, entries = matches.plan.reading, matches.entries
     features = {}
     if reading.actors:
-        features["actor"] = np.array([involves(e, reading.actors) for e in matches.entries], float)
+        features["actor"] = matches.involved.astype(np.float64)
+        features["speaker"] = np.array([e.actor == reading.actors[0] for e in entries], np.float64)
     if reading.threads:
-        features["thread"] = np.array([e.thread in reading.threads for e in matches.entries], float)
+        features["thread"] = np.array([e.thread in reading.threads for e in entries], np.float64)
     return features
 
 
-def involves(entry: Entry, names: tuple[str, ...]) -> bool:
-    """Whether one of these actors said it or is spoken of. Being spoken to does not count."""
-    if entry.actor in names:
-        return True
-    text = fold(entry.text)
-    for match in _spoken_of(names).finditer(text):
-        before = text[max(match.start() - 12, 0) : match.start()].split()
-        if not before or not (before[-1].endswith(",") or before[-1] in _GREETINGS):
-            return True
-    return False
-
-
 def windows(matches: Matches) -> Features:
-    reading = matches.plan.reading
-    if not reading.windows:
+    if not (asked := matches.plan.reading.windows):
         return {}
-    padded = [each.widened(*matches.plan.settings.window_margins) for each in reading.windows]
-    times = [entry.time for entry in matches.entries]
     return {
-        name: np.array([bool(t and any(t in span for span in spans)) for t in times], float)
-        for name, spans in (("in_window", reading.windows), ("near_window", padded))
+        "in_window": matches.during(asked).astype(np.float64),
+        "near_window": matches.near_window.astype(np.float64),
     }
 
 
@@ -78,12 +58,6 @@ def preferences(matches: Matches) -> Features:
         name = "asked_kind" if plan.request.kinds or plan.reading.kinds else "routed_kind"
         features[name] = np.array([worth.get(e.kind or "", 0) for e in matches.entries], float)
     return features
-
-
-@lru_cache(maxsize=256)
-def _spoken_of(names: tuple[str, ...]) -> re.Pattern[str]:
-    firsts = "|".join(re.escape(word) for name in names for word in tokens(name)[:1])
-    return re.compile(rf"\b(?:{firsts})(?!\w)(?![,!?])")
 
 
 def _told(text: str, time: datetime, tz: tzinfo) -> list[Window]:
