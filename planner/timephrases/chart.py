@@ -1,0 +1,112 @@
+"""A small chart parser: every way to read each stretch of tokens, by a table of rules."""
+
+from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime
+from typing import NamedTuple
+
+# No phrase is longer. The bound is what keeps parsing linear under rules that nest.
+_MOST_TOKENS = 24
+
+IMPOSSIBLE = object()
+"""The value of words that have the shape of a time and name none, such as "February 30, 2023".
+
+It spreads to whatever contains them, so that no fragment is mistaken for the whole.
+"""
+
+Edges = dict[tuple[str, int], object]
+"""The readings that start at one token: a value for each symbol and end index."""
+
+
+class Rule(NamedTuple):
+    """Read the tokens that match `pattern` as `symbol`.
+
+    A pattern is a sequence of slots. A slot lists alternatives with "|": either symbols in
+    capitals, or plain words, which a final "?" makes optional. `meaning` gets now and the value of
+    each symbol. It returns the new value, or None to decline.
+    """
+
+    symbol: str
+    pattern: str
+    meaning: Callable[..., object]
+
+
+class _Node:
+    """A place in the tree of patterns, which share their common beginnings."""
+
+    __slots__ = ("children", "next", "rules")
+
+    def __init__(self) -> None:
+        self.children: dict[str, _Node] = {}
+        self.next: dict[str, list[_Node]] = {}
+        self.rules: list[Rule] = []
+
+    def child(self, slot: str) -> "_Node":
+        if slot not in self.children:
+            self.children[slot] = _Node()
+            for alternative in slot.split("|"):
+                self.next.setdefault(alternative, []).append(self.children[slot])
+        return self.children[slot]
+
+
+class Parser:
+    """Of two rules that give the same tokens the same symbol, the first to match stands."""
+
+    def __init__(self, rules: Iterable[Rule]) -> None:
+        self._root = _Node()
+        for rule in rules:
+            nodes = [self._root]
+            for slot in rule.pattern.split():
+                reached = [node.child(slot.removesuffix("?")) for node in nodes]
+                nodes = nodes + reached if slot.endswith("?") else reached
+            for node in nodes:
+                node.rules.append(rule)
+
+    def parse(
+        self, words: list[str], readings: Mapping[int, Mapping[str, object]], now: datetime
+    ) -> dict[int, Edges]:
+        """The edges at each index that has any, given what single tokens can mean."""
+        chart: dict[int, Edges] = {}
+        starts = self._root.next
+
+        def follow(node: _Node, index: int, values: tuple[object, ...]) -> None:
+            if index - start > _MOST_TOKENS:
+                return
+            for rule in node.rules:
+                key = rule.symbol, index
+                if key not in edges and (value := _apply(rule, now, values)) is not None:
+                    edges[key] = value
+                    for child in starts.get(rule.symbol, ()):
+                        follow(child, index, (value,))
+            if not (ahead := node.next):
+                return
+            for child in ahead.get(words[index], ()):
+                follow(child, index + 1, values)
+            if index in chart:
+                for (symbol, end), value in chart[index].items():
+                    if symbol in ahead:
+                        for child in ahead[symbol]:
+                            follow(child, end, (*values, value))
+
+        # From the right, so that all that can follow a token is known when it is reached.
+        for start in range(len(words) - 1, -1, -1):
+            if start not in readings and words[start] not in starts:
+                continue
+            own = readings.get(start, {})
+            edges: Edges = {(symbol, start + 1): value for symbol, value in own.items()}
+            for node in starts.get(words[start], ()):
+                follow(node, start + 1, ())
+            for symbol, value in own.items():
+                for node in starts.get(symbol, ()):
+                    follow(node, start + 1, (value,))
+            if edges:
+                chart[start] = edges
+        return chart
+
+
+def _apply(rule: Rule, now: datetime, values: tuple[object, ...]) -> object:
+    if IMPOSSIBLE in values:
+        return IMPOSSIBLE
+    try:
+        return rule.meaning(now, *values)
+    except (ValueError, OverflowError):
+        return IMPOSSIBLE

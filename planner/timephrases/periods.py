@@ -1,0 +1,133 @@
+"""Calendar arithmetic on whole days. Zones enter only when days become a window."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import date, datetime, timedelta
+from enum import IntEnum
+from typing import NamedTuple
+
+from planner.window import Window
+
+DAY = timedelta(days=1)
+
+# Long enough for February 29 to come round, or a Sunday the 31st.
+_MOST_CYCLES = 28
+
+
+class Unit(IntEnum):
+    """Units of time, from short to long."""
+
+    MINUTE = 1
+    HOUR = 2
+    DAY = 3
+    WEEK = 4
+    FORTNIGHT = 5
+    MONTH = 6
+    QUARTER = 7
+    YEAR = 8
+    DECADE = 9
+    CENTURY = 10
+
+
+DAYS_IN = {Unit.DAY: 1, Unit.WEEK: 7, Unit.FORTNIGHT: 14}
+MONTHS_IN = {Unit.MONTH: 1, Unit.QUARTER: 3, Unit.YEAR: 12, Unit.DECADE: 120, Unit.CENTURY: 1200}
+
+
+class Period(NamedTuple):
+    """The days from `start` up to, not including, `end`. `unit` is set if they are exactly one."""
+
+    start: date
+    end: date
+    unit: Unit | None = None
+
+
+class Recurring(NamedTuple):
+    """A period that comes round once a `cycle`, such as "May 8" or "Friday".
+
+    `within` maps the first day of a cycle to the occurrence in it. It raises ValueError if there
+    is none.
+    """
+
+    cycle: Unit
+    within: Callable[[date], Period]
+    unit: Unit | None = None
+
+    def occurrences(self, day: date, step: int) -> Iterator[Period]:
+        """From the cycle that holds `day`, forwards (step 1) or backwards (step -1)."""
+        start = containing(day, self.cycle).start
+        for _ in range(_MOST_CYCLES):
+            with suppress(ValueError):
+                yield self.within(start)
+            start = shift(start, step, self.cycle)
+        raise ValueError("no such date")
+
+    def begun_by(self, day: date) -> Period:
+        return next(period for period in self.occurrences(day, -1) if period.start <= day)
+
+    def ended_by(self, day: date) -> Period:
+        return next(period for period in self.occurrences(day, -1) if period.end <= day)
+
+    def first_from(self, day: date) -> Period:
+        return next(period for period in self.occurrences(day, 1) if period.start >= day)
+
+
+When = Period | Recurring
+
+
+def shift(day: date, count: int, unit: Unit) -> date:
+    """Move by whole units. A day that the target month lacks becomes its last."""
+    if unit in DAYS_IN:
+        return day + timedelta(count * DAYS_IN[unit])
+    year, month = divmod(day.year * 12 + day.month - 1 + count * MONTHS_IN[unit], 12)
+    if day.day <= 28 or month == 11:
+        return date(year, month + 1, day.day)
+    last = date(year, month + 2, 1) - DAY
+    return last.replace(day=min(day.day, last.day))
+
+
+def starting(day: date, unit: Unit) -> Period:
+    return Period(day, shift(day, 1, unit), unit)
+
+
+def one_day(day: date) -> Period:
+    return Period(day, day + DAY, Unit.DAY)
+
+
+def containing(day: date, unit: Unit) -> Period:
+    """The calendar unit that holds `day`. Weeks start on Monday."""
+    if unit is Unit.DAY:
+        return one_day(day)
+    if unit in DAYS_IN:
+        return starting(day - timedelta(day.weekday()), unit)
+    months = day.year * 12 + day.month - 1
+    year, month = divmod(months - months % MONTHS_IN[unit], 12)
+    return starting(date(year, month + 1, 1), unit)
+
+
+def derive(when: When, change: Callable[[Period], Period], unit: Unit | None = None) -> When:
+    """Apply `change` to a period, or to every occurrence of a recurring one."""
+    if isinstance(when, Period):
+        return change(when)
+    return Recurring(when.cycle, lambda start: change(when.within(start)), unit)
+
+
+def settle(when: When, today: date) -> Period:
+    """Memory is about the past, so what recurs means the latest occurrence that has begun."""
+    return when if isinstance(when, Period) else when.begun_by(today)
+
+
+def at(day: date, now: datetime, hour: int = 0) -> datetime:
+    """The wall-clock `hour` of `day` in the zone of `now`; it may run into the next day.
+
+    With fold 0, a repeated hour is taken the first time and a skipped one is the moment of the
+    change, so consecutive days always meet.
+    """
+    midnight = datetime(day.year, day.month, day.day, tzinfo=now.tzinfo)
+    return midnight + timedelta(hours=hour) if hour else midnight
+
+
+def to_window(when: When | Window, now: datetime) -> Window:
+    if isinstance(when, Window):
+        return when
+    period = settle(when, now.date())
+    return Window(at(period.start, now), at(period.end, now))

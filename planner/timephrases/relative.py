@@ -1,0 +1,264 @@
+"""Times that depend on now or on another time: shifts, distances, spans and open ends.
+
+As in `named`, None declines the words and ValueError says that they name no real time.
+"""
+
+from datetime import UTC, date, datetime, timedelta
+from typing import NamedTuple
+
+from planner.timephrases.periods import (
+    DAY,
+    DAYS_IN,
+    MONTHS_IN,
+    Period,
+    Recurring,
+    Unit,
+    When,
+    at,
+    containing,
+    one_day,
+    settle,
+    shift,
+    to_window,
+)
+from planner.window import Window
+
+_CLOCK = {Unit.MINUTE: timedelta(minutes=1), Unit.HOUR: timedelta(hours=1)}
+_MARGIN_DAYS = {
+    Unit.DAY: 0,
+    Unit.WEEK: 3,
+    Unit.FORTNIGHT: 3,
+    Unit.MONTH: 15,
+    Unit.QUARTER: 45,
+    Unit.YEAR: 182,
+    Unit.DECADE: 1826,
+    Unit.CENTURY: 18262,
+}
+
+
+class Amount(NamedTuple):
+    """From `least` to `most` units; the two differ in "a few days"."""
+
+    least: int
+    most: int
+    unit: Unit
+
+
+def total(first: Amount, second: Amount) -> Amount | None:
+    """As in "2 years and 3 months", in the shorter unit."""
+    for sizes in ({Unit.HOUR: 60, Unit.MINUTE: 1}, DAYS_IN, MONTHS_IN):
+        if first.unit > second.unit and first.unit in sizes and second.unit in sizes:
+            ratio = sizes[first.unit] // sizes[second.unit]
+            return Amount(
+                first.least * ratio + second.least, first.most * ratio + second.most, second.unit
+            )
+    return None
+
+
+def and_a_half(count: int, unit: Unit) -> Amount | None:
+    finer = {Unit.HOUR: (60, Unit.MINUTE), Unit.YEAR: (12, Unit.MONTH)}
+    if unit not in finer:
+        return Amount(count, count + 1, unit)
+    ratio, unit = finer[unit]
+    count = count * ratio + ratio // 2
+    return Amount(count, count, unit)
+
+
+def shifted_unit(now: datetime, step: int, unit: Unit) -> Period | None:
+    """As in "last month". Nobody calls yesterday "last day", and "last minute" is an idiom."""
+    if unit < Unit.WEEK:
+        return None
+    return containing(shift(now.date(), step, unit), unit)
+
+
+def shifted(now: datetime, step: int, when: When) -> Period | None:
+    """As in "last Friday", "this summer" and "next May"."""
+    if isinstance(when, Period):
+        return None
+    today = now.date()
+    if step < 0:
+        return when.ended_by(today)
+    if step > 0:
+        return when.first_from(today + DAY)
+    latest = when.begun_by(today)
+    return latest if today < latest.end else when.within(containing(today, when.cycle).start)
+
+
+def before_last(now: datetime, when: Recurring) -> Period:
+    return when.ended_by(when.ended_by(now.date()).start)
+
+
+def so_far(now: datetime, period: Period) -> Period:
+    """As in "earlier this month": the days of a period up to and including today."""
+    return (
+        Period(period.start, min(period.end, now.date() + DAY)) if _holds(period, now) else period
+    )
+
+
+def remainder(now: datetime, period: Period) -> Period:
+    return Period(now.date(), period.end) if _holds(period, now) else period
+
+
+def _holds(period: Period, now: datetime) -> bool:
+    return period.start <= now.date() < period.end
+
+
+def rolling(now: datetime, sign: int, amount: Amount) -> Period | Window:
+    """As in "the past 7 days": today, and that many whole days before or after it."""
+    if amount.unit in _CLOCK:
+        minute = _this_minute(now)
+        far = minute + sign * amount.most * _CLOCK[amount.unit]
+        return Window(min(minute, far), max(minute, far) + _CLOCK[Unit.MINUTE])
+    today = now.date()
+    first, last = sorted((today, shift(today, sign * amount.most, amount.unit)))
+    if amount.unit is Unit.QUARTER and sign < 0:
+        # Quarters are reporting periods, and are counted whole.
+        return Period(containing(first, Unit.QUARTER).start, containing(last, Unit.QUARTER).start)
+    return Period(first, last + DAY)
+
+
+def working_days(now: datetime, count: int) -> Period:
+    """As in "the past 3 business days". Holidays are not known."""
+    weeks, rest = divmod(count, 5)
+    first = shift(now.date(), -weeks, Unit.WEEK)
+    while rest:
+        first -= DAY
+        rest -= first.weekday() < 5
+    return Period(first, now.date() + DAY)
+
+
+def away(now: datetime, sign: int, amount: Amount) -> Period | Window:
+    """As in "3 weeks ago". People round, so this reaches half a unit to either side."""
+    if amount.unit not in _CLOCK:
+        return _around(now.date(), sign, amount)
+    size, minute = _CLOCK[amount.unit], _this_minute(now)
+    first, last = sorted(minute + sign * count * size for count in (amount.least, amount.most))
+    # Minutes are rounded too, to fives and tens.
+    margin = size / 2 if amount.unit is Unit.HOUR else size * max(1, amount.most // 4)
+    return Window(first - margin, last + margin + _CLOCK[Unit.MINUTE])
+
+
+def _around(day: date, sign: int, amount: Amount) -> Period:
+    least, most, unit = amount
+    first, last = sorted(shift(day, sign * count, unit) for count in (least, most))
+    margin = timedelta(_MARGIN_DAYS[unit])
+    if first == last and not margin:
+        return one_day(first)
+    return Period(first - margin, last + margin + DAY)
+
+
+def _this_minute(now: datetime) -> datetime:
+    # In UTC, because arithmetic in a zone follows the wall clock across daylight saving.
+    return now.astimezone(UTC).replace(second=0, microsecond=0)
+
+
+def further_than(now: datetime, amount: Amount) -> Window:
+    """As in "more than 2 weeks ago"."""
+    if amount.unit in _CLOCK:
+        return Window(None, _this_minute(now) - amount.least * _CLOCK[amount.unit])
+    return Window(None, at(shift(now.date(), -amount.least, amount.unit), now))
+
+
+def offset(now: datetime, amount: Amount, sign: int, anchor: When) -> Period | None:
+    """As in "2 weeks before May 8". Whoever counts from a named day means a day."""
+    if amount.unit in _CLOCK:
+        return None
+    start, end, unit = settle(anchor, now.date())
+    if unit is None or amount.unit < unit:
+        return _around(start if sign < 0 else end - DAY, sign, amount)
+    near, far = sorted(sign * count for count in (amount.least, amount.most))
+    first, last = shift(start, near, amount.unit), shift(start, far, amount.unit)
+    return Period(first, shift(last, 1, unit), unit if near == far else None)
+
+
+def beyond(now: datetime, amount: Amount, sign: int, anchor: When) -> Window | None:
+    """As in "more than 2 weeks before May 8"."""
+    if amount.unit in _CLOCK:
+        return None
+    period = settle(anchor, now.date())
+    edge = at(
+        shift(period.start if sign < 0 else period.end, sign * amount.least, amount.unit), now
+    )
+    return Window(None, edge) if sign < 0 else Window(edge, None)
+
+
+def adjacent_unit(now: datetime, unit: Unit, sign: int, anchor: When) -> Period | None:
+    """As in "the week before May 8": one unit that touches the anchor."""
+    if unit in _CLOCK:
+        return None
+    start, end, _ = settle(anchor, now.date())
+    first, last = (shift(start, -1, unit), start) if sign < 0 else (end, shift(end, 1, unit))
+    return Period(first, last, unit if containing(first, unit).start == first else None)
+
+
+def adjacent(now: datetime, when: Recurring, sign: int, anchor: When) -> Period:
+    """As in "the Friday before May 8"."""
+    period = settle(anchor, now.date())
+    return when.ended_by(period.start) if sign < 0 else when.first_from(period.end)
+
+
+def unit_of(now: datetime, unit: Unit, anchor: When) -> Period | None:
+    """As in "the week of May 8" and "the month of May"."""
+    if unit in _CLOCK or anchor.unit is None or anchor.unit > unit:
+        return None
+    return containing(settle(anchor, now.date()).start, unit)
+
+
+def lasting(now: datetime, amount: Amount, anchor: When) -> Period | None:
+    """As in "2 weeks starting May 8"."""
+    if amount.unit in _CLOCK:
+        return None
+    start = settle(anchor, now.date()).start
+    return Period(start, shift(start, amount.most, amount.unit))
+
+
+def hours_of(now: datetime, when: When, hours: tuple[int, int]) -> Window | None:
+    if when.unit is not Unit.DAY:
+        return None
+    day = settle(when, now.date()).start
+    return Window(at(day, now, hours[0]), at(day, now, hours[1]))
+
+
+def day_from_today(now: datetime, days: int) -> Period:
+    return one_day(now.date() + timedelta(days))
+
+
+def span(now: datetime, first: When, last: When) -> Period:
+    """Both ends whole. An end that recurs takes its year, month or week from the other."""
+    if isinstance(first, Period):
+        start = first
+    elif isinstance(last, Period):
+        start = first.begun_by(last.end - DAY)
+    elif first.cycle < last.cycle:
+        last = last.begun_by(now.date())
+        start = first.begun_by(last.end - DAY)
+    else:
+        start = first.begun_by(now.date())
+    end = last if isinstance(last, Period) else last.first_from(start.start)
+    if end.end <= start.start:
+        raise ValueError("the ends are reversed")
+    borrowed = isinstance(first, Recurring) or isinstance(last, Recurring)
+    if borrowed and start.start.month == end.start.month and start.start.day > end.start.day:
+        # "May 9 to May 3" is a slip, not a span of 51 weeks.
+        raise ValueError("the ends are reversed")
+    return Period(start.start, end.end)
+
+
+def clock_span(now: datetime, first: When | Window, last: When | Window) -> Window:
+    return Window(to_window(first, now).since, to_window(last, now).until)
+
+
+def since(now: datetime, when: When | Window) -> Window:
+    return Window(to_window(when, now).since, None)
+
+
+def after(now: datetime, when: When | Window) -> Window:
+    return Window(to_window(when, now).until, None)
+
+
+def before(now: datetime, when: When | Window) -> Window:
+    return Window(None, to_window(when, now).since)
+
+
+def until(now: datetime, when: When | Window) -> Window:
+    return Window(None, to_window(when, now).until)
