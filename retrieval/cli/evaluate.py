@@ -33,7 +33,7 @@ def _option(metavar: str, help: str) -> Any:
 
 def evaluate(
     context: typer.Context,
-    format: Annotated[Format, typer.Argument(metavar="FORMAT", help=f"{', '.join(Format)}.")],
+    format: Annotated[Format, typer.Argument(metavar="FORMAT", help="The data's layout.")],
     path: Annotated[Path, typer.Argument(metavar="PATH", help="The data's file or folder.")],
     store: Annotated[
         str, _option("STORE", "A SQLite file or mongodb:// address to make scratch tenants in.")

@@ -75,7 +75,7 @@ def write_beir(folder):
     (folder / "qrels").mkdir()
     header = "query-id\tcorpus-id\tscore\n"
     (folder / "qrels/test.tsv").write_text(f"{header}q1\td1\t2\nq1\td4\t1\nq1\t2\t0\nq3\td1\t-1\n")
-    (folder / "qrels/dev.tsv").write_text(f"{header}q2\t2\t1\n")
+    (folder / "qrels/dev.tsv").write_text(f"{header}q2\t2\t1.0\t\n")
     return folder
 
 

@@ -74,6 +74,18 @@ def test_a_store_is_left_with_the_records_it_had(tmp_path, interrupted):
     assert rows == [("team", "My own wifi password")]
 
 
+def test_mongodb_ranks_as_sqlite_does_and_keeps_its_address_out_of_the_report(mongod):
+    address = mongod.uri("evaluation")
+    remote, local = (
+        evaluate(TEAM, store=store, embedder=MODEL, abstention=True)
+        for store in (address, ":memory:")
+    )
+    assert rankings(remote) == rankings(local)
+    assert remote.auroc() == local.auroc()
+    assert remote.conditions.store == "MongoDB"
+    assert address not in repr(remote.to_dict())
+
+
 def test_a_thread_is_credited_once_and_its_other_hits_take_up_ranks(tmp_path):
     path = samples.write_json(tmp_path / "data.json", [samples.longmemeval_question("q")])
     report = evaluate(read_longmemeval(path), embedder=MODEL, k=[2, 3])

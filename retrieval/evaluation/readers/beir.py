@@ -42,11 +42,11 @@ def _judgements(path: Path) -> dict[str, dict[str, int]]:
     judged: dict[str, dict[str, int]] = {}
     for number, row in enumerate(csv.reader(lines, delimiter="\t"), 1):
         cells = [cell.strip() for cell in row]
-        if not any(cells) or cells[0] == "query-id":
+        if not any(cells) or cells[0].lower() == "query-id":
             continue
         try:
-            query, document, score = cells
-            grade = int(score)
+            query, document, score = filter(None, cells)
+            grade = int(score.removesuffix(".0"))  # as pandas may write it
         except ValueError:
             raise InputError(
                 f"{path}, line {number}: expected a query id, a document id and a whole number "

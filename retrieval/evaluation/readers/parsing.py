@@ -15,7 +15,7 @@ from planner.errors import InputError
 T = TypeVar("T")
 
 _GZIP_MAGIC = b"\x1f\x8b"
-_TYPE_NAMES: dict[type, str] = {str: "text", int: "a number", list: "a list", dict: "an object"}
+_TYPE_NAMES: dict[type, str] = {str: "a string", int: "a number", list: "a list", dict: "an object"}
 
 
 def read_json_list(path: Path) -> list[Any]:
