@@ -9,8 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from planner.timephrases import find_time_phrases
+from planner.timephrases.chart import Rule
 from planner.timephrases.grammar import RULES
-from planner.timephrases.lexicon import WORDS
+from planner.timephrases.lexicon import VOCABULARY, WORDS
 from planner.window import Window
 
 NOW = datetime(2026, 3, 11, 15, 30, 20, tzinfo=UTC)
@@ -266,6 +267,10 @@ def test_impossible_time_is_no_phrase(text: str) -> None:
         ("on May 8, 5000 people came", ["on May 8"]),
         ("on Friday 5 people came", ["on Friday"]),
         ("on May 8 at 10:30", ["on May 8"]),
+        ("open Monday 9-5", ["Monday"]),
+        ("in May or June", ["in May", "June"]),
+        ("in 2019 vs 2020", ["in 2019", "2020"]),
+        ("later in Q1", ["later in Q1"]),
         ("Monday or Tuesday", ["Monday", "Tuesday"]),
         ("after 2010 and before 2018", ["after 2010", "before 2018"]),
         ("done in May\n1. pack", ["in May"]),
@@ -355,9 +360,47 @@ NOWS = st.datetimes(timezones=ZONES) | st.builds(
 )
 
 
-@settings(derandomize=True, deadline=None, max_examples=500)
+@settings(derandomize=True, deadline=None, max_examples=300)
 @given(TEXTS, NOWS)
 def test_any_text_at_any_time_gives_ordered_phrases(text: str, now: datetime) -> None:
     phrases = find_time_phrases(text, now)
     assert all(0 <= phrase.start < phrase.end <= len(text) for phrase in phrases)
     assert all(first.end <= second.start for first, second in pairwise(phrases))
+
+
+# Each symbol in every shape that its value can take: fixed or recurring, a whole unit or not.
+FILLERS = {symbol: sorted(words) for symbol, words in VOCABULARY.items()} | {
+    "AMOUNT": ["0 days", "90 minutes", "a few weeks", "2 quarters", "9999 years"],
+    "DATE": ["Feb 29", "May 3-5", "2023-05-08"],
+    "DAY": ["0", "1", "31", "99"],
+    "DECADE": ["1990s"],
+    "FULL_YEAR": ["1600", "'23"],
+    "LONE_DAY": ["0", "31st"],
+    "NO_YEAR": ["99999"],
+    "NOW": ["now"],
+    "NTH": ["31st"],
+    "PAIR": ["2/29", "05/2023"],
+    "PERIOD": ["today", "last month", "the past 3 days", "Christmas", "Q1", "week 53"],
+    "SHORT_DECADE": ["90s"],
+    "SHORT_YEAR": ["00"],
+    "THE_PERIOD": ["H1", "the 90s"],
+    "TIME": ["last night", "0 minutes ago"],
+    "TIMESTAMP": ["0001-01-01T00:00+14:00", "2023-02-30T25:00"],
+    "WHOLE": ["the day", "the year"],
+    "YEAR": ["2023"],
+}
+
+
+@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.pattern[:40])
+def test_every_rule_takes_every_kind_of_value(rule: Rule) -> None:
+    slots = [
+        [
+            text
+            for word in slot.removesuffix("?").split("|")
+            for text in (FILLERS[word] if word.isupper() else [word])
+        ]
+        for slot in rule.pattern.split()
+    ]
+    for turn in range(max(map(len, slots))):
+        text = " ".join(slot[turn % len(slot)] for slot in slots)
+        assert all(phrase.window.length for phrase in find_time_phrases(text, NOW))

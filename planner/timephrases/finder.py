@@ -16,6 +16,7 @@ from planner.timephrases.tokens import Tokens, tokenize
 from planner.window import Window
 
 _PREPOSITIONS = frozenset({"on", "in", "at", "during", "throughout", "within", "over", "from"})
+_CONJUNCTIONS = frozenset({"and", "or", "vs", "versus"})
 _PRIORITY = {symbol: -rank for rank, symbol in enumerate(PHRASES)}
 
 # Every phrase holds one of these words, or digits in one of these shapes.
@@ -77,11 +78,16 @@ def _readings(tokens: Tokens, now: datetime) -> dict[int, Readings]:
 
 def _phrases(tokens: Tokens, chart: dict[int, Edges], now: datetime) -> Iterator[TimePhrase]:
     """Take the longest reading at the leftmost token, then go on from its end."""
-    taken = 0
+    taken, symbol = 0, None
     for start in sorted(chart):
-        if start < taken or not (longest := _longest(tokens, start, chart[start])):
+        if start < taken:
             continue
-        end, value = longest
+        # In "in May or June", one preposition serves both.
+        joined = start == taken + 1 and tokens.words[taken] in _CONJUNCTIONS
+        if not (longest := _longest(tokens, start, chart[start], symbol if joined else None)):
+            continue
+        symbol, end = longest
+        value = chart[start][longest]
         has_preposition = start > taken and tokens.words[start - 1] in _PREPOSITIONS
         taken = end
         if value is IMPOSSIBLE or guards.is_near_miss(tokens, start, end):
@@ -94,9 +100,9 @@ def _phrases(tokens: Tokens, chart: dict[int, Edges], now: datetime) -> Iterator
         yield TimePhrase(tokens.start(first), tokens.end(end - 1), window)
 
 
-def _longest(tokens: Tokens, start: int, edges: Edges) -> tuple[int, object] | None:
+def _longest(tokens: Tokens, start: int, edges: Edges, cued: str | None) -> tuple[str, int] | None:
     candidates = [(end, _PRIORITY[symbol], symbol) for symbol, end in edges if symbol in _PRIORITY]
     for end, _, symbol in sorted(candidates, reverse=True):
-        if not guards.lacks_cue(symbol, tokens, start, end):
-            return end, edges[symbol, end]
+        if symbol == cued or not guards.lacks_cue(symbol, tokens, start, end):
+            return symbol, end
     return None

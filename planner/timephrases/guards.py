@@ -29,6 +29,7 @@ _DETERMINERS = _words("the my our your his their its a")
 _HABITUAL = _words("every each")
 _LIST_WORDS = _words(", and or other") | set(VOCABULARY["WEEKDAY"])
 _LOWER_CASE = _words("yesterday today tomorrow tonight night morning week")
+_CLAUSE_ENDS = frozenset(("", *".,;!?)"))
 _JOINERS = frozenset("-_/.@#$=\\")
 
 _ANY_PLACE = _words("in during throughout")
@@ -135,9 +136,16 @@ def _is_fraction(tokens: Tokens, index: int) -> bool:
 
 
 def _qualifies_a_word(tokens: Tokens, index: int) -> bool:
-    """As in "the 3rd try" and "Friday 5 people came"."""
+    """As in "the 3rd try"."""
     following = tokens.words[index + 1]
     return following.isalpha() and (following not in _FUNCTION_WORDS or following == "of")
+
+
+def _is_no_lone_day(tokens: Tokens, index: int) -> bool:
+    """A plain number after a weekday must end its clause: "Monday 9 to 5" gives hours."""
+    if tokens.words[index].isdigit():
+        return tokens.words[index + 1] not in _CLAUSE_ENDS
+    return _qualifies_a_word(tokens, index)
 
 
 def _is_not_from_now(tokens: Tokens, index: int) -> bool:
@@ -150,7 +158,7 @@ _VETOES: Mapping[str, Callable[[Tokens, int], bool]] = {
     "WEEKDAY": _is_ordinary_word,
     "SEASON": _is_ordinary_word,
     "DAY": _is_no_day,
-    "LONE_DAY": _qualifies_a_word,
+    "LONE_DAY": _is_no_lone_day,
     "NTH": _qualifies_a_word,
     "YEAR": _is_no_year,
     "NO_YEAR": _is_no_year,

@@ -88,19 +88,17 @@ def before_last(now: datetime, when: Recurring) -> Period:
     return when.ended_by(when.ended_by(now.date()).start)
 
 
-def so_far(now: datetime, period: Period) -> Period:
+def so_far(now: datetime, when: When) -> Period:
     """As in "earlier this month": the days of a period up to and including today."""
-    return (
-        Period(period.start, min(period.end, now.date() + DAY)) if _holds(period, now) else period
-    )
+    period, tomorrow = settle(when, now.date()), now.date() + DAY
+    return Period(period.start, tomorrow) if period.start < tomorrow < period.end else period
 
 
-def remainder(now: datetime, period: Period) -> Period:
-    return Period(now.date(), period.end) if _holds(period, now) else period
-
-
-def _holds(period: Period, now: datetime) -> bool:
-    return period.start <= now.date() < period.end
+def remainder(now: datetime, when: When) -> Period:
+    """As in "later this month": the days of a period from today on."""
+    today = now.date()
+    period = settle(when, today)
+    return Period(today, period.end) if period.start < today < period.end else period
 
 
 def rolling(now: datetime, sign: int, amount: Amount) -> Period | Window:
