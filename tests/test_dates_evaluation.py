@@ -1,6 +1,7 @@
 """The selection and scoring of `evaluate_dates`."""
 
 import json
+import os
 from pathlib import Path
 from typing import Any
 
@@ -112,3 +113,12 @@ def test_malformed_file_names_its_fault(tmp_path: Path, content: bytes, cause: s
 def test_missing_file_is_named(tmp_path: Path) -> None:
     with pytest.raises(InputError, match=r"cannot read .*absent\.json"):
         evaluate_dates(tmp_path / "absent.json")
+
+
+def test_published_figures_hold() -> None:
+    folder = os.environ.get("RECALLPLAN_DATA")
+    if not folder or not (path := Path(folder, "dates", "DateTimeModel.json")).exists():
+        pytest.skip("RECALLPLAN_DATA has no dates/DateTimeModel.json")
+    overall = evaluate_dates(path).overall
+    assert overall.right_share >= 0.77
+    assert overall.wrong_share <= 0.09

@@ -91,6 +91,8 @@ the twenty-first of May                 | 2025-05-21
 eight May twenty twenty-three           | 2023-05-08
 May 8th                                 | 2025-05-08
 on the 8th of May                       | 2025-05-08
+May, 8th                                | 2025-05-08
+8 May of 98                             | 1998-05-08
 March 11                                | 2026-03-11
 March 12                                | 2025-03-12
 Feb 29                                  | 2024-02-29
@@ -120,6 +122,8 @@ the first half of 2024                  | 2024-01-01 2024-06-30
 week 2 of 2025                          | 2025-01-06 2025-01-12
 in the 1990s                            | 1990-01-01 1999-12-31
 in the 80s                              | 1980-01-01 1989-12-31
+in the nineties                         | 1990-01-01 1999-12-31
+earlier last week                       | 2026-03-02 2026-03-04
 early May                               | 2025-05-01 2025-05-15
 mid-May                                 | 2025-05-10 2025-05-20
 at the end of last month                | 2026-02-16 2026-02-28
@@ -155,6 +159,7 @@ from Monday to Friday                   | 2026-03-09 2026-03-13
 from 2019 to 2021                       | 2019-01-01 2021-12-31
 2019-2021                               | 2019-01-01 2021-12-31
 between last Friday and now             | 2026-03-06 2026-03-11
+beginning May 8, 2023                   | 2023-05-08 ...
 since Monday                            | 2026-03-09 ...
 since the start of the year             | 2026-01-01 ...
 from May 2023 onwards                   | 2023-05-01 ...
@@ -267,6 +272,7 @@ def test_impossible_time_is_no_phrase(text: str) -> None:
         ("on May 8, 5000 people came", ["on May 8"]),
         ("on Friday 5 people came", ["on Friday"]),
         ("on May 8 at 10:30", ["on May 8"]),
+        ("last week 3 people left", ["last week"]),
         ("open Monday 9-5", ["Monday"]),
         ("in May or June", ["in May", "June"]),
         ("in 2019 vs 2020", ["in 2019", "2020"]),
@@ -380,10 +386,10 @@ FILLERS = {symbol: sorted(words) for symbol, words in VOCABULARY.items()} | {
     "NOW": ["now"],
     "NTH": ["31st"],
     "PAIR": ["2/29", "05/2023"],
-    "PERIOD": ["today", "last month", "the past 3 days", "Christmas", "Q1", "week 53"],
+    "PERIOD": ["today", "last month", "the past 3 days", "Christmas", "Q1"],
     "SHORT_DECADE": ["90s"],
     "SHORT_YEAR": ["00"],
-    "THE_PERIOD": ["H1", "the 90s"],
+    "THE_PERIOD": ["H1", "the 90s", "week 53"],
     "TIME": ["last night", "0 minutes ago"],
     "TIMESTAMP": ["0001-01-01T00:00+14:00", "2023-02-30T25:00"],
     "WHOLE": ["the day", "the year"],

@@ -20,7 +20,17 @@ _CONJUNCTIONS = frozenset({"and", "or", "vs", "versus"})
 _PRIORITY = {symbol: -rank for rank, symbol in enumerate(PHRASES)}
 
 # Every phrase holds one of these words, or digits in one of these shapes.
-_TRIGGER_SYMBOLS = ("MONTH", "WEEKDAY", "WEEKEND", "SEASON", "NEAR_DAY", "DAYPART", "UNIT", "UNITS")
+_TRIGGER_SYMBOLS = (
+    "MONTH",
+    "WEEKDAY",
+    "WEEKEND",
+    "SEASON",
+    "NEAR_DAY",
+    "DAYPART",
+    "UNIT",
+    "UNITS",
+    "SHORT_DECADE",
+)
 _TRIGGER_WORDS = frozenset(
     {word.encode() for symbol in _TRIGGER_SYMBOLS for word in VOCABULARY[symbol]}
     | set(b"tonight christmas xmas easter halloween thanksgiving juneteenth eve".split())

@@ -73,6 +73,8 @@ _NUMBERS = [
 _DATES = [
     Rule("DATE", f"MONTH -|/? the? {_DAY}", timeless(named.day_in)),
     Rule("DATE", f"the? {_DAY} of|-|/? MONTH", lambda _, day, month: named.day_in(month, day)),
+    Rule("DATE", "MONTH , NTH", lambda _, month, day: named.inside(day, month)),
+    Rule("DATE", "DATE of SHORT_YEAR", timeless(named.inside)),
     Rule("DATE", "NUMBER of? MONTH FULL_YEAR|YEAR", full_date),
     Rule("DATE", "MONTH NUMBER ,? FULL_YEAR|YEAR", lambda now, m, d, y: full_date(now, d, m, y)),
     Rule("DATE", f"MONTH the? {_DAY} {_TO} the? {_DAY}", timeless(named.days_in)),
@@ -109,7 +111,7 @@ _NAMED = [
         "the? ORDINAL century",
         lambda _, n: starting(date(100 * (n - 1), 1, 1), Unit.CENTURY),
     ),
-    Rule("PERIOD", "calendar? week DAY", timeless(named.iso_week)),
+    Rule("THE_PERIOD", "the? calendar? week DAY", timeless(named.iso_week)),
     Rule("PERIOD", "the? calendar? year of? FULL_YEAR", last_value),
     Rule("SEASON", "the SEASON", last_value),
     Rule("WEEKEND", "the WEEKEND", last_value),
@@ -130,9 +132,9 @@ _NAMED = [
 
 _PARTS = [
     Rule("WHOLE", "the UNIT", this_unit),
-    Rule("PERIOD", f"the? PART of|in|-? {_SURE}|MONTH|YEAR|SEASON", timeless(named.part_of)),
-    Rule("PERIOD", "the? PART of|in WHOLE|THE_PERIOD", timeless(named.part_of)),
-    Rule("PERIOD", "the PART -? SHORT_DECADE", timeless(named.part_of)),
+    Rule("PERIOD", f"the? PART of|in {_WHEN}|WHOLE", timeless(named.part_of)),
+    Rule("PERIOD", f"the? STAGE -? {_SURE}|MONTH|YEAR|SEASON", timeless(named.part_of)),
+    Rule("PERIOD", "the STAGE -? SHORT_DECADE", timeless(named.part_of)),
     Rule(
         "PERIOD",
         "the? PART of UNIT",
@@ -176,8 +178,8 @@ _FROM_NOW = [
     Rule("PERIOD", "the UNIT before last", lambda now, u: relative.shifted_unit(now, -2, u)),
     Rule("PERIOD", "the UNIT after next", lambda now, u: relative.shifted_unit(now, 2, u)),
     Rule("PERIOD", "the WEEKDAY|WEEKEND|SEASON before last", relative.before_last),
-    Rule("PERIOD", "earlier in? PERIOD|WHOLE", relative.so_far),
-    Rule("PERIOD", "later in? PERIOD|WHOLE", relative.remainder),
+    Rule("PERIOD", "earlier in? PERIOD|WHOLE", relative.earlier),
+    Rule("PERIOD", "later in? PERIOD|WHOLE", relative.later),
     Rule("PERIOD", "the? rest|remainder of PERIOD|WHOLE", relative.remainder),
     Rule(
         "PERIOD",

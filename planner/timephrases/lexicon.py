@@ -63,6 +63,11 @@ VOCABULARY: Mapping[str, Mapping[str, object]] = {
     "VAGUE": {"couple": (2, 3), "few": (2, 5), "several": (3, 7)},
     "SHIFT": _numbered("last previous, this current, next coming upcoming", -1),
     "SIDE": {"before": -1, "preceding": -1, "after": 1, "following": 1},
+    "STAGE": {"early": Part.EARLY, "mid": Part.MIDDLE, "late": Part.LATE},
+    "SHORT_DECADE": {
+        f"{word[:-1]}ies": starting(date(1900 + tens, 1, 1), Unit.DECADE)
+        for word, tens in _TENS_WORDS.items()
+    },
     "PART": {
         word: Part(number)
         for word, number in _numbered("early start beginning, mid middle, late end").items()

@@ -6,6 +6,7 @@ As in `named`, None declines the words and ValueError says that they name no rea
 from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple
 
+from planner.timephrases.named import Part, part_of
 from planner.timephrases.periods import (
     DAY,
     DAYS_IN,
@@ -89,16 +90,31 @@ def before_last(now: datetime, when: Recurring) -> Period:
 
 
 def so_far(now: datetime, when: When) -> Period:
-    """As in "earlier this month": the days of a period up to and including today."""
+    """The days of a period up to and including today."""
     period, tomorrow = settle(when, now.date()), now.date() + DAY
     return Period(period.start, tomorrow) if period.start < tomorrow < period.end else period
 
 
 def remainder(now: datetime, when: When) -> Period:
-    """As in "later this month": the days of a period from today on."""
+    """The days of a period from today on."""
     today = now.date()
     period = settle(when, today)
     return Period(today, period.end) if period.start < today < period.end else period
+
+
+def earlier(now: datetime, when: When) -> When:
+    """Before now in "earlier this week", but the first days in "earlier last week"."""
+    period = settle(when, now.date())
+    return so_far(now, period) if _holds(period, now) else part_of(Part.EARLY, period)
+
+
+def later(now: datetime, when: When) -> When:
+    period = settle(when, now.date())
+    return remainder(now, period) if _holds(period, now) else part_of(Part.LATE, period)
+
+
+def _holds(period: Period, now: datetime) -> bool:
+    return period.start <= now.date() < period.end
 
 
 def rolling(now: datetime, sign: int, amount: Amount) -> Period | Window:

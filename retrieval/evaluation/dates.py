@@ -73,7 +73,7 @@ class WrongCase:
 
 @dataclass(frozen=True, slots=True)
 class DatesReport:
-    """The tally of all sentences, and of those at even (development) and odd (held-out) indexes."""
+    """The tally of all sentences, and of those at even and at odd indexes."""
 
     overall: Tally
     even: Tally
