@@ -75,6 +75,19 @@ def limited(steps: Steps[T], timeout: float | None) -> Steps[T]:
     return result
 
 
+def closing(steps: Steps[T], clean_up: Steps[object]) -> Steps[T]:
+    """`try` and `finally`, for a clean-up that has steps of its own."""
+    try:
+        result = yield from steps
+    except GeneratorExit:  # no driver is left to take them
+        raise
+    except BaseException:
+        yield from clean_up
+        raise
+    yield from clean_up
+    return result
+
+
 def run(steps: Steps[T]) -> T:
     resume: Callable[[], Call | Gather] = partial(next, steps)
     while True:

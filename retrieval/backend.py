@@ -46,8 +46,9 @@ class Backend:
             try:
                 yield from self.store.open()
                 yield from self.vectoriser.check_name()
-            except BaseException:
-                yield from self.store.close()
+            except Exception:  # not cancellation: other tasks may be opening or using the store
+                if not self.opened:
+                    yield from self.store.close()
                 raise
             self.opened = True
         return self.store
@@ -59,6 +60,13 @@ class Backend:
 
 def store_at(location: Any, settings: Settings, *, asynchronous: bool) -> Store:
     """The store for `Memory`'s first argument. Nothing is opened yet."""
+    is_address = isinstance(location, str) and location.startswith(("mongodb:", "mongodb+srv:"))
+    if is_address or not isinstance(location, str | os.PathLike):
+        # Not at the top, so that users of a file do not wait for PyMongo to be imported.
+        from executors.stores.mongo.connection import Connection
+        from executors.stores.mongo.store import MongoStore
+
+        return MongoStore(Connection(location, asynchronous=asynchronous), settings.memory_budget)
     path = check_name("the store's path", os.fspath(location))
     if "://" in path:
         raise InputError(f"unknown kind of store {path.partition('://')[0]!r}")

@@ -1,13 +1,16 @@
 """Runs each test in this folder on every store."""
 
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from functools import partial
 
 import pytest
+from motor.motor_asyncio import AsyncIOMotorClient
 
-from retrieval import Memory
+from retrieval import Memory, Settings
 from tests.conformance.drivers import Awaiting, background_loop
 from tests.models import MODEL
+from tests.servers.databases import empty_store, new_database
 
 
 @contextmanager
@@ -21,7 +24,49 @@ def sqlite_async(request):
         yield partial(Awaiting.open, wait, request.getfixturevalue("tmp_path") / "memory.db")
 
 
-STORES = [sqlite, sqlite_async]
+@contextmanager
+def mongodb(request):
+    yield partial(Memory, empty_store(request.getfixturevalue("standalone_store")))
+
+
+@contextmanager
+def mongodb_async(request):
+    address = empty_store(request.getfixturevalue("standalone_store"))
+    with background_loop() as wait:
+        yield partial(Awaiting.open, wait, address)
+
+
+@contextmanager
+def motor(request):
+    """On a replica set, because it is in transactions that Motor differs most."""
+    address = empty_store(request.getfixturevalue("replicated_store"))
+    with background_loop() as wait, closing(AsyncIOMotorClient(address)) as client:
+        yield partial(Awaiting.open, wait, client.get_default_database())
+
+
+@contextmanager
+def over_budget(request):
+    address = empty_store(request.getfixturevalue("standalone_store"))
+
+    def open_memory(settings=None, **options):
+        return Memory(address, settings=replace(settings or Settings(), memory_budget=1), **options)
+
+    yield open_memory
+
+
+@contextmanager
+def search_nodes(request):
+    # A new database, because a vector index keeps the dimensions of its first model.
+    with new_database(request.getfixturevalue("search_server")) as address:
+        yield partial(Memory, address)
+
+
+@contextmanager
+def sharded(request):
+    yield partial(Memory, empty_store(request.getfixturevalue("sharded_store")))
+
+
+STORES = [sqlite, sqlite_async, mongodb, mongodb_async, motor, over_budget, search_nodes, sharded]
 
 
 @pytest.fixture(params=STORES, ids=lambda store: store.__name__)

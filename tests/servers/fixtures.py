@@ -11,6 +11,7 @@ from typing import TypeVar
 
 import pytest
 
+from retrieval.mongodb import shard
 from tests import servers
 
 T = TypeVar("T")
@@ -53,6 +54,25 @@ def stand_in(search_server: servers.Deployment) -> Iterator[servers.StandIn]:
     search_server.stand_in.reset()
     yield search_server.stand_in
     search_server.stand_in.reset()
+
+
+@pytest.fixture(scope="session")
+def standalone_store(mongod: servers.Deployment) -> str:
+    """The address of a store that tests take turns with. See `empty_store`."""
+    return mongod.uri("shared")
+
+
+@pytest.fixture(scope="session")
+def replicated_store() -> Iterator[str]:
+    """Likewise, on one node with transactions."""
+    yield from (deployment.uri("shared") for deployment in _run(servers.replica_set(nodes=1)))
+
+
+@pytest.fixture(scope="session")
+def sharded_store(sharded_cluster: servers.Deployment) -> str:
+    """Likewise, sharded by tenant."""
+    shard(address := sharded_cluster.uri("shared"))
+    return address
 
 
 def _run(deployment: AbstractContextManager[T]) -> Iterator[T]:

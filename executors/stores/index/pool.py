@@ -2,13 +2,13 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from executors.found import Found, Vectors
 from executors.steps import Steps, call, limited
-from executors.stores.index.tenant import TenantIndex, Version
+from executors.stores.index.tenant import TenantIndex
 from planner.catalog import Catalog
 from planner.plans import Pass
 
@@ -18,7 +18,7 @@ class IndexView:
     """A `View` that an index answers."""
 
     index: TenantIndex
-    version: Version
+    version: Hashable
     catalog: Catalog
 
     @classmethod

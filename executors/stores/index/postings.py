@@ -11,7 +11,7 @@ from executors import bm25
 from executors.found import TermStatistics
 from executors.stores.index.growing import Growing
 
-_PAIR_BYTES = 8
+PAIR_BYTES = 8
 _TERM_BYTES = 200  # a key, an empty bytearray and their place in the dict
 
 
@@ -27,7 +27,7 @@ class Postings:
 
     @property
     def size(self) -> int:
-        return self._total_length * _PAIR_BYTES + len(self._pairs) * _TERM_BYTES
+        return self._total_length * PAIR_BYTES + len(self._pairs) * _TERM_BYTES
 
     def add(self, records: Sequence[Sequence[str]]) -> None:
         """Give the next slots to records with these terms."""
@@ -37,7 +37,7 @@ class Postings:
         slots = np.repeat(np.arange(first, first + len(records)), lengths)
         keys, counts = np.unique(term_numbers << 32 | slots, return_counts=True)
         pairs = np.column_stack((keys & 0xFFFFFFFF, counts)).astype(np.int32).tobytes()
-        bounds = (np.searchsorted(keys >> 32, np.arange(len(numbers) + 1)) * _PAIR_BYTES).tolist()
+        bounds = (np.searchsorted(keys >> 32, np.arange(len(numbers) + 1)) * PAIR_BYTES).tolist()
         for number, term in enumerate(numbers):
             self._pairs[term] += pairs[bounds[number] : bounds[number + 1]]
         self._lengths.extend(lengths)
@@ -60,7 +60,7 @@ class Postings:
         self._records -= len(records)
 
     def statistics(self, terms: Iterable[str]) -> TermStatistics:
-        frequencies = {term: len(self._pairs.get(term, b"")) // _PAIR_BYTES for term in terms}
+        frequencies = {term: len(self._pairs.get(term, b"")) // PAIR_BYTES for term in terms}
         return TermStatistics(self._records, self._mean_length, frequencies)
 
     def scores(self, terms: Iterable[str]) -> NDArray[np.float32]:

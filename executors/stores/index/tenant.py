@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from executors.found import Entry, Found, Vectors
 from executors.stores.index.columns import Columns, Mask
 from executors.stores.index.growing import Growing
-from executors.stores.index.postings import Postings
+from executors.stores.index.postings import PAIR_BYTES, Postings
 from executors.stores.index.vectors import VectorIndex
 from executors.stores.rows import Row, to_milliseconds
 from planner.catalog import Catalog, PassKind
@@ -77,11 +77,16 @@ class TenantIndex:
     def advance(self, version: Version, changed: Iterable[str], rows: Sequence[Row]) -> None:
         """Catch up to `version`. `rows` are those of the `changed` ids that still exist."""
         with self._lock:
-            if version.number > self.version.number:  # another thread may have been quicker
-                self._remove(changed)
-                self._add(rows)
-                self._refresh_catalog()
-                self.version = version
+            held = {row.id for row in rows if self._revision(row.id) == row.revision}
+            self._remove(id for id in changed if id not in held)
+            self._add([row for row in rows if row.id not in held])
+            self._refresh_catalog()
+            self.version = version
+
+    def revisions(self) -> set[tuple[str, int]]:
+        """The id and revision of every record."""
+        with self._lock:
+            return {(row.id, row.revision) for row in self._rows if row}
 
     def run(
         self, passes: Sequence[Pass], vectors: Mapping[str, Vectors], as_of: datetime | None
@@ -174,6 +179,9 @@ class TenantIndex:
         assert row is not None
         return row
 
+    def _revision(self, id: str) -> int | None:
+        return self._row(self._slots[id]).revision if id in self._slots else None
+
     def _add(self, added: Sequence[Row]) -> None:
         rows = [row.up_to_date() for row in added]
         self._names_changed |= not self._vectors
@@ -234,6 +242,12 @@ def store_catalog(
     useful = {PassKind.VECTOR: vectors, PassKind.TITLE: titles, PassKind.NEIGHBOURS: thread_names}
     passes = [kind for kind in PassKind if useful.get(kind, True)]
     return Catalog(actors=frozenset(actors), threads=thread_names, passes=passes)
+
+
+def estimated_size(records: int, terms: int, content: int) -> int:
+    """Roughly an index's `size`, from the bytes of its text, terms, metadata and vectors."""
+    entries = min(records, _ENTRIES_KEPT) * (_ENTRY_BYTES + content // max(records, 1))
+    return records * _ROW_BYTES + terms * PAIR_BYTES + content + entries
 
 
 def _weight(row: Row) -> int:

@@ -1,0 +1,1 @@
+"""The MongoDB store. Importing any part of it imports PyMongo."""

@@ -1,0 +1,83 @@
+"""Reaches a database: through a client of our own for an address, or through the caller's."""
+
+import re
+from typing import Any
+
+from pymongo import AsyncMongoClient, MongoClient
+from pymongo.errors import PyMongoError
+
+from executors.steps import Steps
+from executors.stores.mongo.driver import Driver
+from planner.errors import InputError
+
+_ADDRESS = re.compile(r"mongodb(?:\+srv)?://[^/?]+/[^/?@]+(?:\?.*)?", re.DOTALL)
+_ADDRESS_FORM = (
+    "a MongoDB address must name its database, as in mongodb://host/memory, have valid options, "
+    "and have any of : / ? # [ ] @ % in its password percent-encoded"
+)
+# The driver's own defaults keep a caller waiting 30 seconds for a server that is not there.
+_TIMEOUTS = {"serverSelectionTimeoutMS": 5000, "connectTimeoutMS": 5000}
+# By name, because Motor may not be installed.
+_IS_ASYNCHRONOUS = {
+    "Database": False,
+    "AsyncDatabase": True,
+    "AsyncIOMotorDatabase": True,
+    "Collection": False,
+    "AsyncCollection": True,
+    "AsyncIOMotorCollection": True,
+}
+
+
+class Connection:
+    """An address may hold a password, so no message or cause here quotes any of it."""
+
+    def __init__(self, location: Any, *, asynchronous: bool) -> None:
+        if isinstance(location, str):
+            if not _ADDRESS.fullmatch(location):
+                raise InputError(_ADDRESS_FORM)
+        else:
+            expected = "a path, a MongoDB address or a driver's database, such as client['memory']"
+            check_handle(location, "Database", expected, asynchronous=asynchronous)
+        self.asynchronous = asynchronous
+        self._location = location
+
+    def open(self) -> Driver:
+        database = self._own_database() if isinstance(self._location, str) else self._location
+        return Driver(database, asynchronous=self.asynchronous)
+
+    def close(self, driver: Driver) -> Steps[None]:
+        if isinstance(self._location, str):
+            yield from driver.call(driver.database.client.close)
+
+    def _own_database(self) -> Any:
+        options = re.split("[&;]", self._location.partition("?")[2].lower())
+        given = {option.partition("=")[0] for option in options}
+        timeouts: dict[str, Any] = {
+            name: value
+            for name, value in _TIMEOUTS.items()
+            if given.isdisjoint({name.lower(), "timeoutms"})
+        }
+        client = AsyncMongoClient if self.asynchronous else MongoClient
+        try:
+            return client(self._location, connect=False, **timeouts).get_default_database()
+        except (PyMongoError, ValueError, TypeError, OSError) as error:
+            kind = type(error).__name__
+        raise InputError(f"{_ADDRESS_FORM} (the driver raised {kind})")
+
+
+def check_handle(handle: object, kind: str, expected: str, *, asynchronous: bool) -> None:
+    """Refuse all but a driver's Database or Collection that can be driven in this way."""
+    names = [
+        each.__name__
+        for each in type(handle).__mro__
+        if each.__module__.startswith(("pymongo.", "motor."))
+        and each.__name__ in _IS_ASYNCHRONOUS
+        and each.__name__.endswith(kind)
+    ]
+    if not names:
+        raise InputError(f"expected {expected}, got {type(handle).__name__}")
+    if _IS_ASYNCHRONOUS[names[0]] and not asynchronous:
+        raise InputError(
+            f"an {names[0]} has to be awaited: give it to AsyncMemory, AsyncCollectionSearch or "
+            f"ashard, or use a {kind.lower()} of pymongo.MongoClient"
+        )

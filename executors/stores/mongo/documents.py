@@ -1,0 +1,85 @@
+"""A row as the documents that hold it, and back."""
+
+import json
+from collections import Counter
+
+import bson
+from bson import Binary, DatetimeMS
+from bson.binary import VECTOR_SUBTYPE
+
+from executors.stores.mongo.driver import Document
+from executors.stores.mongo.tags import tags_of
+from executors.stores.rows import Row
+from planner.errors import InputError
+
+# Left out when empty, not stored as null: search indexes tell the two apart, and filters do not.
+OPTIONAL_FIELDS = (
+    *("actor", "thread", "title", "key", "source", "title_key"),
+    *("tags", "vector", "later_vectors"),
+)
+# What search indexes filter on. Each passage has a copy of its record's.
+LABEL_FIELDS = ("tenant", "id", "actor", "thread", "kind", "key", "tags")
+# A projection without the fields that only queries use.
+ROW_FIELDS = {"_id": 0, "vocabulary": 0, "counts": 0, "tags": 0}
+
+FLOAT32_HEADER = b"\x27\x00"
+
+_MOST_BYTES = 16 * 1024 * 1024 - 64 * 1024  # leaves room for the command around a document
+_SURELY_FITS = 200_000  # by `size`, however much encoding adds
+
+
+def document_id(*names: object) -> str:
+    """Unique across shards, where MongoDB itself checks only within one."""
+    return json.dumps(names, ensure_ascii=False, separators=(",", ":"))
+
+
+def binary_vector(packed: bytes) -> Binary:
+    return Binary(FLOAT32_HEADER + packed, VECTOR_SUBTYPE)
+
+
+def record_document(tenant: str, row: Row) -> Document:
+    """All but `_id` and `sequence`, which the write adds."""
+    counts = Counter(row.terms.split())
+    width = len(row.vectors) // (row.passages or 1)
+    vectors = [binary_vector(row.vectors[n * width : (n + 1) * width]) for n in range(row.passages)]
+    fields = row._asdict() | {
+        "tenant": tenant,
+        "time": DatetimeMS(row.time),
+        "vector": vectors[0] if vectors else None,
+        "later_vectors": vectors[1:] or None,
+        "vectors": None,
+        "vocabulary": list(counts),
+        "counts": list(counts.values()),
+        "length": counts.total(),
+        "size": len(row.text) + len(row.terms) + len(row.metadata) + len(row.vectors),
+        "tags": tags_of(json.loads(row.metadata)) or None,
+    }
+    document: Document = {name: value for name, value in fields.items() if value is not None}
+    if document["size"] > _SURELY_FITS and (size := len(bson.encode(document))) > _MOST_BYTES:
+        raise InputError(
+            f"record {row.id!r} takes {size:,} bytes with its terms and vectors, and a MongoDB "
+            f"document holds {_MOST_BYTES:,}: split it into several records"
+        )
+    return document
+
+
+def passage_documents(record: Document, sequence: int) -> list[Document]:
+    """One for each vector after the first, because a search index takes one vector a document."""
+    shared = {name: record[name] for name in (*LABEL_FIELDS, "time") if name in record}
+    passages = [
+        {"_id": document_id(record["tenant"], record["id"], number), "vector": vector, **shared}
+        for number, vector in enumerate(record.get("later_vectors", ()), 1)
+    ]
+    if passages:  # an index that has seen the last has seen them all
+        passages[-1]["sequence"] = sequence
+    return passages
+
+
+def packed_vectors(document: Document) -> bytes:
+    vectors = [document.get("vector", b""), *document.get("later_vectors", ())]
+    return b"".join(vector[len(FLOAT32_HEADER) :] for vector in vectors)
+
+
+def row_of(document: Document) -> Row:
+    converted = {"time": int(document["time"]), "vectors": packed_vectors(document)}
+    return Row._make(map((document | converted).get, Row._fields))

@@ -1,0 +1,187 @@
+"""PyMongo, async PyMongo and Motor behind one set of steps."""
+
+import asyncio
+import random
+import threading
+import time
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
+
+from bson import CodecOptions, DatetimeConversion
+from bson.errors import BSONError
+from pymongo import ReadPreference, WriteConcern
+from pymongo.database import Database
+from pymongo.errors import (
+    BulkWriteError,
+    ConnectionFailure,
+    OperationFailure,
+    PyMongoError,
+    ServerSelectionTimeoutError,
+)
+from pymongo.read_concern import ReadConcern
+
+from executors.errors import StoreError
+from executors.steps import Call, Deadline, Steps, closing
+
+T = TypeVar("T")
+
+Document = dict[str, Any]
+Pipeline = list[Document]
+Session = Any
+
+DUPLICATE_KEY = 11000
+
+_CODEC: CodecOptions[Document] = CodecOptions(datetime_conversion=DatetimeConversion.DATETIME_MS)
+_BATCH_SIZE = 100_000  # the default of 101 would cost most passes a second round trip
+_RETRY_SECONDS = 120.0  # twice the longest that a rival transaction can live
+
+
+class MongoError(StoreError):
+    """The driver's error is its cause."""
+
+    code: int | None = None
+
+    @property
+    def refused(self) -> bool:
+        """Whether a server answered, and said no."""
+        return isinstance(self.__cause__, OperationFailure) and not self.__cause__.timeout
+
+    def invites_retry(self, label: str) -> bool:
+        # After a timeout the caller has waited as long as they asked to.
+        cause = self.__cause__
+        return (
+            isinstance(cause, PyMongoError) and cause.has_error_label(label) and not cause.timeout
+        )
+
+
+class Driver:
+    """One database. The drivers differ in which calls they await, and steps await any that need it.
+
+    Whatever the database's own options, reads go to the primary and decode in one way.
+    """
+
+    def __init__(self, database: Any, *, asynchronous: bool) -> None:
+        own = database.write_concern
+        chosen = own.acknowledged and "w" in own.document
+        self._write_concern = own if chosen else WriteConcern(**own.document | {"w": "majority"})
+        self.database = database.with_options(
+            codec_options=_CODEC,
+            read_preference=ReadPreference.PRIMARY,
+            read_concern=ReadConcern("local"),  # search stages take no other
+            write_concern=self._write_concern,
+        )
+        self._committed = self.database.with_options(read_concern=ReadConcern("majority"))
+        self._blocks = isinstance(database, Database)
+        self._asynchronous = asynchronous
+        self._locks = Locks(asynchronous=asynchronous)
+
+    def collection(self, name: str, *, committed: bool = False) -> Any:
+        """With `committed`, it reads only what no failover can undo."""
+        return (self._committed if committed else self.database)[name]
+
+    def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Steps[Any]:
+        try:
+            return (yield Call(partial(function, *args, **kwargs), self._blocks))
+        except (PyMongoError, BSONError) as error:
+            raise _translated(error) from error
+
+    def read(
+        self, open_cursor: Callable[..., Any], /, *args: Any, **kwargs: Any
+    ) -> Steps[Pipeline]:
+        """Every document of a cursor."""
+        cursor = yield from self.call(open_cursor, *args, **kwargs)
+        documents: list[Document] = yield from self.call(cursor.to_list, None)
+        return documents
+
+    def aggregate(
+        self, collection: Any, pipeline: Sequence[Document], **options: Any
+    ) -> Steps[list[Document]]:
+        return self.read(collection.aggregate, pipeline, batchSize=_BATCH_SIZE, **options)
+
+    def understands(self, collection: Any, pipeline: Sequence[Document]) -> Steps[bool]:
+        """Whether the server runs this pipeline. Its version does not tell: features are gated."""
+        try:
+            yield from self.aggregate(collection, pipeline)
+        except MongoError as error:
+            if not error.refused:
+                raise
+            return False
+        return True
+
+    def sleep(self, seconds: float) -> Steps[None]:
+        yield Call(partial(asyncio.sleep if self._asynchronous else time.sleep, seconds), False)
+
+    def in_turn(self, key: Hashable, steps: Steps[T]) -> Steps[T]:
+        """Run `steps` once no other thread or task is running any under `key`."""
+        return self._locks.holding(key, steps)
+
+    def in_session(self, work: Callable[[Session], Steps[T]]) -> Steps[T]:
+        """Each read of the session sees all that its earlier reads did, even after a failover."""
+        session = yield from self.call(self.database.client.start_session, causal_consistency=True)
+        return (yield from closing(work(session), self.call(session.end_session)))
+
+    def in_transaction(self, work: Callable[[Session], Steps[T]]) -> Steps[T]:
+        """Run `work` until it commits, which it does at most once.
+
+        The drivers' own `with_transaction` would go on trying a dead server for two minutes.
+        """
+
+        def attempt(session: Session) -> Steps[T]:
+            yield from self.call(
+                session.start_transaction,
+                read_concern=ReadConcern("local"),
+                write_concern=self._write_concern,
+                read_preference=ReadPreference.PRIMARY,
+            )
+            result = yield from work(session)
+            commit = partial(self.call, session.commit_transaction)
+            yield from self._retrying("UnknownTransactionCommitResult", commit)
+            return result
+
+        return self._retrying("TransientTransactionError", partial(self.in_session, attempt))
+
+    def _retrying(self, label: str, attempt: Callable[[], Steps[T]]) -> Steps[T]:
+        deadline, pause = Deadline(_RETRY_SECONDS), 0.005
+        while True:
+            try:
+                return (yield from attempt())
+            except MongoError as error:
+                if not error.invites_retry(label) or deadline.remaining == 0:
+                    raise
+            yield from self.sleep(random.uniform(0, pause))
+            pause = min(2 * pause, 0.1)
+
+
+class Locks:
+    """A lock for each key in use, of the kind that threads or tasks can wait on."""
+
+    def __init__(self, *, asynchronous: bool) -> None:
+        self._new = asyncio.Lock if asynchronous else threading.Lock
+        self._locks: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
+        self._guard = threading.Lock()
+
+    def holding(self, key: Hashable, steps: Steps[T]) -> Steps[T]:
+        with self._guard:
+            lock = self._locks.setdefault(key, self._new())
+        yield Call(lock.acquire, blocks=False)
+        try:
+            return (yield from steps)
+        finally:
+            lock.release()
+
+
+def _translated(error: Exception) -> MongoError:
+    code, message = getattr(error, "code", None), str(error)
+    if isinstance(error, BulkWriteError):  # its own message quotes the documents
+        first = (error.details["writeErrors"] or error.details["writeConcernErrors"])[0]
+        code, message = first.get("code"), first.get("errmsg", "")
+    elif isinstance(error, OperationFailure):
+        message = message.partition(", full error:")[0]
+    elif isinstance(error, ServerSelectionTimeoutError):
+        message = message.partition(", Topology Description:")[0]
+    problem = "cannot reach MongoDB" if isinstance(error, ConnectionFailure) else "MongoDB failed"
+    translated = MongoError(f"{problem}: {message}")
+    translated.code = code
+    return translated

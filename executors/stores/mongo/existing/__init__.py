@@ -1,0 +1,1 @@
+"""Read-only passes over a collection that another program wrote."""

@@ -1,0 +1,100 @@
+"""Finds out what a server can do for a collection. It only reads."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from executors.steps import Steps
+from executors.stores.mongo.driver import Document, Driver, MongoError
+from executors.stores.mongo.existing.layout import Layout
+from executors.stores.mongo.existing.pipelines import FUSIONS, fusion_trial
+from executors.stores.mongo.search.indexes import listed_indexes
+
+
+class SearchIndex(NamedTuple):
+    name: str
+    definition: Mapping[str, Any]
+
+    def filters_on(self, path: str, kind: str) -> bool:
+        """Whether the index can test a field that holds a "token" or a "date"."""
+        if "mappings" in self.definition:
+            return kind in _mapped_types(self.definition["mappings"], path)
+        return "filter" in _vector_types(self.definition, path)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Offer:
+    words: SearchIndex | None = None
+    vectors: SearchIndex | None = None
+    fusion: str | None = None  # the best stage that the server has for the two together
+    text_index: bool = False  # for `$text`
+    dated: bool = False  # whether times are BSON dates, which the server can order
+    # Why an index that would have served cannot for now, under "words" or "vectors".
+    setbacks: Mapping[str, str] = field(default_factory=dict)
+
+
+def offered(driver: Driver, name: str, layout: Layout) -> Steps[Offer]:
+    collection = driver.collection(name)
+    usable: dict[str, SearchIndex] = {}
+    setbacks: dict[str, str] = {}
+    try:
+        listed = (yield from listed_indexes(driver, collection)) or []
+    except MongoError as error:
+        if not error.refused:
+            raise
+        listed, setbacks = [], dict.fromkeys(("words", "vectors"), str(error))
+    for each in listed:
+        if use := _use_of(each["latestDefinition"], layout):
+            if each.get("queryable"):
+                usable.setdefault(use, SearchIndex(each["name"], each["latestDefinition"]))
+            else:
+                setbacks[use] = f"the index {each['name']} is {each['status']}"
+    plain = yield from driver.read(collection.list_indexes)
+    text_fields = {path for each in plain for path in each.get("weights", ())}
+    return Offer(
+        words=usable.get("words"),
+        vectors=usable.get("vectors"),
+        fusion=(yield from _best_fusion(driver, collection)) if len(usable) == 2 else None,
+        text_index=not text_fields.isdisjoint((layout.text, "$**")),
+        dated=bool(layout.time) and (yield from _dated(driver, collection, layout)),
+        setbacks={use: why for use, why in setbacks.items() if use not in usable},
+    )
+
+
+def _best_fusion(driver: Driver, collection: Any) -> Steps[str | None]:
+    for stage in FUSIONS:
+        if (yield from driver.understands(collection, fusion_trial(stage))):
+            return stage
+    return None
+
+
+def _dated(driver: Driver, collection: Any, layout: Layout) -> Steps[bool]:
+    """Going by one document: looking at all would take too long."""
+    sample: list[Document] = [
+        {"$match": {str(layout.time): {"$ne": None}}},
+        {"$limit": 1},
+        {"$project": {"type": {"$type": f"${layout.time}"}}},
+    ]
+    return all(each["type"] == "date" for each in (yield from driver.aggregate(collection, sample)))
+
+
+def _use_of(definition: Mapping[str, Any], layout: Layout) -> str | None:
+    if "mappings" in definition:
+        return "words" if "string" in _mapped_types(definition["mappings"], layout.text) else None
+    return "vectors" if "vector" in _vector_types(definition, layout.vector) else None
+
+
+def _vector_types(definition: Mapping[str, Any], path: str | None) -> set[str]:
+    return {each["type"] for each in definition.get("fields", ()) if each["path"] == path}
+
+
+def _mapped_types(mapping: Mapping[str, Any], path: str) -> set[str]:
+    name, _, rest = path.partition(".")
+    listed = mapping.get("fields", {}).get(name)
+    if listed is None:
+        return {"string", "date"} if mapping.get("dynamic") is True else set()
+    types = listed if isinstance(listed, list) else [listed]
+    if not rest:
+        return {each["type"] for each in types}
+    inner = (_mapped_types(each, rest) for each in types if each["type"] == "document")
+    return next(inner, set())

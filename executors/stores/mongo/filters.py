@@ -1,0 +1,66 @@
+"""Turns a filter into a query on our records that means exactly the same."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+from bson import DatetimeMS
+
+from executors.stores.mongo.driver import Document
+from executors.stores.mongo.tags import path_tag, type_bounds, value_tag
+from executors.stores.rows import to_milliseconds
+from planner.filters import AnyOf, Condition, Filter, Scalar
+
+ORDERINGS = ("$gt", "$gte", "$lt", "$lte")
+
+# Gives the query for a condition: an empty one, which all records pass, if there is none.
+Translator = Callable[[Condition], Document]
+
+
+def matching(tenant: str, where: Filter = Filter()) -> Document:
+    return all_of({"tenant": tenant}, translated(where, _exactly))
+
+
+def translated(where: Filter, translate: Translator) -> Document:
+    """Filters have no negated groups, so leaving a condition out can only let more through."""
+    parts = []
+    for clause in where.clauses:
+        if isinstance(clause, AnyOf):
+            options = [translated(option, translate) for option in clause.options]
+            parts.append({"$or": options} if all(options) else {})
+        else:
+            parts.append(translate(clause))
+    return all_of(*parts)
+
+
+def all_of(*queries: Document) -> Document:
+    parts = [query for query in queries if query]
+    return {"$and": parts} if len(parts) > 1 else parts[0] if parts else {}
+
+
+def on_field(path: str, condition: Condition) -> Document:
+    values = [stored(operand) for operand in condition.operands]
+    many = condition.operator in ("$in", "$nin")
+    return {path: {condition.operator: values if many else values[0]}}
+
+
+def stored(value: Scalar) -> object:
+    return DatetimeMS(to_milliseconds(value)) if isinstance(value, datetime) else value
+
+
+def _exactly(condition: Condition) -> Document:
+    field, *keys = condition.path.split(".")
+    return _on_tags(path_tag(keys), condition) if keys else on_field(field, condition)
+
+
+def _on_tags(path: str, condition: Condition) -> Document:
+    operator, operands = condition.operator, condition.operands
+    if operator == "$exists":
+        return {"tags": {"$eq" if operands[0] else "$ne": path}}
+    if operator in ORDERINGS:
+        first, end = type_bounds(path, operands[0])
+        other_side = {"$lt": end} if operator in ("$gt", "$gte") else {"$gte": first}
+        return {"tags": {"$elemMatch": {operator: value_tag(path, operands[0]), **other_side}}}
+    equal: list[Document] = [{"tags": {"$in": [value_tag(path, each) for each in operands]}}]
+    if None in operands:  # which an absent path equals too
+        equal.append({"tags": {"$ne": path}})
+    return {"$or" if operator in ("$eq", "$in") else "$nor": equal}

@@ -1,0 +1,128 @@
+"""Pipelines that answer passes exactly, on any mongod. They order records as the index does."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from bson import DatetimeMS
+
+from executors import bm25
+from executors.found import TermStatistics, Vectors
+from executors.stores.mongo.documents import binary_vector
+from executors.stores.mongo.driver import Document, Pipeline
+from executors.stores.mongo.filters import all_of, stored
+from executors.stores.mongo.schema import RECORDS
+from executors.stores.rows import Row
+
+HAS_VECTORS = {"passages": {"$gt": 0}}
+
+_NEWEST_FIRST = {"time": -1, "position": -1}
+_OLDEST_FIRST = {"time": 1, "position": 1}
+
+
+def holding_any(terms: Sequence[str]) -> Document:
+    return {"vocabulary": {"$in": list(terms)}}
+
+
+def by_words(query: Document, statistics: TermStatistics, limit: int) -> Pipeline:
+    """BM25 for the terms of `statistics`."""
+    weights = [
+        {"term": term, "idf": float(bm25.idf(held, statistics.records))}
+        for term, held in statistics.frequencies.items()
+        if held
+    ]
+    per_term = bm25.K1 * bm25.B / (statistics.mean_length or 1.0)
+    damping = {"$add": [bm25.K1 * (1 - bm25.B), {"$multiply": [per_term, "$length"]}]}
+    count = {"$arrayElemAt": ["$counts", "$$at"]}
+    earned = {"$divide": [{"$multiply": ["$$this.idf", count]}, {"$add": [count, damping]}]}
+    if_held = {
+        "vars": {"at": {"$indexOfArray": ["$vocabulary", "$$this.term"]}},
+        "in": {"$cond": [{"$lt": ["$$at", 0]}, 0, earned]},
+    }
+    score = {"$sum": {"$map": {"input": {"$literal": weights}, "in": {"$let": if_held}}}}
+    return _best(query, score, limit)
+
+
+def by_meaning(query: Document, vector: Vectors, limit: int) -> Pipeline:
+    """The cosine of each record's best passage. Needs MongoDB 8.2."""
+    passages = {"$concatArrays": [["$vector"], {"$ifNull": ["$later_vectors", []]}]}
+    cosine = {"$similarityDotProduct": ["$$this", binary_vector(vector.astype("<f4").tobytes())]}
+    return _best(query, {"$max": {"$map": {"input": passages, "in": cosine}}}, limit)
+
+
+def by_title(query: Document, keys: Sequence[str], limit: int) -> Pipeline:
+    titled = all_of(query, {"title_key": {"$in": list(keys)}})
+    return _best(titled, {"$strLenCP": "$title_key"}, limit)
+
+
+def by_time(query: Document, limit: int, *, newest: bool) -> Pipeline:
+    order = _NEWEST_FIRST if newest else _OLDEST_FIRST
+    return [{"$match": query}, {"$sort": order}, {"$limit": limit}]
+
+
+def around(tenant: str, anchors: Sequence[Row], reach: int) -> Pipeline:
+    """The `reach` records to each side of each anchor in its thread. Some may come twice."""
+    sides = []
+    for anchor in anchors:
+        time = DatetimeMS(anchor.time)
+        for beyond in ("$lt", "$gt"):
+            side = {
+                "tenant": tenant,
+                "thread": anchor.thread,
+                "time": {f"{beyond}e": time},
+                "$or": [{"time": {beyond: time}}, {"position": {beyond: anchor.position}}],
+            }
+            sides.append(by_time(side, reach, newest=beyond == "$lt"))
+    return _union(sides)
+
+
+def current(tenant: str, keys: Sequence[str], as_of: datetime | None) -> Pipeline:
+    """The latest record with each key."""
+    known = {"time": {"$lte": stored(as_of)}} if as_of else {}
+    return [
+        {"$match": {"tenant": tenant, "key": {"$in": list(keys)}, **known}},
+        {"$sort": {"key": -1, **_NEWEST_FIRST}},
+        {"$group": {"_id": "$key", "record": {"$first": "$$ROOT"}}},
+        {"$replaceWith": "$record"},
+    ]
+
+
+def frequencies(tenant: str, terms: Sequence[str]) -> Pipeline:
+    """How many records hold each term. Counted one by one, the index alone can answer."""
+    return _union(
+        [
+            [
+                {"$match": {"tenant": tenant, "vocabulary": term}},
+                {"$group": {"_id": {"$literal": term}, "records": {"$sum": 1}}},
+            ]
+            for term in terms
+        ]
+    )
+
+
+def totals(query: Document) -> Pipeline:
+    """A document for each pair of actor and thread: one for them all could grow too large."""
+    sums = {
+        "records": {"$sum": 1},
+        "length": {"$sum": "$length"},
+        "size": {"$sum": "$size"},
+        "passages": {"$max": "$passages"},
+        "title_key": {"$max": "$title_key"},
+    }
+    return [
+        {"$match": all_of(query, {"sequence": {"$gte": 0}})},  # leads to the covering index
+        {"$group": {"_id": {"actor": "$actor", "thread": "$thread"}, **sums}},
+    ]
+
+
+def _best(query: Document, score: Document, limit: int) -> Pipeline:
+    return [
+        {"$match": query},
+        {"$set": {"score": score}},
+        {"$sort": {"score": -1, **_NEWEST_FIRST}},
+        {"$limit": limit},
+    ]
+
+
+def _union(pipelines: Sequence[Pipeline]) -> Pipeline:
+    first, *rest = pipelines
+    return [*first, *({"$unionWith": {"coll": RECORDS, "pipeline": each}} for each in rest)]

@@ -1,0 +1,101 @@
+"""The store's collections and indexes: creating them, recognising them, and sharding them."""
+
+from pymongo import IndexModel
+
+from executors.errors import StoreError
+from executors.steps import Steps
+from executors.stores.mongo.driver import Document, Driver
+
+FORMAT_VERSION = 1
+
+SETTINGS = "recallplan_settings"
+TENANTS = "recallplan_tenants"
+RECORDS = "recallplan_records"
+PASSAGES = "recallplan_passages"
+STATE = "recallplan_state"
+
+_FORMAT = {"_id": "format", "application": "recallplan"}
+_SHARD_KEYS = {TENANTS: "_id", RECORDS: "tenant", PASSAGES: "tenant", STATE: "tenant"}
+
+
+def _index(name: str, *fields: str, sparse: bool = False) -> IndexModel:
+    options = {"partialFilterExpression": {fields[0]: {"$exists": True}}} if sparse else {}
+    return IndexModel(["tenant", *fields], name=name, **options)
+
+
+_INDEXES = {
+    RECORDS: [
+        _index("by_id", "id"),
+        _index("by_time", "time", "position"),
+        _index("by_thread", "thread", "time", "position", sparse=True),
+        _index("by_key", "key", "time", "position", sparse=True),
+        _index("by_title", "title_key", sparse=True),
+        _index("by_term", "vocabulary"),
+        _index("by_tag", "tags", sparse=True),
+        # Its later fields let a tenant be summarised without reading one document.
+        _index(
+            "by_sequence", "sequence", "passages", "length", "size", "actor", "thread", "title_key"
+        ),
+    ],
+    PASSAGES: [_index("by_id", "id"), _index("by_sequence", "sequence", sparse=True)],
+    STATE: [_index("by_namespace", "namespace")],
+    TENANTS: [],
+}
+
+
+def prepare(driver: Driver) -> Steps[None]:
+    """Create the store or check its format. One that exists needs only the right to read."""
+    marker = yield from _marker(driver)
+    if marker is None:
+        taken = yield from _taken_name(driver)
+        if taken is None:
+            yield from _create(driver)
+        # Another process may have been quicker, and marks the store before it puts anything in.
+        if (marker := (yield from _marker(driver))) is None:
+            raise StoreError(
+                f"{driver.database.name}.{taken} is not part of a recallplan store: "
+                "use another database. Nothing was changed"
+            )
+    if marker["version"] > FORMAT_VERSION:
+        raise StoreError(
+            f"the store in {driver.database.name} has format {marker['version']}, and this release "
+            f"reads up to {FORMAT_VERSION}: upgrade recallplan. Nothing was changed"
+        )
+
+
+def shard(driver: Driver) -> Steps[None]:
+    """Spread tenants over the shards. Repeating it changes nothing."""
+    admin = driver.database.client.admin
+    if (yield from driver.call(admin.command, "hello")).get("msg") != "isdbgrid":
+        raise StoreError("this is not a sharded cluster: connect to its mongos")
+    yield from prepare(driver)
+    for name, field in _SHARD_KEYS.items():
+        collection = driver.collection(name)
+        yield from driver.call(collection.create_index, [(field, "hashed")])
+        key = {field: "hashed"}
+        yield from driver.call(admin.command, "shardCollection", collection.full_name, key=key)
+
+
+def _marker(driver: Driver) -> Steps[Document | None]:
+    return driver.call(driver.collection(SETTINGS).find_one, _FORMAT)
+
+
+def _taken_name(driver: Driver) -> Steps[str | None]:
+    """A collection with one of our names that has documents, or options such as a collation."""
+    ours = {"name": {"$in": [SETTINGS, *_INDEXES]}}
+    for found in (yield from driver.read(driver.database.list_collections, filter=ours)):
+        find_one = driver.collection(found["name"]).find_one
+        if found["options"] or (yield from driver.call(find_one, {}, ["_id"])):
+            return str(found["name"])
+    return None
+
+
+def _create(driver: Driver) -> Steps[None]:
+    for name, indexes in _INDEXES.items():
+        # Naming the index that every collection has creates one that needs no other.
+        wanted = indexes or [IndexModel("_id")]
+        yield from driver.call(driver.collection(name).create_indexes, wanted)
+    # Last, so that whoever comes after a crash creates what is missing.
+    marker = {"$setOnInsert": _FORMAT | {"version": FORMAT_VERSION}}
+    update = driver.collection(SETTINGS).update_one
+    yield from driver.call(update, {"_id": _FORMAT["_id"]}, marker, upsert=True)

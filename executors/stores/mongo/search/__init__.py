@@ -1,0 +1,1 @@
+"""The store on a deployment with search nodes: `$search` and `$vectorSearch`."""

@@ -1,0 +1,142 @@
+"""The store's search indexes: their definitions, and whether they can be queried."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from pymongo.operations import SearchIndexModel
+
+from executors.steps import Deadline, Steps
+from executors.stores.mongo.documents import LABEL_FIELDS
+from executors.stores.mongo.driver import Document, Driver, MongoError
+from executors.stores.mongo.schema import PASSAGES, RECORDS
+
+logger = logging.getLogger("recallplan")
+
+BUILD_WAIT_SECONDS = 60.0
+RECHECK_SECONDS = 5.0
+
+_POLL_SECONDS = 0.25
+_LISTING_MS = 5000
+# The ways in which servers of different ages say that they have no search nodes.
+_NO_SEARCH_NODES = {59, 115, 31082, 40324, 6047401}
+_ALREADY_EXISTS = 68
+
+
+class Index(NamedTuple):
+    collection: str
+    name: str
+
+
+WORDS = Index(RECORDS, "recallplan_words")
+VECTORS = Index(RECORDS, "recallplan_vectors")
+LATER_VECTORS = Index(PASSAGES, "recallplan_later_vectors")
+
+
+def listed_indexes(driver: Driver, collection: Any) -> Steps[list[Document] | None]:
+    """A collection's search indexes, or None if the deployment has no search nodes."""
+    try:
+        listing: list[Document] = [{"$listSearchIndexes": {}}]
+        return (yield from driver.aggregate(collection, listing, maxTimeMS=_LISTING_MS))
+    except MongoError as error:
+        if error.code in _NO_SEARCH_NODES:
+            return None
+        raise
+
+
+class SearchIndexes:
+    """Asks the deployment once, and again only while something is wrong."""
+
+    def __init__(self, driver: Driver, *, possible: bool) -> None:
+        self.driver = driver
+        self.dimensions: dict[Index, int] = {}  # of the vector indexes that can be queried
+        self._possible = possible
+        self._queryable: set[Index] = set()
+        self._recheck: Deadline | None = None
+
+    def create(self, dimensions: int | None) -> Steps[None]:
+        """Create what is missing and wait for it a while. Searches manage without, meanwhile."""
+        wanted = [WORDS, VECTORS, LATER_VECTORS] if dimensions else [WORDS]
+        if (existing := (yield from self._list())) is None:
+            return
+        created = []
+        for index in wanted:
+            if index not in existing and (yield from self._create(index, dimensions)):
+                created.append(index)
+        patience = Deadline(BUILD_WAIT_SECONDS)
+        while created and (existing := (yield from self._list())) is not None:
+            if patience.remaining == 0 or not any(_building(existing.get(i)) for i in created):
+                break
+            yield from self.driver.sleep(_POLL_SECONDS)
+
+    def ready(self, wanted: Sequence[Index] = (WORDS,)) -> Steps[bool]:
+        due = self._recheck is None or self._recheck.remaining == 0
+        if self._possible and due and not self._queryable.issuperset(wanted):
+            self._recheck = Deadline(RECHECK_SECONDS)
+            yield from self._list()
+        return self._queryable.issuperset(wanted)
+
+    def doubt(self) -> None:
+        """Have the next search ask again: an index that is gone finds nothing, and no error."""
+        self._queryable, self._recheck = set(), None
+
+    def failed(self, error: MongoError) -> None:
+        """Do without search nodes for a while, unless it is the server itself that failed."""
+        if not error.refused:
+            raise error
+        logger.warning("searching without search nodes: %s", error)
+        self._queryable, self._recheck = set(), Deadline(RECHECK_SECONDS)
+
+    def _list(self) -> Steps[dict[Index, Document] | None]:
+        existing: dict[Index, Document] = {}
+        try:
+            for name in (RECORDS, PASSAGES) if self._possible else ():
+                listed = yield from listed_indexes(self.driver, self.driver.collection(name))
+                if listed is None:
+                    self._possible = False
+                    break
+                existing |= {Index(name, each["name"]): each for each in listed}
+        except MongoError as error:
+            self.failed(error)
+            return None
+        for index in existing.keys() & {VECTORS, LATER_VECTORS}:
+            self.dimensions[index] = existing[index]["latestDefinition"]["fields"][0][
+                "numDimensions"
+            ]
+        self._queryable = {index for index, each in existing.items() if each.get("queryable")}
+        return existing if self._possible else None
+
+    def _create(self, index: Index, dimensions: int | None) -> Steps[bool]:
+        model = _words_model() if index == WORDS else _vector_model(index, dimensions)
+        try:
+            create = self.driver.collection(index.collection).create_search_index
+            yield from self.driver.call(create, model)
+        except MongoError as error:
+            if not error.refused:
+                raise
+            if error.code != _ALREADY_EXISTS:
+                logger.warning("cannot create the search index %s: %s", index.name, error)
+                return False
+        return True
+
+
+def _building(listed: Document | None) -> bool:
+    return listed is None or not (listed.get("queryable") or listed.get("status") == "FAILED")
+
+
+def _words_model() -> SearchIndexModel:
+    fields = {name: {"type": "token"} for name in LABEL_FIELDS} | {
+        "time": {"type": "date"},
+        "sequence": {"type": "number"},
+        # The terms were analysed when they were written, as on every other path.
+        "terms": {"type": "string", "analyzer": "lucene.whitespace"},
+    }
+    definition = {"mappings": {"dynamic": False, "fields": fields}}
+    return SearchIndexModel(definition, name=WORDS.name, type="search")
+
+
+def _vector_model(index: Index, dimensions: int | None) -> SearchIndexModel:
+    vector = {"type": "vector", "path": "vector", "numDimensions": dimensions}
+    filters = [{"type": "filter", "path": name} for name in (*LABEL_FIELDS, "time", "sequence")]
+    definition = {"fields": [vector | {"similarity": "cosine"}, *filters]}
+    return SearchIndexModel(definition, name=index.name, type="vectorSearch")

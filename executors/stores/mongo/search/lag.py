@@ -1,0 +1,65 @@
+"""Finds the writes that a search index has not seen yet.
+
+Each write of a record gives it the tenant's next sequence number. An index that can find a record
+by its present number is up to date on it, and indexes follow writes in order.
+"""
+
+import numpy as np
+
+from executors.steps import Steps
+from executors.stores.mongo.documents import binary_vector
+from executors.stores.mongo.driver import Document
+from executors.stores.mongo.filters import all_of
+from executors.stores.mongo.pipelines import HAS_VECTORS
+from executors.stores.mongo.search.indexes import VECTORS, WORDS, Index, SearchIndexes
+from executors.stores.mongo.search.stages import operator_for, vector_search
+from executors.stores.mongo.shelf import Shelf
+
+MOST_UNSEEN = 256
+
+_NUMBERED = {"$project": {"_id": 0, "id": 1, "sequence": 1}}
+
+
+class Lag:
+    """Remembers how far each index has followed one tenant, so a quiet tenant costs nothing."""
+
+    def __init__(self) -> None:
+        self._seen_up_to: dict[Index, int] = {}
+
+    def unseen(
+        self, shelf: Shelf, indexes: SearchIndexes, index: Index, version: int
+    ) -> Steps[list[str] | None]:
+        """The ids that `index` is behind on, or None if they are too many to tell."""
+        seen_up_to = self._seen_up_to.get(index, 0)
+        if seen_up_to >= version:
+            return []
+        later = {"tenant": shelf.tenant, "sequence": {"$gt": seen_up_to}}
+        newest: list[Document] = [
+            {"$match": later | (HAS_VECTORS if index == VECTORS else {})},
+            {"$sort": {"sequence": -1}},
+            {"$limit": MOST_UNSEEN},
+            _NUMBERED,
+        ]
+        unseen = _numbered((yield from shelf.aggregate(newest, index.collection)))
+        if unseen:
+            asking = [_look_up(shelf.tenant, indexes, index, unseen), _NUMBERED]
+            unseen -= _numbered((yield from shelf.aggregate(asking, index.collection)))
+        if len(unseen) == MOST_UNSEEN:
+            return None
+        self._seen_up_to[index] = min([version, *(sequence - 1 for sequence, _ in unseen)])
+        return [id for _, id in unseen]
+
+
+def _numbered(documents: list[Document]) -> set[tuple[int, str]]:
+    return {(each.get("sequence", 0), each["id"]) for each in documents}
+
+
+def _look_up(
+    tenant: str, indexes: SearchIndexes, index: Index, records: set[tuple[int, str]]
+) -> Document:
+    numbers = [sequence for sequence, _ in records]
+    pushed = all_of({"tenant": {"$in": [tenant]}}, {"sequence": {"$in": numbers}})
+    if index == WORDS:
+        return {"$search": {"index": index.name, **operator_for(pushed)}}
+    anywhere = binary_vector(np.ones(indexes.dimensions[index], "<f4").tobytes())
+    return vector_search(index.name, "vector", anywhere, 2 * MOST_UNSEEN, pushed, exact=True)

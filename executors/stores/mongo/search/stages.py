@@ -1,0 +1,62 @@
+"""Builds `$search` and `$vectorSearch` stages within the limits that search nodes set."""
+
+from collections.abc import Sequence
+
+from executors.stores.mongo.driver import Document
+from executors.stores.mongo.filters import ORDERINGS, on_field, stored
+from planner.filters import Condition
+
+MOST_CANDIDATES = 10_000
+MOST_TERMS = 250  # of the 1,024 clauses that a query may have
+
+_LONGEST_TOKEN = 2000  # characters; an index cuts longer ones short, or leaves them out
+_CANDIDATES_A_HIT = 10
+
+
+def pushable(path: str, condition: Condition) -> Document:
+    """What search nodes can test of a condition on strings or on one date. Maybe nothing."""
+    operator, operands = condition.operator, condition.operands
+    if operator in ORDERINGS:
+        return on_field(path, condition) if condition.path == "time" else {}
+    # To search nodes null is not the same as absent, and a list must be of one type.
+    if operator == "$exists" or not operands or None in operands:
+        return {}
+    if condition.path == "time":
+        values = [stored(each) for each in operands]
+    elif all(isinstance(each, str) and len(each) <= _LONGEST_TOKEN for each in operands):
+        values = list(operands)
+    else:
+        return {}
+    return {path: {"$in" if operator in ("$eq", "$in") else "$nin": values}}
+
+
+def text_search(index: str, path: str, words: Sequence[str], pushed: Document) -> Document:
+    """`pushed` is a query made of `$and`, `$or` and what `pushable` returns."""
+    text = {"text": {"path": path, "query": " ".join(words[:MOST_TERMS])}}
+    narrowed = {"compound": {"must": [text], "filter": [operator_for(pushed)]}} if pushed else text
+    return {"$search": {"index": index, **narrowed}}
+
+
+def vector_search(
+    index: str, path: str, vector: object, limit: int, pushed: Document, *, exact: bool
+) -> Document:
+    limit = min(limit, MOST_CANDIDATES)
+    candidates = min(limit * _CANDIDATES_A_HIT, MOST_CANDIDATES)
+    stage = {"index": index, "path": path, "queryVector": vector, "limit": limit}
+    effort = {"exact": True} if exact else {"numCandidates": candidates}
+    return {"$vectorSearch": stage | effort | ({"filter": pushed} if pushed else {})}
+
+
+def operator_for(pushed: Document) -> Document:
+    """The same query in the language of `$search`."""
+    ((name, test),) = pushed.items()
+    if name == "$and":
+        return {"compound": {"filter": [operator_for(part) for part in test]}}
+    if name == "$or":
+        options = [operator_for(part) for part in test]
+        return {"compound": {"should": options, "minimumShouldMatch": 1}}
+    ((operator, value),) = test.items()
+    if operator in ORDERINGS:
+        return {"range": {"path": name, operator.removeprefix("$"): value}}
+    among = {"in": {"path": name, "value": value}}
+    return among if operator == "$in" else {"compound": {"mustNot": [among]}}

@@ -1,0 +1,150 @@
+"""Answers passes on the server, for a tenant that is not held in this process."""
+
+import heapq
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+import numpy as np
+
+from executors.errors import StoreError
+from executors.found import Entry, Found, Vectors
+from executors.steps import Deadline, Steps, call, gather, limited
+from executors.stores.index.tenant import TenantIndex
+from executors.stores.mongo import pipelines
+from executors.stores.mongo.documents import packed_vectors
+from executors.stores.mongo.driver import Document
+from executors.stores.mongo.search.shortlists import Shortlists
+from executors.stores.mongo.shelf import Shelf
+from executors.stores.mongo.summary import Summary
+from executors.stores.rows import Row
+from planner.catalog import Catalog, PassKind
+from planner.plans import Pass
+from planner.text import terms
+
+_ANCHORS_A_QUERY = 25
+_VECTOR_FIELDS = dict.fromkeys(("id", "time", "position", "vector", "later_vectors"), 1)
+
+
+@dataclass(frozen=True, slots=True)
+class ServerView:
+    """Search nodes only narrow down what the server ranks, so the order is the same without."""
+
+    shelf: Shelf
+    version: Hashable
+    summary: Summary
+    compares_vectors: bool  # whether the server can
+    shortlists: Shortlists | None = None
+
+    @property
+    def catalog(self) -> Catalog:
+        return self.summary.catalog
+
+    def run(
+        self,
+        passes: Sequence[Pass],
+        vectors: Mapping[str, Vectors],
+        as_of: datetime | None,
+        timeout: float | None,
+    ) -> Steps[list[Found | Exception]]:
+        deadline = Deadline(timeout)
+        timed = replace(self, shelf=replace(self.shelf, timeout=timeout))
+        wanted = [t for each in passes if each.kind is PassKind.TEXT for t in terms(each.query)]
+        try:
+            held = yield from limited(self.summary.frequencies(timed.shelf, wanted), timeout)
+        except (StoreError, TimeoutError) as error:
+            return [error] * len(passes)
+        branches = [timed._answer(each, held, vectors, as_of) for each in passes]
+        return (yield from gather(branches, deadline.remaining, threads=True))
+
+    def _answer(
+        self,
+        asked: Pass,
+        frequencies: Mapping[str, int],
+        vectors: Mapping[str, Vectors],
+        as_of: datetime | None,
+    ) -> Steps[Found]:
+        query = self.shelf.matching(asked.filter)
+        match asked.kind:
+            case PassKind.TEXT:
+                held = {term: frequencies[term] for term in terms(asked.query)}
+                found = yield from self._by_words(asked, held)
+            case PassKind.VECTOR:
+                found = yield from self._by_meaning(asked, vectors[asked.query])
+            case PassKind.NEWEST | PassKind.OLDEST:
+                newest = asked.kind is PassKind.NEWEST
+                pipeline = pipelines.by_time(query, asked.limit, newest=newest)
+                found = _found((yield from self.shelf.rows(pipeline)))
+            case PassKind.TITLE:
+                pipeline = pipelines.by_title(query, asked.targets, asked.limit)
+                found = _found((yield from self.shelf.rows(pipeline)))
+            case PassKind.NEIGHBOURS:
+                found = Found((yield from self._neighbours(asked)), "server")
+        if keys := list({entry.key for entry in found.entries if entry.key}):
+            rows = yield from self.shelf.rows(pipelines.current(self.shelf.tenant, keys, as_of))
+            found = replace(found, current={row.key: _entry(row) for row in rows if row.key})
+        return found
+
+    def _by_words(self, asked: Pass, frequencies: dict[str, int]) -> Steps[Found]:
+        statistics = self.summary.statistics(frequencies)
+        rarest_first = sorted(filter(frequencies.get, frequencies), key=frequencies.__getitem__)
+        rows: list[Row] = []
+        shortlist: Document | None = {} if self.shortlists else None
+        if rarest_first:
+            if self.shortlists:
+                shortlist = yield from self.shortlists.by_words(self.shelf, asked, rarest_first)
+            holders = pipelines.holding_any(rarest_first)
+            query = self.shelf.matching(asked.filter, shortlist or holders)
+            rows = yield from self.shelf.rows(pipelines.by_words(query, statistics, asked.limit))
+        return replace(_found(rows, shortlist), statistics=statistics)
+
+    def _by_meaning(self, asked: Pass, vector: Vectors) -> Steps[Found]:
+        shortlist = None
+        if self.shortlists:
+            shortlist = yield from self.shortlists.by_meaning(self.shelf, asked, vector)
+        query = self.shelf.matching(asked.filter, pipelines.HAS_VECTORS, shortlist or {})
+        if self.compares_vectors:
+            rows = yield from self.shelf.rows(pipelines.by_meaning(query, vector, asked.limit))
+        else:
+            rows = yield from self._compared_here(query, vector, asked.limit)
+        return replace(_found(rows, shortlist), query_vector=vector)
+
+    def _compared_here(self, query: Document, vector: Vectors, limit: int) -> Steps[list[Row]]:
+        """The vectors stream past, so memory stays bounded."""
+        best: list[tuple[float, int, int, str]] = []
+
+        def take(page: list[Document]) -> None:
+            scored = ((_cosine(d, vector), int(d["time"]), d["position"], d["id"]) for d in page)
+            best[:] = heapq.nlargest(limit, (*best, *scored))
+
+        yield from self.shelf.scan(query, _VECTOR_FIELDS, take)
+        ranks = {id: rank for rank, (*_, id) in enumerate(best)}
+        rows = yield from self.shelf.rows([{"$match": self.shelf.among(list(ranks))}])
+        return sorted(rows, key=lambda row: ranks[row.id])
+
+    def _neighbours(self, asked: Pass) -> Steps[Sequence[Entry]]:
+        """Fetch each target's stretch of its thread, and let an index of those pick and filter."""
+        shelf = self.shelf
+        threaded = shelf.among(asked.targets) | {"thread": {"$exists": True}}
+        anchors = yield from shelf.rows([{"$match": threaded}])
+        rows = list(anchors)
+        for start in range(0, len(anchors) if asked.reach else 0, _ANCHORS_A_QUERY):
+            some = anchors[start : start + _ANCHORS_A_QUERY]
+            rows += yield from shelf.rows(pipelines.around(shelf.tenant, some, asked.reach))
+        index = TenantIndex(self.summary.version)
+        if rows:
+            yield from call(index.load, list({row.id: row for row in rows}.values()))
+        return index.run([asked], {}, None)[0].entries
+
+
+def _found(rows: Sequence[Row], shortlist: Document | None = None) -> Found:
+    return Found(list(map(_entry, rows)), "server" if shortlist is None else "search")
+
+
+def _entry(row: Row) -> Entry:
+    return row.up_to_date().entry(row.matrix())
+
+
+def _cosine(document: Document, vector: Vectors) -> float:
+    passages = np.frombuffer(packed_vectors(document), "<f4").reshape(-1, len(vector))
+    return float((passages @ vector).max())

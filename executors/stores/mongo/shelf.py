@@ -1,0 +1,72 @@
+"""Reads one tenant's records."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from executors.steps import Steps, call
+from executors.stores.mongo.documents import ROW_FIELDS, row_of
+from executors.stores.mongo.driver import Document, Driver, Session
+from executors.stores.mongo.filters import all_of, matching
+from executors.stores.mongo.schema import RECORDS
+from executors.stores.rows import Row
+from planner.filters import Filter
+
+ONLY_IDS = {"$project": {"_id": 0, "id": 1}}
+
+_PAGE = 2000
+_GRACE_SECONDS = 1.0  # so that the caller hears of their deadline, not of the server's
+
+
+@dataclass(frozen=True, slots=True)
+class Shelf:
+    driver: Driver
+    tenant: str
+    session: Session = None
+    committed: bool = False  # whether to read only what no failover can undo
+    timeout: float | None = None  # after which nobody is waiting, and the server may stop
+
+    def matching(self, where: Filter = Filter(), *more: Document) -> Document:
+        return all_of(matching(self.tenant, where), *more)
+
+    def among(self, ids: Sequence[str]) -> Document:
+        return {"tenant": self.tenant, "id": {"$in": list(ids)}}
+
+    def aggregate(self, pipeline: Sequence[Document], name: str = RECORDS) -> Steps[list[Document]]:
+        options: dict[str, Any] = {"session": self.session}
+        if self.timeout is not None:
+            options["maxTimeMS"] = min(int((self.timeout + _GRACE_SECONDS) * 1000), 2**31 - 1)
+        collection = self.driver.collection(name, committed=self.committed)
+        return self.driver.aggregate(collection, pipeline, **options)
+
+    def rows(self, pipeline: Sequence[Document]) -> Steps[list[Row]]:
+        found = yield from self.aggregate([*pipeline, {"$project": ROW_FIELDS}])
+        return [row_of(document) for document in found]
+
+    def ids(self, query: Document, limit: int) -> Steps[list[str]]:
+        found = yield from self.aggregate([{"$match": query}, {"$limit": limit}, ONLY_IDS])
+        return [document["id"] for document in found]
+
+    def count(self, query: Document) -> Steps[int]:
+        found = yield from self.aggregate([{"$match": query}, {"$count": "records"}])
+        return int(found[0]["records"]) if found else 0
+
+    def scan(
+        self, query: Document, fields: Document, take: Callable[[list[Document]], object]
+    ) -> Steps[None]:
+        """Hand `take` every match, a page at a time, off the event loop. No cursor stays open."""
+        after = ""
+        while True:
+            pipeline = [*in_id_order(query, after, _PAGE), {"$project": fields}]
+            if page := (yield from self.aggregate(pipeline)):
+                yield from call(take, page)
+            if len(page) < _PAGE:
+                return
+            after = page[-1]["id"]
+
+
+def in_id_order(query: Document, after: str | None, limit: int | None) -> list[Document]:
+    """MongoDB compares the bytes of UTF-8, which is the order of code points."""
+    later = {"id": {"$gt": after}} if after else {}
+    cut = [] if limit is None else [{"$limit": min(limit, 2**63 - 1)}]
+    return [{"$match": all_of(query, later)}, {"$sort": {"id": 1}}, *cut]

@@ -1,0 +1,151 @@
+"""The `Store` operations on a MongoDB database."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from pymongo import ReturnDocument
+
+from executors.steps import Steps
+from executors.stores.base import State, StateEdit, View
+from executors.stores.mongo import schema
+from executors.stores.mongo.connection import Connection
+from executors.stores.mongo.driver import Document, Driver, Locks
+from executors.stores.mongo.journal import Journal, read_head
+from executors.stores.mongo.search.indexes import SearchIndexes
+from executors.stores.mongo.shelf import Shelf, in_id_order
+from executors.stores.mongo.state import StateRows
+from executors.stores.mongo.views import Views
+from executors.stores.mongo.writes import Writer
+from executors.stores.rows import Row
+from planner.filters import Filter
+
+
+class _Opened(NamedTuple):
+    driver: Driver
+    journal: Journal
+    search_indexes: SearchIndexes
+    views: Views
+
+
+class MongoStore:
+    def __init__(self, connection: Connection, memory_budget: int) -> None:
+        self._connection = connection
+        self._memory_budget = memory_budget
+        self._locks = Locks(asynchronous=connection.asynchronous)
+        self._driver: Driver | None = None
+        self._opened: _Opened | None = None
+
+    def open(self) -> Steps[None]:
+        yield from self._ready()
+
+    def close(self) -> Steps[None]:
+        return self._locks.holding("open", self._close())
+
+    def model(self, claim: Mapping[str, Any] | None = None) -> Steps[Mapping[str, Any] | None]:
+        opened = yield from self._ready()
+        identity = yield from _model(opened.driver, claim)
+        if claim and identity:  # only now is the size of the vectors known
+            yield from opened.search_indexes.create(identity["dimensions"])
+        return identity
+
+    def put(self, tenant: str, rows: Sequence[Row]) -> Steps[None]:
+        writer = yield from self._writer(tenant)
+        yield from writer.put(rows)
+
+    def swap(self, tenant: str, row: Row, expected: int) -> Steps[bool]:
+        writer = yield from self._writer(tenant)
+        return (yield from writer.swap(row, expected))
+
+    def select(
+        self, tenant: str, where: Filter, after: str | None = None, limit: int | None = None
+    ) -> Steps[list[Row]]:
+        shelf = Shelf((yield from self._ready()).driver, tenant)
+        return (yield from shelf.rows(in_id_order(shelf.matching(where), after, limit)))
+
+    def count(self, tenant: str, where: Filter) -> Steps[int]:
+        shelf = Shelf((yield from self._ready()).driver, tenant)
+        return (yield from shelf.count(shelf.matching(where)))
+
+    def delete(self, tenant: str, where: Filter) -> Steps[int]:
+        writer = yield from self._writer(tenant)
+        return (yield from writer.delete(where))
+
+    def drop(self, tenant: str) -> Steps[int]:
+        driver, journal, _, views = yield from self._ready()
+        shelf = Shelf(driver, tenant)
+        dropped = yield from Writer(shelf, journal).delete(Filter())
+        yield from StateRows(driver, tenant).drop()
+        # The head names the tenant and some ids, so it goes too, unless someone is writing again.
+        epoch, number = (yield from read_head(shelf)).version
+        if not (yield from shelf.ids(shelf.matching(), 1)):
+            idle: Document = {"pending": {"$in": [{}, None]}, "state": None}
+            head = {"_id": tenant, "epoch": epoch, "version": number, **idle}
+            yield from driver.call(driver.collection(schema.TENANTS).delete_one, head)
+        views.forget(tenant)
+        return dropped
+
+    def tenants(self) -> Steps[dict[str, int]]:
+        driver = (yield from self._ready()).driver
+        counting: list[Document] = [
+            {"$sort": {"tenant": 1}},  # leads to an index, which spares reading the records
+            {"$group": {"_id": "$tenant", "records": {"$sum": 1}}},
+            {"$sort": {"_id": 1}},
+        ]
+        found = yield from driver.aggregate(driver.collection(schema.RECORDS), counting)
+        return {each["_id"]: each["records"] for each in found}
+
+    def view(self, tenant: str) -> Steps[View]:
+        return (yield from (yield from self._ready()).views.of(tenant))
+
+    def read_state(self, tenant: str, namespace: str) -> Steps[dict[str, State]]:
+        rows = StateRows((yield from self._ready()).driver, tenant)
+        return (yield from rows.read(namespace))
+
+    def edit_state(self, tenant: str, edits: Sequence[StateEdit]) -> Steps[bool]:
+        rows = StateRows((yield from self._ready()).driver, tenant)
+        return (yield from rows.edit(edits))
+
+    def _writer(self, tenant: str) -> Steps[Writer]:
+        opened = yield from self._ready()
+        return Writer(Shelf(opened.driver, tenant), opened.journal)
+
+    def _ready(self) -> Steps[_Opened]:
+        return self._opened or (yield from self._locks.holding("open", self._open()))
+
+    def _open(self) -> Steps[_Opened]:
+        if self._opened:
+            return self._opened
+        driver = self._driver = self._driver or self._connection.open()
+        hello = yield from driver.call(driver.database.command, "hello")
+        replicated = "setName" in hello or hello.get("msg") == "isdbgrid"
+        yield from schema.prepare(driver)
+        # Search nodes follow a change stream, which a standalone does not have.
+        search_indexes = SearchIndexes(driver, possible=replicated)
+        if replicated:
+            identity = yield from _model(driver)
+            yield from search_indexes.create(identity["dimensions"] if identity else None)
+        views = Views(driver, search_indexes, self._memory_budget)
+        journal = Journal(driver, transactions=replicated)
+        self._opened = _Opened(driver, journal, search_indexes, views)
+        return self._opened
+
+    def _close(self) -> Steps[None]:
+        driver, self._driver, self._opened = self._driver, None, None
+        if driver:
+            yield from self._connection.close(driver)
+
+
+def _model(driver: Driver, claim: Mapping[str, Any] | None = None) -> Steps[dict[str, Any] | None]:
+    settings, query = driver.collection(schema.SETTINGS), {"_id": "model"}
+    if claim is None:
+        stored = yield from driver.call(settings.find_one, query)
+    else:
+        stored = yield from driver.call(
+            settings.find_one_and_update,
+            query,
+            {"$setOnInsert": {"identity": json.dumps(claim)}},
+            upsert=True,
+            return_document=ReturnDocument.AFTER,
+        )
+    return dict(json.loads(stored["identity"])) if stored else None

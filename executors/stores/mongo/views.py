@@ -1,0 +1,114 @@
+"""Chooses what answers a search: search nodes, the in-process index, or the server by itself."""
+
+import secrets
+import threading
+from collections.abc import Hashable
+from functools import partial
+
+import numpy as np
+from cachetools import LRUCache
+
+from executors.steps import Steps
+from executors.stores.base import View
+from executors.stores.index.pool import IndexPool, IndexView
+from executors.stores.index.tenant import TenantIndex, Version
+from executors.stores.mongo import pipelines
+from executors.stores.mongo.driver import Driver, Session
+from executors.stores.mongo.journal import Head, read_head
+from executors.stores.mongo.mirror import mirrored
+from executors.stores.mongo.schema import RECORDS
+from executors.stores.mongo.search.indexes import SearchIndexes
+from executors.stores.mongo.search.lag import Lag
+from executors.stores.mongo.search.shortlists import Shortlists
+from executors.stores.mongo.server_view import ServerView
+from executors.stores.mongo.shelf import Shelf
+from executors.stores.mongo.summary import Summary, summarised
+
+_SUMMARIES_KEPT = 1024
+
+
+class Views:
+    """What is kept between searches is read at `majority`: a rollback would reuse its version."""
+
+    def __init__(self, driver: Driver, search_indexes: SearchIndexes, memory_budget: int) -> None:
+        self._driver = driver
+        self._search_indexes = search_indexes
+        self._pool = IndexPool(memory_budget)
+        self._summaries: LRUCache[str, tuple[Summary, Lag]] = LRUCache(_SUMMARIES_KEPT)
+        self._lock = threading.Lock()
+        self._compares_vectors: bool | None = None
+
+    def of(self, tenant: str) -> Steps[View]:
+        return self._driver.in_session(partial(self._view, tenant))
+
+    def forget(self, tenant: str) -> None:
+        self._pool.discard(tenant)
+        with self._lock:
+            self._summaries.pop(tenant, None)
+
+    def _view(self, tenant: str, session: Session) -> Steps[View]:
+        # Not at `majority`, which on a new primary can trail writes that the old one acknowledged.
+        head = yield from read_head(Shelf(self._driver, tenant, session))
+        if not head.version.epoch:
+            self.forget(tenant)
+            return IndexView.of(TenantIndex(head.version))
+        shelf = Shelf(self._driver, tenant, session, committed=True)
+        if (yield from self._search_indexes.ready()):
+            summary, lag = yield from self._summary(shelf, head)
+            shortlists = yield from Shortlists.of(self._search_indexes, tenant, summary, lag)
+            if shortlists:
+                self._pool.discard(tenant)
+                return (yield from self._on_server(tenant, head, summary, shortlists))
+        index = self._pool.get(tenant, head.version.epoch)
+        if index is None or index.size > self._pool.budget:
+            summary, _ = yield from self._summary(shelf, head)
+            if summary.index_size > self._pool.budget:
+                self._pool.discard(tenant)
+                return (yield from self._on_server(tenant, head, summary, None))
+        if index is None or not _is_current(index.version, head):
+            index = yield from self._driver.in_turn(("read", tenant), self._mirror(shelf, head))
+        return IndexView(index, _cache_version(index.version, head), index.catalog)
+
+    def _mirror(self, shelf: Shelf, head: Head) -> Steps[TenantIndex]:
+        index = self._pool.get(shelf.tenant, head.version.epoch)
+        if index is None:
+            self._pool.discard(shelf.tenant)  # so that two copies are never held
+        elif _is_current(index.version, head):  # through the work of whoever was ahead of us
+            return index
+        index = yield from mirrored(shelf, index)
+        self._pool.keep(shelf.tenant, index)
+        return index
+
+    def _summary(self, shelf: Shelf, head: Head) -> Steps[tuple[Summary, Lag]]:
+        def refreshed() -> Steps[tuple[Summary, Lag]]:
+            with self._lock:
+                old, lag = self._summaries.get(shelf.tenant, (None, Lag()))
+            if old and _is_current(old.version, head):
+                return old, lag
+            new = yield from summarised(shelf, old)
+            kept = new, lag if old and old.version.epoch == new.version.epoch else Lag()
+            with self._lock:
+                self._summaries[shelf.tenant] = kept
+            return kept
+
+        return self._driver.in_turn(("read", shelf.tenant), refreshed())
+
+    def _on_server(
+        self, tenant: str, head: Head, summary: Summary, shortlists: Shortlists | None
+    ) -> Steps[View]:
+        shelf = Shelf(self._driver, tenant)  # its passes run side by side, and a session cannot
+        if self._compares_vectors is None:
+            trial = pipelines.by_meaning(shelf.among([""]), np.ones(1, np.float32), 1)
+            records = self._driver.collection(RECORDS)
+            self._compares_vectors = yield from self._driver.understands(records, trial)
+        version = _cache_version(summary.version, head)
+        return ServerView(shelf, version, summary, self._compares_vectors, shortlists)
+
+
+def _is_current(held: Version, head: Head) -> bool:
+    return held == head.version and not head.pending
+
+
+def _cache_version(version: Version, head: Head) -> Hashable:
+    """A pending write changes records and not the version, so no response may be reused."""
+    return secrets.token_hex(8) if head.pending else version

@@ -1,0 +1,140 @@
+"""Adds, replaces and removes one tenant's records."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from pymongo import DeleteMany, ReplaceOne, UpdateOne
+
+from executors.steps import Steps, call
+from executors.stores.mongo.documents import (
+    OPTIONAL_FIELDS,
+    document_id,
+    passage_documents,
+    record_document,
+)
+from executors.stores.mongo.driver import Document, MongoError, Session
+from executors.stores.mongo.journal import Journal
+from executors.stores.mongo.schema import PASSAGES, RECORDS
+from executors.stores.mongo.shelf import Shelf
+from executors.stores.rows import Row
+from planner.filters import Filter
+
+# A transaction has to end within a minute, and fit in a part of the server's cache.
+TRANSACTION_RECORDS = 10_000
+_TRANSACTION_BYTES = 32 << 20
+_TOO_LARGE_FOR_CACHE = 388
+# For what cannot be written at once.
+_BATCH_RECORDS = 250
+_BATCH_BYTES = 4 << 20
+
+
+@dataclass(frozen=True, slots=True)
+class Writer:
+    shelf: Shelf
+    journal: Journal
+
+    def put(self, rows: Sequence[Row]) -> Steps[None]:
+        records = yield from call(lambda: [record_document(self.shelf.tenant, row) for row in rows])
+        if self.journal.transactions and _fit_one_transaction(records):
+            try:
+                return (yield from self._put(records))
+            except MongoError as error:
+                if error.code != _TOO_LARGE_FOR_CACHE:
+                    raise
+        for batch in _batches(records):
+            yield from self._put(batch)
+
+    def swap(self, row: Row, expected: int) -> Steps[bool]:
+        record = yield from call(record_document, self.shelf.tenant, row)
+
+        def write(session: Session, sequence: int) -> Steps[bool]:
+            query = _place(record) | {"revision": expected}
+            replacement = UpdateOne(query, _replacing(record, sequence))
+            swapped = (yield from self._write(RECORDS, [replacement], session)).matched_count == 1
+            if swapped:
+                yield from self._write_passages([record], session, sequence)
+            return bool(swapped)
+
+        return (yield from self.journal.commit(self.shelf.tenant, [row.id], write))
+
+    def delete(self, where: Filter) -> Steps[int]:
+        query = self.shelf.matching(where)
+        most = TRANSACTION_RECORDS if self.journal.transactions else _BATCH_RECORDS
+        deleted = 0
+        while ids := (yield from self.shelf.ids(query, most)):
+            write = partial(self._delete, query, ids)
+            try:
+                deleted += yield from self.journal.commit(self.shelf.tenant, ids, write)
+            except MongoError as error:
+                if error.code != _TOO_LARGE_FOR_CACHE or len(ids) == 1:
+                    raise
+                most = len(ids) // 2
+            else:
+                if len(ids) < most:
+                    break
+        return deleted
+
+    def _put(self, records: Sequence[Document]) -> Steps[None]:
+        def write(session: Session, first: int) -> Steps[None]:
+            upserts = [
+                UpdateOne(_place(record), _replacing(record, sequence), upsert=True)
+                for sequence, record in enumerate(records, first)
+            ]
+            yield from self._write(RECORDS, upserts, session)
+            yield from self._write_passages(records, session, first)
+
+        return self.journal.commit(self.shelf.tenant, [each["id"] for each in records], write)
+
+    def _write_passages(
+        self, records: Sequence[Document], session: Session, first: int
+    ) -> Steps[None]:
+        old = DeleteMany(self.shelf.among([record["id"] for record in records]))
+        new = (
+            ReplaceOne({"_id": passage["_id"], "tenant": passage["tenant"]}, passage, upsert=True)
+            for sequence, record in enumerate(records, first)
+            for passage in passage_documents(record, sequence)
+        )
+        yield from self._write(PASSAGES, [old, *new], session)
+
+    def _delete(self, query: Document, ids: list[str], session: Session, _: int) -> Steps[int]:
+        # The filter is tested again: a record may have changed since it was found.
+        doomed = DeleteMany(self.shelf.among(ids) | {"$and": [query]})
+        deleted: int = (yield from self._write(RECORDS, [doomed], session)).deleted_count
+        if deleted < len(ids):
+            within = Shelf(self.shelf.driver, self.shelf.tenant, session)
+            ids = list(set(ids) - set((yield from within.ids(within.among(ids), len(ids)))))
+        yield from self._write(PASSAGES, [DeleteMany(self.shelf.among(ids))], session)
+        return deleted
+
+    def _write(self, name: str, requests: Sequence[object], session: Session) -> Steps[Any]:
+        driver = self.shelf.driver
+        return driver.call(driver.collection(name).bulk_write, requests, session=session)
+
+
+def _place(record: Document) -> Document:
+    """With the shard key, without which a router cannot place an upsert."""
+    return {"_id": document_id(record["tenant"], record["id"]), "tenant": record["tenant"]}
+
+
+def _replacing(record: Document, sequence: int) -> Document:
+    """An update that leaves nothing of an earlier record with this id but its position."""
+    fields = record | {"sequence": sequence}
+    update = {"$setOnInsert": {"position": fields.pop("position")}, "$set": fields}
+    absent = {name: 1 for name in OPTIONAL_FIELDS if name not in record}
+    return update | ({"$unset": absent} if absent else {})
+
+
+def _fit_one_transaction(records: Sequence[Document]) -> bool:
+    size = sum(record["size"] for record in records)
+    return 0 < len(records) <= TRANSACTION_RECORDS and size <= _TRANSACTION_BYTES
+
+
+def _batches(records: Sequence[Document]) -> Iterator[Sequence[Document]]:
+    start = size = 0
+    for end, record in enumerate(records, 1):
+        size += record["size"]
+        if end - start == _BATCH_RECORDS or size >= _BATCH_BYTES or end == len(records):
+            yield records[start:end]
+            start, size = end, 0
