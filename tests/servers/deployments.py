@@ -65,10 +65,15 @@ class ReplicaSet(Deployment):
 
 
 @contextmanager
-def standalone(*, search: bool = False) -> Iterator[Deployment]:
-    """Run one mongod, which has neither transactions nor change streams."""
+def standalone(*, search: bool = False, compatibility: str | None = None) -> Iterator[Deployment]:
+    """Run one mongod, which has neither transactions nor change streams.
+
+    With `compatibility`, it withholds the features that are newer than that version.
+    """
+    older = [f"--setParameter=defaultStartupFCV={compatibility}"] if compatibility else []
     with _Launcher(search) as launcher:
-        yield Deployment(f"mongodb://{launcher.server('mongod').address}", launcher.stand_in)
+        server = launcher.server("mongod", *older)
+        yield Deployment(f"mongodb://{server.address}", launcher.stand_in)
 
 
 @contextmanager

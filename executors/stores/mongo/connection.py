@@ -10,7 +10,7 @@ from executors.steps import Steps
 from executors.stores.mongo.driver import Driver
 from planner.errors import InputError
 
-_ADDRESS = re.compile(r"mongodb(?:\+srv)?://[^/?]+/[^/?@]+(?:\?.*)?", re.DOTALL)
+_ADDRESS = re.compile(r"mongodb(?:\+srv)?://[^/?]+/[^/?@.]+(?:\?.*)?", re.DOTALL)
 _ADDRESS_FORM = (
     "a MongoDB address must name its database, as in mongodb://host/memory, have valid options, "
     "and have any of : / ? # [ ] @ % in its password percent-encoded"
