@@ -58,9 +58,9 @@ def _passes(passes: Sequence[PassTrace]) -> Iterator[str]:
         paths = ", ".join(dict.fromkeys(each.path for each in traces if each.path))
         yield f"round {number}" + f" ({paths})" * bool(paths)
         for each in traces:
-            subject = f" {each.query!r}" * bool(each.query) + f" if {each.filter}" * bool(
-                each.filter
-            )
+            subject = f" {each.query!r}" * (
+                bool(each.query) and each.purpose != "relaxation"
+            ) + f" if {each.filter}" * bool(each.filter)
             result = f"failed: {each.error}" if each.error else each.found
             yield wrapped(f"{each.purpose}: {each.kind}{subject} -> {result}", "  ")
 

@@ -26,6 +26,7 @@ def plan(
     """Plan a search. Pure: equal arguments give equal plans."""
     if not isinstance(request, Request):
         raise refusal("request", "a Request, as in plan(Request('a question'))", request)
+    catalog = _without_switched_off(catalog, settings)
     reading = read(request, catalog, settings)
     constraints = hard_constraints(request, reading)
     main = reading.classification.main
@@ -51,6 +52,13 @@ def plan(
         diversity=_diversity(request, reading, settings),
         settings=settings,
     )
+
+
+def _without_switched_off(catalog: Catalog, settings: Settings) -> Catalog:
+    for signal, kind in ((Signal.MEANING, PassKind.VECTOR), (Signal.WORDS, PassKind.TEXT)):
+        if not settings.uses(signal):
+            return catalog.without(kind)
+    return catalog
 
 
 def _depth(request: Request, reading: Reading, settings: Settings) -> int:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 
@@ -40,6 +40,16 @@ class Catalog:
         if not kinds <= set(PassKind) or not kinds & {PassKind.TEXT, PassKind.VECTOR}:
             expected = f"among {', '.join(PassKind)}, and include text or vector"
             raise refusal("passes", expected, sorted(kinds))
+
+    def without(self, kind: PassKind) -> "Catalog":
+        """Without text or vector passes, unless they are the only ones of the two."""
+        both = PassKind.TEXT in self.passes and PassKind.VECTOR in self.passes
+        return self._lacking[kind] if both else self
+
+    @cached_property
+    def _lacking(self) -> dict[PassKind, "Catalog"]:
+        kinds = (PassKind.TEXT, PassKind.VECTOR)
+        return {kind: replace(self, passes=set(self.passes) - {kind}) for kind in kinds}
 
     @cached_property
     def digest(self) -> str:

@@ -37,7 +37,12 @@ def dates_conversation(phrase: TimePhrase, words: Sequence[Word], now: datetime 
     window = phrase.window
     if now and window.since and window.since > now:
         return False
-    before = [BASE_FORMS.get(word.bare, word.bare) for word in words if word.end <= phrase.start]
+    before = [
+        BASE_FORMS.get(word.bare, word.bare)
+        for word in words
+        if word.end <= phrase.start
+        or (word.start == phrase.start and word.bare in ("about", "for"))
+    ]
     after = [BASE_FORMS.get(word.bare, word.bare) for word in words if word.start >= phrase.end]
     if not before:  # "On Friday, what did we discuss?"
         return not _CONVERSATION_VERBS.isdisjoint(after)

@@ -24,7 +24,17 @@ _ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
     "$lt": operator.lt,
     "$lte": operator.le,
 }
-_OPERATORS = ("$eq", "$ne", "$in", "$nin", *_ORDERINGS, "$exists")
+_OPERATORS = {  # and how each is printed
+    "$eq": "=",
+    "$ne": "!=",
+    "$in": "in",
+    "$nin": "not in",
+    "$gt": ">",
+    "$gte": ">=",
+    "$lt": "<",
+    "$lte": "<=",
+    "$exists": "exists:",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,8 +69,8 @@ class Condition:
         return {self.path: {self.operator: list(self.operands) if many else self.operands[0]}}
 
     def __str__(self) -> str:
-        shown = (v.isoformat() if isinstance(v, datetime) else repr(v) for v in self.operands)
-        return f"{self.path} {self.operator} {', '.join(shown)}"
+        shown = (_brief(v) if isinstance(v, datetime) else repr(v) for v in self.operands)
+        return f"{self.path} {_OPERATORS[self.operator]} {', '.join(shown)}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +98,10 @@ class Filter:
         return cls() if where is None else cls(tuple(_clauses(where, tz, MAX_DEPTH)))
 
     def matches(self, record: object) -> bool:
-        """Whether `record`, a mapping or an object with a record's attributes, passes."""
+        """Whether `record`, a mapping or an object with a record's attributes, passes.
+
+        A missing field counts as absent, and a time without a zone is read as UTC.
+        """
         return verdict(self, record, complete=True) is True
 
     def to_dict(self) -> dict[str, Any]:
@@ -128,6 +141,8 @@ def verdict(where: Filter, record: object, *, complete: bool) -> bool | None:
             if value is None:
                 held = clause.accepts(()) if complete else None
             else:
+                if name == "time" and not getattr(value, "tzinfo", None):
+                    value = read_time(value, UTC)
                 held = clause.accepts(values_at(value, keys))
         if held is False:
             return False
@@ -146,6 +161,10 @@ def values_at(value: object, keys: Sequence[str]) -> list[object]:
         if isinstance(item, Mapping) and keys[0] in item
         for found in values_at(item[keys[0]], keys[1:])
     ]
+
+
+def _brief(moment: datetime) -> str:
+    return moment.isoformat().replace("+00:00", "Z").removesuffix("T00:00:00Z")
 
 
 def _type_of(value: object) -> type:

@@ -15,6 +15,7 @@ from planner.request import Request
 from planner.scope import Mention, find_mentions
 from planner.settings import Settings, Signal
 from planner.text import Word, identifier, terms, token_terms, words
+from planner.timephrases import TimePhrase
 from planner.window import Window
 
 # Words that frame a question and say nothing of what it is about.
@@ -28,7 +29,7 @@ _CLASS_WORDS = word_set("""
     vs versus compare compared comparison difference differences differ differs common pros cons
     latest newest recent last earliest first long day date month year examples ways days
 """)
-# Any record of a conversation may answer these, so alone they make no topic.
+# Any record of a conversation may answer these, so beside "what" and a date they make no topic.
 _VAGUE = frozenset(terms("decide agree ask note log go work get new news update"))
 _ASKING = word_set("what which who whom whose where when why how did does do name")
 _PAST = word_set("did was were had ago")
@@ -77,19 +78,9 @@ class Reading:
 def read(request: Request, catalog: Catalog, settings: Settings) -> Reading:
     question = request.question
     all_words = words(question)
-    mentions = find_mentions(all_words, catalog) if settings.uses(Signal.ACTORS) else []
+    mentions, phrases = _names_and_dates(request, all_words, catalog, settings)
     named = {at for mention in mentions for at in range(mention.first, mention.last + 1)}
-    phrases = [
-        phrase
-        for phrase in (time_phrases(request) if settings.uses(Signal.WINDOWS) else ())
-        if not any(all_words[at].end == phrase.end for at in named)  # "a note from April"
-    ]
-    dated = {
-        at
-        for phrase in phrases
-        for at, word in enumerate(all_words)
-        if word.start < phrase.end and phrase.start < word.end
-    }
+    dated = {at for phrase in phrases for at in _covered(phrase, all_words)}
     classification = classify(
         [word for at, word in enumerate(all_words) if at not in dated],
         [
@@ -101,7 +92,8 @@ def read(request: Request, catalog: Catalog, settings: Settings) -> Reading:
     ignored = _FRAMING | (_CLASS_WORDS & cue_words)
     kept = [word for at, word in enumerate(all_words) if at not in named and at not in dated]
     spelt = _spelt_terms(kept, ignored)
-    vague = _VAGUE.issuperset(spelt)
+    asks_what = any(word.bare == "what" for word in all_words)
+    vague = not spelt or (bool(phrases) and asks_what and _VAGUE.issuperset(spelt))
     if not vague:
         # A year may be in a record's words ("the 1998 film") and not in its time.
         spelt |= _spelt_terms([all_words[at] for at in sorted(dated) if _is_year(all_words[at])])
@@ -116,7 +108,7 @@ def read(request: Request, catalog: Catalog, settings: Settings) -> Reading:
         spellings=tuple(spelt.values()),
         vague=vague and bool(phrases or mentions or order),
         identifiers=tuple(code for word in kept if (code := identifier(word.folded)) in spelt),
-        names=tuple(name for name in map(tuple, map(terms, names(topic))) if name),
+        names=_names(topic, spelt),
         actors=_values(mentions, "actor"),
         threads=_values(mentions, "thread"),
         kinds=_values(mentions, "kind"),
@@ -135,6 +127,22 @@ def read(request: Request, catalog: Catalog, settings: Settings) -> Reading:
         if settings.uses(Signal.FACETS)
         else (),
     )
+
+
+def _names_and_dates(
+    request: Request, source: Sequence[Word], catalog: Catalog, settings: Settings
+) -> tuple[list[Mention], list[TimePhrase]]:
+    """Where a word could be either, "April" alone is the actor, and "in April" is the month."""
+    mentions = find_mentions(source, catalog) if settings.uses(Signal.ACTORS) else []
+    alone = [[mention.first] for mention in mentions]
+    found = time_phrases(request) if settings.uses(Signal.WINDOWS) else ()
+    phrases = [phrase for phrase in found if _covered(phrase, source) not in alone]
+    dated = {at for phrase in phrases for at in _covered(phrase, source)}
+    return [mention for mention in mentions if mention.last not in dated], phrases
+
+
+def _covered(phrase: TimePhrase, source: Sequence[Word]) -> list[int]:
+    return [at for at, w in enumerate(source) if w.start < phrase.end and phrase.start < w.end]
 
 
 def _spelt_terms(source: Sequence[Word], ignored: Collection[str] = ()) -> dict[str, str]:
@@ -165,6 +173,13 @@ def _topic(
         start = source[at].end
     topic = " ".join("".join((*pieces, question[start:])).split())
     return re.sub(r"[ ,]([?.!,])", r"\1", topic) if any(map(str.isalnum, topic)) else ""
+
+
+def _names(topic: str, wanted: Collection[str]) -> tuple[tuple[str, ...], ...]:
+    # The first word has its capital whatever it is.
+    found = names(topic[0].lower() + topic[1:])
+    spelt = (tuple(term for term in terms(name) if term in wanted) for name in found)
+    return tuple(name for name in spelt if name)
 
 
 def _values(mentions: Sequence[Mention], field: str) -> tuple[str, ...]:

@@ -1,50 +1,72 @@
-"""What each feature adds to a candidate's log-odds, and how confidence is derived."""
+"""What each feature is worth. `python -m bench.fit` fits these again; see docs/ranking.md."""
 
 from typing import NamedTuple
 
 
 class Weights(NamedTuple):
-    words: float = 1.28
-    meaning: float = 4.26
-    title: float = 4.2
-    name: float = 1.45
-    link: float = 1.17
-    link_subject: float = 3.53
-    link_completes: float = 4.52
-    completes_lead: float = 3.9
-    leads_on: float = 3.32
-    actor: float = 1.29
-    speaker: float = 0.91
+    """What a feature adds to a candidate's log-odds. Unless noted, features run from 0 to 1."""
+
+    # What it says
+    words: float = 1.1  # BM25, as a share of the best
+    meaning: float = 4.26  # cosine of its best passage
+    title: float = 4.2  # its title is in the question
+    name: float = 1.45  # it holds a name from the question that few others hold
+
+    # Hops from the best hits, the leads
+    link: float = 1.17  # it shares a rare name with a lead
+    link_subject: float = 3.53  # its title or first words are a name in a lead
+    link_completes: float = 4.52  # it is linked, and has the words that the lead lacks
+    completes_lead: float = 3.9  # it has those words, linked or not
+    leads_on: float = 3.32  # it is a lead that a linked record completes
+
+    # Who and when
+    actor: float = 1.29  # an actor in the question said it or is spoken of
+    speaker: float = 0.91  # the first actor in the question said it
     in_window: float = 1.63
-    near_window: float = 1.85
-    own_date: float = 1.64
-    answers_match: float = 1.27
-    completes_match: float = 1.62
+    near_window: float = 1.85  # within `Settings.window_margins`
+    own_date: float = 1.64  # its own words date it to the window
+
+    # Its place in a conversation
+    answers_match: float = 1.27  # the turn before matches, and asks something
+    completes_match: float = 1.62  # the turn before has the words that it lacks
     before_match: float = 0.61
-    two_after_match: float = 1.12
-    thread_match: float = 2.72
-    thread_share: float = 0.44
-    sole_thread: float = 0.74
-    first_mention: float = 1.09
-    length: float = 0.5
+    two_after_match: float = 1.12  # most often the same speaker, going on
+    thread_match: float = 2.72  # the best match in its thread
+    thread_share: float = 0.44  # the share of the question's words in its thread
+    sole_thread: float = 0.74  # no other thread has as large a share
+    first_mention: float = 1.09  # it is the first in its thread to use the words
+
+    # What kind of turn it is, against the average turn
+    length: float = 0.5  # the log of its number of terms
     ends_asking: float = -0.51
     tells_deed: float = 0.38
     tells_time: float = 0.17
     tells_name: float = 0.36
-    commonplace: float = -0.46
-    answer_type: float = 1.38
-    identifier: float = 4.0
-    counted: float = 3.0
-    thread: float = 2.0
-    preferred: float = 2.0
-    asked_kind: float = 2.0
-    routed_kind: float = 0.2
+    commonplace: float = -0.46  # cosine to the mean of the candidates
+    answer_type: float = 1.38  # a time for "when", a name for "who", a number for "how many"
+
+    # Set by rule and not fitted
+    identifier: float = 4.0  # it holds a code from the question, exactly
+    actor_in_group: float = 1.0  # `actor`, times the log of the number of other actors
+    counted: float = 2.0  # an aggregation counts it
+    thread: float = 2.0  # it is in the thread that the question names
+    preferred: float = 3.0  # it matches `prefer`
+    asked_kind: float = 3.0  # its place in `kinds`, or among the kinds that the question names
+    routed_kind: float = 0.2  # its place among the kinds for the question's class
 
 
 class Calibration(NamedTuple):
-    bias: float = -4.0
-    share: float = 4.0
-    cosine: float = 5.0
+    """The log-odds that the answer is among the hits, from the top hit with the best case."""
+
+    bias: float = -3.95
+    share: float = 4.39  # IDF-weighted, of the question's words, with its neighbours and links
+    cosine: float = 0.99
+    stands_out: float = 5.7  # how far that cosine is above the next thirty
+    dated: float = 2.16  # it is from the time asked about
+    out_of_scope: float = -1.13  # it is not from the people, thread or time asked about
+    name_missing: float = -2.16  # a name or code in the question is in none of the top hits
+
+    # The least confidence for each level of coverage; not fitted
     direct: float = 0.75
-    partial: float = 0.5
-    indirect: float = 0.25
+    partial: float = 0.45
+    indirect: float = 0.15

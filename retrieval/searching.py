@@ -1,8 +1,7 @@
 """Joins a request to a store: takes a view of the tenant, plans, embeds, and runs the rounds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from dataclasses import dataclass
 
 from executors.errors import DeadlineError
 from executors.found import Found, Vectors
@@ -11,11 +10,10 @@ from executors.rounds import search
 from executors.steps import Deadline, Steps, limited
 from executors.stores.base import View
 from planner.build import plan
-from planner.catalog import Catalog, PassKind
+from planner.catalog import PassKind
 from planner.errors import InputError
 from planner.plans import Pass, Plan
 from planner.request import Request
-from planner.settings import Signal
 from retrieval.backend import Backend
 
 
@@ -37,7 +35,7 @@ class Search:
         store = yield from limited(backend.ready(), deadline.remaining)
         view = yield from limited(store.view(request.tenant), deadline.remaining)
         embeds = vector is not None or backend.vectoriser.model is not None
-        catalog = _usable(view.catalog, embeds and backend.settings.uses(Signal.MEANING))
+        catalog = view.catalog if embeds else view.catalog.without(PassKind.VECTOR)
         if vector is not None:
             yield from backend.vectoriser.check(len(vector), claim=False)
         return cls(
@@ -70,12 +68,3 @@ class Search:
                 return [late] * len(passes)
         as_of = self.plan.request.as_of
         return (yield from self.view.run(passes, vectors, as_of, self.deadline.remaining))
-
-
-def _usable(catalog: Catalog, vectors: bool) -> Catalog:
-    return catalog if vectors or PassKind.VECTOR not in catalog.passes else _text_only(catalog)
-
-
-@lru_cache(maxsize=16)
-def _text_only(catalog: Catalog) -> Catalog:
-    return replace(catalog, passes=set(catalog.passes) - {PassKind.VECTOR})

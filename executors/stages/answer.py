@@ -23,7 +23,7 @@ from executors.stages.signals.content import counted
 from executors.stages.signals.facets import facet_shares
 from executors.stages.standing import Standing
 from planner.constraints import Reason
-from planner.plans import Plan, Purpose
+from planner.plans import Plan
 
 
 def rerank_texts(plan: Plan, standing: Standing) -> list[str]:
@@ -67,7 +67,7 @@ def answer(
     counts = counted(standing.matches)
     left_out = int(counts.sum() - counts[[rows[at] for at in chosen]].sum())
     coverage = standing.evidence.coverage if hits else Coverage.NONE
-    if coverage is Coverage.DIRECT and (relaxations or len(sides) > len(hits)):
+    if coverage is Coverage.DIRECT and (relaxations or not sides.keys() <= set(chosen)):
         coverage = Coverage.PARTIAL
     return Response(
         hits=hits,
@@ -79,7 +79,7 @@ def answer(
         relaxations=tuple(relaxations),
         truncated=left_out > 0,
         degraded="; ".join(dict.fromkeys(degradations)) or None,
-        notes=tuple(_notes(plan, standing, traces, hits, int(counts.sum()), left_out)),
+        notes=tuple(_notes(plan, standing, hits, int(counts.sum()), left_out)),
         cache=cache,
         elapsed_ms=0.0,
         _reading=tuple(plan.summary()),
@@ -126,7 +126,6 @@ def _hit(plan: Plan, standing: Standing, row: int, side: str | None) -> Hit:
 def _notes(
     plan: Plan,
     standing: Standing,
-    traces: Sequence[PassTrace],
     hits: Sequence[Hit],
     matching: int,
     left_out: int,
@@ -135,8 +134,8 @@ def _notes(
         yield f"nothing found that meets: {'; '.join(each.label for each in plan.constraints)}"
     elif standing.entries and not hits:
         yield f"nothing scored at least {plan.request.min_score}"
-    if standing.rejected and all(each.purpose != Purpose.RELAXATION for each in traces):
-        yield "the passes returned candidates outside their filter, so matches may be missing"
+    if standing.filters_ignored:
+        yield "a pass returned candidates that its filter does not allow, so matches may be missing"
     if left_out:
         yield f"at least {matching} records match, and {left_out} of them are left out"
     elif matching:

@@ -42,12 +42,12 @@ def find_leads(matches: Matches, logits: Values, followed: Sequence[Lead]) -> li
     if not asked and (plan.reading.actors or plan.reading.vague or not plan.reading.is_question):
         return []
     done = {lead.entry.id for lead in followed}
-    leads = []
+    leads: list[Lead] = []
     for row in np.argsort(-logits, kind="stable")[: plan.settings.hop_seeds]:
         entry = matches.entries[row]
         if entry.id not in done and matches.share[row] > 0 and (asked or not entry.is_turn):
             weight = float(np.exp((logits[row] - logits.max()) / _LEAD_SPREAD))
-            found = _new_names(plan, entry, asked)
+            found = _new_names(plan, entry, asked, first=not leads)
             known = plan.catalog.actors_by_name
             actors = {name: known[key] for name in found if (key := _name_key(name)) in known}
             leads.append(Lead(entry, weight, found, actors))
@@ -71,7 +71,7 @@ def hop_passes(matches: Matches, leads: Sequence[Lead], template: Pass) -> Itera
             yield replace(base, kind=PassKind.TITLE, query="", targets=tuple(keys))
 
 
-def _new_names(plan: Plan, entry: Entry, asked: bool) -> dict[str, tuple[str, ...]]:
+def _new_names(plan: Plan, entry: Entry, asked: bool, *, first: bool) -> dict[str, tuple[str, ...]]:
     text = entry.text[:TEXT_READ]
     own = {*plan.reading.terms, *terms(" ".join((entry.title or "", *plan.reading.actors)))}
 
@@ -82,7 +82,7 @@ def _new_names(plan: Plan, entry: Entry, asked: bool) -> dict[str, tuple[str, ..
     found = new(names(text))
     if asked and entry.actor and "i" in tokens(text):  # "I own billing"
         found += new([entry.actor])
-    if asked and not found:  # notes in lower case: any new word may be the name
+    if asked and first and not found:  # notes in lower case: any new word may be the name
         found = new(tokens(text))
     return dict(found[:_MOST_NAMES])
 

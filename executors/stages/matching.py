@@ -115,8 +115,6 @@ class Matches:
     @cached_property
     def words(self) -> Values:
         """BM25 as a share of the best, fused with a callback's own scores if it gave any."""
-        if not self.plan.settings.uses(Signal.WORDS):
-            return np.zeros(len(self))
         statistics = self.pool.statistics
         mean_length = (
             statistics.mean_length if statistics else self.lengths.sum() / (len(self) or 1)
@@ -125,18 +123,25 @@ class Matches:
         scores = earned @ self.importance
         scores /= scores.max(initial=0) or 1
         if reported := self.pool.reported:
-            return (scores + [reported.get(entry.id, 0) for entry in self.entries]) / 2
+            theirs = [reported.get(e.id, own) for e, own in zip(self.entries, scores, strict=True)]
+            return (scores + theirs) / 2
         return scores
 
     @cached_property
     def cosines(self) -> Values | None:
         """The cosine of each entry's best passage to the question, where there are vectors."""
         if (query := self.pool.query_vector) is not None:
-            return self.closeness(query)
+            embedded = np.array([entry.vectors is not None for entry in self.entries], bool)
+            return np.where(embedded, self.closeness(query), self._usual_cosines)
         if reported := self.pool.cosines:
             floor = 0.8 * min(reported.values())  # below all that the vector pass returned
             return np.array([reported.get(entry.id, floor) for entry in self.entries])
         return None
+
+    @cached_property
+    def likely_cosines(self) -> Values:
+        """`cosines`, or without vectors what is usual for the share of words that match."""
+        return self._usual_cosines if self.cosines is None else self.cosines
 
     @cached_property
     def relevance(self) -> Values:
@@ -158,6 +163,10 @@ class Matches:
             cosines[owners] = np.maximum.reduceat(matrix @ vector, starts)
         return cosines
 
+    @property
+    def _usual_cosines(self) -> Values:
+        return 0.15 + 0.5 * self.share
+
     @cached_property
     def _lines(self) -> list[str]:
         return [f" {' '.join(entry.analysis.terms)} " for entry in self.entries]
@@ -165,7 +174,7 @@ class Matches:
     @cached_property
     def _passages(self) -> tuple[list[int], list[int], Vectors]:
         held = {row: e.vectors for row, e in enumerate(self.entries) if e.vectors is not None}
-        if not held:
+        if len({vectors.shape[1] for vectors in held.values()}) != 1:
             return [], [], np.zeros((0, 0), np.float32)
         starts = np.cumsum([0, *map(len, held.values())])[:-1].tolist()
         return list(held), starts, np.concatenate(list(held.values()))
@@ -173,6 +182,8 @@ class Matches:
     @cached_property
     def _question_counts(self) -> Values:
         terms = self.plan.reading.terms
+        if not self.plan.settings.uses(Signal.WORDS):
+            return np.zeros((len(self), len(terms)))
         counts = self.counts(terms)
         if self.plan.settings.uses(Signal.EXPANSION):
             for column, term in enumerate(terms):

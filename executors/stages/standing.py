@@ -8,18 +8,18 @@ import numpy as np
 from executors.found import Entry, Outcome
 from executors.response import Rejection, Relaxation
 from executors.stages.constraints import admit, relax
-from executors.stages.coverage import Evidence, assess, sigmoid
+from executors.stages.coverage import Evidence, assess
 from executors.stages.fusion import Fused, fuse
 from executors.stages.hops import Lead
 from executors.stages.matching import Matches, Values
 from executors.stages.merge import Pool, merge
 from executors.stages.recency import Timed, apply_recency, current_by_key
 from planner.constraints import Constraint, Reason
-from planner.plans import Plan
+from planner.plans import Plan, Purpose
 
 _ON_TOPIC_SHARE = 0.5
 _ON_TOPIC_COSINE = 0.4
-_SCORE_SPREAD = 0.5  # how fast scores fall away from the best, for each unit of log-odds
+_SCORE_SPREAD = 0.2  # how fast scores fall away from the best, for each unit of log-odds
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -33,6 +33,7 @@ class Standing:
     constraints: Sequence[Constraint]  # as loosened
     rejected: Sequence[Rejection]
     relaxations: Sequence[Relaxation]
+    filters_ignored: bool
     reranked: bool = False
 
     @property
@@ -72,6 +73,7 @@ def take_stock(
             *rejected,
         ],
         relaxations=relaxations,
+        filters_ignored=bool(pool.foreign) or _asked_to_exclude(outcomes, rejected),
     )
 
 
@@ -82,6 +84,13 @@ def on_topic(matches: Matches) -> list[bool]:
     if matches.cosines is not None:
         fits |= matches.cosines >= _ON_TOPIC_COSINE
     return list(fits.tolist())
+
+
+def _asked_to_exclude(outcomes: Sequence[Outcome], rejected: Sequence[Rejection]) -> bool:
+    """Only a relaxation's passes may return what the constraints reject."""
+    ids = {each.id for each in rejected}
+    strict = (found for asked, _, found in outcomes if asked.purpose is not Purpose.RELAXATION)
+    return bool(ids) and any(entry.id in ids for found in strict for entry in found.entries)
 
 
 def _topic_test(plan: Plan, pool: Pool, entries: Sequence[Entry]) -> Callable[[Entry], bool]:
@@ -98,8 +107,5 @@ def _ranked(matches: Matches, logits: Values) -> list[int]:
 
 def _scores(logits: Values, confidence: float) -> Values:
     """The best scores the response's confidence, so the best of a bad lot scores low."""
-    if not len(logits):
-        return logits
-    odds = np.log(max(confidence, 1e-6) / max(1 - confidence, 1e-6))
-    rounded = logits.round(5)
-    return sigmoid(odds + _SCORE_SPREAD * (rounded - rounded.max()))
+    rounded = logits.round(5)  # the last digits depend on the order of a sum
+    return np.asarray(confidence * np.exp(_SCORE_SPREAD * (rounded - rounded.max(initial=-np.inf))))

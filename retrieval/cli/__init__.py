@@ -7,7 +7,8 @@ import typer
 
 from executors.explain import printable
 from planner.errors import RecallplanError
-from retrieval.cli import demo, evaluate, records, searching
+from retrieval.cli import demo, records, searching
+from retrieval.cli.evaluate import evaluate
 
 app = typer.Typer(
     help="Search an agent's long-term memory. Start with: recallplan demo",
@@ -23,7 +24,7 @@ app.command("search")(searching.search)
 app.command("plan")(searching.plan)
 app.command("delete")(records.delete)
 app.command("stats")(records.stats)
-app.command("eval")(evaluate.evaluate)
+app.command("eval")(evaluate)
 
 
 def main() -> None:

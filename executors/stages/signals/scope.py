@@ -17,6 +17,9 @@ def actors(matches: Matches) -> Features:
     features = {}
     if reading.actors:
         features["actor"] = matches.involved.astype(np.float64)
+        # `actor` is fitted on two people. With more, each of the others is that much less likely.
+        others = len(matches.plan.catalog.actors) - len(reading.actors)
+        features["actor_in_group"] = features["actor"] * np.log(max(others, 1))
         features["speaker"] = np.array([e.actor == reading.actors[0] for e in entries], np.float64)
     if reading.threads:
         features["thread"] = np.array([e.thread in reading.threads for e in entries], np.float64)

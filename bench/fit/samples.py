@@ -1,0 +1,95 @@
+"""Runs the tuning questions through the real search, and keeps what the fit needs of each."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from executors.rounds import Log, gather_evidence
+from executors.stages.standing import Standing
+from executors.steps import run
+from planner.passages import embedding_inputs
+from planner.settings import Settings
+from retrieval.embedding import DEFAULT_MODEL, Model
+from retrieval.evaluation import Corpus, Dataset, Question, read_beir, read_locomo
+from retrieval.evaluation.cached_model import CachedModel
+from retrieval.evaluation.negatives import abstention_questions, without_evidence
+from retrieval.evaluation.vector_cache import default_cache_folder
+from retrieval.memory import Memory, operations_of
+
+_CALIBRATION_QUESTIONS = 150  # of each document set
+
+
+class Ranking(NamedTuple):
+    """One question's candidates."""
+
+    features: NDArray[np.float32]  # a column for each weight
+    relevant: NDArray[np.bool_]
+    importance: float
+
+
+class TuningData:
+    """The tuning conversations of LoCoMo, and 2Wiki and HotpotQA with and without titles."""
+
+    def __init__(self, folder: Path) -> None:
+        model = Model.of(DEFAULT_MODEL)
+        assert model
+        self._model = CachedModel(model, default_cache_folder())
+        chats = read_locomo(folder / "locomo" / "locomo10.json")
+        self._chats = replace(chats, corpora=[c for c in chats.corpora if c.split == "tuning"])
+        self._documents = [read_beir(folder / name) for name in ("2wiki", "hotpotqa")]
+
+    def rankings(self, settings: Settings, names: Sequence[str]) -> Iterator[Ranking]:
+        documents = [corpus for dataset in self._documents for corpus in dataset.corpora]
+        documents += map(self._untitled, list(documents))
+        # Conversations and documents count equally, however many questions each has.
+        for corpora in (self._chats.corpora, documents):
+            questions = sum(len(corpus.questions) for corpus in corpora)
+            for corpus in corpora:
+                with self._memory(corpus, settings) as memory:
+                    for question in corpus.questions:
+                        standing = _standing(memory, question)
+                        absent = np.zeros(len(standing.entries))
+                        columns = [standing.fused.features.get(name, absent) for name in names]
+                        yield Ranking(
+                            np.column_stack(columns).astype(np.float32),
+                            np.array([entry.id in question.relevant for entry in standing.entries]),
+                            1 / questions / len(question.relevant),
+                        )
+
+    def judgements(self, settings: Settings) -> Iterator[tuple[dict[str, float], bool]]:
+        """The features of confidence, for questions with their evidence and without it."""
+        samples = (dataset.select(limit=_CALIBRATION_QUESTIONS) for dataset in self._documents)
+        datasets: list[Dataset] = [self._chats, *samples]
+        for dataset, corpus in ((d, corpus) for d in datasets for corpus in d.corpora):
+            questions = abstention_questions(dataset, corpus)
+            with (
+                self._memory(corpus, settings) as memory,
+                closing(without_evidence(memory, corpus, questions)) as unanswerable,
+            ):
+                for answerable, asked in ((True, questions), (False, unanswerable)):
+                    for question in asked:
+                        yield _standing(memory, question).evidence.features, answerable
+
+    def _memory(self, corpus: Corpus, settings: Settings) -> Memory:
+        memory = Memory(":memory:", embedder=self._model.embedder, settings=settings)
+        memory.add_many(corpus.records)
+        return memory
+
+    def _untitled(self, corpus: Corpus) -> Corpus:
+        """Each title becomes its text's first line, as in notes that people keep."""
+        openings = [embedding_inputs(r["text"], r.get("title"))[0] for r in corpus.records]
+        records = [
+            {**r, "text": f"{r.get('title')}.\n{r['text']}", "title": None, "vector": vector}
+            for r, vector in zip(corpus.records, self._model.documents(openings), strict=True)
+        ]
+        return replace(corpus, records=records)
+
+
+def _standing(memory: Memory, question: Question) -> Standing:
+    search = run(operations_of(memory).prepare(question.text, None, {"now": question.now}))
+    return run(gather_evidence(search.plan, search.run_round, search.deadline, Log()))

@@ -1,0 +1,74 @@
+import bm25s
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from executors.stores.index.postings import Postings
+from retrieval import Memory, Settings
+from retrieval.memory import operations_of
+
+TERMS = st.sampled_from(list("abcdefg"))
+DOCUMENTS = st.lists(st.lists(TERMS, min_size=1, max_size=12), min_size=2, max_size=20)
+
+
+@given(DOCUMENTS, st.lists(TERMS, min_size=1, unique=True), st.sets(st.integers(1, 19)))
+def test_bm25_agrees_with_bm25s_after_additions_and_removals(documents, query, removed):
+    postings = Postings()
+    postings.add(documents[:1])
+    postings.add(documents[1:])
+    postings.remove({slot: terms for slot, terms in enumerate(documents) if slot in removed})
+    kept = [slot for slot in range(len(documents)) if slot not in removed]
+    oracle = bm25s.BM25(method="lucene", k1=1.2, b=0.75)
+    oracle.index([documents[slot] for slot in kept], show_progress=False)
+
+    expected = np.zeros(len(documents))
+    expected[kept] = oracle.get_scores(query)
+
+    np.testing.assert_allclose(postings.scores(query), expected, rtol=1e-5)
+
+
+def by_letters(texts):
+    return [[text.count(letter) + 0.1 for letter in "aeioubr"] for text in texts]
+
+
+IDS = st.sampled_from("12345678")
+RECORDS = st.fixed_dictionaries(
+    {
+        "id": IDS,
+        "text": st.lists(st.sampled_from(["boiler", "roof", "Mira"]), min_size=1).map(" ".join),
+        "time": st.sampled_from(["2026-03-01", "2026-03-02"]),
+    },
+    optional={
+        "actor": st.sampled_from(["Bo", "Ana"]),
+        "thread": st.sampled_from("xy"),
+        "key": st.just("k"),
+        "title": st.just("Mira"),
+    },
+)
+
+
+@settings(max_examples=40)
+@given(st.lists(RECORDS | IDS, min_size=1, max_size=15))
+def test_an_index_kept_up_to_date_answers_like_a_fresh_one(tmp_path_factory, writes):
+    path = tmp_path_factory.mktemp("index") / "memory.db"
+    searches = [("who is Mira?", None), ("Bo's roof", None), ("boiler", {"actor": "Ana"})]
+
+    def answers(memory):
+        found = (memory.search(asked, where=where).hits for asked, where in searches)
+        return [[(hit.id, round(hit.score, 4), hit.superseded) for hit in hits] for hits in found]
+
+    with Memory(path, embedder=by_letters) as live:
+        for write in writes:
+            live.add(**write) if isinstance(write, dict) else live.delete(write)
+            kept_up = answers(live)
+        with Memory(path, embedder=by_letters) as fresh:
+            assert kept_up == answers(fresh)
+
+
+def test_tenants_over_the_budget_are_evicted_and_still_answer():
+    with Memory(":memory:", embedder=None, settings=Settings(memory_budget=1)) as memory:
+        views = [memory.for_tenant(name) for name in "abc"]
+        added = [view.add("boiler") for view in views]
+
+        assert [view.search("boiler").hits[0].id for view in views * 2] == added * 2
+        assert list(operations_of(memory).backend.store._indexes._indexes) == ["c"]

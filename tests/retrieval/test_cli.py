@@ -1,0 +1,61 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+
+@pytest.fixture
+def recallplan(tmp_path):
+    def run(*arguments, fails=False, **environment):
+        done = subprocess.run(
+            [sys.executable, "-m", "retrieval", *arguments],
+            cwd=tmp_path,
+            env=os.environ | environment,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        assert bool(done.returncode) == fails, done.stderr
+        return done.stderr if fails else done.stdout
+
+    return run
+
+
+def test_the_demo_shows_each_feature(recallplan):
+    dated, comparison, hop, relaxation, unknown = json.loads(recallplan("demo", "--json"))
+
+    assert [hit["time"][:10] for hit in dated["hits"]] == ["2026-03-09"] * 2
+    assert {"Postgres", "DynamoDB"} <= {hit["text"].split()[0] for hit in comparison["hits"]}
+    assert "Lisbon" in hop["hits"][1]["text"]
+    assert "through 'Priya Nair'" in hop["hits"][1]["why"][-1]
+    assert (relaxation["coverage"], relaxation["hits"][0]["relaxed"]) == ("partial", True)
+    assert unknown["coverage"] == "none"
+
+
+def test_add_search_stats_and_delete(recallplan):
+    where = {"RECALLPLAN_STORE": "team.db", "RECALLPLAN_TENANT": "ana"}
+    text = "We picked [bold]Postgres\x1b[2J"
+    added = recallplan("add", text, "--actor", "Bo", "--time", "2026-03-09", **where).strip()
+    question = ("search", "what did we decide yesterday?", "--now", "2026-03-10")
+
+    explained = recallplan(*question, "--explain", **where)
+    found = json.loads(recallplan(*question, "--json", **where))
+
+    assert "must: time 2026-03-09" in explained
+    assert "We picked [bold]Postgres[2J\n" in explained
+    assert [(hit["id"], hit["text"]) for hit in found["hits"]] == [(added, text)]
+    stats = json.loads(recallplan("stats", "--json", **where))
+    assert (stats["tenants"], stats["dimensions"]) == ({"ana": 1}, 384)
+    assert recallplan("delete", "--where", '{"actor": "Bo"}', **where) == "deleted 1\n"
+
+
+def test_plan_needs_no_store_and_search_creates_none(recallplan, tmp_path):
+    assert "facet: 'Kafka'" in recallplan("plan", "Kafka vs SQS")
+
+    error = recallplan("search", "anything", "--store", "typo.db", fails=True)
+
+    assert error.startswith("error: there is no store at typo.db")
+    assert error.count("\n") == 1
+    assert list(tmp_path.iterdir()) == []

@@ -1,0 +1,70 @@
+"""The package as users get it, and the docs that describe it."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from typer.main import get_command
+
+from planner.request import SearchOptions
+from planner.settings import Signal
+from retrieval.cli import app
+
+ROOT = Path(__file__).parent.parent
+RUNNABLE = ["README.md", "docs/memory.md", "docs/search.md", "docs/callbacks.md"]
+
+
+def python(code, folder):
+    command = [sys.executable, "-c", code]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+
+
+def examples(page):
+    return "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.S))
+
+
+@pytest.mark.parametrize("page", RUNNABLE)
+def test_the_examples_run(page, tmp_path):
+    assert examples(page)
+
+    assert python(examples(page), tmp_path).stderr == ""
+
+
+def test_a_callback_loads_no_store_or_model(tmp_path):
+    heavy = {"sqlite3", "pymongo", "onnxruntime", "tokenizers", "retrieval"}
+    check = f"\nimport sys; print({heavy} & sys.modules.keys())"
+
+    assert python(examples("docs/callbacks.md") + check, tmp_path).stdout.endswith("set()\n")
+
+
+def test_importing_the_library_loads_no_model_or_driver(tmp_path):
+    heavy = {"pymongo", "onnxruntime", "huggingface_hub", "typer"}
+    code = f"import retrieval, sys; print({heavy} & sys.modules.keys())"
+
+    assert python(code, tmp_path).stdout == "set()\n"
+
+
+@pytest.mark.parametrize("name", ["planner", "executors"])
+def test_a_users_file_that_shadows_a_package_is_named_and_not_run(name, tmp_path):
+    (tmp_path / f"{name}.py").write_text("print('ran')")
+
+    done = python("import retrieval", tmp_path)
+
+    assert f"{name}.py shadows the '{name}' package" in done.stderr
+    assert done.stdout == ""
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("docs/cli.md", list(get_command(app).commands)),
+        ("docs/search.md", list(SearchOptions.__annotations__)),
+        ("docs/ranking.md", list(Signal)),
+    ],
+)
+def test_the_docs_leave_nothing_out(page, names):
+    text = (ROOT / page).read_text()
+
+    assert [name for name in names if f"`{name}" not in text] == []
