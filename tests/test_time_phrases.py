@@ -26,7 +26,7 @@ earlier today                           | 2026-03-11
 the day before yesterday                | 2026-03-09
 day after tomorrow                      | 2026-03-13
 on Friday                               | 2026-03-06
-Wednesday                               | 2026-03-11
+Wednesday                               | 2026-03-04
 on sat                                  | 2026-03-07
 last Wednesday                          | 2026-03-04
 last Monday                             | 2026-03-09
@@ -56,7 +56,7 @@ in the fall                             | 2025-09-01 2025-11-30
 summer of 2019                          | 2019-06-01 2019-08-31
 last March                              | 2025-03-01 2025-03-31
 next May                                | 2026-05-01 2026-05-31
-earlier this month                      | 2026-03-01 2026-03-11
+earlier this month                      | 2026-03-01 2026-03-10
 later this week                         | 2026-03-11 2026-03-15
 year to date                            | 2026-01-01 2026-03-11
 3 days ago                              | 2026-03-08
@@ -169,6 +169,40 @@ before May 8, 2023                      | ... 2023-05-07
 before the end of last year             | ... 2025-12-31
 until May 8, 2023                       | ... 2023-05-08
 by Friday                               | ... 2026-03-06
+last Tuesday                            | 2026-03-03
+the Tuesday before last                 | 2026-02-24
+from Wednesday to Friday                | 2026-03-04 2026-03-06
+from Monday to Wednesday                | 2026-03-09 2026-03-11
+at the end of last week                 | 2026-03-05 2026-03-08
+at the end of 2023                      | 2023-09-01 2023-12-31
+from the middle of May to the end of June| 2025-05-16 2025-06-30
+between 2019 and the start of 2022      | 2019-01-01 2021-12-31
+from the end of May to August           | 2025-06-01 2025-08-31
+from the end of May to the start of June| 2025-05-16 2025-06-15
+from June 28th to the 2nd               | 2025-06-28 2025-07-02
+from Feb. to Apr. 2024                  | 2024-02-01 2024-04-30
+the past 2 months and 3 days            | 2026-01-08 2026-03-11
+a month and two weeks ago               | 2026-01-25 2026-01-31
+4 July seventeen seventy-six            | 1776-07-04
+May nineteen hundred and eighty         | 1980-05-01 1980-05-31
+in nineteen oh five                     | 1905-01-01 1905-12-31
+June twenty-one                         | 2025-06-21
+May 8-2023                              | 2023-05-08
+8 May 23                                | 2023-05-08
+20230508                                | 2023-05-08
+on 2023 05 08                           | 2023-05-08
+06/2021                                 | 2021-06-01 2021-06-30
+6-2021                                  | 2021-06-01 2021-06-30
+Q2-2021                                 | 2021-04-01 2021-06-30
+CY21                                    | 2021-01-01 2021-12-31
+Monday - May 8, 2023                    | 2023-05-08
+Friday 13.3                             | 2026-03-13
+Wednesday 3-11                          | 2026-03-11
+last 7/4                                | 2025-07-04
+Mother's Day 2024                       | 2024-05-12
+May 2023 and after                      | 2023-05-01 ...
+May 2023 or before                      | ... 2023-05-31
+as late as last week                    | ... 2026-03-08
 as of February                          | ... 2026-02-28
 """
 
@@ -199,6 +233,8 @@ in June's email | since April Smith joined | spring boot | in Spring Boot | fall
 in the fall of Rome | Saturday Night Live | we watched Saturday Night Live | I read USA Today
 the Sunday Times | my last week there | the next day | the last 2 weeks of school
 week 3 of the course | in her 30s | a 30s timeout | today.txt | logs/2023-05-08 | good morning
+order 20230508 | ticket 2023-05 | the 2011-12 season | odds of 1/2000 | you may one day
+fifteen hundred | in 1900 BC | in 3 weeks since May 8 | May 8 11 | the last 3/4 | version 5.12
 """
 
 IMPOSSIBLE = """
@@ -276,6 +312,13 @@ def test_impossible_time_is_no_phrase(text: str) -> None:
         ("open Monday 9-5", ["Monday"]),
         ("in May or June", ["in May", "June"]),
         ("in 2019 vs 2020", ["in 2019", "2020"]),
+        ("on 3/4, 3/6, or 3/9", ["on 3/4", "3/6", "3/9"]),
+        ("on 8 and 9 May", ["on 8", "9 May"]),
+        ("we scored 2 and May 9 was next", ["May 9"]),
+        ("she joined in 2019 and later left", ["in 2019"]),
+        ("it came to an end in 2019", ["in 2019"]),
+        ("2019 and later versions", ["2019 and later"]),
+        ("in May two left", ["in May"]),
         ("later in Q1", ["later in Q1"]),
         ("Monday or Tuesday", ["Monday", "Tuesday"]),
         ("after 2010 and before 2018", ["after 2010", "before 2018"]),
@@ -376,9 +419,14 @@ def test_any_text_at_any_time_gives_ordered_phrases(text: str, now: datetime) ->
 
 # Each symbol in every shape that its value can take: fixed or recurring, a whole unit or not.
 FILLERS = {symbol: sorted(words) for symbol, words in VOCABULARY.items()} | {
-    "AMOUNT": ["0 days", "90 minutes", "a few weeks", "2 quarters", "9999 years"],
+    "AMOUNT": ["0 days", "90 minutes", "a few weeks", "2 quarters", "9999 years", "1 month 2 days"],
     "DATE": ["Feb 29", "May 3-5", "2023-05-08"],
     "DAY": ["0", "1", "31", "99"],
+    "DAY_AND_YEAR": ["5-2023"],
+    "DOTTED": ["6.3", "0.99"],
+    "LOOSE_YEAR": ["23"],
+    "NUMERIC_DATE": ["20230508"],
+    "POINT": ["the end of May", "the middle of today", "the start of 2023"],
     "DECADE": ["1990s"],
     "FULL_YEAR": ["1600", "'23"],
     "LONE_DAY": ["0", "31st"],

@@ -1,8 +1,8 @@
 """English time phrases, found in text and resolved to windows.
 
 `tokens` splits the text, `lexicon` says what each token can mean and `guards` what it cannot mean
-where it stands. `chart` combines the tokens by the rules in `grammar`, whose meanings are in
-`named`, `relative` and `actions`, and `finder` keeps the longest matches.
+where it stands. `chart` combines the tokens by the rules in `grammar` and `ranges`, whose meanings
+are in `named`, `holidays`, `relative`, `spans` and `actions`. `finder` keeps the longest matches.
 """
 
 from planner.timephrases.finder import TimePhrase, find_time_phrases

@@ -5,8 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 from planner.timephrases import named, relative
 from planner.timephrases.chart import Rule
-from planner.timephrases.lexicon import LONE_YEARS
-from planner.timephrases.periods import Period, Unit, When, containing
+from planner.timephrases.lexicon import LONE_YEARS, YEARS
+from planner.timephrases.named import Part
+from planner.timephrases.periods import Period, Recurring, Unit, When, containing, one_day, settle
 from planner.timephrases.relative import Amount
 from planner.window import Window
 
@@ -38,6 +39,44 @@ def one(unit: Unit) -> Amount:
 
 def spoken_year(number: int) -> Period | None:
     return named.year(number) if number in LONE_YEARS else None
+
+
+def spoken_full_year(_now: datetime, hundreds: int, rest: int = 0) -> Period | None:
+    number = 100 * hundreds + rest
+    return named.year(number) if number in YEARS and (10 <= rest < 100 or not rest) else None
+
+
+def part(_now: datetime, which: Part, when: When) -> When:
+    """As in "the start of May"."""
+    return named.end_of(when) if which is Part.LATE else named.part_of(which, when)
+
+
+def date_nearby(now: datetime, weekday: Recurring, a: int, b: int) -> Period | None:
+    """As in "Friday 3-6". These could be hours, unless they name a Friday within a week of now."""
+    for days in range(-7, 8):
+        day = one_day(now.date() + timedelta(days))
+        if {a, b} == {day.start.month, day.start.day} and weekday.begun_by(day.start) == day:
+            return day
+    return None
+
+
+def on_its_weekday(now: datetime, weekday: Recurring, when: When) -> When | None:
+    """As in "Friday - May 8", which is a span unless May 8 is a Friday."""
+    day = settle(when, now.date())
+    return when if weekday.begun_by(day.start) == day else None
+
+
+def spelt_day(_now: datetime, month: When, day: int, ones: int = 0) -> When | None:
+    """As in "May twenty-one"."""
+    return named.day_in(month, day + ones) if day + ones <= 31 and ones < 10 else None
+
+
+def listed_day(now: datetime, day: int, other: When) -> Period | None:
+    """The 8th in "8 and 9 May"."""
+    period = settle(other, now.date())
+    if period.unit is not Unit.DAY or not 0 < day < period.start.day:
+        return None
+    return one_day(period.start.replace(day=day))
 
 
 def quarter(number: int) -> When | None:

@@ -53,9 +53,11 @@ class Parser:
 
     def __init__(self, rules: Iterable[Rule]) -> None:
         self._root = _Node()
+        self.words: set[str] = set()  # every word and symbol that a pattern names
         for rule in rules:
             nodes = [self._root]
             for slot in rule.pattern.split():
+                self.words.update(slot.removesuffix("?").split("|"))
                 reached = [node.child(slot.removesuffix("?")) for node in nodes]
                 nodes = nodes + reached if slot.endswith("?") else reached
             for node in nodes:
@@ -64,7 +66,10 @@ class Parser:
     def parse(
         self, words: list[str], readings: Mapping[int, Mapping[str, object]], now: datetime
     ) -> dict[int, Edges]:
-        """The edges at each index that has any, given what single tokens can mean."""
+        """The edges at each index that has any.
+
+        `readings` says what single tokens can mean. A reading starts only at one of its indexes.
+        """
         chart: dict[int, Edges] = {}
         starts = self._root.next
 
@@ -88,10 +93,10 @@ class Parser:
                             follow(child, end, (*values, value))
 
         # From the right, so that all that can follow a token is known when it is reached.
-        for start in range(len(words) - 1, -1, -1):
-            if start not in readings and words[start] not in starts:
+        for start in sorted(readings, reverse=True):
+            own = readings[start]
+            if not own and words[start] not in starts:
                 continue
-            own = readings.get(start, {})
             edges: Edges = {(symbol, start + 1): value for symbol, value in own.items()}
             for node in starts.get(words[start], ()):
                 follow(node, start + 1, ())

@@ -7,39 +7,21 @@ Beyond the symbols of `lexicon`:
     THE_PERIOD  one that is a time only after a preposition: "the 90s"
     TIME        a window shorter than a day, or counted in hours: "last night"
     RANGE       a span or an open end, which nothing is built on: "since May"
+    POINT       "the end of May" as an instant. A SPAN has one for an end, and POINTS has two
+    LISTED      a day that borrows from the date after it: "8 and 9 May"
 """
 
 from datetime import date
 
-from planner.timephrases import named, relative
-from planner.timephrases.actions import (
-    always,
-    by_length,
-    day_hours,
-    full_date,
-    half_year,
-    last_value,
-    minute_of,
-    one,
-    past,
-    quarter,
-    spoken_year,
-    this_unit,
-    timeless,
-    today,
-)
+from planner.timephrases import actions, named, relative
+from planner.timephrases.actions import always, by_length, last_value, one, past, timeless
 from planner.timephrases.chart import IMPOSSIBLE, Rule
+from planner.timephrases.holidays import HOLIDAYS
 from planner.timephrases.periods import Unit, starting
+from planner.timephrases.ranges import OPEN_ENDS, SPANS
 from planner.timephrases.relative import Amount
+from planner.timephrases.slots import ANY_DAY, ANY_UNIT, END, RANK, SURE, TO, WHEN
 
-_SURE = "DATE|PERIOD"
-_WHEN = f"{_SURE}|MONTH|YEAR|WEEKDAY|WEEKEND|SEASON|PAIR|NTH|THE_PERIOD"
-_END = f"{_WHEN}|TIME"
-_DAY = "DAY|ORDINAL"
-_RANK = "ORDINAL|FINAL"
-_UNITS = "UNIT|UNITS"
-_UP_TO = "to|through|thru|until|till|til"
-_TO = f"{_UP_TO}|-|–|—|~"
 _ABOUT = "about|around|roughly|approximately|almost|nearly?"
 _NIGHT = (18, 30)
 
@@ -50,11 +32,22 @@ _NUMBERS = [
     Rule("NUMBER", "SMALL hundred and? NUMBER", lambda _, n, rest: 100 * n + rest),
     Rule("NUMBER", "a hundred and? NUMBER", lambda _, rest: 100 + rest),
     Rule("ORDINAL", "TENS -? ORDINAL", lambda _, tens, n: tens + n if n < 10 else None),
-    Rule("YEAR", "nineteen NUMBER", lambda _, n: spoken_year(1900 + n) if n >= 10 else None),
-    Rule("YEAR", "twenty NUMBER", lambda _, n: spoken_year(2000 + n) if n >= 10 else None),
-    Rule("YEAR", "two thousand and? NUMBER", lambda _, n: spoken_year(2000 + n)),
+    Rule(
+        "YEAR", "nineteen NUMBER", lambda _, n: actions.spoken_year(1900 + n) if n >= 10 else None
+    ),
+    Rule("YEAR", "twenty NUMBER", lambda _, n: actions.spoken_year(2000 + n) if n >= 10 else None),
+    Rule("YEAR", "two thousand and? NUMBER", lambda _, n: actions.spoken_year(2000 + n)),
+    Rule("YEAR", "SMALL|TENS oh SMALL", lambda _, high, n: actions.spoken_year(100 * high + n)),
+    Rule("FULL_YEAR", "SMALL hundred", actions.spoken_full_year),
+    Rule("FULL_YEAR", "SMALL hundred and? NUMBER", actions.spoken_full_year),
+    Rule("FULL_YEAR", "SMALL SMALL|TENS", actions.spoken_full_year),
+    Rule(
+        "FULL_YEAR",
+        "SMALL TENS -? SMALL",
+        lambda now, a, b, c: actions.spoken_full_year(now, a, b + c),
+    ),
     Rule("FULL_YEAR", "two thousand", always(named.year(2000))),
-    Rule("AMOUNT", f"NUMBER {_UNITS}", lambda _, n, unit: Amount(n, n, unit)),
+    Rule("AMOUNT", f"NUMBER {ANY_UNIT}", lambda _, n, unit: Amount(n, n, unit)),
     Rule("AMOUNT", "a|an UNIT", timeless(one)),
     Rule(
         "AMOUNT", "a? VAGUE of? UNITS", lambda _, counts, unit: Amount(counts[0], counts[1], unit)
@@ -71,39 +64,56 @@ _NUMBERS = [
 ]
 
 _DATES = [
-    Rule("DATE", f"MONTH -|/? the? {_DAY}", timeless(named.day_in)),
-    Rule("DATE", f"the? {_DAY} of|-|/? MONTH", lambda _, day, month: named.day_in(month, day)),
+    Rule("DATE", f"MONTH -|/? the? {ANY_DAY}", timeless(named.day_in)),
+    Rule("DATE", f"the? {ANY_DAY} of|-|/? MONTH", lambda _, day, month: named.day_in(month, day)),
     Rule("DATE", "MONTH , NTH", lambda _, month, day: named.inside(day, month)),
     Rule("DATE", "DATE of SHORT_YEAR", timeless(named.inside)),
-    Rule("DATE", "NUMBER of? MONTH FULL_YEAR|YEAR", full_date),
-    Rule("DATE", "MONTH NUMBER ,? FULL_YEAR|YEAR", lambda now, m, d, y: full_date(now, d, m, y)),
-    Rule("DATE", f"MONTH the? {_DAY} {_TO} the? {_DAY}", timeless(named.days_in)),
-    Rule("DATE", f"between MONTH {_DAY} and the? {_DAY}", timeless(named.days_in)),
+    Rule("DATE", "NUMBER of? MONTH FULL_YEAR|YEAR", actions.full_date),
+    Rule(
+        "DATE",
+        "MONTH NUMBER ,? FULL_YEAR|YEAR",
+        lambda now, m, d, y: actions.full_date(now, d, m, y),
+    ),
+    Rule("DATE", f"MONTH the? {ANY_DAY} {TO} {ANY_DAY}", timeless(named.days_in)),
+    Rule("DATE", f"MONTH the? {ANY_DAY} {TO} the {ANY_DAY}", timeless(named.days_from)),
+    Rule("DATE", f"between MONTH {ANY_DAY} and the? {ANY_DAY}", timeless(named.days_in)),
     *(
         Rule("DATE", pattern, lambda _, first, last, month: named.days_into(month, first, last))
         for pattern in (
-            f"the? {_DAY} {_TO} the? {_DAY} of? MONTH",
-            f"between the? {_DAY} and the? {_DAY} of? MONTH",
+            f"the? {ANY_DAY} {TO} the? {ANY_DAY} of? MONTH",
+            f"between the? {ANY_DAY} and the? {ANY_DAY} of? MONTH",
         )
     ),
     Rule("DATE", "DATE ,|of|in|-|/? FULL_YEAR|YEAR", timeless(named.inside)),
     Rule("DATE", "FULL_YEAR ,|-|/? DATE", lambda _, year, day: named.inside(day, year)),
-    Rule("DATE", "DAY -|/ MONTH -|/ SHORT_YEAR", full_date),
+    Rule("DATE", "DAY -|/ MONTH -|/ SHORT_YEAR", actions.full_date),
+    Rule("DATE", f"the? {ANY_DAY} MONTH LOOSE_YEAR", actions.full_date),
+    # In "May 8 11" the last number can be a year or an hour.
+    Rule("DATE", f"MONTH {ANY_DAY} LOOSE_YEAR", always(IMPOSSIBLE)),
+    Rule("DATE", "MONTH SPELT_DAY", actions.spelt_day),
+    Rule("DATE", "MONTH TENS -? SPELT_DAY", actions.spelt_day),
+    Rule("PAIR", "FULL_YEAR DAY DAY", lambda _, y, m, d: named.inside(named.day_of_year(m, d), y)),
+    Rule("DATE", "WEEKDAY ,? DAY - DAY", actions.date_nearby),
+    Rule("DATE", "WEEKDAY ,? DOTTED", lambda now, w, pair: actions.date_nearby(now, w, *pair)),
+    Rule("DATE", "MONTH DAY_AND_YEAR", lambda now, m, v: actions.full_date(now, v[0], m, v[1])),
+    Rule("DATE", "NUMERIC_DATE", last_value),
+    Rule("LISTED", f"the? {ANY_DAY} and|or|& DATE", actions.listed_day),
     Rule("DATE", "DATE ,? NO_YEAR", always(IMPOSSIBLE)),
     Rule("DATE", "MONTH NO_YEAR", always(IMPOSSIBLE)),
     # The date decides, if its weekday disagrees.
     Rule("DATE", "last|this|next? WEEKDAY ,? DATE|PAIR", last_value),
     Rule("DATE", "last|this|next? WEEKDAY ( DATE|PAIR )", last_value),
+    Rule("DATE", "last|this|next? WEEKDAY -|– DATE", actions.on_its_weekday),
     Rule("DATE", "WEEKDAY ,? the? LONE_DAY", timeless(named.weekday_on)),
     Rule("NTH", "the NTH", last_value),
-    Rule("TIME", "TIMESTAMP", minute_of),
+    Rule("TIME", "TIMESTAMP", actions.minute_of),
 ]
 
 _NAMED = [
-    *(Rule("PERIOD", pattern, always(day)) for pattern, day in named.HOLIDAYS.items()),
-    Rule("PERIOD", "q DAY", timeless(quarter)),
-    Rule("THE_PERIOD", "h DAY", timeless(half_year)),
-    Rule("THE_PERIOD", "the? ORDINAL quarter", timeless(quarter)),
+    *(Rule("PERIOD", pattern, always(day)) for pattern, day in HOLIDAYS.items()),
+    Rule("PERIOD", "q DAY", timeless(actions.quarter)),
+    Rule("THE_PERIOD", "h DAY", timeless(actions.half_year)),
+    Rule("THE_PERIOD", "the? ORDINAL quarter", timeless(actions.quarter)),
     Rule("PERIOD", "the? DECADE", last_value),
     Rule("THE_PERIOD", "the SHORT_DECADE", last_value),
     Rule(
@@ -113,6 +123,7 @@ _NAMED = [
     ),
     Rule("THE_PERIOD", "the? calendar? week DAY", timeless(named.iso_week)),
     Rule("PERIOD", "the? calendar? year of? FULL_YEAR", last_value),
+    Rule("PERIOD", "cy FULL_YEAR|SHORT_YEAR", last_value),
     Rule("SEASON", "the SEASON", last_value),
     Rule("WEEKEND", "the WEEKEND", last_value),
     Rule("WEEKEND", "work|working week", always(named.weekdays(0, 5))),
@@ -122,7 +133,7 @@ _NAMED = [
         timeless(named.inside),
     ),
     Rule("PERIOD", "MONTH|SEASON of SHORT_YEAR", timeless(named.inside)),
-    Rule("PERIOD", f"{_WHEN} ,|of|in? PERIOD", timeless(named.inside)),
+    Rule("PERIOD", f"{WHEN} ,|of|in? PERIOD", timeless(named.inside)),
     Rule(
         "PERIOD",
         "FULL_YEAR|PERIOD ,|-|/|on|in|'s? MONTH|WEEKDAY|PERIOD|THE_PERIOD",
@@ -131,50 +142,54 @@ _NAMED = [
 ]
 
 _PARTS = [
-    Rule("WHOLE", "the UNIT", this_unit),
-    Rule("PERIOD", f"the? PART of|in {_WHEN}|WHOLE", timeless(named.part_of)),
-    Rule("PERIOD", f"the? STAGE -? {_SURE}|MONTH|YEAR|SEASON", timeless(named.part_of)),
+    Rule("WHOLE", "the UNIT", actions.this_unit),
+    Rule("PERIOD", f"the? PART of {WHEN}|WHOLE", actions.part),
+    Rule("PERIOD", f"the? STAGE of|in {WHEN}|WHOLE", timeless(named.part_of)),
+    Rule("PERIOD", f"the? STAGE -? {SURE}|MONTH|YEAR|SEASON", timeless(named.part_of)),
     Rule("PERIOD", "the STAGE -? SHORT_DECADE", timeless(named.part_of)),
     Rule(
         "PERIOD",
         "the? PART of UNIT",
-        lambda now, part, unit: (whole := this_unit(now, unit)) and named.part_of(part, whole),
+        lambda now, which, unit: (
+            (whole := actions.this_unit(now, unit)) and actions.part(now, which, whole)
+        ),
     ),
-    Rule("PERIOD", f"the? {_RANK} UNIT of|in {_WHEN}|WHOLE", timeless(named.nth_unit)),
-    Rule(
-        "PERIOD", f"the? {_RANK} WEEKDAY|WEEKEND of|in {_WHEN}|WHOLE", timeless(named.nth_weekday)
-    ),
-    Rule("PERIOD", f"the? {_RANK} NUMBER UNITS of|in {_WHEN}|WHOLE", timeless(named.edge_of)),
-    Rule("PERIOD", f"the? {_RANK} half of {_WHEN}|WHOLE", timeless(named.half_of)),
+    Rule("PERIOD", f"the? {RANK} UNIT of|in {WHEN}|WHOLE", timeless(named.nth_unit)),
+    Rule("PERIOD", f"the? {RANK} WEEKDAY|WEEKEND of|in {WHEN}|WHOLE", timeless(named.nth_weekday)),
+    Rule("PERIOD", f"the? {RANK} NUMBER UNITS of|in {WHEN}|WHOLE", timeless(named.edge_of)),
+    Rule("PERIOD", f"the? {RANK} half of {WHEN}|WHOLE", timeless(named.half_of)),
     Rule(
         "PERIOD",
         "the? ORDINAL of PERIOD|WHOLE",
         lambda _, day, month: named.inside(named.day_of_month(day), month),
     ),
-    Rule("PERIOD", f"the? UNIT of {_SURE}|MONTH|PAIR|NTH", relative.unit_of),
+    Rule("PERIOD", f"the? UNIT of {SURE}|MONTH|PAIR|NTH", relative.unit_of),
     Rule("PERIOD", "w / c|o DATE|PAIR", lambda now, day: relative.unit_of(now, Unit.WEEK, day)),
-    Rule("PERIOD", f"the? weekend of {_SURE}|PAIR|NTH", timeless(named.weekend_of)),
-    Rule("PERIOD", f"{_SURE} weekend", timeless(named.weekend_of)),
-    Rule("TIME", f"{_SURE}|WEEKDAY DAYPART", relative.hours_of),
+    Rule("PERIOD", f"the? weekend of {SURE}|PAIR|NTH", timeless(named.weekend_of)),
+    Rule("PERIOD", f"{SURE} weekend", timeless(named.weekend_of)),
+    Rule("TIME", f"{SURE}|WEEKDAY DAYPART", relative.hours_of),
     Rule(
         "TIME",
-        f"the DAYPART of {_SURE}|WEEKDAY|PAIR|NTH",
+        f"the DAYPART of {SURE}|WEEKDAY|PAIR|NTH",
         lambda now, hours, day: relative.hours_of(now, day, hours),
     ),
 ]
 
 _FROM_NOW = [
     Rule("PERIOD", "NEAR_DAY", relative.day_from_today),
-    Rule("TIME", "tonight", lambda now: day_hours(now, 0, _NIGHT)),
+    Rule("TIME", "tonight", lambda now: actions.day_hours(now, 0, _NIGHT)),
     Rule(
-        "TIME", "SHIFT DAYPART", lambda now, n, hours: day_hours(now, n, hours) if n < 1 else None
+        "TIME",
+        "SHIFT DAYPART",
+        lambda now, n, hours: actions.day_hours(now, n, hours) if n < 1 else None,
     ),
-    Rule("TIME", "the night before last", lambda now: day_hours(now, -2, _NIGHT)),
+    Rule("TIME", "the night before last", lambda now: actions.day_hours(now, -2, _NIGHT)),
+    Rule("PERIOD", "this past WEEKDAY", relative.just_past),
     Rule("SHIFT", "this past|last", always(-1)),
     Rule("SHIFT", "this coming|next", always(1)),
     Rule("PERIOD", "the? SHIFT calendar? UNIT", relative.shifted_unit),
-    Rule("PERIOD", f"the? SHIFT {_SURE}|MONTH|WEEKDAY|WEEKEND|SEASON", relative.shifted),
-    Rule("PERIOD", "the past WEEKDAY|WEEKEND|SEASON", lambda now, w: relative.shifted(now, -1, w)),
+    Rule("PERIOD", f"the? SHIFT {SURE}|MONTH|WEEKDAY|WEEKEND|SEASON|PAIR", relative.shifted),
+    Rule("PERIOD", "the past WEEKDAY|WEEKEND|SEASON", relative.just_past),
     Rule("PERIOD", "the UNIT before last", lambda now, u: relative.shifted_unit(now, -2, u)),
     Rule("PERIOD", "the UNIT after next", lambda now, u: relative.shifted_unit(now, 2, u)),
     Rule("PERIOD", "the WEEKDAY|WEEKEND|SEASON before last", relative.before_last),
@@ -184,7 +199,7 @@ _FROM_NOW = [
     Rule(
         "PERIOD",
         "the? UNIT -? to -? date",
-        lambda now, unit: (whole := this_unit(now, unit)) and relative.so_far(now, whole),
+        lambda now, unit: (whole := actions.this_unit(now, unit)) and relative.so_far(now, whole),
     ),
 ]
 
@@ -199,67 +214,26 @@ _DISTANCES = [
     *by_length("the? next|coming AMOUNT", lambda now, a: relative.rolling(now, 1, a)),
     Rule("RANGE", "more than AMOUNT ago", relative.further_than),
     Rule("RANGE", "over AMOUNT ago", relative.further_than),
-    Rule("RANGE", f"more than AMOUNT SIDE {_WHEN}", relative.beyond),
+    Rule("RANGE", f"more than AMOUNT SIDE {WHEN}", relative.beyond),
     Rule("PERIOD", "the? past|last|previous NUMBER business|working days", relative.working_days),
     Rule("SIDE", "prior to", always(-1)),
-    Rule("PERIOD", f"AMOUNT SIDE {_WHEN}", relative.offset),
-    Rule("PERIOD", f"AMOUNT from {_SURE}|WEEKDAY", lambda now, a, w: relative.offset(now, a, 1, w)),
-    Rule("PERIOD", "AMOUNT ago today", lambda now, a: relative.offset(now, a, -1, today(now))),
-    Rule("PERIOD", f"the? UNIT SIDE {_WHEN}", relative.adjacent_unit),
-    Rule("PERIOD", f"the WEEKDAY|WEEKEND|SEASON SIDE {_WHEN}", relative.adjacent),
-    Rule("PERIOD", f"for AMOUNT ,? from {_WHEN}", relative.lasting),
-    Rule("PERIOD", f"AMOUNT starting|beginning on|from? {_WHEN}", relative.lasting),
+    Rule("PERIOD", f"AMOUNT SIDE {WHEN}", relative.offset),
+    Rule("PERIOD", f"AMOUNT from {SURE}|WEEKDAY", lambda now, a, w: relative.offset(now, a, 1, w)),
+    Rule(
+        "PERIOD", "AMOUNT ago today", lambda now, a: relative.offset(now, a, -1, actions.today(now))
+    ),
+    Rule("PERIOD", f"the? UNIT SIDE {WHEN}", relative.adjacent_unit),
+    Rule("PERIOD", f"the WEEKDAY|WEEKEND|SEASON SIDE {WHEN}", relative.adjacent),
+    Rule("PERIOD", f"for AMOUNT ,? from {WHEN}", relative.lasting),
+    Rule("PERIOD", f"AMOUNT starting|beginning on|from? {WHEN}", relative.lasting),
     Rule(
         "PERIOD",
-        f"the? UNIT starting|beginning|commencing on|from? {_WHEN}",
+        f"the? UNIT starting|beginning|commencing on|from? {WHEN}",
         lambda now, unit, when: relative.lasting(now, one(unit), when),
     ),
 ]
 
-# Without "from" or "between", the two ends must vouch for each other.
-_SPANS = [
-    Rule("NOW", "now", today),
-    Rule("NOW", "the? present", today),
-    Rule("NOW", "the? current? date", today),
-    Rule("RANGE", f"from|since {_WHEN} {_UP_TO} {_WHEN}|NOW", relative.span),
-    Rule("RANGE", f"between {_WHEN}|NOW and|{_TO} {_WHEN}|NOW", relative.span),
-    Rule("RANGE", f"from NOW {_UP_TO} {_WHEN}", relative.span),
-    Rule("RANGE", f"from PAIR {_TO} PAIR", relative.span),
-    Rule("RANGE", "on PAIR -|– PAIR", relative.span),
-    Rule("RANGE", f"{_SURE}|WEEKDAY {_TO} {_SURE}|WEEKDAY|NOW", relative.span),
-    Rule("RANGE", f"MONTH {_TO} {_SURE}|MONTH", relative.span),
-    Rule("RANGE", f"YEAR {_TO} {_SURE}|YEAR|NOW", relative.span),
-    Rule("RANGE", f"PAIR {_TO} DATE", relative.span),
-    Rule("RANGE", f"TIME {_TO} {_SURE}|WEEKDAY|TIME|NOW", relative.clock_span),
-    Rule("RANGE", f"{_SURE}|WEEKDAY {_TO} TIME", relative.clock_span),
-    Rule("RANGE", f"between {_END} and {_END}|NOW", relative.clock_span),
-]
+RULES = (*_NUMBERS, *_DATES, *_NAMED, *_PARTS, *_FROM_NOW, *_DISTANCES, *SPANS, *OPEN_ENDS)
 
-_OPEN_ENDS = [
-    # After these words, "the end of May" is an instant and not the second half of the month.
-    Rule("RANGE", f"before|by|until|till the? end of {_WHEN}|WHOLE", relative.until),
-    Rule("RANGE", f"since|after the? start|beginning of {_WHEN}|WHOLE", relative.since),
-    Rule("RANGE", f"since {_END}", relative.since),
-    Rule("RANGE", f"starting|beginning on|in|from? {_END}", relative.since),
-    Rule("RANGE", f"on|in or after {_END}", relative.since),
-    Rule("RANGE", f"no|not earlier than {_END}", relative.since),
-    Rule("RANGE", f"from? {_END} onward|onwards", relative.since),
-    Rule("RANGE", f"{_SURE}|YEAR or|and later", relative.since),
-    Rule("RANGE", f"after {_END}", relative.after),
-    Rule("RANGE", f"later than {_END}", relative.after),
-    Rule("RANGE", f"before {_END}", relative.before),
-    Rule("RANGE", f"prior to {_END}", relative.before),
-    Rule("RANGE", f"earlier than {_END}", relative.before),
-    Rule("RANGE", f"up? until|till|til {_END}", relative.until),
-    Rule("RANGE", f"by {_SURE}|MONTH|YEAR|WEEKDAY|NTH|TIME", relative.until),
-    Rule("RANGE", f"up to {_SURE}|MONTH|WEEKDAY|TIME", relative.until),
-    Rule("RANGE", f"as of {_END}", relative.until),
-    Rule("RANGE", f"on|in or before {_END}", relative.until),
-    Rule("RANGE", f"no|not later than {_END}", relative.until),
-    Rule("RANGE", f"{_SURE}|YEAR or|and earlier", relative.until),
-]
-
-RULES = (*_NUMBERS, *_DATES, *_NAMED, *_PARTS, *_FROM_NOW, *_DISTANCES, *_SPANS, *_OPEN_ENDS)
-
-PHRASES = (*_END.split("|"), "RANGE")
+PHRASES = (*END.split("|"), "POINTS", "SPAN", "RANGE", "LISTED")
 """The symbols that can stand as a whole phrase. Of two over the same tokens, the earlier wins."""

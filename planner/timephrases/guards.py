@@ -25,6 +25,9 @@ _LABELS = _words(
     "# $ € £ build code error flight id issue line lines number page pages port ports pr room"
     " rooms ticket version"
 )
+_NUMBERED = _words("account case commit invoice no order pin release seed serial")
+_AUXILIARIES = _words("is are was were did do does has have had will")
+_UNREAD = _words("ago bc bce hundred thousand")
 _DETERMINERS = _words("the my our your his their its a")
 _HABITUAL = _words("every each")
 _LIST_WORDS = _words(", and or other") | set(VOCABULARY["WEEKDAY"])
@@ -153,6 +156,39 @@ def _is_not_from_now(tokens: Tokens, index: int) -> bool:
     return tokens.words[index - 1] in _DETERMINERS and tokens.words[index] in ("last", "next")
 
 
+def _goes_on(tokens: Tokens, index: int) -> bool:
+    """As in "in 2019 and later moved" and "today and after lunch", but not "and later versions"."""
+    following = tokens.words[index + 1]
+    return not (following in _CLAUSE_ENDS or following in _AUXILIARIES or _is_counted(following))
+
+
+def _is_no_loose_year(tokens: Tokens, index: int) -> bool:
+    """Two digits after a date may be its year only if nothing follows that they could count."""
+    following = tokens.words[index + 1]
+    if following == ",":
+        return tokens.words[index + 2][:1].isdigit()
+    return following not in _CLAUSE_ENDS and following not in ("at", "is", "was")
+
+
+def _is_no_spelt_day(tokens: Tokens, index: int) -> bool:
+    """As in "in May two of us left" and "you may one day"."""
+    words = tokens.words
+    month = index - 1
+    while month > 0 and (words[month] == "-" or words[month] in VOCABULARY["TENS"]):
+        month -= 1
+    ends = words[index + 1] in _CLAUSE_ENDS or words[index + 1] == "at"
+    return not ends or not tokens.written(month).istitle() or words[month - 1] in _ANY_PLACE
+
+
+def _is_no_numeric_date(tokens: Tokens, index: int) -> bool:
+    """With no preposition, as in "order 20230508" and "a 2023-05 ruling"."""
+    words = tokens.words
+    previous = words[index - 1]
+    labelled = previous in _LABELS or previous in _NUMBERED or previous in (":", "=")
+    name = index > 0 and _is_content(previous) and not tokens.written(index - 1).islower()
+    return labelled or name or _is_content(words[index + 1]) or _is_fraction(tokens, index)
+
+
 _VETOES: Mapping[str, Callable[[Tokens, int], bool]] = {
     "MONTH": _is_no_month,
     "WEEKDAY": _is_ordinary_word,
@@ -165,6 +201,11 @@ _VETOES: Mapping[str, Callable[[Tokens, int], bool]] = {
     "SHORT_YEAR": _is_no_year,
     "FULL_YEAR": _is_round_quantity,
     "PAIR": _is_fraction,
+    "LOOSE_YEAR": _is_no_loose_year,
+    "NUMERIC_DATE": _is_no_numeric_date,
+    "SPELT_DAY": _is_no_spelt_day,
+    "ONWARD": _goes_on,
+    "BACKWARD": _goes_on,
     "SHIFT": _is_not_from_now,
 }
 
@@ -173,6 +214,8 @@ def is_near_miss(tokens: Tokens, start: int, end: int) -> bool:
     """Whether the tokens from `start` up to `end` parse as a time without being one."""
     return (
         _is_in_identifier(tokens.text, tokens.start(start), tokens.end(end - 1))
+        # A part of "the last 2 days ago" or "in 1900 BC" would give the wrong window.
+        or tokens.words[end] in _UNREAD
         or _is_habitual(tokens.words, start)
         or _is_in_title(tokens, start, end)
         or _is_of_something_else(tokens.words, start, end)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import date
 from functools import lru_cache
 
@@ -56,6 +57,7 @@ VOCABULARY: Mapping[str, Mapping[str, object]] = {
     "UNIT": _UNIT_WORDS,
     "UNITS": {f"{word}s": unit for word, unit in _UNIT_WORDS.items()},
     "NUMBER": _CARDINAL_WORDS | _TENS_WORDS,
+    "SPELT_DAY": _CARDINAL_WORDS | {"twenty": 20, "thirty": 30},
     "SMALL": _CARDINAL_WORDS,
     "TENS": _TENS_WORDS,
     "ORDINAL": _ORDINAL_WORDS,
@@ -63,14 +65,15 @@ VOCABULARY: Mapping[str, Mapping[str, object]] = {
     "VAGUE": {"couple": (2, 3), "few": (2, 5), "several": (3, 7)},
     "SHIFT": _numbered("last previous, this current, next coming upcoming", -1),
     "SIDE": {"before": -1, "preceding": -1, "after": 1, "following": 1},
+    "ONWARD": dict.fromkeys(("later", "after", "afterwards", "beyond", "newer", "greater"), 1),
+    "BACKWARD": dict.fromkeys(("earlier", "before", "prior", "older"), -1),
     "STAGE": {"early": Part.EARLY, "mid": Part.MIDDLE, "late": Part.LATE},
     "SHORT_DECADE": {
         f"{word[:-1]}ies": starting(date(1900 + tens, 1, 1), Unit.DECADE)
         for word, tens in _TENS_WORDS.items()
     },
     "PART": {
-        word: Part(number)
-        for word, number in _numbered("early start beginning, mid middle, late end").items()
+        word: Part(number) for word, number in _numbered("start beginning, mid middle, end").items()
     },
 }
 
@@ -129,12 +132,16 @@ def _number(
             yield from (("DAY", number), ("LONE_DAY", number))
         if len(digits) == 2:
             yield "SHORT_YEAR", named.year(full_year(number, this_year))
+            yield "LOOSE_YEAR", named.year(full_year(number, this_year))
         elif len(digits) == 4 and number in YEARS:
             yield "FULL_YEAR", named.year(number)
             if number in LONE_YEARS:
                 yield "YEAR", named.year(number)
         elif len(digits) >= 4 or not number:
             yield "NO_YEAR", number
+        if len(digits) == 8 and int(digits[:4]) in LONE_YEARS:
+            with suppress(ValueError):
+                yield "NUMERIC_DATE", one_day(date.fromisoformat(digits))
 
 
 def full_year(short: int, this_year: int, ahead: int = 10) -> int:
@@ -158,10 +165,20 @@ def _numeric_date(a: str, separator: str, b: str, c: str | None, *, this_year: i
 
 def _numeric_pair(a: str, separator: str, b: str) -> Readings:
     if separator == ".":
-        return {}
+        return {"DOTTED": (int(a), int(b))}
     if 4 in (len(a), len(b)):
         year, month = (int(a), int(b)) if len(a) == 4 else (int(b), int(a))
-        return {"PAIR": starting(date(year, month, 1), Unit.MONTH)} if year in LONE_YEARS else {}
+        if year not in LONE_YEARS:
+            return {}
+        period = starting(date(year, month, 1), Unit.MONTH)
+        # "2011-12" can be two years, and "1/2000" a fraction.
+        ambiguous = month > year % 100 if len(a) == 4 else year % 100 == 0
+        readings: dict[str, object] = {"PAIR": period}
+        if not ambiguous:
+            readings["NUMERIC_DATE"] = period
+        if len(b) == 4:
+            readings["DAY_AND_YEAR"] = month, named.year(year)
+        return readings
     month, day = _month_and_day(int(a), separator, int(b))
     date(2000, month, day)  # raises unless some year has this day
     return {"PAIR": named.day_of_year(month, day)} if (a, b) != ("24", "7") else {}

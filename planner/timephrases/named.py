@@ -1,4 +1,4 @@
-"""Periods that the calendar names: months, dates, weekdays, holidays, and parts of these.
+"""Periods that the calendar names: months, dates, weekdays, and parts of these.
 
 A function that returns None declines its words, which may then be read another way. One that
 raises ValueError says that they name no real time.
@@ -84,6 +84,15 @@ def days_into(month: When, first: int, last: int) -> When:
     )
 
 
+def days_from(month: When, first: int, last: int) -> When:
+    """Like `days_in`, but "April 28th to the 3rd" ends in May."""
+    if first <= last:
+        return days_in(month, first, last)
+    return derive(
+        month, lambda p: Period(p.start.replace(day=first), p.end.replace(day=last) + DAY)
+    )
+
+
 def weekday_on(weekday: Recurring, day: int) -> Recurring:
     """A day of the month that falls on the weekday, as in "Friday the 13th"."""
 
@@ -115,6 +124,13 @@ def part_of(part: Part, when: When) -> When:
     if when.unit is Unit.DAY:
         return when
     return derive(when, lambda period: _part(part, period))
+
+
+def end_of(when: When) -> When:
+    """The end of a week starts on Thursday, so that it holds the last working days."""
+    if when.unit is Unit.WEEK:
+        return derive(when, lambda period: Period(_middle(period), period.end))
+    return part_of(Part.LATE, when)
 
 
 def _part(part: Part, period: Period) -> Period:
@@ -151,13 +167,17 @@ def half_of(rank: int, when: When) -> When | None:
         return None
 
     def half(period: Period) -> Period:
-        step, count = _divisions(period)
-        if count % 2:
-            step, count = Unit.DAY, (period.end - period.start).days
-        middle = shift(period.start, count // 2, step)
+        middle = _middle(period)
         return Period(period.start, middle) if rank == 1 else Period(middle, period.end)
 
     return derive(when, half)
+
+
+def _middle(period: Period) -> date:
+    step, count = _divisions(period)
+    if count % 2:
+        step, count = Unit.DAY, (period.end - period.start).days
+    return shift(period.start, count // 2, step)
 
 
 def nth_unit(rank: int, unit: Unit, when: When) -> When | None:
@@ -167,7 +187,7 @@ def nth_unit(rank: int, unit: Unit, when: When) -> When | None:
 
     def pick(period: Period) -> Period:
         if unit is Unit.WEEK:
-            return containing(_nth(rank, weekdays(3), period).start, unit)
+            return containing(nth_in(rank, weekdays(3), period).start, unit)
         start = shift(period.end, -1, unit) if rank == LAST else shift(period.start, rank - 1, unit)
         if not period.start <= start < period.end:
             raise ValueError("the period has too few of them")
@@ -179,10 +199,10 @@ def nth_unit(rank: int, unit: Unit, when: When) -> When | None:
 def nth_weekday(rank: int, weekday: Recurring, when: When) -> When | None:
     if not _divides(Unit.WEEK, when):
         return None
-    return derive(when, lambda period: _nth(rank, weekday, period), weekday.unit)
+    return derive(when, lambda period: nth_in(rank, weekday, period), weekday.unit)
 
 
-def _nth(rank: int, weekday: Recurring, period: Period) -> Period:
+def nth_in(rank: int, weekday: Recurring, period: Period) -> Period:
     if rank == LAST:
         found = weekday.begun_by(period.end - DAY)
     else:
@@ -217,48 +237,3 @@ def weekend_of(when: When) -> When | None:
         return weekend
 
     return derive(when, nearest)
-
-
-def easter(offset: int = 0) -> Recurring:
-    """A day counted from Western Easter, by the Gregorian computus."""
-
-    def within(start: date) -> Period:
-        golden, century = start.year % 19, start.year // 100
-        moon = (19 * golden + 15 + century - century // 4 - (8 * century + 13) // 25) % 30
-        if moon == 29 or (moon == 28 and golden > 10):
-            moon -= 1
-        full_moon = date(start.year, 3, 21) + timedelta(moon)
-        return one_day(weekdays(6).first_from(full_moon + DAY).start + timedelta(offset))
-
-    return Recurring(Unit.YEAR, within, Unit.DAY)
-
-
-def _floating(rank: int, weekday: int, number: int, offset: int = 0) -> Recurring:
-    def within(start: date) -> Period:
-        found = _nth(rank, weekdays(weekday), month(number).within(start))
-        return one_day(found.start + timedelta(offset))
-
-    return Recurring(Unit.YEAR, within, Unit.DAY)
-
-
-# Keyed by grammar pattern. Where countries differ, the date is that of the United States.
-HOLIDAYS = {
-    "new year|years 's? day": day_of_year(1, 1),
-    "new year|years 's? eve": day_of_year(12, 31),
-    "valentine|valentines 's? day": day_of_year(2, 14),
-    "st|saint patrick|patricks 's? day": day_of_year(3, 17),
-    "good friday": easter(-2),
-    "easter sunday|day?": easter(),
-    "easter monday": easter(1),
-    "memorial day": _floating(LAST, 0, 5),
-    "juneteenth": day_of_year(6, 19),
-    "independence day": day_of_year(7, 4),
-    "labor day": _floating(1, 0, 9),
-    "halloween": day_of_year(10, 31),
-    "thanksgiving day?": _floating(4, 3, 11),
-    "black friday": _floating(4, 3, 11, offset=1),
-    "cyber monday": _floating(4, 3, 11, offset=4),
-    "christmas|xmas eve": day_of_year(12, 24),
-    "christmas|xmas day?": day_of_year(12, 25),
-    "boxing day": day_of_year(12, 26),
-}

@@ -52,6 +52,10 @@ class Recurring(NamedTuple):
     within: Callable[[date], Period]
     unit: Unit | None = None
 
+    @property
+    def is_weekday(self) -> bool:
+        return self.cycle is Unit.WEEK and self.unit is Unit.DAY
+
     def occurrences(self, day: date, step: int) -> Iterator[Period]:
         """From the cycle that holds `day`, forwards (step 1) or backwards (step -1)."""
         start = containing(day, self.cycle).start
@@ -112,8 +116,13 @@ def derive(when: When, change: Callable[[Period], Period], unit: Unit | None = N
 
 
 def settle(when: When, today: date) -> Period:
-    """Memory is about the past, so what recurs means the latest occurrence that has begun."""
-    return when if isinstance(when, Period) else when.begun_by(today)
+    """Memory is about the past, so what recurs means the latest occurrence that has begun.
+
+    A weekday is never today, which people call "today".
+    """
+    if isinstance(when, Period):
+        return when
+    return when.ended_by(today) if when.is_weekday else when.begun_by(today)
 
 
 def at(day: date, now: datetime, hour: int = 0) -> datetime:

@@ -1,4 +1,4 @@
-"""Times that depend on now or on another time: shifts, distances, spans and open ends.
+"""Times that depend on now or on another time: shifts and distances.
 
 As in `named`, None declines the words and ValueError says that they name no real time.
 """
@@ -20,7 +20,6 @@ from planner.timephrases.periods import (
     one_day,
     settle,
     shift,
-    to_window,
 )
 from planner.window import Window
 
@@ -38,11 +37,19 @@ _MARGIN_DAYS = {
 
 
 class Amount(NamedTuple):
-    """From `least` to `most` units; the two differ in "a few days"."""
+    """From `least` to `most` units; the two differ in "a few days".
+
+    `months` come on top of days or weeks, into which they cannot be converted.
+    """
 
     least: int
     most: int
     unit: Unit
+    months: int = 0
+
+    def move(self, day: date, sign: int, count: int) -> date:
+        """Go `count` units and the months from `day`."""
+        return shift(shift(day, sign * self.months, Unit.MONTH), sign * count, self.unit)
 
 
 def total(first: Amount, second: Amount) -> Amount | None:
@@ -50,9 +57,10 @@ def total(first: Amount, second: Amount) -> Amount | None:
     for sizes in ({Unit.HOUR: 60, Unit.MINUTE: 1}, DAYS_IN, MONTHS_IN):
         if first.unit > second.unit and first.unit in sizes and second.unit in sizes:
             ratio = sizes[first.unit] // sizes[second.unit]
-            return Amount(
-                first.least * ratio + second.least, first.most * ratio + second.most, second.unit
-            )
+            least, most = first.least * ratio + second.least, first.most * ratio + second.most
+            return None if second.months else Amount(least, most, second.unit, first.months)
+    if first.unit in MONTHS_IN and second.unit in DAYS_IN and first.least == first.most:
+        return None if second.months else second._replace(months=first.most * MONTHS_IN[first.unit])
     return None
 
 
@@ -78,15 +86,22 @@ def shifted(now: datetime, step: int, when: When) -> Period | None:
         return None
     today = now.date()
     if step < 0:
-        return when.ended_by(today)
+        # Whoever means yesterday says so.
+        return when.ended_by(today - DAY if when.is_weekday else today)
     if step > 0:
         return when.first_from(today + DAY)
     latest = when.begun_by(today)
     return latest if today < latest.end else when.within(containing(today, when.cycle).start)
 
 
-def before_last(now: datetime, when: Recurring) -> Period:
-    return when.ended_by(when.ended_by(now.date()).start)
+def just_past(now: datetime, when: Recurring) -> Period:
+    """As in "this past Friday", which can be yesterday."""
+    return when.ended_by(now.date())
+
+
+def before_last(now: datetime, when: Recurring) -> Period | None:
+    last = shifted(now, -1, when)
+    return last and when.ended_by(last.start)
 
 
 def so_far(now: datetime, when: When) -> Period:
@@ -103,8 +118,10 @@ def remainder(now: datetime, when: When) -> Period:
 
 
 def earlier(now: datetime, when: When) -> When:
-    """Before now in "earlier this week", but the first days in "earlier last week"."""
+    """Before today in "earlier this week", but the first days in "earlier last week"."""
     period = settle(when, now.date())
+    if period.start < now.date() < period.end:
+        return Period(period.start, now.date())
     return so_far(now, period) if _holds(period, now) else part_of(Part.EARLY, period)
 
 
@@ -124,7 +141,7 @@ def rolling(now: datetime, sign: int, amount: Amount) -> Period | Window:
         far = minute + sign * amount.most * _CLOCK[amount.unit]
         return Window(min(minute, far), max(minute, far) + _CLOCK[Unit.MINUTE])
     today = now.date()
-    first, last = sorted((today, shift(today, sign * amount.most, amount.unit)))
+    first, last = sorted((today, amount.move(today, sign, amount.most)))
     if amount.unit is Unit.QUARTER and sign < 0:
         # Quarters are reporting periods, and are counted whole.
         return Period(containing(first, Unit.QUARTER).start, containing(last, Unit.QUARTER).start)
@@ -153,9 +170,8 @@ def away(now: datetime, sign: int, amount: Amount) -> Period | Window:
 
 
 def _around(day: date, sign: int, amount: Amount) -> Period:
-    least, most, unit = amount
-    first, last = sorted(shift(day, sign * count, unit) for count in (least, most))
-    margin = timedelta(_MARGIN_DAYS[unit])
+    first, last = sorted(amount.move(day, sign, count) for count in (amount.least, amount.most))
+    margin = timedelta(_MARGIN_DAYS[amount.unit])
     if first == last and not margin:
         return one_day(first)
     return Period(first - margin, last + margin + DAY)
@@ -170,7 +186,7 @@ def further_than(now: datetime, amount: Amount) -> Window:
     """As in "more than 2 weeks ago"."""
     if amount.unit in _CLOCK:
         return Window(None, _this_minute(now) - amount.least * _CLOCK[amount.unit])
-    return Window(None, at(shift(now.date(), -amount.least, amount.unit), now))
+    return Window(None, at(amount.move(now.date(), -1, amount.least), now))
 
 
 def offset(now: datetime, amount: Amount, sign: int, anchor: When) -> Period | None:
@@ -180,9 +196,8 @@ def offset(now: datetime, amount: Amount, sign: int, anchor: When) -> Period | N
     start, end, unit = settle(anchor, now.date())
     if unit is None or amount.unit < unit:
         return _around(start if sign < 0 else end - DAY, sign, amount)
-    near, far = sorted(sign * count for count in (amount.least, amount.most))
-    first, last = shift(start, near, amount.unit), shift(start, far, amount.unit)
-    return Period(first, shift(last, 1, unit), unit if near == far else None)
+    first, last = sorted(amount.move(start, sign, count) for count in (amount.least, amount.most))
+    return Period(first, shift(last, 1, unit), unit if first == last else None)
 
 
 def beyond(now: datetime, amount: Amount, sign: int, anchor: When) -> Window | None:
@@ -190,9 +205,7 @@ def beyond(now: datetime, amount: Amount, sign: int, anchor: When) -> Window | N
     if amount.unit in _CLOCK:
         return None
     period = settle(anchor, now.date())
-    edge = at(
-        shift(period.start if sign < 0 else period.end, sign * amount.least, amount.unit), now
-    )
+    edge = at(amount.move(period.start if sign < 0 else period.end, sign, amount.least), now)
     return Window(None, edge) if sign < 0 else Window(edge, None)
 
 
@@ -223,7 +236,7 @@ def lasting(now: datetime, amount: Amount, anchor: When) -> Period | None:
     if amount.unit in _CLOCK:
         return None
     start = settle(anchor, now.date()).start
-    return Period(start, shift(start, amount.most, amount.unit))
+    return Period(start, amount.move(start, 1, amount.most))
 
 
 def hours_of(now: datetime, when: When, hours: tuple[int, int]) -> Window | None:
@@ -235,44 +248,3 @@ def hours_of(now: datetime, when: When, hours: tuple[int, int]) -> Window | None
 
 def day_from_today(now: datetime, days: int) -> Period:
     return one_day(now.date() + timedelta(days))
-
-
-def span(now: datetime, first: When, last: When) -> Period:
-    """Both ends whole. An end that recurs takes its year, month or week from the other."""
-    if isinstance(first, Period):
-        start = first
-    elif isinstance(last, Period):
-        start = first.begun_by(last.end - DAY)
-    elif first.cycle < last.cycle:
-        last = last.begun_by(now.date())
-        start = first.begun_by(last.end - DAY)
-    else:
-        start = first.begun_by(now.date())
-    end = last if isinstance(last, Period) else last.first_from(start.start)
-    if end.end <= start.start:
-        raise ValueError("the ends are reversed")
-    borrowed = isinstance(first, Recurring) or isinstance(last, Recurring)
-    if borrowed and start.start.month == end.start.month and start.start.day > end.start.day:
-        # "May 9 to May 3" is a slip, not a span of 51 weeks.
-        raise ValueError("the ends are reversed")
-    return Period(start.start, end.end)
-
-
-def clock_span(now: datetime, first: When | Window, last: When | Window) -> Window:
-    return Window(to_window(first, now).since, to_window(last, now).until)
-
-
-def since(now: datetime, when: When | Window) -> Window:
-    return Window(to_window(when, now).since, None)
-
-
-def after(now: datetime, when: When | Window) -> Window:
-    return Window(to_window(when, now).until, None)
-
-
-def before(now: datetime, when: When | Window) -> Window:
-    return Window(None, to_window(when, now).since)
-
-
-def until(now: datetime, when: When | Window) -> Window:
-    return Window(None, to_window(when, now).until)

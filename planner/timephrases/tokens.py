@@ -11,12 +11,14 @@ _TOKEN = re.compile(
       | \d{4}-\d\d-\d\dT\d\d:\d\d (?::\d\d(?:\.\d{1,9})?)? (?:Z|[+-]\d\d:?\d\d)?  # timestamp
       | \d{1,4} (?: /\d\d?/ | -\d\d?- ) (?:\d{4}|\d\d?) (?!\d)                  # numeric date
       | \d\d?/ (?:\d{4}|\d\d?) (?![\d/])                                        # two thirds of one
-      | \d{4}-[01]\d (?![\d-])
+      | (?: \d{4}-[01]?\d | (?<![\w-]) (?:0?\d|1[0-2])-(?:19|20)\d\d ) (?![\d-])  # year and month
       | \d{1,3} (?:,\d{3})+ (?:\.\d+)? (?!\d)                                   # 1,000
       | \d+ (?: (?:[.:/]\d+)+ | (?i:st|nd|rd|th|'?s)\b )?                    # 1.5, 8th, 90s
       | ' (?: [sS] | \d\ds? ) \b                                                # 's, '23, '90s
       | \n (?= \n | \d\d?[.)] )                                                 # a new paragraph
-      | [^\s,.] | , | \. (?! (?<=[A-Za-z]{3}\.) ,? \ ? \d )                     # not "Jan. 5"
+      | [^\s,.] | ,
+      | \. (?! (?<=[A-Za-z]{3}\.) ,? \ ? \d                                     # not "Jan. 5"
+             | (?<=(?:Jan|Feb|Mar|Apr|Aug|Sep|Oct|Nov|Dec)\.) \ [a-z] )         # nor "Jan. to"
     )""",
     re.VERBOSE,
 )

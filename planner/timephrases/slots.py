@@ -1,0 +1,10 @@
+"""The alternatives that many rules accept in one slot."""
+
+SURE = "DATE|PERIOD"
+WHEN = f"{SURE}|MONTH|YEAR|WEEKDAY|WEEKEND|SEASON|PAIR|NTH|THE_PERIOD"
+END = f"{WHEN}|TIME"
+ANY_DAY = "DAY|ORDINAL"
+RANK = "ORDINAL|FINAL"
+ANY_UNIT = "UNIT|UNITS"
+UP_TO = "to|through|thru|until|till|til"
+TO = f"{UP_TO}|-|–|—|~"
