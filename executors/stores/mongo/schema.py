@@ -14,6 +14,10 @@ RECORDS = "recallplan_records"
 PASSAGES = "recallplan_passages"
 STATE = "recallplan_state"
 
+# Every index starts with the tenant, so a write that named none would have them all weighed for it.
+PRIMARY_INDEX = "_id_"
+ID_INDEX = "by_id"
+
 _FORMAT = {"_id": "format", "application": "recallplan"}
 _SHARD_KEYS = {TENANTS: "_id", RECORDS: "tenant", PASSAGES: "tenant", STATE: "tenant"}
 
@@ -25,7 +29,7 @@ def _index(name: str, *fields: str, sparse: bool = False) -> IndexModel:
 
 _INDEXES = {
     RECORDS: [
-        _index("by_id", "id"),
+        _index(ID_INDEX, "id"),
         _index("by_time", "time", "position"),
         _index("by_thread", "thread", "time", "position", sparse=True),
         _index("by_key", "key", "time", "position", sparse=True),
@@ -37,7 +41,7 @@ _INDEXES = {
             "by_sequence", "sequence", "passages", "length", "size", "actor", "thread", "title_key"
         ),
     ],
-    PASSAGES: [_index("by_id", "id"), _index("by_sequence", "sequence", sparse=True)],
+    PASSAGES: [_index(ID_INDEX, "id"), _index("by_sequence", "sequence", sparse=True)],
     STATE: [_index("by_namespace", "namespace")],
     TENANTS: [],
 }

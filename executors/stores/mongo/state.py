@@ -18,7 +18,7 @@ from executors.stores.base import State, StateEdit
 from executors.stores.mongo.documents import document_id
 from executors.stores.mongo.driver import DUPLICATE_KEY, Document, Driver, MongoError
 from executors.stores.mongo.journal import despite_rivals, log_update
-from executors.stores.mongo.schema import STATE, TENANTS
+from executors.stores.mongo.schema import PRIMARY_INDEX, STATE, TENANTS
 
 
 class _Ledger(NamedTuple):
@@ -126,7 +126,7 @@ class StateRows:
         place = {"_id": id, "tenant": self.tenant}
         row = place | edit | {"era": ledger.era, "revision": ledger.revision}
         newer = {"$cond": [{"$lt": ["$revision", ledger.revision]}, {"$literal": row}, "$$ROOT"]}
-        return UpdateOne(place, [{"$replaceWith": newer}], upsert=True)
+        return UpdateOne(place, [{"$replaceWith": newer}], upsert=True, hint=PRIMARY_INDEX)
 
     def _at(self, ledger: _Ledger | None) -> Document:
         revision = ledger.revision if ledger else {"$exists": False}

@@ -15,19 +15,22 @@ from executors.stores.mongo.documents import (
     record_document,
 )
 from executors.stores.mongo.driver import Document, MongoError, Session
+from executors.stores.mongo.filters import all_of
 from executors.stores.mongo.journal import Journal
-from executors.stores.mongo.schema import PASSAGES, RECORDS
+from executors.stores.mongo.schema import ID_INDEX, PASSAGES, PRIMARY_INDEX, RECORDS
 from executors.stores.mongo.shelf import Shelf
 from executors.stores.rows import Row
 from planner.filters import Filter
 
-# A transaction has to end within a minute, and fit in a part of the server's cache.
-TRANSACTION_RECORDS = 10_000
-_TRANSACTION_BYTES = 32 << 20
-_TOO_LARGE_FOR_CACHE = 388
+# A transaction has to end within a minute, and fit in a part of the server's cache. One that nearly
+# fills it stalls the server, so these limits suit the smallest cache, of 256 MB.
+TRANSACTION_RECORDS = 2000
+_TRANSACTION_BYTES = 16 << 20
+_TOO_LARGE = (290, 388)  # the codes for one that took too long, or too much of it
 # For what cannot be written at once.
 _BATCH_RECORDS = 250
 _BATCH_BYTES = 4 << 20
+_INDEX_ENTRY_BYTES = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +44,7 @@ class Writer:
             try:
                 return (yield from self._put(records))
             except MongoError as error:
-                if error.code != _TOO_LARGE_FOR_CACHE:
+                if error.code not in _TOO_LARGE:
                     raise
         for batch in _batches(records):
             yield from self._put(batch)
@@ -51,7 +54,7 @@ class Writer:
 
         def write(session: Session, sequence: int) -> Steps[bool]:
             query = _place(record) | {"revision": expected}
-            replacement = UpdateOne(query, _replacing(record, sequence))
+            replacement = UpdateOne(query, _replacing(record, sequence), hint=PRIMARY_INDEX)
             swapped = (yield from self._write(RECORDS, [replacement], session)).matched_count == 1
             if swapped:
                 yield from self._write_passages([record], session, sequence)
@@ -68,7 +71,7 @@ class Writer:
             try:
                 deleted += yield from self.journal.commit(self.shelf.tenant, ids, write)
             except MongoError as error:
-                if error.code != _TOO_LARGE_FOR_CACHE or len(ids) == 1:
+                if error.code not in _TOO_LARGE or len(ids) == 1:
                     raise
                 most = len(ids) // 2
             else:
@@ -79,7 +82,9 @@ class Writer:
     def _put(self, records: Sequence[Document]) -> Steps[None]:
         def write(session: Session, first: int) -> Steps[None]:
             upserts = [
-                UpdateOne(_place(record), _replacing(record, sequence), upsert=True)
+                UpdateOne(
+                    _place(record), _replacing(record, sequence), upsert=True, hint=PRIMARY_INDEX
+                )
                 for sequence, record in enumerate(records, first)
             ]
             yield from self._write(RECORDS, upserts, session)
@@ -90,23 +95,31 @@ class Writer:
     def _write_passages(
         self, records: Sequence[Document], session: Session, first: int
     ) -> Steps[None]:
-        old = DeleteMany(self.shelf.among([record["id"] for record in records]))
+        old = self._deletion([record["id"] for record in records])
         new = (
-            ReplaceOne({"_id": passage["_id"], "tenant": passage["tenant"]}, passage, upsert=True)
+            ReplaceOne(
+                {"_id": each["_id"], "tenant": each["tenant"]},
+                each,
+                upsert=True,
+                hint=PRIMARY_INDEX,
+            )
             for sequence, record in enumerate(records, first)
-            for passage in passage_documents(record, sequence)
+            for each in passage_documents(record, sequence)
         )
         yield from self._write(PASSAGES, [old, *new], session)
 
     def _delete(self, query: Document, ids: list[str], session: Session, _: int) -> Steps[int]:
         # The filter is tested again: a record may have changed since it was found.
-        doomed = DeleteMany(self.shelf.among(ids) | {"$and": [query]})
+        doomed = self._deletion(ids, query)
         deleted: int = (yield from self._write(RECORDS, [doomed], session)).deleted_count
         if deleted < len(ids):
             within = Shelf(self.shelf.driver, self.shelf.tenant, session)
             ids = list(set(ids) - set((yield from within.ids(within.among(ids), len(ids)))))
-        yield from self._write(PASSAGES, [DeleteMany(self.shelf.among(ids))], session)
+        yield from self._write(PASSAGES, [self._deletion(ids)], session)
         return deleted
+
+    def _deletion(self, ids: Sequence[str], *more: Document) -> DeleteMany:
+        return DeleteMany(all_of(self.shelf.among(ids), *more), hint=ID_INDEX)
 
     def _write(self, name: str, requests: Sequence[object], session: Session) -> Steps[Any]:
         driver = self.shelf.driver
@@ -126,15 +139,20 @@ def _replacing(record: Document, sequence: int) -> Document:
     return update | ({"$unset": absent} if absent else {})
 
 
+def _weight(record: Document) -> int:
+    entries = len(record["vocabulary"]) + len(record.get("tags", ()))
+    return int(record["size"]) + entries * _INDEX_ENTRY_BYTES
+
+
 def _fit_one_transaction(records: Sequence[Document]) -> bool:
-    size = sum(record["size"] for record in records)
+    size = sum(map(_weight, records))
     return 0 < len(records) <= TRANSACTION_RECORDS and size <= _TRANSACTION_BYTES
 
 
 def _batches(records: Sequence[Document]) -> Iterator[Sequence[Document]]:
     start = size = 0
     for end, record in enumerate(records, 1):
-        size += record["size"]
+        size += _weight(record)
         if end - start == _BATCH_RECORDS or size >= _BATCH_BYTES or end == len(records):
             yield records[start:end]
             start, size = end, 0

@@ -18,8 +18,8 @@ RECHECK_SECONDS = 5.0
 
 _POLL_SECONDS = 0.25
 _LISTING_MS = 5000
-# The ways in which servers of different ages say that they have no search nodes.
-_NO_SEARCH_NODES = {59, 115, 31082, 40324, 6047401}
+# How servers of different ages say that they have no search nodes, or none for this user.
+_NO_SEARCH_NODES = {13, 59, 115, 31082, 40324, 6047401}
 _ALREADY_EXISTS = 68
 
 
@@ -100,9 +100,8 @@ class SearchIndexes:
             self.failed(error)
             return None
         for index in existing.keys() & {VECTORS, LATER_VECTORS}:
-            self.dimensions[index] = existing[index]["latestDefinition"]["fields"][0][
-                "numDimensions"
-            ]
+            fields = existing[index]["latestDefinition"]["fields"]
+            self.dimensions[index] = max(field.get("numDimensions", 0) for field in fields)
         self._queryable = {index for index, each in existing.items() if each.get("queryable")}
         return existing if self._possible else None
 
