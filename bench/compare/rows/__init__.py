@@ -1,0 +1,17 @@
+"""A module for each row of the comparison, with a function `measure`."""
+
+from importlib import import_module
+
+from bench.compare.results import Result
+from bench.compare.workbench import Workbench
+
+ROWS = {
+    "locomo": "locomo",
+    "100k": "large",
+}
+
+
+def measure(row: str, bench: Workbench) -> Result:
+    """A row is imported only to be run, so it needs none of the other rows' peers."""
+    result: Result = import_module(f"{__name__}.{ROWS[row]}").measure(bench)
+    return result

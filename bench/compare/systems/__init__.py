@@ -1,0 +1,1 @@
+"""recallplan and its peers behind one interface. Each module imports only its own system."""
