@@ -15,7 +15,7 @@ SPEECH_VERBS = word_set("""
     speak chat chatted
 """)
 _CONVERSATION_VERBS = SPEECH_VERBS | word_set("decide decided agree agreed ask asked noted logged")
-_TOPIC_MARKERS = word_set("about regarding that")
+_TOPIC_MARKERS = word_set("about regarding for")
 _PARTICIPANTS = word_set("i we you")
 _RECENT_SPAN = timedelta(days=32)
 _ANY_TWO_DAYS = (datetime(2001, 2, 3, tzinfo=UTC), datetime(2032, 11, 18, tzinfo=UTC))
@@ -32,26 +32,30 @@ def time_phrases(request: Request) -> tuple[TimePhrase, ...]:
     return one
 
 
-def dates_conversation(phrase: TimePhrase, words: Sequence[Word], now: datetime | None) -> bool:
-    """Whether the phrase says when something was said, not when what was told of took place."""
+def dates_conversation(
+    phrase: TimePhrase, words: Sequence[Word], now: datetime | None, *, alone: bool
+) -> bool:
+    """Whether the phrase says when something was said, not when what was told of took place.
+
+    `alone` says that the question has nothing else to go by.
+    """
     window = phrase.window
-    if now and window.since and window.since > now:
+    if (now and window.since and window.since > now) or _is_possessive(phrase, words):
         return False
     before = [
         BASE_FORMS.get(word.bare, word.bare)
         for word in words
-        if word.end <= phrase.start
-        or (word.start == phrase.start and word.bare in ("about", "for"))
+        if word.end <= phrase.start or (word.start == phrase.start and word.bare in _TOPIC_MARKERS)
     ]
-    after = [BASE_FORMS.get(word.bare, word.bare) for word in words if word.start >= phrase.end]
     if not before:  # "On Friday, what did we discuss?"
-        return not _CONVERSATION_VERBS.isdisjoint(after)
+        after = (BASE_FORMS.get(word.bare, word.bare) for word in words if word.start >= phrase.end)
+        return alone or not _CONVERSATION_VERBS.isdisjoint(after)
     verb = max((at for at, word in enumerate(before) if word in _CONVERSATION_VERBS), default=None)
-    if verb is None or before[-1] == "for" or _is_possessive(phrase, words):
-        return False
-    if before[-1] in _TOPIC_MARKERS:
+    if verb is None:
+        return alone
+    if before[-1] in _TOPIC_MARKERS:  # "talk about yesterday" is dated, "decide about Friday" not
         return before[verb] in ("talk", "talked", "talking", "speak", "chat", "chatted")
-    if verb >= len(before) - 2:
+    if alone or verb >= len(before) - 2:
         return True
     # In "what did I say about my trip in May" the date may be the trip's. It is taken for the
     # conversation's only if a participant asks about the last days.

@@ -115,8 +115,7 @@ def read(request: Request, catalog: Catalog, settings: Settings) -> Reading:
         windows=tuple(phrase.window for phrase in phrases),
         dates_conversation=bool(phrases)
         and all(
-            dates_conversation(phrase, all_words, request.now)
-            or (vague and not mentions and not _is_ahead(phrase.window, request))
+            dates_conversation(phrase, all_words, request.now, alone=vague and not mentions)
             for phrase in phrases
         ),
         order=order,
@@ -188,10 +187,6 @@ def _values(mentions: Sequence[Mention], field: str) -> tuple[str, ...]:
 
 def _is_year(word: Word) -> bool:
     return len(word.folded) == 4 and word.folded.isdigit()
-
-
-def _is_ahead(window: Window, request: Request) -> bool:
-    return bool(request.now and window.since and window.since > request.now)
 
 
 def _facets(

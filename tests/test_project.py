@@ -13,7 +13,7 @@ from planner.settings import Signal
 from retrieval.cli import app
 
 ROOT = Path(__file__).parent.parent
-RUNNABLE = ["README.md", "docs/memory.md", "docs/search.md", "docs/callbacks.md"]
+RUNNABLE = ["README.md", "docs/memory.md", "docs/search.md", "docs/callbacks.md", "docs/ranking.md"]
 
 
 def python(code, folder):

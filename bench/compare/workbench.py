@@ -39,6 +39,10 @@ class Conversations(NamedTuple):
     questions: list[tuple[Corpus, Question]]
 
     @property
+    def distinct_queries(self) -> list[Query]:
+        return list({query.text: query for query in self.queries}.values())
+
+    @property
     def description(self) -> str:
         turns = sum(map(len, self.tenants.values()))
         return (

@@ -5,7 +5,7 @@ from retrieval.evaluation.tables import figure, table
 
 
 def render_dates(report: DatesReport) -> str:
-    parts = {"all": report.overall, "even (tuning)": report.even, "odd (held out)": report.odd}
+    parts = {"all": report.overall, "even": report.even, "odd": report.odd}
     rows = [
         [
             label,

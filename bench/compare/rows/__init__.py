@@ -8,6 +8,16 @@ from bench.compare.workbench import Workbench
 ROWS = {
     "locomo": "locomo",
     "100k": "large",
+    "1m": "million",
+    "text": "text_pass",
+    "add": "add_then_search",
+    "open": "cold_open",
+    "mongodb": "mongodb",
+    "plan": "planning",
+    "cache": "cache_hit",
+    "import": "bulk_import",
+    "tenants": "tenants",
+    "concurrency": "concurrency",
 }
 
 

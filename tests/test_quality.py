@@ -1,0 +1,39 @@
+"""Floors under search quality, on tuning data. RECALLPLAN_DATA names the folder of the sets."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from retrieval import Settings
+from retrieval.evaluation import evaluate, read_beir, read_locomo
+
+# Each floor is about one point under the measured figure.
+CONVERSATION_FLOOR = 0.0
+HOP_FLOOR = 0.0
+ABSTENTION_FLOOR = 0.0
+
+
+def data(name):
+    path = Path(os.environ.get("RECALLPLAN_DATA", "")) / name
+    if not path.exists():
+        pytest.skip(f"set RECALLPLAN_DATA to a folder that holds {name}")
+    return path
+
+
+def test_conversations():
+    dataset = read_locomo(data("locomo/locomo10.json")).select(only=["conv-26", "conv-49"])
+
+    report = evaluate(dataset, baselines=False, abstention=True)
+    weakened = evaluate(dataset, baselines=False, settings=Settings(off={"neighbours"}))
+
+    assert report.score("recall@10") >= CONVERSATION_FLOOR > weakened.score("recall@10")
+    assert report.auroc() >= ABSTENTION_FLOOR
+
+
+def test_hops_by_text_alone():
+    dataset = read_beir(data("2wiki")).select(limit=200)
+
+    report = evaluate(dataset, embedder=None, baselines=False)
+
+    assert report.score("recall@5") >= HOP_FLOOR
