@@ -1,19 +1,21 @@
 """BM25 as Lucene computes it, for the index and the stages alike."""
 
+import math
+from typing import Any
+
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 K1 = 1.2
 B = 0.75
 
-
-def idf(frequencies: ArrayLike, records: int) -> NDArray[np.float64]:
-    held = np.asarray(frequencies, np.float64)
-    return np.log1p((np.maximum(records - held, 0) + 0.5) / (held + 0.5))
+Floats = NDArray[np.floating[Any]]
 
 
-def saturation(counts: ArrayLike, lengths: ArrayLike, mean_length: float) -> NDArray[np.float64]:
+def idf(frequency: int, records: int) -> float:
+    return math.log1p((max(records - frequency, 0) + 0.5) / (frequency + 0.5))
+
+
+def saturation(counts: Floats, lengths: Floats, mean_length: float) -> Floats:
     """The share of a term's IDF that a record earns by holding it `counts` times."""
-    times = np.asarray(counts)
-    relative_length = np.asarray(lengths) / (mean_length or 1.0)
-    return np.asarray(times / (times + K1 * (1 - B + B * relative_length)), np.float64)
+    return counts / (counts + (lengths * (K1 * B / (mean_length or 1)) + K1 * (1 - B)))

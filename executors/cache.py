@@ -4,19 +4,26 @@ import copy
 import threading
 import time
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
 
 import xxhash
 from cachetools import TTLCache
 
+from executors.found import Vectors
 from executors.response import CacheStatus, Response
-from planner.checks import check_count, check_seconds
-from planner.plans import Plan
+from planner.checks import check_count, check_seconds, check_share
+from planner.signature import reorders
+
+T = TypeVar("T")
+
+_PARAPHRASES_COMPARED = 64  # the latest, of the questions that share a guard
 
 
 @dataclass(frozen=True, slots=True)
 class CacheStatistics:
-    hits: int
+    hits: int  # the semantic ones included
+    semantic_hits: int
     misses: int
     size: int
 
@@ -25,57 +32,123 @@ class CacheStatistics:
         return self.hits / (self.hits + self.misses) if self.hits else 0.0
 
 
+class Meaning(NamedTuple):
+    """What the semantic tier knows of a question."""
+
+    guard: bytes
+    terms: tuple[str, ...]
+    vector: Vectors
+
+
 class Cache:
-    """Up to `size` responses, each for `ttl` seconds. It serves one callback, on any thread."""
+    """Up to `size` responses, each for `ttl` seconds. It serves one callback, on any thread.
+
+    With `semantic`, a `Memory` also reuses the response to a question of at least that cosine.
+    """
 
     def __init__(
-        self, *, size: int = 1024, ttl: float = 300, timer: Callable[[], float] = time.monotonic
+        self,
+        *,
+        size: int = 1024,
+        ttl: float = 300,
+        semantic: float | None = None,
+        timer: Callable[[], float] = time.monotonic,
     ) -> None:
-        self._responses: TTLCache[tuple[str, bytes], tuple[bytes, Response]] = TTLCache(
-            check_count("size", size), check_seconds("ttl", ttl), timer
+        limits = (check_count("size", size), check_seconds("ttl", ttl), timer)
+        self._responses: TTLCache[tuple[str, bytes], tuple[bytes, Response]] = TTLCache(*limits)
+        self._alike: TTLCache[tuple[str, bytes], list[tuple[Meaning, CacheSlot]]] = TTLCache(
+            *limits
         )
+        self._semantic = None if semantic is None else check_share("semantic", semantic)
         self._lock = threading.Lock()
-        self._hits = self._misses = 0
+        self._counts = dict.fromkeys(CacheStatus, 0)
 
     @property
     def stats(self) -> CacheStatistics:
         with self._lock:
-            return CacheStatistics(self._hits, self._misses, len(self._responses))
+            counts = self._counts
+            hits, semantic = counts[CacheStatus.HIT], counts[CacheStatus.SEMANTIC]
+            return CacheStatistics(
+                hits + semantic, semantic, counts[CacheStatus.MISS], len(self._responses)
+            )
 
     def clear(self, tenant: str | None = None) -> None:
         """Forget the responses of one tenant, or of all."""
         with self._lock:
-            self._responses.expire()
-            for key in [key for key in self._responses if tenant in (None, key[0])]:
-                self._responses.pop(key, None)
+            for tier in (self._responses, self._alike):
+                tier.expire()
+                for key in [key for key in tier if tenant in (None, key[0])]:
+                    tier.pop(key, None)
 
 
 class CacheSlot:
-    """Where one plan's response goes, for one version of the data."""
+    """Where one request's response goes, for one version of the data."""
 
-    def __init__(self, cache: Cache, plan: Plan, version: Hashable) -> None:
+    def __init__(self, cache: Cache, tenant: str, canonical: bytes, version: Hashable) -> None:
         self._cache = cache
-        self._canonical = plan.canonical + repr(version).encode()
-        self._key = (plan.request.tenant, xxhash.xxh3_128_digest(self._canonical))
+        self._version = repr(version).encode()
+        self._canonical = canonical + self._version
+        self.key = (tenant, xxhash.xxh3_128_digest(self._canonical))
+
+    @property
+    def takes_paraphrases(self) -> bool:
+        return self._cache._semantic is not None
 
     def get(self) -> Response | None:
+        with self._cache._lock:
+            return self._served(self._stored(), CacheStatus.HIT)
+
+    def get_alike(self, meaning: Meaning) -> Response | None:
         cache = self._cache
         with cache._lock:
-            stored = cache._responses.get(self._key)
-            # xxhash does not resist collisions, so an equal hash is not enough.
-            if stored is None or stored[0] != self._canonical:
-                cache._misses += 1
-                return None
-            cache._hits += 1
-        return _detached(stored[1])
+            earlier = [
+                (float(other.vector @ meaning.vector), slot)
+                for other, slot in cache._alike.get(self._alike_key(meaning), ())
+                if not reorders(other.terms, meaning.terms)
+            ]
+            cosine, nearest = max(earlier, key=lambda pair: pair[0], default=(0, None))
+            close = cache._semantic is not None and cosine >= cache._semantic
+            return self._served(
+                nearest._stored() if nearest and close else None, CacheStatus.SEMANTIC
+            )
 
-    def put(self, response: Response) -> None:
-        kept = _detached(replace(response, cache=CacheStatus.HIT))
-        with self._cache._lock:
-            self._cache._responses[self._key] = (self._canonical, kept)
+    def put(self, response: Response, meaning: Meaning | None = None) -> Response:
+        """Count a miss and keep its response, unless the next try may do better."""
+        cache = self._cache
+        with cache._lock:
+            cache._counts[CacheStatus.MISS] += 1
+            if not response.degraded:
+                cache._responses[self.key] = (self._canonical, response)
+                if meaning:
+                    earlier = cache._alike.get(key := self._alike_key(meaning), [])
+                    cache._alike[key] = [*earlier, (meaning, self)][-_PARAPHRASES_COMPARED:]
+        return _detached(response, CacheStatus.MISS)
+
+    def _stored(self) -> Response | None:
+        canonical, response = self._cache._responses.get(self.key, (None, None))
+        # xxhash does not resist collisions, so an equal hash is not enough.
+        return response if canonical == self._canonical else None
+
+    def _served(self, response: Response | None, status: CacheStatus) -> Response | None:
+        if response is None:
+            return None
+        self._cache._counts[status] += 1
+        return _detached(response, status)
+
+    def _alike_key(self, meaning: Meaning) -> tuple[str, bytes]:
+        return self.key[0], meaning.guard + self._version
 
 
-def _detached(response: Response) -> Response:
+def altered(value: T, **changes: object) -> T:
+    """Like dataclasses.replace, and ten times as quick, since it runs no __init__."""
+    changed = object.__new__(type(value))
+    vars(changed).update(vars(value), **changes)
+    return changed
+
+
+def _detached(response: Response, status: CacheStatus) -> Response:
     """A copy that shares no metadata, the one part of a response that can be changed."""
-    hits = tuple(replace(hit, metadata=copy.deepcopy(hit.metadata)) for hit in response.hits)
-    return replace(response, hits=hits)
+    hits = [
+        altered(h, metadata=copy.deepcopy(h.metadata) if h.metadata else {}) for h in response.hits
+    ]
+    return altered(response, hits=tuple(hits), cache=status)

@@ -1,17 +1,25 @@
 """Runs plans through a caller's own pass callback."""
 
 import math
-from collections.abc import AsyncIterable, Awaitable, Callable, Hashable, Iterable, Iterator
+from collections.abc import (
+    AsyncIterable,
+    Awaitable,
+    Callable,
+    Hashable,
+    Iterable,
+    Iterator,
+    Mapping,
+)
 from datetime import tzinfo
 from functools import partial
 
 import numpy as np
 
-from executors.cache import Cache
-from executors.found import Entry, Found, unit_rows
+from executors.cache import Cache, CacheSlot
+from executors.found import Entry, Found, spaced, unit_rows
 from executors.records import Answer, Candidate
 from executors.response import Response
-from executors.rounds import search
+from executors.rounds import search, timed
 from executors.steps import Deadline, Steps, arun, call, gather, run
 from planner.analysis import analyse
 from planner.checks import refusal
@@ -32,14 +40,14 @@ def execute(
     `version` stands for the state of your data: give a new one after a write, and the cache will
     not serve older answers. If the request has a timeout, `run_pass` is called on a worker thread.
     """
-    return run(_execute(plan, run_pass, cache, version))
+    return run(timed(_execute(plan, run_pass, cache, version)))
 
 
 async def aexecute(
     plan: Plan, run_pass: AsyncPassCallback, *, cache: Cache | None = None, version: Hashable = None
 ) -> Response:
     """Like `execute`, with the passes of each round running concurrently."""
-    return await arun(_execute(plan, run_pass, cache, version))
+    return await arun(timed(_execute(plan, run_pass, cache, version)))
 
 
 def _execute(
@@ -50,15 +58,15 @@ def _execute(
     if not isinstance(cache, Cache | None):
         raise refusal("cache", "a Cache or None", cache)
     one = partial(_run_pass, run_pass, plan.request.tz)
-    return (
-        yield from search(
-            plan,
-            lambda passes, timeout: gather([one(each) for each in passes], timeout),
-            Deadline(plan.request.timeout),
-            cache=cache,
-            version=version,
-        )
+    fresh = search(
+        plan,
+        lambda passes, timeout: gather([one(each) for each in passes], timeout),
+        Deadline(plan.request.timeout),
     )
+    if cache is None:
+        return (yield from fresh)
+    slot = CacheSlot(cache, plan.request.tenant, plan.canonical, version)
+    return slot.get() or slot.put((yield from fresh))
 
 
 def _run_pass(run_pass: AsyncPassCallback, tz: tzinfo, asked: Pass) -> Steps[Found]:
@@ -82,11 +90,14 @@ def _entry(candidate: object, tz: tzinfo) -> Entry:
         raise refusal("each item that run_pass returns", "a Candidate", candidate)
     if not isinstance(candidate.text, str):
         raise refusal(f"the text of candidate {candidate.id!r}", "a str", candidate.text)
+    if not isinstance(candidate.metadata, Mapping | None):
+        raise refusal(f"the metadata of {candidate.id!r}", "a mapping", candidate.metadata)
     vectors = None
     if candidate.vector is not None:
         vectors = np.asarray(candidate.vector, np.float32)[np.newaxis]
         if vectors.ndim != 2 or not np.isfinite(vectors).all():
             raise refusal(f"the vector of {candidate.id!r}", "finite numbers", candidate.vector)
+    analysis = analyse(candidate.text, candidate.title)
     return Entry(
         id=candidate.id,
         text=candidate.text,
@@ -97,8 +108,10 @@ def _entry(candidate: object, tz: tzinfo) -> Entry:
         kind=candidate.kind,
         key=candidate.key,
         source=candidate.source,
-        metadata=candidate.metadata,
-        analysis=analyse(candidate.text, candidate.title),
+        stored_metadata=candidate.metadata,
+        line=spaced(" ".join(analysis.terms)),
+        traits=analysis.traits,
+        title_key=analysis.title_key,
         vectors=None if vectors is None else unit_rows(vectors),
         tenant=candidate.tenant,
         complete=candidate.complete,

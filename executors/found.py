@@ -1,5 +1,7 @@
 """What a pass gives the stages, whichever store or callback ran it."""
 
+import copy
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -8,13 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from planner.analysis import Analysis
 from planner.plans import Pass
 
 Vectors = NDArray[np.float32]
 
 
-@dataclass(slots=True, kw_only=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Entry:
     """A record with what ranking needs of it. Searches share entries and never change them."""
 
@@ -27,12 +28,28 @@ class Entry:
     kind: str | None
     key: str | None
     source: str | None
-    metadata: Mapping[str, Any] | None
-    analysis: Analysis
+    stored_metadata: Mapping[str, Any] | str | None  # as JSON, it is read only if it is needed
+    line: str  # its terms, `spaced`
+    traits: int
+    title_key: str | None
     vectors: Vectors | None  # of unit length, one for each passage or one for the whole
     position: int = 0  # orders records of equal time
     tenant: str | None = None
     complete: bool = True
+    length: int = field(init=False)  # in terms
+    seconds: float = field(init=False)  # since 1970; a record without a time is the oldest
+
+    def __post_init__(self) -> None:
+        self.length = self.line.count(" ") // 2
+        self.seconds = self.time.timestamp() if self.time else -np.inf
+
+    @property
+    def metadata(self) -> dict[str, Any] | None:
+        """A copy, which the caller may keep and change."""
+        stored = self.stored_metadata
+        if isinstance(stored, str):
+            return {} if stored == "{}" else dict(json.loads(stored))
+        return None if stored is None else copy.deepcopy(dict(stored))
 
     @property
     def is_turn(self) -> bool:
@@ -41,8 +58,12 @@ class Entry:
 
     @property
     def place(self) -> tuple[float, int]:
-        """Where the record stands in time. One without a time is the oldest."""
-        return (self.time.timestamp() if self.time else -np.inf, self.position)
+        return self.seconds, self.position
+
+
+def spaced(terms: str) -> str:
+    """Each term between spaces of its own, so that str.count and str.find match it whole."""
+    return f" {terms.replace(' ', '  ')} " if terms else ""
 
 
 class TermStatistics(NamedTuple):

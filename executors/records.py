@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from planner.times import TimeLike
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class RecordFields:
     """What records and hits have in common."""
 
@@ -31,7 +31,7 @@ class RecordFields:
         return values | {"time": self.time and self.time.isoformat()}
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Record(RecordFields):
     """Something remembered. `time` is when it happened, in UTC."""
 

@@ -26,7 +26,7 @@ class CacheStatus(StrEnum):
     OFF = "off"
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Hit(RecordFields):
     """A record that was found. `passage` is the part of its text that fits the question best."""
 
@@ -66,7 +66,7 @@ class Relaxation:
     after: str
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Response:
     """Hits, best first, and whether they are enough."""
 

@@ -2,14 +2,14 @@
 
 import logging
 import time
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
-from executors.cache import Cache, CacheSlot
+from executors.cache import altered
 from executors.errors import DeadlineError, PassError
 from executors.found import Found, Outcome
-from executors.response import CacheStatus, PassTrace, Response
+from executors.response import PassTrace, Response
 from executors.stages.answer import answer, rerank_texts, reranked
 from executors.stages.follow_ups import follow_ups, rewritten
 from executors.stages.hops import Lead
@@ -73,25 +73,20 @@ def search(
     plan: Plan,
     run_round: RoundRunner,
     deadline: Deadline,
-    *,
-    cache: Cache | None = None,
-    version: Hashable = None,
     reranker: Reranker | None = None,
     rewriter: Rewriter | None = None,
 ) -> Steps[Response]:
+    log = Log()
+    standing = yield from gather_evidence(plan, run_round, deadline, log, rewriter)
+    if reranker and plan.request.rerank is not False:
+        standing = yield from _rerank(plan, standing, reranker, deadline, log)
+    return answer(plan, standing, log.traces, log.degradations)
+
+
+def timed(steps: Steps[Response]) -> Steps[Response]:
     started = time.perf_counter()
-    slot = None if cache is None else CacheSlot(cache, plan, version)
-    response = slot.get() if slot else None
-    if response is None:
-        log = Log()
-        standing = yield from gather_evidence(plan, run_round, deadline, log, rewriter)
-        if reranker and plan.request.rerank is not False:
-            standing = yield from _rerank(plan, standing, reranker, deadline, log)
-        status = CacheStatus.MISS if slot else CacheStatus.OFF
-        response = answer(plan, standing, log.traces, log.degradations, status)
-        if slot and not response.degraded:  # the next try may do better
-            slot.put(response)
-    return replace(response, elapsed_ms=(time.perf_counter() - started) * 1000)
+    response = yield from steps
+    return altered(response, elapsed_ms=(time.perf_counter() - started) * 1000)
 
 
 def gather_evidence(

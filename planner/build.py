@@ -92,7 +92,7 @@ def _first_round(
         return replace(template, purpose=purpose, limit=limit, filter=template.filter & narrowing)
 
     yield from searches(template)
-    if settings.uses(Signal.TITLES):
+    if PassKind.TITLE in catalog.passes and settings.uses(Signal.TITLES):
         keys = tuple(title_candidates(request.question, capitalised=False))
         yield replace(template, kind=PassKind.TITLE, query="", targets=keys)
     for purpose, narrowing in _soft_constraints(request, reading, settings):

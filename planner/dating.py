@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from enum import StrEnum
 
 from planner.english import BASE_FORMS, word_set
 from planner.errors import InputError
@@ -32,6 +33,20 @@ def time_phrases(request: Request) -> tuple[TimePhrase, ...]:
     return one
 
 
+class Age(StrEnum):
+    """All that planning makes of the clock, once a phrase has its window."""
+
+    AHEAD = "ahead"
+    RECENT = "recent"
+    OLD = "old"
+
+
+def age_of(window: Window, now: datetime | None) -> Age:
+    if now is None or window.since is None or now - window.since > _RECENT_SPAN:
+        return Age.OLD
+    return Age.AHEAD if window.since > now else Age.RECENT
+
+
 def dates_conversation(
     phrase: TimePhrase, words: Sequence[Word], now: datetime | None, *, alone: bool
 ) -> bool:
@@ -39,8 +54,8 @@ def dates_conversation(
 
     `alone` says that the question has nothing else to go by.
     """
-    window = phrase.window
-    if (now and window.since and window.since > now) or _is_possessive(phrase, words):
+    age = age_of(phrase.window, now)
+    if age is Age.AHEAD or _is_possessive(phrase, words):
         return False
     before = [
         BASE_FORMS.get(word.bare, word.bare)
@@ -59,8 +74,7 @@ def dates_conversation(
         return True
     # In "what did I say about my trip in May" the date may be the trip's. It is taken for the
     # conversation's only if a participant asks about the last days.
-    lately = bool(now and window.since and now - window.since <= _RECENT_SPAN)
-    return lately and not _PARTICIPANTS.isdisjoint(before[:verb])
+    return age is Age.RECENT and not _PARTICIPANTS.isdisjoint(before[:verb])
 
 
 def hull(windows: Sequence[Window]) -> Window:

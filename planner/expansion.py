@@ -31,11 +31,15 @@ _WORDINGS = tuple(
     )
 )
 _WORDINGS_BY_TERM = {term: line for line in _WORDINGS for term in terms(" ".join(line))}
+_ALTERNATIVES = {
+    term: tuple(dict.fromkeys(other for other in terms(" ".join(line)) if other != term))
+    for term, line in _WORDINGS_BY_TERM.items()
+}
 
 
-def alternatives(term: str) -> list[str]:
+def alternatives(term: str) -> tuple[str, ...]:
     """Other terms in which a record may say the same."""
-    return [other for other in terms(" ".join(_WORDINGS_BY_TERM.get(term, ()))) if other != term]
+    return _ALTERNATIVES.get(term, ())
 
 
 def expansions(reading: Reading) -> list[str]:

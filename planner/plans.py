@@ -2,9 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
-from datetime import datetime
 from enum import StrEnum
-from functools import cached_property
 from typing import Any
 
 import xxhash
@@ -16,6 +14,7 @@ from planner.filters import Filter
 from planner.reading import Reading
 from planner.request import Request
 from planner.settings import Settings
+from planner.signature import canonical, to_json
 
 
 class Purpose(StrEnum):
@@ -61,7 +60,7 @@ class Pass:
             "purpose": self.purpose.value,
             "query": self.query,
             "limit": self.limit,
-            "filter": json.loads(_to_json(self.filter)),
+            "filter": json.loads(to_json(self.filter)),
             "kinds": list(self.kinds),
         }
 
@@ -88,14 +87,11 @@ class Plan:
     def max_rounds(self) -> int:
         return self.request.max_rounds
 
-    @cached_property
+    @property
     def canonical(self) -> bytes:
         """All that decides the answer, as canonical JSON: windows, not the clock behind them."""
-        options = vars(self.request) | {"now": None, "timeout": None}
-        reading = self.reading
-        resolved = (reading.windows, reading.dates_conversation, reading.threads)
-        environment = (self.catalog.digest, self.settings.digest)
-        return _to_json([options, resolved, environment]).encode()
+        catalog = to_json([self.catalog.digest, self.reading.threads]).encode()
+        return canonical(self.request, self.settings) + catalog
 
     @property
     def signature(self) -> str:
@@ -147,13 +143,3 @@ class Plan:
             *([f"kind {', '.join(self.kinds)}"] if self.kinds else []),
             *([str(self.request.prefer)] if self.request.prefer else []),
         ]
-
-
-def _to_json(value: object) -> str:
-    return json.dumps(value, sort_keys=True, separators=(",", ":"), default=_plain)
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, Filter):
-        return value.to_dict()
-    return value.isoformat() if isinstance(value, datetime) else repr(value)

@@ -32,7 +32,6 @@ class Weights(NamedTuple):
     before_match: float = 0.59
     two_after_match: float = 1.15  # most often the same speaker, going on
     thread_match: float = 3.08  # the best match in its thread
-    thread_share: float = -0.32  # the share of the question's words in its thread
     sole_thread: float = 0.9  # no other thread has as large a share
     first_mention: float = 1.0  # it is the first in its thread to use the words
 

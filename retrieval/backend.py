@@ -10,6 +10,7 @@ from typing import Any
 
 from executors.cache import Cache
 from executors.errors import StoreError
+from executors.locks import Locks
 from executors.rounds import Reranker, Rewriter
 from executors.steps import Steps
 from executors.stores.base import Store
@@ -31,6 +32,7 @@ class Backend:
     cache: Cache | None
     reranker: Reranker | None
     rewriter: Rewriter | None
+    turns: Locks
     # Goes into cache keys, so that a Cache given to two Memory objects keeps them apart.
     token: str = field(default_factory=lambda: secrets.token_hex(8))
     opened: bool = False

@@ -7,6 +7,7 @@ from functools import partial, wraps
 from typing import Any, ClassVar, Concatenate, ParamSpec, Self, TypeVar
 
 from executors.cache import Cache
+from executors.locks import Locks
 from executors.rounds import Reranker, Rewriter
 from executors.steps import Steps, arun, run
 from planner.checks import check_name, refusal
@@ -56,6 +57,7 @@ class _Handle:
             cache=Cache() if cache is True else cache or None,
             reranker=reranker,
             rewriter=rewriter,
+            turns=Locks(asynchronous=self._asynchronous),
         )
         self._operations = Operations(backend, check_name("tenant", tenant))
         self._is_view = False
@@ -126,6 +128,7 @@ class Memory(_Handle):
     delete = _blocking(Operations.delete)
     drop_tenant = _blocking(Operations.drop_tenant)
     search = _blocking(Operations.search)
+    search_many = _blocking(Operations.search_many)
     plan = _blocking(Operations.plan)
 
     def close(self) -> None:
@@ -153,6 +156,7 @@ class AsyncMemory(_Handle):
     delete = _awaited(Operations.delete)
     drop_tenant = _awaited(Operations.drop_tenant)
     search = _awaited(Operations.search)
+    search_many = _awaited(Operations.search_many)
     plan = _awaited(Operations.plan)
 
     async def close(self) -> None:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from executors.errors import StoreError
 from executors.records import Record
 from executors.response import Response
-from executors.steps import Steps, call
+from executors.steps import Steps, call, limited
 from executors.stores.rows import Row
 from planner.checks import check_count, check_name, refusal
 from planner.errors import InputError
@@ -19,9 +19,10 @@ from planner.request import Request, SearchOptions, UnknownOptionError
 from retrieval.backend import Backend
 from retrieval.drafts import Details, Draft, draft, stamp
 from retrieval.embedding import read_vector
-from retrieval.searching import Search
+from retrieval.searching import Search, vector_queries
 
 _UPDATE_ATTEMPTS = 100
+_QUESTION_BATCH = 128  # whose query vectors all fit among those that are kept
 
 
 class NotFoundError(InputError, LookupError):
@@ -134,6 +135,31 @@ class Operations:
         prepared = yield from self.prepare(question, vector, options)
         return (yield from prepared.run())
 
+    def search_many(
+        self, questions: Iterable[str], **options: Unpack[SearchOptions]
+    ) -> Steps[list[Response]]:
+        """A response for each question, with their embedding done in batches.
+
+        They share the options, one `now`, and the `timeout`, which is for all of them.
+        """
+        if isinstance(questions, str) or not isinstance(questions, Iterable):
+            raise refusal("questions", "a list of questions", questions)
+        settled = self._settled(options)
+        requests = [Request(question, tenant=self.tenant, **settled) for question in questions]
+        if not requests:
+            return []
+        first = yield from Search.prepare(self.backend, requests[0], None)
+        responses = []
+        for start in range(0, len(requests), _QUESTION_BATCH):
+            searches = [first.of(request) for request in requests[start:][:_QUESTION_BATCH]]
+            queries = [query for each in searches for query in vector_queries(each.plan.passes)]
+            yield from limited(
+                self.backend.vectoriser.for_queries(queries), first.deadline.remaining
+            )
+            for each in searches:
+                responses.append((yield from each.run()))
+        return responses
+
     def plan(self, question: str, **options: Unpack[SearchOptions]) -> Steps[Plan]:
         """The plan that `search` would run. No model is loaded."""
         return (yield from self.prepare(question, None, options)).plan
@@ -141,15 +167,21 @@ class Operations:
     def prepare(
         self, question: str, vector: ArrayLike | None, options: SearchOptions
     ) -> Steps[Search]:
-        backend, settled = self.backend, options.copy()
+        request = Request(question, tenant=self.tenant, **self._settled(options))
+        return Search.prepare(
+            self.backend, request, None if vector is None else read_vector(vector)
+        )
+
+    def _settled(self, options: SearchOptions) -> SearchOptions:
+        """With this Memory's clock and zone for what the caller left out."""
         if "tenant" in options:
             raise UnknownOptionError("to search another tenant, use for_tenant(name).search(...)")
+        settled = options.copy()
         if settled.get("now") is None:
-            settled["now"] = backend.now()
+            settled["now"] = self.backend.now()
         if settled.get("tz") is None:
-            settled["tz"] = backend.tz
-        request = Request(question, tenant=self.tenant, **settled)
-        return Search.prepare(backend, request, None if vector is None else read_vector(vector))
+            settled["tz"] = self.backend.tz
+        return settled
 
     def _drafts(self, records: Iterable[Mapping[str, Any]]) -> list[Draft]:
         now, drafts = self.backend.now(), []

@@ -1,12 +1,12 @@
 """Joins a request to a store: takes a view of the tenant, plans, embeds, and runs the rounds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from executors.cache import CacheSlot, Meaning
 from executors.errors import DeadlineError
 from executors.found import Found, Vectors
 from executors.response import Response
-from executors.rounds import search
+from executors.rounds import search, timed
 from executors.steps import Deadline, Steps, limited
 from executors.stores.base import View
 from planner.build import plan
@@ -14,18 +14,25 @@ from planner.catalog import PassKind
 from planner.errors import InputError
 from planner.plans import Pass, Plan
 from planner.request import Request
+from planner.signature import canonical, paraphrase_guard
 from retrieval.backend import Backend
 
 
-@dataclass(frozen=True)
 class Search:
-    """A planned search, bound to the view that will answer it."""
+    """A request, bound to the view that will answer it."""
 
-    backend: Backend
-    view: View
-    plan: Plan
-    vector: Vectors | None  # the caller's, which then stands for every query
-    deadline: Deadline
+    def __init__(
+        self,
+        backend: Backend,
+        view: View,
+        request: Request,
+        vector: Vectors | None,
+        deadline: Deadline,
+    ) -> None:
+        self.deadline = deadline
+        self._backend, self._view, self._request = backend, view, request
+        self._vector = vector  # the caller's, which then stands for every query
+        self._plan: Plan | None = None
 
     @classmethod
     def prepare(cls, backend: Backend, request: Request, vector: Vectors | None) -> Steps["Search"]:
@@ -34,37 +41,80 @@ class Search:
         deadline = Deadline(request.timeout)
         store = yield from limited(backend.ready(), deadline.remaining)
         view = yield from limited(store.view(request.tenant), deadline.remaining)
-        embeds = vector is not None or backend.vectoriser.model is not None
-        catalog = view.catalog if embeds else view.catalog.without(PassKind.VECTOR)
         if vector is not None:
             yield from backend.vectoriser.check(len(vector), claim=False)
-        return cls(
-            backend, view, plan(request, catalog, settings=backend.settings), vector, deadline
-        )
+        return cls(backend, view, request, vector, deadline)
+
+    def of(self, request: Request) -> "Search":
+        """Another request on the same view, under the same deadline."""
+        return Search(self._backend, self._view, request, None, self.deadline)
+
+    @property
+    def plan(self) -> Plan:
+        """Made when first needed, which for a cache hit is never."""
+        if self._plan is None:
+            catalog = self._view.catalog
+            if self._vector is None and self._backend.vectoriser.model is None:
+                catalog = catalog.without(PassKind.VECTOR)
+            self._plan = plan(self._request, catalog, settings=self._backend.settings)
+        return self._plan
 
     def run(self) -> Steps[Response]:
-        backend = self.backend
-        given = None if self.vector is None else self.vector.tobytes().hex()
-        return search(
-            self.plan,
-            self.run_round,
-            self.deadline,
-            cache=backend.cache,
-            version=(backend.token, self.view.version, given),
-            reranker=backend.reranker,
-            rewriter=backend.rewriter,
-        )
+        return timed(self._fresh() if self._backend.cache is None else self._through_cache())
 
     def run_round(
         self, passes: Sequence[Pass], timeout: float | None
     ) -> Steps[list[Found | Exception]]:
-        queries = [each.query for each in passes if each.kind is PassKind.VECTOR]
-        if self.vector is not None:
-            vectors = dict.fromkeys(queries, self.vector)
-        else:
-            try:
-                vectors = yield from limited(self.backend.vectoriser.for_queries(queries), timeout)
-            except DeadlineError as late:
-                return [late] * len(passes)
-        as_of = self.plan.request.as_of
-        return (yield from self.view.run(passes, vectors, as_of, self.deadline.remaining))
+        try:
+            vectors = yield from limited(self._vectors(vector_queries(passes)), timeout)
+        except DeadlineError as late:
+            return [late] * len(passes)
+        as_of = self._request.as_of
+        return (yield from self._view.run(passes, vectors, as_of, self.deadline.remaining))
+
+    def _through_cache(self) -> Steps[Response]:
+        backend, request = self._backend, self._request
+        assert backend.cache
+        given = None if self._vector is None else self._vector.tobytes().hex()
+        version = (backend.token, self._view.version, given)
+        slot = CacheSlot(
+            backend.cache, request.tenant, canonical(request, backend.settings), version
+        )
+        if response := slot.get():
+            return response
+        if request.timeout is not None:  # it cannot wait for a search that has longer
+            return (yield from self._fill(slot))
+        # Identical searches take turns, so all but the first find its response in the cache.
+        return (yield from backend.turns.holding(slot.key, self._fill(slot)))
+
+    def _fill(self, slot: CacheSlot) -> Steps[Response]:
+        if response := slot.get():
+            return response
+        meaning = None
+        if slot.takes_paraphrases and self._vector is None:
+            meaning = yield from limited(self._meaning(), self.deadline.remaining)
+            if meaning and (response := slot.get_alike(meaning)):
+                return response
+        return slot.put((yield from self._fresh()), meaning)
+
+    def _meaning(self) -> Steps[Meaning | None]:
+        """From the vectors that the first round needs anyway."""
+        reading = self.plan.reading
+        vectors = yield from self._vectors(vector_queries(self.plan.passes))
+        if reading.topic not in vectors:
+            return None
+        guard = paraphrase_guard(self._request, reading, self._backend.settings)
+        return Meaning(guard, reading.terms, vectors[reading.topic])
+
+    def _fresh(self) -> Steps[Response]:
+        backend = self._backend
+        return search(self.plan, self.run_round, self.deadline, backend.reranker, backend.rewriter)
+
+    def _vectors(self, queries: Sequence[str]) -> Steps[dict[str, Vectors]]:
+        if self._vector is not None:
+            return dict.fromkeys(queries, self._vector)
+        return (yield from self._backend.vectoriser.for_queries(queries))
+
+
+def vector_queries(passes: Sequence[Pass]) -> list[str]:
+    return [each.query for each in passes if each.kind is PassKind.VECTOR]

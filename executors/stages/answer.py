@@ -1,6 +1,5 @@
 """Turns where a search stands into its response."""
 
-import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -48,12 +47,11 @@ def answer(
     standing: Standing,
     traces: Sequence[PassTrace],
     degradations: Sequence[str],
-    cache: CacheStatus,
 ) -> Response:
     request = plan.request
     floor = request.min_score or 0
     label = f"score at least {floor}"
-    rows = [row for row in standing.order if standing.scores[row] >= floor]
+    rows = standing.order[: np.count_nonzero(standing.scores[standing.order] >= floor)]
     rejected, relaxations = list(standing.rejected), list(standing.relaxations)
     if standing.order and not rows and request.relax:
         rows = standing.order
@@ -63,9 +61,11 @@ def answer(
     sides = _representatives(standing, rows)
     entries = [standing.entries[row] for row in rows]
     chosen = choose(entries, standing.scores[rows], request.k, plan.diversity, list(sides))
-    hits = tuple(_hit(plan, standing, rows[at], sides.get(at)) for at in chosen)
+    picked = [rows[at] for at in chosen]
+    explained = zip(chosen, reasons(standing, picked), strict=True)
+    hits = tuple(_hit(plan, standing, rows[at], why, sides.get(at)) for at, why in explained)
     counts = counted(standing.matches)
-    left_out = int(counts.sum() - counts[[rows[at] for at in chosen]].sum())
+    left_out = int(counts.sum() - counts[picked].sum())
     coverage = standing.evidence.coverage if hits else Coverage.NONE
     if coverage is Coverage.DIRECT and (relaxations or not sides.keys() <= set(chosen)):
         coverage = Coverage.PARTIAL
@@ -80,7 +80,7 @@ def answer(
         truncated=left_out > 0,
         degraded="; ".join(dict.fromkeys(degradations)) or None,
         notes=tuple(_notes(plan, standing, hits, int(counts.sum()), left_out)),
-        cache=cache,
+        cache=CacheStatus.OFF,
         elapsed_ms=0.0,
         _reading=tuple(plan.summary()),
     )
@@ -98,9 +98,10 @@ def _representatives(standing: Standing, rows: list[int]) -> dict[int, str]:
     return sides
 
 
-def _hit(plan: Plan, standing: Standing, row: int, side: str | None) -> Hit:
+def _hit(plan: Plan, standing: Standing, row: int, why: list[str], side: str | None) -> Hit:
     entry, score = standing.entries[row], float(standing.scores[row])
-    why = [*reasons(standing, row), *([f"speaks for {side!r}"] if side else [])]
+    if side:
+        why.append(f"speaks for {side!r}")
     broken = objection(entry, plan.constraints) if standing.relaxations else None
     if broken:
         why.append(f"outside {broken.constraint}")
@@ -114,7 +115,7 @@ def _hit(plan: Plan, standing: Standing, row: int, side: str | None) -> Hit:
         kind=entry.kind,
         key=entry.key,
         source=entry.source,
-        metadata=copy.deepcopy(dict(entry.metadata)) if entry.metadata else {},
+        metadata=entry.metadata or {},
         score=score,
         passage=best_passage(standing.matches, entry),
         why=tuple(why) or ("no strong match; among the nearest",),

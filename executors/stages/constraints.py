@@ -20,9 +20,11 @@ def objection(entry: Entry, constraints: Iterable[Constraint]) -> Rejection | No
 def admit(
     entries: Iterable[Entry], constraints: Sequence[Constraint]
 ) -> tuple[list[Entry], list[Rejection]]:
+    if not constraints:
+        return list(entries), []
     admitted, rejected = [], []
     for entry in entries:
-        if constraints and (rejection := objection(entry, constraints)):
+        if rejection := objection(entry, constraints):
             rejected.append(rejection)
         else:
             admitted.append(entry)

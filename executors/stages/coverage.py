@@ -7,7 +7,7 @@ import numpy as np
 from executors.response import Coverage
 from executors.stages.fusion import Fused
 from executors.stages.matching import Matches, Values
-from executors.stages.signals.conversation import adjacent
+from executors.stages.signals.conversation import padded
 from executors.stages.signals.facets import facet_shares
 from planner.analysis import Trait
 from planner.classify import QuestionClass
@@ -38,7 +38,9 @@ def assess(matches: Matches, fused: Fused, order: list[int], *, relaxed: bool) -
     reading, calibration = matches.plan.reading, matches.plan.settings.calibration
     top, best = order[:_JUDGED], order[0]
     features = _features(matches, fused, top)
-    missing_facets = tuple(np.flatnonzero(facet_shares(matches).max(axis=0) < _FACET_MET).tolist())
+    missing_facets = tuple(
+        at for at, share in enumerate(facet_shares(matches).T) if share.max() < _FACET_MET
+    )
     if reading.vague:
         confidence = _TOPICLESS if reading.windows or reading.order else calibration.partial
         if features["out_of_scope"] or (reading.windows and not features["dated"]):
@@ -113,9 +115,9 @@ def _features(matches: Matches, fused: Fused, top: list[int]) -> dict[str, float
 
 def _shares_in_context(matches: Matches, fused: Fused, top: list[int]) -> Values:
     """Each top hit's share of the question, with its neighbours and the hits it is linked to."""
-    before, after = adjacent(matches)
-    held = np.vstack((matches.held, np.zeros_like(matches.importance)))
-    together = np.max([held[top], held[before[top]], held[after[top]]], axis=0)
+    held = padded(matches.held)
+    together = held[np.array([top, matches.before[top], matches.after[top]])].max(axis=0)
     partners = [row for row in top if matches.plan.reading.facets or row in fused.paths]
-    together[0] = np.max([together[0], *held[partners]], axis=0)
+    if partners:
+        together[0] = np.maximum(together[0], held[partners].max(axis=0))
     return np.asarray(together @ matches.importance)

@@ -21,26 +21,27 @@ def choose(
     considered = sorted({*range(min(len(entries), _CONSIDERED * k + 20)), *chosen})
     features = _features([entries[at] for at in considered])
     gain = (1 - strength) * scores[considered] / (scores[0] or 1)
-    redundancy = np.zeros(len(considered))
+    current = gain.copy()
     waiting = [considered.index(at) for at in chosen]
     picked: list[int] = []
     while len(picked) < k:
-        pick = waiting.pop(0) if waiting else int((gain - strength * redundancy).argmax())
+        pick = waiting.pop(0) if waiting else int(current.argmax())
         picked.append(pick)
-        gain[pick] = -np.inf
+        current[pick] = -np.inf
         # Cubed: records on one subject are all somewhat alike, and only near-copies should pay.
-        redundancy = np.maximum(redundancy, (features @ features[pick]) ** 3)
+        alike = features @ features[pick]
+        np.minimum(current, gain - strength * alike * alike * alike, out=current)
     return sorted(considered[pick] for pick in picked)
 
 
 def _features(entries: Sequence[Entry]) -> np.ndarray[tuple[int, ...], np.dtype[np.float32]]:
     """Unit rows whose products are similarities: of vectors if all have them, or else of words."""
-    vectors = [entry.vectors[0] for entry in entries if entry.vectors is not None]
-    if len(vectors) == len(entries) and len({len(vector) for vector in vectors}) == 1:
-        return np.array(vectors)
+    vectors = [entry.vectors for entry in entries if entry.vectors is not None]
+    if len(vectors) == len(entries) and len({each.shape[1] for each in vectors}) == 1:
+        return np.concatenate([each if len(each) == 1 else each[:1] for each in vectors])
     hashed = np.zeros((len(entries), 4096), np.float32)
     columns: dict[str, int] = {}
     for row, entry in enumerate(entries):
-        terms = entry.analysis.terms or (entry.text,)
+        terms = entry.line.split() or [entry.text]
         hashed[row, [columns.setdefault(term, len(columns) % 4096) for term in terms]] = 1
     return unit_rows(hashed[:, : len(columns)])

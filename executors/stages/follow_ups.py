@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 
 from executors.found import Outcome
 from executors.response import Coverage
@@ -31,9 +32,9 @@ def follow_ups(
     if Purpose.HOP in plan.follow_ups:
         leads = find_leads(standing.matches, standing.timed.logits, followed)
         passes += hop_passes(standing.matches, leads, template)
-    asked = {replace(outcome.asked, purpose=Purpose.MAIN) for outcome in outcomes}
-    new = (each for each in passes if replace(each, purpose=Purpose.MAIN) not in asked)
-    return list(dict.fromkeys(new)), (*followed, *leads)
+    asked = {_job(outcome.asked) for outcome in outcomes}
+    new = {job: each for each in passes if (job := _job(each)) not in asked}
+    return list(new.values()), (*followed, *leads)
 
 
 def rewritten(plan: Plan, queries: object) -> list[Pass]:
@@ -49,6 +50,11 @@ def rewritten(plan: Plan, queries: object) -> list[Pass]:
     ]
 
 
+def _job(asked: Pass) -> object:
+    """What a store would have to do, whatever the purpose."""
+    return asked.kind, asked.query, asked.limit, asked.filter, asked.targets
+
+
 def _main_passes(plan: Plan) -> Iterator[Pass]:
     return (each for each in plan.passes if each.purpose is Purpose.MAIN)
 
@@ -56,9 +62,9 @@ def _main_passes(plan: Plan) -> Iterator[Pass]:
 def _deeper(plan: Plan, standing: Standing, outcomes: Sequence[Outcome]) -> Iterator[Pass]:
     """Repeat a full pass with a higher limit, if it was spent on rejects or all of it counts."""
     rejected = {each.id for each in standing.rejected}
-    matches = {
-        e.id for e, fits in zip(standing.entries, counted(standing.matches), strict=True) if fits
-    }
+    matches = set(compress(standing.matches.row_of, counted(standing.matches).tolist()))
+    if not rejected and not matches:
+        return
     for asked, number, found in outcomes:
         if number == outcomes[-1].round and len(found.entries) == asked.limit:
             ids = {entry.id for entry in found.entries}

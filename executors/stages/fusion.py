@@ -43,16 +43,15 @@ def fuse(matches: Matches, leads: Sequence[Lead]) -> Fused:
         if settings.uses(signal):
             own |= measure(matches)
     linked, paths = links(matches, leads)
-    direct = _weighed(matches, own)
-    logits = direct + _weighed(matches, linked)
-    if linked:  # a hop adds to the best match, and does not displace it
-        logits[direct.argmax()] = logits.max() + EDGE
+    logits = _weighed(matches, own)
+    if linked:
+        best = logits.argmax()
+        logits += _weighed(matches, linked)
+        logits[best] = logits.max() + EDGE  # a hop adds to the best match, and does not displace it
     return Fused(logits, own | linked, paths)
 
 
 def _weighed(matches: Matches, features: Features) -> Values:
-    weights = matches.plan.settings.weights
-    return sum(
-        (getattr(weights, name) * values for name, values in features.items()),
-        np.zeros(len(matches)),
-    )
+    weights = [getattr(matches.plan.settings.weights, name) for name in features]
+    values = np.array(list(features.values()), np.float64).reshape(len(features), len(matches))
+    return np.asarray(weights @ values)

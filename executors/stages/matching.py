@@ -1,14 +1,17 @@
 """Measures how each candidate matches the question, in words and in meaning."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import compress, repeat
+from operator import attrgetter, is_not
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from executors import bm25
-from executors.found import Entry, Vectors, unit_rows
-from executors.stages.actors import involves
+from executors.found import Entry, Vectors, spaced
+from executors.stages.actors import spoken_of
 from executors.stages.merge import Pool
 from planner.analysis import Trait
 from planner.expansion import alternatives
@@ -17,177 +20,194 @@ from planner.settings import Signal
 from planner.window import Window
 
 Values = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Rows = NDArray[np.intp]
 
 # A few records say little of how rare a word is, so they are taken as part of this many.
 _FEWEST_RECORDS = 100
 _WORTH_OF_ALTERNATIVE = 0.6  # "chose" for "decide"
+_PLACE = attrgetter("seconds", "position")
 
 
 class Matches:
-    """Arrays with a row for each entry. The same for every store, since they are computed here."""
+    """Arrays with a row for each entry. The same for every store, since they are computed here.
+
+    Loops over the entries go through `map` with built-in functions, which keeps them out of Python.
+    """
 
     def __init__(self, plan: Plan, pool: Pool, entries: Sequence[Entry]) -> None:
-        self.plan = plan
-        self.pool = pool
-        self.entries = entries
-        self.lengths = np.array([len(entry.analysis.terms) for entry in entries], np.float64)
-        self._traits = np.array([entry.analysis.traits for entry in entries], np.int64)
+        self.plan, self.pool, self.entries = plan, pool, entries
+        self.row_of = dict(zip(self.column("id"), range(len(entries)), strict=True))
+        self.actors, self.threads = self.column("actor"), self.column("thread")
+        self.lengths = self.array("length", np.float64)
+        self.seconds = self.array("seconds", np.float64)
+        self._traits = self.array("traits", np.int64)
+        self._lines = self.column("line")
         records = pool.statistics.records if pool.statistics else 2 * len(entries)
         self._records = max(records, _FEWEST_RECORDS)
-        self._counts: dict[str, list[int]] = {}
+
+        idf = np.array(self.idf(plan.reading.terms))
+        counts = self._question_counts()
+        # Each of the question's terms' share of its IDF.
+        self.importance: Values = idf / (idf.sum() or 1)
+        # For each of those terms: 1 if the entry holds it, less if it has it in other words.
+        self.held: Values = np.minimum(counts, 1)
+        self.share: Values = self.held @ self.importance
+        self.words = self._words(counts)
+
+        self._embedded, self._starts, self._passages = _stacked(self.column("vectors"))
+        self.cosines = self._cosines()
+        # A plain blend of words and meaning, from 0 to 1, for one entry to lend another.
+        self.relevance = self.words
+        if self.cosines is not None:
+            meaning = np.maximum(self.cosines, 0)
+            self.relevance = (self.words + (meaning / (meaning.max(initial=0) or 1)) ** 2) / 2
+
+        reading, margins = plan.reading, plan.settings.window_margins
+        self.involved = self.involving(reading.actors)
+        self.near_window = self.during([window.widened(*margins) for window in reading.windows])
+        # From the people and the thread, and about the time, that the question names.
+        self.in_scope = self.involved if reading.actors else np.ones(len(self), bool)
+        if reading.threads:
+            self.in_scope = self.in_scope & self.among(self.threads, reading.threads)
+        if reading.windows:
+            self.in_scope = self.in_scope & self.near_window
+        self.before, self.after = self._adjacent()
 
     def __len__(self) -> int:
         return len(self.entries)
 
-    def has(self, trait: Trait) -> Values:
-        return (self._traits & int(trait) > 0).astype(np.float64)
+    def column(self, field: str) -> list[Any]:
+        return list(map(attrgetter(field), self.entries))
 
-    def counts(self, terms: Sequence[str]) -> Values:
-        """How often each entry holds each term."""
-        for term in terms:
-            if term not in self._counts:
-                self._counts[term] = [entry.analysis.terms.count(term) for entry in self.entries]
-        columns = np.array([self._counts[term] for term in terms], np.float64)
-        return columns.reshape(len(terms), len(self)).T
+    def array(self, field: str, dtype: DTypeLike) -> NDArray[Any]:
+        return np.fromiter(map(attrgetter(field), self.entries), dtype, len(self.entries))
 
-    def idf(self, terms: Sequence[str]) -> Values:
-        statistics = self.pool.statistics
-        known = statistics.frequencies if statistics else {}
-        held = [
-            known[term] if term in known else int(np.count_nonzero(self.counts([term])))
-            for term in terms
-        ]
-        return bm25.idf(held, self._records)
+    def among(self, column: Sequence[object], wanted: Iterable[object]) -> Flags:
+        return np.fromiter(map(frozenset(wanted).__contains__, column), bool, len(column))
+
+    def has(self, trait: Trait) -> Flags:
+        return np.asarray(self._traits & trait.value, bool)
+
+    def counts(self, term: str) -> Values:
+        """How often each entry holds the term."""
+        found = map(str.count, self._lines, repeat(spaced(term)))
+        return np.fromiter(found, np.float64, len(self._lines))
+
+    def find(self, phrase: Sequence[str]) -> Rows:
+        """For each entry: 0 if its terms begin with `phrase`, more if it comes later, else -1."""
+        found = map(str.find, self._lines, repeat(spaced(" ".join(phrase))))
+        return np.fromiter(found, np.intp, len(self._lines))
+
+    def idf(self, terms: Sequence[str]) -> list[float]:
+        known = self.pool.statistics.frequencies if self.pool.statistics else {}
+        held = (known[t] if t in known else np.count_nonzero(self.counts(t)) for t in terms)
+        return [bm25.idf(int(frequency), self._records) for frequency in held]
 
     def rarity(self, terms: Sequence[str]) -> float:
         """1 for terms that together are as rare as a term can be, 0 for those found everywhere."""
-        return min(1.0, float(self.idf(terms).sum() / bm25.idf(0, self._records)))
+        return min(1.0, sum(self.idf(terms)) / bm25.idf(0, self._records))
 
-    def find(self, phrase: Sequence[str]) -> NDArray[np.int64]:
-        """For each entry: 0 if its terms begin with `phrase`, more if it comes later, else -1."""
-        needle = f" {' '.join(phrase)} "
-        return np.array([line.find(needle) for line in self._lines], np.int64)
+    def involving(self, actors: tuple[str, ...]) -> Flags:
+        """Whether one of the actors said it, or is spoken of in it."""
+        if not actors:
+            return np.zeros(len(self), bool)
+        involved = self.among(self.actors, actors)
+        others = ~involved
+        texts = compress(self.column("text"), others.tolist())
+        involved[others] = list(map(spoken_of, texts, repeat(actors)))
+        return involved
 
-    @cached_property
-    def involved(self) -> NDArray[np.bool_]:
-        """Whether an actor whom the question names said it, or is spoken of in it."""
-        actors = self.plan.reading.actors
-        return np.array([involves(entry, actors) for entry in self.entries], bool)
+    def during(self, windows: Sequence[Window]) -> Flags:
+        inside = np.zeros(len(self), bool)
+        for window in windows:
+            since = window.since.timestamp() if window.since else np.finfo(float).min
+            until = window.until.timestamp() if window.until else np.inf
+            inside |= (self.seconds >= since) & (self.seconds < until)
+        return inside
 
-    @cached_property
-    def in_scope(self) -> NDArray[np.bool_]:
-        """Whether it is from the people, the thread and about the time that the question names."""
-        reading = self.plan.reading
-        fits = self.involved.copy() if reading.actors else np.ones(len(self), bool)
-        if reading.threads:
-            fits &= np.array([entry.thread in reading.threads for entry in self.entries], bool)
-        return fits & self.near_window if reading.windows else fits
+    def commonness(self) -> Values:
+        """Each entry's cosine to the direction that the candidates have in common."""
+        centre = np.ones(len(self._passages), np.float32) @ self._passages
+        return self._closeness(centre / (np.sqrt(centre @ centre) or 1))
 
-    @cached_property
-    def near_window(self) -> NDArray[np.bool_]:
-        margins = self.plan.settings.window_margins
-        return self.during([window.widened(*margins) for window in self.plan.reading.windows])
+    @property
+    def likely_cosines(self) -> Values:
+        """`cosines`, or without vectors what is usual for the share of words that match."""
+        return self._usual_cosines() if self.cosines is None else self.cosines
 
-    def during(self, windows: Sequence[Window]) -> NDArray[np.bool_]:
-        times = (entry.time for entry in self.entries)
-        return np.array([t is not None and any(t in each for each in windows) for t in times], bool)
+    def _usual_cosines(self) -> Values:
+        return 0.15 + 0.5 * self.share
 
-    @cached_property
-    def row_of(self) -> dict[str, int]:
-        return {entry.id: row for row, entry in enumerate(self.entries)}
+    def _question_counts(self) -> Values:
+        terms, settings = self.plan.reading.terms, self.plan.settings
+        counts = np.zeros((len(terms), len(self)))
+        for row, term in enumerate(terms if settings.uses(Signal.WORDS) else ()):
+            counts[row] = self.counts(term)
+            for other in alternatives(term) if settings.uses(Signal.EXPANSION) else ():
+                reworded = np.minimum(self.counts(other), _WORTH_OF_ALTERNATIVE)
+                np.maximum(counts[row], reworded, out=counts[row])
+        return counts.T
 
-    @cached_property
-    def importance(self) -> Values:
-        """Each of the question's terms' share of its IDF."""
-        idf = self.idf(self.plan.reading.terms)
-        return idf / (idf.sum() or 1)
-
-    @cached_property
-    def held(self) -> Values:
-        """For each of the question's terms: 1 if the entry holds it, less if in other words."""
-        return np.minimum(self._question_counts, 1)
-
-    @cached_property
-    def share(self) -> Values:
-        """The IDF-weighted share of the question's terms that each entry holds."""
-        return self.held @ self.importance
-
-    @cached_property
-    def words(self) -> Values:
+    def _words(self, counts: Values) -> Values:
         """BM25 as a share of the best, fused with a callback's own scores if it gave any."""
         statistics = self.pool.statistics
-        mean_length = (
-            statistics.mean_length if statistics else self.lengths.sum() / (len(self) or 1)
+        mean = statistics.mean_length if statistics else self.lengths.sum() / (len(self) or 1)
+        scores: Values = (
+            bm25.saturation(counts, self.lengths[:, np.newaxis], mean) @ self.importance
         )
-        earned = bm25.saturation(self._question_counts, self.lengths[:, np.newaxis], mean_length)
-        scores = earned @ self.importance
         scores /= scores.max(initial=0) or 1
         if reported := self.pool.reported:
-            theirs = [reported.get(e.id, own) for e, own in zip(self.entries, scores, strict=True)]
-            return (scores + theirs) / 2
+            return (scores + list(map(reported.get, self.column("id"), scores))) / 2
         return scores
 
-    @cached_property
-    def cosines(self) -> Values | None:
+    def _cosines(self) -> Values | None:
         """The cosine of each entry's best passage to the question, where there are vectors."""
         if (query := self.pool.query_vector) is not None:
-            embedded = np.array([entry.vectors is not None for entry in self.entries], bool)
-            return np.where(embedded, self.closeness(query), self._usual_cosines)
+            cosines = self._closeness(query)
+            return np.where(self._embedded, cosines, self._usual_cosines())
         if reported := self.pool.cosines:
             floor = 0.8 * min(reported.values())  # below all that the vector pass returned
             return np.array([reported.get(entry.id, floor) for entry in self.entries])
         return None
 
-    @cached_property
-    def likely_cosines(self) -> Values:
-        """`cosines`, or without vectors what is usual for the share of words that match."""
-        return self._usual_cosines if self.cosines is None else self.cosines
-
-    @cached_property
-    def relevance(self) -> Values:
-        """A plain blend of words and meaning, from 0 to 1, for one entry to lend another."""
-        if self.cosines is None:
-            return self.words
-        meaning = np.maximum(self.cosines, 0)
-        return (self.words + (meaning / (meaning.max(initial=0) or 1)) ** 2) / 2
-
-    @cached_property
-    def centre(self) -> Vectors:
-        """The direction that the candidates have in common."""
-        return unit_rows(self._passages[2].sum(axis=0))
-
-    def closeness(self, vector: Vectors) -> Values:
-        owners, starts, matrix = self._passages
+    def _closeness(self, vector: Vectors) -> Values:
         cosines = np.zeros(len(self))
-        if owners:
-            cosines[owners] = np.maximum.reduceat(matrix @ vector, starts)
+        if len(self._passages):
+            each = self._passages @ vector
+            best = each if self._starts is None else np.maximum.reduceat(each, self._starts)
+            cosines[self._embedded] = best
         return cosines
 
-    @property
-    def _usual_cosines(self) -> Values:
-        return 0.15 + 0.5 * self.share
+    def _adjacent(self) -> tuple[Rows, Rows]:
+        """The row before and after each, in its thread. The row past the last stands for none."""
+        none = len(self)
+        before, after = [none] * (none + 1), [none] * (none + 1)
+        for asked, _, found in self.pool.runs:
+            threads = defaultdict(list)
+            for entry in sorted(found.entries, key=_PLACE):
+                threads[entry.thread].append(entry.id)
+            anchors = set(asked.targets)
+            for ids in threads.values():
+                rows = list(map(self.row_of.get, ids, repeat(none)))
+                # Only around an anchor is it certain that nothing lies between two entries.
+                for at in (at for at, id in enumerate(ids) if id in anchors):
+                    for left in range(
+                        max(at - asked.reach, 0), min(at + asked.reach, len(ids) - 1)
+                    ):
+                        before[rows[left + 1]], after[rows[left]] = rows[left], rows[left + 1]
+        before[none] = after[none] = none
+        return np.array(before), np.array(after)
 
-    @cached_property
-    def _lines(self) -> list[str]:
-        return [f" {' '.join(entry.analysis.terms)} " for entry in self.entries]
 
-    @cached_property
-    def _passages(self) -> tuple[list[int], list[int], Vectors]:
-        held = {row: e.vectors for row, e in enumerate(self.entries) if e.vectors is not None}
-        if len({vectors.shape[1] for vectors in held.values()}) != 1:
-            return [], [], np.zeros((0, 0), np.float32)
-        starts = np.cumsum([0, *map(len, held.values())])[:-1].tolist()
-        return list(held), starts, np.concatenate(list(held.values()))
-
-    @cached_property
-    def _question_counts(self) -> Values:
-        terms = self.plan.reading.terms
-        if not self.plan.settings.uses(Signal.WORDS):
-            return np.zeros((len(self), len(terms)))
-        counts = self.counts(terms)
-        if self.plan.settings.uses(Signal.EXPANSION):
-            for column, term in enumerate(terms):
-                if others := alternatives(term):
-                    reworded = self.counts(others).any(axis=1) * _WORTH_OF_ALTERNATIVE
-                    counts[:, column] = np.maximum(counts[:, column], reworded)
-        return counts
+def _stacked(each: list[Vectors | None]) -> tuple[Flags, Rows | None, Vectors]:
+    """Which entries have vectors, where each one's begin (None if one each), and the vectors."""
+    embedded = np.fromiter(map(is_not, each, repeat(None)), bool, len(each))
+    present = [vectors for vectors in each if vectors is not None]
+    try:
+        matrix = np.concatenate(present)
+    except ValueError:  # none at all, or a callback's of differing sizes
+        return np.zeros(len(each), bool), None, np.zeros((0, 0), np.float32)
+    if len(matrix) == len(present):
+        return embedded, None, matrix
+    return embedded, np.cumsum([0, *map(len, present[:-1])]), matrix

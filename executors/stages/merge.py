@@ -31,10 +31,10 @@ def merge(plan: Plan, outcomes: Sequence[Outcome]) -> Pool:
     for outcome in outcomes:
         asked, _, found = outcome
         for entry in found.entries:
-            if entry.tenant is None or entry.tenant == tenant:
-                pool.entries.setdefault(entry.id, entry)
-            else:
+            if entry.tenant is not None and entry.tenant != tenant:
                 pool.foreign.append(entry.id)
+            elif entry.id not in pool.entries:
+                pool.entries[entry.id] = entry
         pool.current.update(found.current)
         if found.statistics:
             frequencies.update(found.statistics.frequencies)

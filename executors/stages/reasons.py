@@ -1,7 +1,5 @@
 """Says why a hit is there, and which of its passages fits the question."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from executors.found import Entry
@@ -27,26 +25,31 @@ _MENTIONS = {
 _CLOSE_IN_MEANING = 0.25
 
 
-def reasons(standing: Standing, row: int) -> Iterator[str]:
+def reasons(standing: Standing, rows: list[int]) -> list[list[str]]:
     matches, features = standing.matches, standing.fused.features
-    reading, entry = matches.plan.reading, matches.entries[row]
-    held = zip(reading.spellings, matches.held[row].tolist(), strict=True)
-    if words := dict.fromkeys(
-        word if has == 1 else f"{word} (reworded)" for word, has in held if has
-    ):
-        yield f"words: {', '.join(words)}"
-    if matches.cosines is not None and matches.cosines[row] >= _CLOSE_IN_MEANING:
-        yield f"close in meaning ({matches.cosines[row]:.2f})"
-    if "actor" in features and features["actor"][row]:
-        yield f"by {entry.actor}" if entry.actor in reading.actors else "about someone named"
-    for name, (least, wording) in _MENTIONS.items():
-        if name in features and features[name][row] >= least:
-            yield wording
-    for table in (standing.fused.paths, standing.timed.reasons):
-        if row in table:
-            yield table[row]
-    if standing.reranked:
-        yield "scored by the reranker"
+    reading, at = matches.plan.reading, np.array(rows, np.intp)
+    held, involved = matches.held[at].tolist(), matches.involved[at].tolist()
+    cosines = [0] * len(rows) if matches.cosines is None else matches.cosines[at].tolist()
+    mentions = [
+        (wording, (features[name][at] >= least).tolist())
+        for name, (least, wording) in _MENTIONS.items()
+        if name in features
+    ]
+    tables = (standing.fused.paths, standing.timed.reasons)
+    found = []
+    for place, row in enumerate(rows):
+        why, actor = [], matches.actors[row]
+        pairs = zip(reading.spellings, held[place], strict=True)
+        if words := [word if has == 1 else f"{word} (reworded)" for word, has in pairs if has]:
+            why.append(f"words: {', '.join(dict.fromkeys(words))}")
+        if cosines[place] >= _CLOSE_IN_MEANING:
+            why.append(f"close in meaning ({cosines[place]:.2f})")
+        if involved[place]:
+            why.append(f"by {actor}" if actor in reading.actors else "about someone named")
+        why += [wording for wording, applies in mentions if applies[place]]
+        why += [table[row] for table in tables if row in table]
+        found.append([*why, "scored by the reranker"] if standing.reranked else why)
+    return found
 
 
 def best_passage(matches: Matches, entry: Entry) -> str:

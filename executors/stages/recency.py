@@ -36,7 +36,7 @@ def apply_recency(matches: Matches, logits: Values, current: dict[str, Entry]) -
     reasons: dict[int, str] = {}
     successors = {
         row: successor
-        for row, entry in enumerate(matches.entries)
+        for row, entry in enumerate(matches.entries if current else ())
         if entry.key and (successor := current.get(entry.key)) and entry.place < successor.place
     }
     if len(matches) and plan.settings.uses(Signal.RECENCY):
@@ -63,7 +63,7 @@ def _promote_successors(
 def _order_by_time(matches: Matches, logits: Values, order: Order, reasons: dict[int, str]) -> None:
     """The records that fit the question equally well trade places, to stand in order of time."""
     best = int(logits.argmax())
-    peers = np.array([entry.time is not None for entry in matches.entries])
+    peers = np.isfinite(matches.seconds)
     if matches.in_scope[best]:
         peers &= matches.in_scope
     if not matches.plan.reading.vague:

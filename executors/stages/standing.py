@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from executors.stages.recency import Timed, apply_recency, current_by_key
 from planner.constraints import Constraint, Reason
 from planner.plans import Plan, Purpose
 
+_KEY = attrgetter("key")
 _ON_TOPIC_SHARE = 0.5
 _ON_TOPIC_COSINE = 0.4
 _SCORE_SPREAD = 0.2  # how fast scores fall away from the best, for each unit of log-odds
@@ -51,9 +53,9 @@ def take_stock(
     if may_relax and any(each.looser for each in constraints):
         constraints, relaxations = relax(constraints, seen, _topic_test(plan, pool, seen))
     admitted, rejected = admit(seen, constraints)
-    current = current_by_key(seen, plan.request.as_of) | pool.current
-    keys = dict.fromkeys(entry.key for entry in admitted if entry.key in current)
-    heirs = (current[key] for key in keys if key and current[key].id not in pool.entries)
+    current = current_by_key(filter(_KEY, seen), plan.request.as_of) | pool.current
+    keys = dict.fromkeys(filter(current.__contains__, map(_KEY, admitted)))
+    heirs = (current[key] for key in keys if current[key].id not in pool.entries)
     matches = Matches(plan, pool, admitted + admit(heirs, constraints)[0])
     fused = fuse(matches, leads)
     timed = apply_recency(matches, fused.logits, current)
@@ -101,8 +103,8 @@ def _topic_test(plan: Plan, pool: Pool, entries: Sequence[Entry]) -> Callable[[E
 
 def _ranked(matches: Matches, logits: Values) -> list[int]:
     """Ties go to the later record, then to the one found first. Ids play no part."""
-    times = [entry.place[0] for entry in matches.entries]
-    return list(np.lexsort((np.negative(times), -logits.round(5))).tolist())
+    order: list[int] = np.lexsort((-matches.seconds, -logits.round(5))).tolist()
+    return order
 
 
 def _scores(logits: Values, confidence: float) -> Values:

@@ -2,13 +2,13 @@
 
 import json
 from datetime import UTC, datetime, timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from executors.found import Entry, Vectors
+from executors.found import Entry, Vectors, spaced
 from executors.records import Record
-from planner.analysis import ANALYSER_VERSION, Analysis, analyse
+from planner.analysis import ANALYSER_VERSION, analyse
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
@@ -67,27 +67,37 @@ class Row(NamedTuple):
         return np.frombuffer(self.vectors, "<f4").reshape(self.passages, -1)
 
     def record(self) -> Record:
-        return Record(**self._record_fields())
-
-    def entry(self, vectors: Vectors | None) -> Entry:
-        analysis = Analysis(tuple(self.terms.split()), self.traits, self.title_key)
-        return Entry(
-            **self._record_fields(), analysis=analysis, vectors=vectors, position=self.position
+        return Record(
+            id=self.id,
+            text=self.text,
+            time=from_milliseconds(self.time),
+            actor=self.actor,
+            thread=self.thread,
+            title=self.title,
+            kind=self.kind,
+            key=self.key,
+            source=self.source,
+            metadata=json.loads(self.metadata),
         )
 
-    def _record_fields(self) -> dict[str, Any]:
-        return {
-            "id": self.id,
-            "text": self.text,
-            "time": from_milliseconds(self.time),
-            "actor": self.actor,
-            "thread": self.thread,
-            "title": self.title,
-            "kind": self.kind,
-            "key": self.key,
-            "source": self.source,
-            "metadata": {} if self.metadata == "{}" else json.loads(self.metadata),
-        }
+    def entry(self, vectors: Vectors | None) -> Entry:
+        return Entry(  # by position, since a search makes hundreds
+            self.id,
+            self.text,
+            from_milliseconds(self.time),
+            self.actor,
+            self.thread,
+            self.title,
+            self.kind,
+            self.key,
+            self.source,
+            self.metadata,
+            spaced(self.terms),
+            self.traits,
+            self.title_key,
+            vectors,
+            self.position,
+        )
 
 
 def to_milliseconds(moment: datetime) -> int:

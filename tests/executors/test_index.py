@@ -1,9 +1,13 @@
 import bm25s
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from executors.found import unit_rows
 from executors.stores.index.postings import Postings
+from executors.stores.index.selection import highest
+from executors.stores.index.vectors import VectorIndex
 from retrieval import Memory, Settings
 from retrieval.memory import operations_of
 
@@ -72,3 +76,41 @@ def test_tenants_over_the_budget_are_evicted_and_still_answer():
 
         assert [view.search("boiler").hits[0].id for view in views * 2] == added * 2
         assert list(operations_of(memory).backend.store._indexes._indexes) == ["c"]
+
+
+@given(st.integers(0, 9), st.integers(1, 12), st.sampled_from([0.002, 0.5, 1]))
+def test_the_highest_scores_are_those_that_sorting_finds(seed, count, share):
+    random = np.random.default_rng(seed)
+    scores, allowed = random.integers(0, 2000, 5000), random.random(5000) < share
+    ranked = np.sort(scores[allowed & (scores > 0)])[::-1][:count]
+
+    found = highest(scores, allowed, count, above=0)
+
+    assert found.tolist() == np.flatnonzero(allowed & (scores >= ranked[-1])).tolist()
+
+
+@pytest.mark.parametrize("share", [0.01, 0.5, 1])
+def test_a_large_index_finds_the_nearest_passages_under_any_filter(share):
+    random = np.random.default_rng(0)
+    counts = random.integers(0, 3, 70_000)  # enough vectors for two chunks
+    topics = random.standard_normal((700, 384), np.float32)
+    vectors = topics[random.integers(700, size=counts.sum())]
+    vectors = unit_rows(vectors + random.standard_normal(vectors.shape, np.float32))
+    index, first = VectorIndex(), counts[:100].sum()
+    index.add(counts[:100].tolist(), vectors[:first].tobytes())
+    index.add(counts[100:].tolist(), vectors[first:].tobytes())
+    allowed, query = random.random(len(counts)) < share, unit_rows(topics[0])
+    exact = np.full(len(counts), -np.inf)
+    np.maximum.at(exact, np.arange(len(counts)).repeat(counts), vectors @ query)
+    best = np.argsort(-np.where(allowed, exact, -np.inf))[:10]
+
+    slots, cosines = index.near(query)(allowed, 10)
+
+    assert allowed[slots].all()
+    np.testing.assert_allclose(cosines[slots.searchsorted(best)], exact[best], atol=0.005)
+    np.testing.assert_allclose(
+        np.concatenate([v for v in index.of(range(len(counts))) if v is not None]),
+        vectors,
+        atol=0.002,
+    )
+    assert index.size < vectors.nbytes / 2

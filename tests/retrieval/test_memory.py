@@ -4,6 +4,8 @@ import asyncio
 import inspect
 import shutil
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,7 @@ from huggingface_hub import hf_hub_download
 
 from retrieval import AsyncMemory, Cache, Embedder, InputError, Memory, ModelError
 from retrieval.embedding import DEFAULT_MODEL, embed_with
+from tests.models import embed
 
 
 def ids(response):
@@ -127,16 +130,91 @@ def test_a_blocking_embedder_does_not_block_the_event_loop():
 
 
 def test_an_async_embedder_needs_the_async_class_and_sync_calls_work_in_a_loop():
-    async def embed(texts):
+    async def remote(texts):
         return [[1, 0]] * len(texts)
 
     async def scenario():
-        with Memory(":memory:", embedder=embed) as memory:
+        with Memory(":memory:", embedder=remote) as memory:
             assert memory.count() == 0
             with pytest.raises(InputError, match="AsyncMemory"):
                 memory.add("boiler")
-        async with AsyncMemory(":memory:", embedder=embed) as memory:
+        async with AsyncMemory(":memory:", embedder=remote) as memory:
             await memory.add("boiler", id="a")
             return await memory.search("unrelated")
 
     assert ids(asyncio.run(scenario())) == ["a"]
+
+
+def counting(asked):
+    def queries(texts):
+        asked.append(texts)
+        return embed(texts)
+
+    return Embedder(DEFAULT_MODEL, embed, queries)
+
+
+def test_the_queries_of_a_round_are_embedded_together_and_only_once():
+    asked = []
+    with Memory(":memory:", embedder=counting(asked)) as memory:
+        memory.add("Kafka is fast")
+
+        memory.search("Kafka vs SQS")
+        memory.search("Kafka vs SQS", k=3)
+
+    assert asked == [["Kafka vs SQS", "Kafka", "SQS"]]
+
+
+def test_search_many_agrees_with_search_and_embeds_in_one_batch():
+    asked, questions = [], ["boiler", "who fixed the roof", "boiler"]
+    with Memory(":memory:", embedder=counting(asked), cache=False) as memory:
+        memory.add_many([{"text": "boiler serviced"}, {"text": "Bo fixed the roof"}])
+
+        together = memory.search_many(questions, k=1)
+
+        assert asked == [questions[:2]]
+        assert together == [memory.search(question, k=1) for question in questions]
+        with pytest.raises(InputError, match="a list of questions"):
+            memory.search_many("boiler")
+
+
+def test_identical_searches_in_threads_share_one_execution():
+    reranked, arrived = [], threading.Barrier(8)
+
+    def rerank(question, texts):
+        reranked.append(question)
+        time.sleep(0.2)  # so that the others are under way before the response is cached
+        return [1.0]
+
+    def search(_):
+        arrived.wait()
+        return ids(memory.search("boiler"))
+
+    with (
+        Memory(":memory:", embedder=None, reranker=rerank) as memory,
+        ThreadPoolExecutor(8) as pool,
+    ):
+        memory.add("boiler", id="a")
+
+        assert list(pool.map(search, range(8))) == [["a"]] * 8
+    assert reranked == ["boiler"]
+
+
+def test_tasks_that_wait_for_an_identical_search_survive_its_cancellation():
+    async def scenario():
+        calls, entered = [], asyncio.Event()
+
+        async def rerank(question, texts):
+            calls.append(question)
+            entered.set()
+            await asyncio.sleep(60 if len(calls) == 1 else 0)
+            return [1.0]
+
+        async with AsyncMemory(":memory:", embedder=None, reranker=rerank) as memory:
+            await memory.add("boiler", id="a")
+            first = asyncio.create_task(memory.search("boiler"))
+            await entered.wait()
+            others = asyncio.gather(*(memory.search("boiler") for _ in range(50)))
+            first.cancel()
+            return [ids(response) for response in await others], len(calls)
+
+    assert asyncio.run(scenario()) == ([["a"]] * 50, 2)

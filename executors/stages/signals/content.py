@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from executors.stages.matching import Matches, Values
+from executors.stages.matching import Flags, Matches, Values
 from planner.classify import QuestionClass
 from planner.names import plain_words
 from planner.text import terms
 
-Features = dict[str, Values]
+Features = dict[str, Values | Flags]
 
 _NEARLY_THE_BEST = 0.9
 _LEAST_COUNTED = 0.5  # share of the question's words
@@ -26,20 +25,24 @@ def meaning(matches: Matches) -> Features:
 
 def identifiers(matches: Matches) -> Features:
     codes = matches.plan.reading.identifiers
-    return {"identifier": (matches.counts(codes) > 0).mean(axis=1)} if codes else {}
+    return (
+        {"identifier": np.mean([matches.counts(code) > 0 for code in codes], axis=0)}
+        if codes
+        else {}
+    )
 
 
 def names(matches: Matches) -> Features:
     """A name from the question, whole. The fewer candidates hold it, the more it tells."""
-    holders = np.array([matches.find(name) >= 0 for name in matches.plan.reading.names])
-    if not holders.size:
+    if not matches.plan.reading.names:
         return {}
+    holders = np.array([matches.find(name) >= 0 for name in matches.plan.reading.names])
     return {"name": (holders / np.maximum(holders.sum(axis=1, keepdims=True), 1)).max(axis=0)}
 
 
 def titles(matches: Matches) -> Features:
     """A title that the question names, worth more the more of the question it makes up."""
-    keys = [entry.analysis.title_key for entry in matches.entries]
+    keys = matches.column("title_key")
     if not any(keys):
         return {}
     importance = dict(zip(matches.plan.reading.terms, matches.importance, strict=True))
@@ -63,10 +66,11 @@ def named_titles(text: str, keys: Sequence[str | None]) -> set[str]:
 
 
 def aggregation(matches: Matches) -> Features:
-    return {"counted": counted(matches).astype(np.float64)}
+    counting = matches.plan.reading.is_a(QuestionClass.AGGREGATION)
+    return {"counted": counted(matches)} if counting else {}
 
 
-def counted(matches: Matches) -> NDArray[np.bool_]:
+def counted(matches: Matches) -> Flags:
     """The entries that an aggregation counts; none for a question of another class."""
     reading = matches.plan.reading
     if not reading.is_a(QuestionClass.AGGREGATION):

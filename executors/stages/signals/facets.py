@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from executors.stages.actors import involves
 from executors.stages.matching import Matches, Values
 
 
@@ -15,5 +14,5 @@ def facet_shares(matches: Matches) -> Values:
             weights = matches.importance * [term in facet.terms for term in reading.terms]
             shares[:, column] = matches.held @ weights / weights.sum()
         else:
-            shares[:, column] = [involves(entry, facet.actors) for entry in matches.entries]
+            shares[:, column] = matches.involving(facet.actors)
     return shares

@@ -37,13 +37,13 @@ def links(matches: Matches, leads: Sequence[Lead]) -> tuple[Features, dict[int, 
         for reached in np.flatnonzero(np.maximum(link, about) >= _WORTH_TELLING).tolist():
             name = names[int((mention + subject)[:, reached].argmax())]
             paths.setdefault(reached, f"hop from {lead.entry.id} through {name!r}")
-    return features, paths
+    return dict(features), paths
 
 
 def _names_shared(matches: Matches, lead: Lead) -> tuple[list[str], Values, Values]:
     """A row for each name in the lead: how tellingly each entry mentions it, and is about it."""
-    keys = [entry.analysis.title_key for entry in matches.entries]
-    titles = named_titles(lead.entry.text[:TEXT_READ], keys) - {lead.entry.analysis.title_key}
+    keys = matches.column("title_key")
+    titles = named_titles(lead.entry.text[:TEXT_READ], keys) - {lead.entry.title_key}
     titles -= named_titles(matches.plan.request.question, keys)
     names = [*lead.names, *sorted(titles), ""]  # the last keeps the arrays from being empty
     mention, subject = np.zeros((2, len(names), len(matches)))
@@ -51,18 +51,18 @@ def _names_shared(matches: Matches, lead: Lead) -> tuple[list[str], Values, Valu
         places = matches.find(parts)
         holds, opens = places >= 0, places == 0
         if name in lead.actors:
-            holds = holds | [entry.actor in lead.actors[name] for entry in matches.entries]
+            holds = holds | matches.among(matches.actors, lead.actors[name])
         if (others := holds.sum() - 1) > 0:
             rarity = matches.rarity(parts)
             mention[at], subject[at] = holds * rarity / others**0.5, opens * rarity
     for at, title in enumerate(sorted(titles), len(lead.names)):
-        subject[at] = np.array([key == title for key in keys]) * matches.rarity(terms(title))
+        subject[at] = matches.among(keys, [title]) * matches.rarity(terms(title))
     return names, mention, subject
 
 
 def _mentions_of_title(matches: Matches, lead: Lead) -> Values:
-    key = lead.entry.analysis.title_key
+    key = lead.entry.title_key
     if not key or not (parts := terms(key)):
         return np.zeros(len(matches))
-    others = np.array([entry.analysis.title_key != key for entry in matches.entries])
+    others = ~matches.among(matches.column("title_key"), [key])
     return np.asarray((matches.find(parts) >= 0) * others * matches.rarity(parts), np.float64)

@@ -7,24 +7,25 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 
 class Growing:
+    __slots__ = ("_buffer", "values")
+
     def __init__(self, dtype: DTypeLike, width: int | None = None) -> None:
         self._buffer: NDArray[Any] = np.empty((0,) if width is None else (0, width), dtype)
-        self._length = 0
+        self.values = self._buffer
 
     def __len__(self) -> int:
-        return self._length
+        return len(self.values)
 
     @property
-    def values(self) -> NDArray[Any]:
-        return self._buffer[: self._length]
+    def size(self) -> int:
+        return self._buffer.nbytes
 
     def extend(self, values: ArrayLike) -> None:
         added = np.asarray(values)
-        end = self._length + len(added)
+        start, end = len(self), len(self) + len(added)
         if end > len(self._buffer):
             # Spare room even after the first fill, so the add that follows a load copies nothing.
-            larger = np.empty((end + end // 4, *self._buffer.shape[1:]), self._buffer.dtype)
-            larger[: self._length] = self.values
-            self._buffer = larger
-        self._buffer[self._length : end] = added
-        self._length = end
+            self._buffer = np.empty((end + end // 4, *added.shape[1:]), self._buffer.dtype)
+            self._buffer[:start] = self.values
+        self._buffer[start:end] = added
+        self.values = self._buffer[:end]

@@ -1,69 +1,90 @@
-"""Exact cosine search over the passages of records."""
+"""Cosine search over the passages of records."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from executors.errors import ModelError
 from executors.found import Vectors
 from executors.stores.index.growing import Growing
+from executors.stores.index.matrices import CompactMatrix, ExactMatrix
+from executors.stores.index.selection import Mask, Slots
 
-_CHUNK = 16_384  # vectors; growing one large matrix would copy all of it
+# Up to here an exact scan is as quick as a shortlist, and its memory does not matter.
+EXACT_UP_TO = 12_000  # vectors
+# Fewer signs than this cannot tell near from far.
+_LEAST_COMPACT_DIMENSIONS = 256
+
+# Given which slots are allowed and how many are wanted: slots that hold the nearest, and cosines.
+Nearest = Callable[[Mask, int], tuple[Slots, Vectors]]
 
 
 class VectorIndex:
     """Each slot owns a run of vectors, which may be empty."""
 
     def __init__(self) -> None:
-        self._chunks: list[Growing] = []
-        self._starts = Growing(np.int64)
+        self._matrix: ExactMatrix | CompactMatrix = ExactMatrix(0)
+        self._starts = Growing(np.intp)
         self._counts = Growing(np.int32)
-        self._total = 0
-        self._dimensions = 0
+        self._owners = Growing(np.intp)
+        self._one_each = True  # if so, slots and rows are the same
 
     def __bool__(self) -> bool:
-        return self._total > 0
+        return len(self._matrix) > 0
 
     @property
     def size(self) -> int:
-        return self._total * self._dimensions * 4
+        return self._matrix.size + self._starts.size + self._counts.size + self._owners.size
+
+    @property
+    def dimensions(self) -> int:
+        return self._matrix.dimensions
 
     def add(self, counts: Sequence[int], packed: bytes) -> None:
         """Give the next slots `counts` vectors each, out of the float32 bytes `packed`."""
-        ends = self._total + np.cumsum(counts, dtype=np.int64)
-        self._starts.extend(ends - counts)
-        self._counts.extend(counts)
-        if not packed:
-            return
-        matrix = np.frombuffer(packed, "<f4").reshape(sum(counts), -1)
-        self._dimensions = matrix.shape[1]
-        while len(matrix):
-            if self._total % _CHUNK == 0:
-                self._chunks.append(Growing(np.float32, self._dimensions))
-            room = _CHUNK - self._total % _CHUNK
-            self._chunks[-1].extend(matrix[:room])
-            self._total += min(room, len(matrix))
-            matrix = matrix[room:]
+        runs = np.array(counts, np.intp)
+        self._owners.extend((np.arange(len(runs)) + len(self._counts)).repeat(runs))
+        self._starts.extend(len(self._matrix) + runs.cumsum() - runs)
+        self._counts.extend(runs)
+        self._one_each &= bool((runs == 1).all())
+        if packed:
+            vectors = np.frombuffer(packed, "<f4").reshape(sum(counts), -1)
+            self._make_room(vectors)
+            self._matrix.extend(vectors)
 
-    def of(self, slot: int) -> Vectors | None:
-        start, count = int(self._starts.values[slot]), int(self._counts.values[slot])
-        if count == 0:
-            return None
-        places = range(start, start + count)
-        return np.array([self._chunks[at // _CHUNK].values[at % _CHUNK] for at in places])
+    def of(self, slots: Sequence[int]) -> list[Vectors | None]:
+        """Copies of each slot's vectors. `slots` ascend."""
+        counts = self._counts.values[slots]
+        ends = counts.cumsum()
+        rows = (self._starts.values[slots] - ends + counts).repeat(counts) + np.arange(ends[-1])
+        vectors = self._matrix.take(rows)
+        runs = zip(counts.tolist(), ends.tolist(), strict=True)
+        return [vectors[end - count : end] if count else None for count, end in runs]
 
-    def scores(self, query: Vectors) -> NDArray[np.float32]:
-        """Each slot's best cosine to the unit vector `query`; -inf where it has no vector."""
-        counts = self._counts.values
-        scores = np.full(len(counts), -np.inf, np.float32)
-        if not self._chunks:
-            return scores
-        if len(query) != self._dimensions:
-            raise ModelError(f"the query has {len(query)} dimensions, the store {self._dimensions}")
-        cosines = np.concatenate([chunk.values @ query for chunk in self._chunks])
-        owners = counts > 0
-        if self._total > np.count_nonzero(owners):
-            cosines = np.maximum.reduceat(cosines, self._starts.values[owners])
-        scores[owners] = cosines
-        return scores
+    def near(self, query: Vectors) -> Nearest:
+        """Prepare to search for the unit vector `query` under any number of filters."""
+        if not self:
+            return lambda allowed, count: (np.zeros(0, np.intp), np.zeros(0, np.float32))
+        if len(query) != self.dimensions:
+            raise ModelError(f"the query has {len(query)} dimensions, the store {self.dimensions}")
+        scan = self._matrix.scan(query)
+        if self._one_each:
+            return scan
+
+        def by_best_passage(allowed: Mask, count: int) -> tuple[Slots, Vectors]:
+            rows, cosines = scan(allowed[self._owners.values], count)
+            owners = self._owners.values[rows]
+            firsts = np.flatnonzero(np.diff(owners, prepend=-1))
+            return owners[firsts], np.maximum.reduceat(cosines, firsts)
+
+        return by_best_passage
+
+    def _make_room(self, vectors: Vectors) -> None:
+        dimensions = vectors.shape[1]
+        if not self:
+            self._matrix = ExactMatrix(dimensions)
+        held = self._matrix
+        large = len(held) + len(vectors) > EXACT_UP_TO and dimensions >= _LEAST_COMPACT_DIMENSIONS
+        if large and isinstance(held, ExactMatrix):
+            self._matrix = CompactMatrix(dimensions)
+            self._matrix.extend(held.take(np.arange(len(held))))

@@ -1,0 +1,129 @@
+"""Two ways to hold unit vectors and find those nearest to a query: exactly, and compactly."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from executors.found import Vectors
+from executors.stores.index.growing import Growing
+from executors.stores.index.selection import Mask, Slots
+
+# Given which rows are allowed and how many are wanted: rows that hold the nearest, and cosines.
+Scan = Callable[[Mask, int], tuple[Slots, Vectors]]
+
+_CHUNK = 1 << 16  # vectors; growing one large matrix would copy all of it
+_BLOCK = 2048  # vectors worked on at a time, to stay within the CPU's cache
+_SHORTLIST_LEAST = 800
+_SHORTLIST_SHARE = 0.004
+_SAMPLE = 4096
+
+
+class ExactMatrix:
+    def __init__(self, dimensions: int) -> None:
+        self.dimensions = dimensions
+        self._vectors = Growing(np.float32, dimensions)
+
+    def __len__(self) -> int:
+        return len(self._vectors)
+
+    @property
+    def size(self) -> int:
+        return self._vectors.size
+
+    def extend(self, vectors: Vectors) -> None:
+        self._vectors.extend(vectors)
+
+    def take(self, rows: Slots) -> Vectors:
+        return self._vectors.values[rows]
+
+    def scan(self, query: Vectors) -> Scan:
+        cosines = self._vectors.values @ query
+        return lambda allowed, _: (allowed.nonzero()[0], cosines[allowed])
+
+
+class CompactMatrix:
+    """A byte and a sign bit for each number. Signs choose a shortlist, and bytes score it."""
+
+    def __init__(self, dimensions: int) -> None:
+        self.dimensions = dimensions
+        self._chunks: list[NDArray[np.int8]] = []
+        self._scales = Growing(np.float32)
+        # One array for each 64 dimensions, so that a scan runs along contiguous memory.
+        self._signs = [Growing(np.uint64) for _ in range(-(-dimensions // 64))]
+
+    def __len__(self) -> int:
+        return len(self._scales)
+
+    @property
+    def size(self) -> int:
+        return len(self) * self.dimensions + sum(a.size for a in (self._scales, *self._signs))
+
+    def extend(self, vectors: Vectors) -> None:
+        while len(vectors):
+            at = len(self) % _CHUNK
+            if at == 0:
+                self._chunks.append(np.empty((_CHUNK, self.dimensions), np.int8))
+            block, vectors = np.split(vectors, [min(_BLOCK, _CHUNK - at)])
+            peaks = np.maximum(np.abs(block).max(axis=1, keepdims=True), 1e-12)
+            self._chunks[-1][at : at + len(block)] = np.rint(block * (127 / peaks))
+            self._scales.extend(peaks[:, 0] / 127)
+            for column, words in zip(self._signs, _sign_words(block).T, strict=True):
+                column.extend(words)
+
+    def take(self, rows: Slots) -> Vectors:
+        """`rows` ascend."""
+        return np.asarray(self._codes(rows) * self._scales.values[rows, np.newaxis], np.float32)
+
+    def scan(self, query: Vectors) -> Scan:
+        distances: list[NDArray[np.uint16]] = []  # computed once, if any filter calls for them
+
+        def nearest(allowed: Mask, count: int) -> tuple[Slots, Vectors]:
+            among = int(np.count_nonzero(allowed))
+            wanted = max(_SHORTLIST_LEAST, int(among * _SHORTLIST_SHARE), 5 * count)
+            if among > 2 * wanted:
+                distances[:] = distances or [self._distances(query)]
+                allowed = allowed & (distances[0] <= _reach(distances[0], allowed, wanted))
+            rows = allowed.nonzero()[0]
+            codes = self._codes(rows)
+            cosines = np.empty(len(rows), np.float32)
+            for at in range(0, len(rows), _BLOCK // 8):
+                part = slice(at, at + _BLOCK // 8)
+                cosines[part] = codes[part].astype(np.float32) @ query
+            return rows, cosines * self._scales.values[rows]
+
+        return nearest
+
+    def _codes(self, rows: Slots) -> NDArray[np.int8]:
+        bounds = rows.searchsorted(np.arange(len(self._chunks) + 1) * _CHUNK).tolist()
+        inside = rows % _CHUNK
+        parts = zip(self._chunks, bounds, bounds[1:], strict=False)
+        return np.concatenate([chunk.take(inside[a:b], axis=0) for chunk, a, b in parts])
+
+    def _distances(self, query: Vectors) -> NDArray[np.uint16]:
+        """In how many signs each vector differs from the query."""
+        distances = np.zeros(len(self), np.uint16)
+        words = _sign_words(query[np.newaxis])[0]
+        step = 16 * _BLOCK
+        for at in range(0, len(self), step):
+            for column, word in zip(self._signs, words, strict=True):
+                distances[at : at + step] += np.bitwise_count(column.values[at : at + step] ^ word)
+        return distances
+
+
+def _sign_words(vectors: Vectors) -> NDArray[np.uint64]:
+    positive = np.zeros((len(vectors), -(-vectors.shape[1] // 64) * 64), bool)
+    positive[:, : vectors.shape[1]] = vectors > 0
+    return np.packbits(positive, axis=1).view(np.uint64)
+
+
+def _reach(distances: NDArray[np.uint16], allowed: Mask, wanted: int) -> int:
+    """The least distance within which `wanted` allowed vectors lie."""
+    stride = max(len(distances) // _SAMPLE, 1)
+    sample = np.sort(distances[::stride][allowed[::stride]], kind="stable")
+    # A guess from the sample, on the generous side, spares counting all but the nearest.
+    for guess in (*sample[2 * wanted // stride + 8 :][:1], np.iinfo(np.uint16).max):
+        near = distances[(distances <= guess) & allowed]
+        if len(near) >= wanted:
+            break
+    return int(np.bincount(near).cumsum().searchsorted(wanted))

@@ -1,0 +1,75 @@
+"""The canonical forms by which requests are recognised as the same."""
+
+import json
+import re
+from datetime import datetime
+
+from planner.dating import age_of, time_phrases
+from planner.english import word_set
+from planner.filters import Filter
+from planner.reading import Reading
+from planner.request import Request
+from planner.settings import Settings
+from planner.text import terms, tokens
+
+# Words that turn a question around while hardly moving its embedding.
+_NEGATIONS = word_set("no not never none nobody nothing neither nor without cannot except")
+_PIVOTS = word_set("""
+    who whom whose where when why how before after more less most least first last best worst
+    i my we our you your
+    one two three four five six seven eight nine ten second third twice
+""")
+_SAME_PIVOT = {"my": "i", "our": "we", "your": "you", "whom": "who"}
+
+
+def canonical(request: Request, settings: Settings) -> bytes:
+    """All of a request that decides its answer, as JSON: windows, not the clock behind them."""
+    return to_json([request.question, _conditions(request, settings)]).encode()
+
+
+def paraphrase_guard(request: Request, reading: Reading, settings: Settings) -> bytes:
+    """All that must be equal before two questions of like meaning may share an answer."""
+    words = tokens(request.question)
+    return to_json(
+        [
+            _conditions(request, settings),
+            reading.classification.main,
+            (reading.dates_conversation, reading.order, reading.threads, reading.kinds),
+            sum(word in _NEGATIONS or word.endswith("n't") for word in words),
+            sorted({_SAME_PIVOT.get(word, word) for word in words if word in _PIVOTS}),
+            [word for word in words if re.search(r"\d", word)],
+            reading.identifiers,
+            reading.actors,
+            reading.names,
+            _order_of_names(request.question, reading),
+        ]
+    ).encode()
+
+
+def reorders(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
+    """Whether two questions have the same terms in another order, as "did ann pay bob" has."""
+    return one != other and set(one) == set(other)
+
+
+def to_json(value: object) -> str:
+    return _ENCODER.encode(value)
+
+
+def _conditions(request: Request, settings: Settings) -> list[object]:
+    options = vars(request) | {"question": None, "now": None, "timeout": None}
+    windows = [(each.window, age_of(each.window, request.now)) for each in time_phrases(request)]
+    return [options, windows, settings.digest]
+
+
+def _order_of_names(question: str, reading: Reading) -> list[str]:
+    named = {*terms(" ".join(reading.actors)), *(term for name in reading.names for term in name)}
+    return [term for term in terms(question) if term in named]
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Filter):
+        return value.to_dict()
+    return value.isoformat() if isinstance(value, datetime) else repr(value)
+
+
+_ENCODER = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=_plain)
