@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import cycle, permutations
 from time import perf_counter
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 T = TypeVar("T")
+
+Contenders: TypeAlias = Mapping[str, Callable[[T], object]]
 
 
 @dataclass
@@ -28,7 +30,7 @@ class Run:
 
 
 def interleave(
-    contenders: Mapping[str, Callable[[T], object]],
+    contenders: Contenders[T],
     tasks: Iterable[T],
     *,
     warm_up: Iterable[T] = (),

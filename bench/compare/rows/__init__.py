@@ -2,6 +2,7 @@
 
 from importlib import import_module
 
+from bench.compare.resident import peak_mb
 from bench.compare.results import Result
 from bench.compare.workbench import Workbench
 
@@ -24,4 +25,5 @@ ROWS = {
 def measure(row: str, bench: Workbench) -> Result:
     """A row is imported only to be run, so it needs none of the other rows' peers."""
     result: Result = import_module(f"{__name__}.{ROWS[row]}").measure(bench)
+    result.notes.append(f"The measuring process, data and all, peaked at {peak_mb():,.0f} MB.")
     return result

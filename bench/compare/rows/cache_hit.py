@@ -34,7 +34,5 @@ def measure(bench: Workbench) -> Result:
             )
         ],
         [Timing.of(name, run) for name, run in runs.items()],
-        [
-            "LoCoMo in a SQLite file, with the real model. The uncached side sees each question once."
-        ],
+        ["LoCoMo in a SQLite file, with the real model. No uncached question is repeated."],
     )

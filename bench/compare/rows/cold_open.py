@@ -19,7 +19,7 @@ from bench.compare.workbench import LARGE, Workbench
 from planner.analysis import analyse
 from retrieval.embedding import DEFAULT_MODEL
 
-_OPENINGS = 10
+_OPENINGS = 8
 
 
 def measure(bench: Workbench) -> Result:

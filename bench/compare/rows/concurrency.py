@@ -8,10 +8,9 @@ from itertools import chain
 from time import perf_counter
 
 from bench.compare.queries import Query
-from bench.compare.resident import peak_mb
 from bench.compare.results import Result, Target, Timing
 from bench.compare.systems import ours
-from bench.compare.timing import Run, interleave
+from bench.compare.timing import Contenders, Run, interleave
 from bench.compare.workbench import Workbench, scratch
 from retrieval import AsyncMemory, Memory
 
@@ -30,7 +29,7 @@ def measure(bench: Workbench) -> Result:
         vectors = ours.rehearse(store, queries)
         awaited = AsyncMemory(store, embedder=vectors.embedder, cache=False)
         with ours.open_memory(store, vectors) as memory:
-            contenders = {
+            contenders: Contenders[list[Query]] = {
                 _ONE: partial(_on_threads, memory, 1),
                 f"{_THREADS} threads": partial(_on_threads, memory, _THREADS),
                 f"{_TASKS} async tasks": lambda asked: loop.run(_in_tasks(awaited, asked)),
@@ -51,7 +50,7 @@ def measure(bench: Workbench) -> Result:
         ],
         [
             f"LoCoMo in a SQLite file; the median of {_ROUNDS} rounds of {len(queries):,} distinct "
-            f"questions. A search's time includes its waits. The peak was {peak_mb():,.0f} MB."
+            "questions. A search's time includes its waits."
         ],
     )
 

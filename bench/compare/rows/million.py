@@ -5,9 +5,10 @@ from functools import partial
 from bench.chatlog import RECIPE
 from bench.compare.exact import FOUND, exact_top, share_found
 from bench.compare.processes import footprint
+from bench.compare.queries import Query
 from bench.compare.results import Result, Target, Timing
 from bench.compare.systems import ours
-from bench.compare.timing import interleave
+from bench.compare.timing import Contenders, interleave
 from bench.compare.workbench import LARGE, Workbench
 from planner import PassKind
 
@@ -25,7 +26,7 @@ def measure(bench: Workbench) -> Result:
     peak = footprint(partial(ours.opened, store, vectors), warm_up + queries)
     name, tenth_name = f"{log.size:,} records", f"{tenth.size:,} records"
     with ours.open_memory(store, vectors) as memory, ours.opened(tenth_store, vectors) as smaller:
-        contenders = {name: partial(ours.search, memory), tenth_name: smaller}
+        contenders: Contenders[Query] = {name: partial(ours.search, memory), tenth_name: smaller}
         runs = interleave(contenders, queries, warm_up=warm_up)
         nearest = list(map(ours.single_pass(memory, PassKind.VECTOR), queries))
     share = share_found(nearest, exact_top(log, queries))

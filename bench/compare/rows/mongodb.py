@@ -12,7 +12,7 @@ from bench.compare.queries import K, Query
 from bench.compare.results import OURS, Result, Target, Timing
 from bench.compare.systems import ours
 from bench.compare.systems.records import spoken
-from bench.compare.timing import interleave
+from bench.compare.timing import Contenders, interleave
 from bench.compare.workbench import Conversations, Workbench
 from tests.servers import standalone
 
@@ -43,7 +43,7 @@ def measure(bench: Workbench) -> Result:
         turns = _text_indexed(client.get_default_database().turns, locomo)
         vectors = ours.rehearse(address, locomo.warm_up + locomo.queries)
         with ours.opened(address, vectors) as search:
-            contenders = {OURS: search, _TEXT: partial(_text_query, turns)}
+            contenders: Contenders[Query] = {OURS: search, _TEXT: partial(_text_query, turns)}
             runs = interleave(contenders, locomo.queries, warm_up=locomo.warm_up)
         trips = _round_trips(address, vectors, locomo)
         peak = footprint(partial(ours.opened, address, vectors), locomo.queries[:_COUNTED_QUERIES])

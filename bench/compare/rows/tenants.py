@@ -12,7 +12,7 @@ from bench.compare.queries import Query
 from bench.compare.resident import peak_mb, resident_mb
 from bench.compare.results import Result, Target, Timing
 from bench.compare.systems import ours
-from bench.compare.timing import interleave
+from bench.compare.timing import Contenders, interleave
 from bench.compare.workbench import Workbench, scratch
 from planner import Settings
 from retrieval import Memory
@@ -94,7 +94,7 @@ def _crowd(
         ours.open_memory(lone_store, vectors, settings) as lone,
     ):
         growth = _sweep(crowded, names, warm_up)
-        contenders = {
+        contenders: Contenders[Query] = {
             _WARM: partial(ours.search, crowded.for_tenant(names[0])),
             _ALONE: partial(ours.search, lone.for_tenant(names[0])),
             _COLD: partial(_visit, crowded, cycle(names[1:])),  # those longest out of use

@@ -1,0 +1,1 @@
+"""Timings of the parts of a search, on made-up records: `pytest bench`."""
