@@ -58,7 +58,7 @@ def answers(memory):
 
 
 def essence(found):
-    entries = [(each.id, each.analysis, each.vectors.tolist()) for each in found.entries]
+    entries = [(each.id, each.text, each.time, each.vectors.tolist()) for each in found.entries]
     return entries, found.statistics, {key: entry.id for key, entry in found.current.items()}
 
 

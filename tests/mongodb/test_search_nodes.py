@@ -22,6 +22,8 @@ def impatient(monkeypatch):
 def memory(searchable, open_memory):
     memory = open_memory(searchable, settings=SHALLOW)
     memory.add_many({"text": f"green tea {n}", "metadata": {"n": n}} for n in range(50))
+    # Nearer to "silver samovar" than the first passage of a long record is.
+    memory.add_many({"text": f"silver spoon {n}"} for n in range(20))
     memory.add("blue kettle", id="kettle", actor="Bo", metadata={"n": 100, "room": "hall"})
     return memory
 

@@ -81,5 +81,7 @@ def packed_vectors(document: Document) -> bytes:
 
 
 def row_of(document: Document) -> Row:
-    converted = {"time": int(document["time"]), "vectors": packed_vectors(document)}
+    # BSON has types of its own for dates and for 64-bit integers.
+    numbers = {name: int(document[name]) for name in ("time", "position", "revision")}
+    converted = numbers | {"vectors": packed_vectors(document)}
     return Row._make(map((document | converted).get, Row._fields))
