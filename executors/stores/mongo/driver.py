@@ -2,12 +2,10 @@
 
 import asyncio
 import random
-import threading
 import time
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import Any, TypeVar
-from weakref import WeakValueDictionary
 
 from bson import CodecOptions, DatetimeConversion
 from bson.errors import BSONError
@@ -23,6 +21,7 @@ from pymongo.errors import (
 from pymongo.read_concern import ReadConcern
 
 from executors.errors import StoreError
+from executors.locks import Locks
 from executors.steps import Call, Deadline, Steps, closing
 
 T = TypeVar("T")
@@ -152,24 +151,6 @@ class Driver:
                     raise
             yield from self.sleep(random.uniform(0, pause))
             pause = min(2 * pause, 0.1)
-
-
-class Locks:
-    """A lock for each key in use, of the kind that threads or tasks can wait on."""
-
-    def __init__(self, *, asynchronous: bool) -> None:
-        self._new = asyncio.Lock if asynchronous else threading.Lock
-        self._locks: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
-        self._guard = threading.Lock()
-
-    def holding(self, key: Hashable, steps: Steps[T]) -> Steps[T]:
-        with self._guard:
-            lock = self._locks.setdefault(key, self._new())
-        yield Call(lock.acquire, blocks=False)
-        try:
-            return (yield from steps)
-        finally:
-            lock.release()
 
 
 def _translated(error: Exception) -> MongoError:

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 from pymongo import ReturnDocument
 
+from executors.locks import Locks
 from executors.steps import Steps
 from executors.stores.base import State, StateEdit, View
 from executors.stores.mongo import schema
 from executors.stores.mongo.connection import Connection
-from executors.stores.mongo.driver import Document, Driver, Locks
+from executors.stores.mongo.driver import Document, Driver
 from executors.stores.mongo.journal import Journal, read_head
 from executors.stores.mongo.search.indexes import SearchIndexes
 from executors.stores.mongo.shelf import Shelf, in_id_order
