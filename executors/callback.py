@@ -107,7 +107,7 @@ def _entry(candidate: object, tz: tzinfo) -> Entry:
         title=candidate.title,
         kind=candidate.kind,
         key=candidate.key,
-        source=candidate.source,
+        source=candidate.source or None,
         stored_metadata=candidate.metadata,
         line=spaced(" ".join(analysis.terms)),
         traits=analysis.traits,

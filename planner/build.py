@@ -26,6 +26,8 @@ def plan(
     """Plan a search. Pure: equal arguments give equal plans."""
     if not isinstance(request, Request):
         raise refusal("request", "a Request, as in plan(Request('a question'))", request)
+    if not isinstance(catalog, Catalog):
+        raise refusal("catalog", "a Catalog", catalog)
     catalog = _without_switched_off(catalog, settings)
     reading = read(request, catalog, settings)
     constraints = hard_constraints(request, reading)

@@ -15,6 +15,8 @@ def refusal(name: str, expected: str, value: object) -> InputError:
 
 
 def check_text(name: str, value: object, longest: int | None = None) -> str:
+    if value is None:
+        raise InputError(f"{name} is missing")
     if not isinstance(value, str) or not value.strip():
         raise refusal(name, "text that is not blank", value)
     if longest is not None and len(value) > longest:

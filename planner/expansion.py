@@ -3,6 +3,8 @@
 from planner.reading import Reading
 from planner.text import terms
 
+LIGHT_VERBS = frozenset(terms("go get see take make give come put visit attend"))
+
 # People ask with the first words and answer with any of them. Each line is one idea.
 _WORDINGS = tuple(
     line.split()

@@ -21,13 +21,14 @@ from planner.window import Window
 # Words that frame a question and say nothing of what it is about.
 _FRAMING = SPEECH_VERBS | word_set("""
     happen happened happening remember remind recall know please many kind kinds type types sort
-    sorts thing things likely recently lately currently
+    sorts thing things likely recently lately currently summarize summarise summary recap overview
 """)
 # Words that only name their class. They are dropped where they made a rule fire.
 _CLASS_WORDS = word_set("""
     times time often frequently number every total altogether list show find give everything count
     vs versus compare compared comparison difference differences differ differs common pros cons
     latest newest recent last earliest first long day date month year examples ways days
+    previous conversation chat session
 """)
 # Any record of a conversation may answer these, so beside "what" and a date they make no topic.
 _VAGUE = frozenset(terms("decide agree ask note log go work get new news update"))
@@ -91,7 +92,8 @@ def read(request: Request, catalog: Catalog, settings: Settings) -> Reading:
     cue_words = {word for cue in classification.cues for word in cue.words.split()}
     ignored = _FRAMING | (_CLASS_WORDS & cue_words)
     kept = [word for at, word in enumerate(all_words) if at not in named and at not in dated]
-    spelt = _spelt_terms(kept, ignored)
+    opening = 2 if [word.bare for word in kept[:2]] == ["give", "me"] else 0
+    spelt = _spelt_terms(kept[opening:], ignored)
     asks_what = any(word.bare == "what" for word in all_words)
     vague = not spelt or (bool(phrases) and asks_what and _VAGUE.issuperset(spelt))
     if not vague:

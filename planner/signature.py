@@ -16,7 +16,7 @@ from planner.text import terms, tokens
 _NEGATIONS = word_set("no not never none nobody nothing neither nor without cannot except")
 _PIVOTS = word_set("""
     who whom whose where when why how before after more less most least first last best worst
-    i my we our you your
+    i my we our you your from off up down
     one two three four five six seven eight nine ten second third twice
 """)
 _SAME_PIVOT = {"my": "i", "our": "we", "your": "you", "whom": "who"}

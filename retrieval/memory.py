@@ -1,10 +1,11 @@
 """`Memory` and `AsyncMemory`: two thin drivers for one set of operations."""
 
 import copy
+import inspect
 from collections.abc import Callable, Coroutine
 from datetime import UTC, datetime
-from functools import partial, wraps
-from typing import Any, ClassVar, Concatenate, ParamSpec, Self, TypeVar
+from functools import partial, update_wrapper
+from typing import Any, ClassVar, Concatenate, ParamSpec, Self, TypeVar, get_args
 
 from executors.cache import Cache
 from executors.locks import Locks
@@ -89,23 +90,32 @@ def operations_of(memory: _Handle) -> Operations:
     return memory._operations
 
 
+def _describe(method: Callable[..., object], operation: Callable[..., object]) -> None:
+    """Give `help` the operation's docstring and arguments, and its result in place of its steps."""
+    described = inspect.signature(operation)
+    result = get_args(described.return_annotation)[-1]
+    vars(update_wrapper(method, operation))["__signature__"] = described.replace(
+        return_annotation=result
+    )
+
+
 def _blocking(
     operation: Callable[Concatenate[Operations, P], Steps[T]],
 ) -> Callable[Concatenate[_Handle, P], T]:
-    @wraps(operation)
     def method(self: _Handle, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return run(operation(self._operations, *args, **kwargs))
 
+    _describe(method, operation)
     return method
 
 
 def _awaited(
     operation: Callable[Concatenate[Operations, P], Steps[T]],
 ) -> Callable[Concatenate[_Handle, P], Coroutine[Any, Any, T]]:
-    @wraps(operation)
     async def method(self: _Handle, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return await arun(operation(self._operations, *args, **kwargs))
 
+    _describe(method, operation)
     return method
 
 

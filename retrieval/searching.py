@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from executors.cache import CacheSlot, Meaning
+from executors.cache import CacheSlot, Meaning, altered
 from executors.errors import DeadlineError
 from executors.found import Found, Vectors
 from executors.response import Response
 from executors.rounds import search, timed
-from executors.steps import Deadline, Steps, limited
+from executors.steps import Deadline, Steps, gather, limited
 from executors.stores.base import View
 from planner.build import plan
 from planner.catalog import PassKind
@@ -65,10 +65,24 @@ class Search:
     def run_round(
         self, passes: Sequence[Pass], timeout: float | None
     ) -> Steps[list[Found | Exception]]:
-        try:
-            vectors = yield from limited(self._vectors(vector_queries(passes)), timeout)
-        except DeadlineError as late:
-            return [late] * len(passes)
+        by_vector = [each for each in passes if each.kind is PassKind.VECTOR]
+        if timeout is None or not by_vector:
+            return (yield from self._run(passes))
+        # Side by side, so that a slow model cannot cost the other passes their time.
+        groups = (by_vector, [each for each in passes if each not in by_vector])
+        answers = yield from gather([self._run(group) for group in groups], timeout, threads=True)
+        results: dict[Pass, Found | Exception] = {}
+        for group, answer in zip(groups, answers, strict=True):
+            if isinstance(answer, DeadlineError):
+                results |= dict.fromkeys(group, answer)
+            elif isinstance(answer, Exception):
+                raise answer
+            else:
+                results.update(zip(group, answer, strict=True))
+        return [results[each] for each in passes]
+
+    def _run(self, passes: Sequence[Pass]) -> Steps[list[Found | Exception]]:
+        vectors = yield from self._vectors(vector_queries(passes))
         as_of = self._request.as_of
         return (yield from self._view.run(passes, vectors, as_of, self.deadline.remaining))
 
@@ -108,7 +122,12 @@ class Search:
 
     def _fresh(self) -> Steps[Response]:
         backend = self._backend
-        return search(self.plan, self.run_round, self.deadline, backend.reranker, backend.rewriter)
+        steps = search(self.plan, self.run_round, self.deadline, backend.reranker, backend.rewriter)
+        response = yield from steps
+        if backend.vectoriser.model and PassKind.VECTOR not in self._view.catalog.passes:
+            note = "no record of the tenant has a vector, so only words were searched"
+            return altered(response, notes=(*response.notes, note))
+        return response
 
     def _vectors(self, queries: Sequence[str]) -> Steps[dict[str, Vectors]]:
         if self._vector is not None:

@@ -1,7 +1,6 @@
 """Turns where a search stands into its response."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -20,7 +19,7 @@ from executors.stages.diversity import choose
 from executors.stages.reasons import best_passage, reasons
 from executors.stages.signals.content import counted
 from executors.stages.signals.facets import facet_shares
-from executors.stages.standing import Standing
+from executors.stages.standing import Standing, rescored
 from planner.constraints import Reason
 from planner.plans import Plan
 
@@ -36,10 +35,8 @@ def reranked(plan: Plan, standing: Standing, returned: object) -> Standing:
     given = np.asarray(returned, np.float64)
     if given.shape != (len(rows),) or not np.isfinite(given).all():
         raise ValueError(f"expected {len(rows)} finite scores, one for each text")
-    scores = np.zeros(len(standing.entries))
-    scores[rows] = given if given.min() >= 0 and given.max() <= 1 else sigmoid(given)
-    order = sorted(rows, key=lambda row: -scores[row])
-    return replace(standing, order=order, scores=scores, reranked=True)
+    shares = given if given.min() >= 0 and given.max() <= 1 else sigmoid(given)
+    return rescored(standing, rows, shares)
 
 
 def answer(
@@ -143,9 +140,5 @@ def _notes(
         yield f"{matching} of the hits count as matches"
     for at in standing.evidence.missing_facets:
         yield f"nothing found for {plan.reading.facets[at].label!r}"
-    if (
-        hits
-        and standing.evidence.missing_words
-        and standing.evidence.coverage is not Coverage.DIRECT
-    ):
+    if hits and standing.evidence.missing_words:
         yield f"the best hits lack: {', '.join(dict.fromkeys(standing.evidence.missing_words))}"

@@ -17,7 +17,7 @@ _JUDGED = 3  # hits
 _BACKGROUND = 30  # cosines that show how close a record gets by sharing the store's subjects
 _UNRELATED = 0.1  # the cosine assumed where the store has too few records to tell
 _FACET_MET = 0.5
-_DIRECT_SHARE = 0.6
+_DIRECT_SHARE = 0.75
 _TOPICLESS = 0.9  # the confidence that records from the time asked about answer "what happened"
 _WIDE_CLASSES = (QuestionClass.AGGREGATION, QuestionClass.FAMILY, QuestionClass.MULTI_HOP)
 
@@ -87,7 +87,7 @@ def _on_point(matches: Matches, features: dict[str, float], top: list[int]) -> b
     named = {term for name in reading.names for term in name}
     asked = [at for at, term in enumerate(reading.terms) if term not in named]
     beyond_names = not asked or bool(matches.held[top][:, asked].any())
-    return reading.vague or (features["share"] >= _DIRECT_SHARE and beyond_names)
+    return beyond_names and (reading.vague or features["share"] >= _DIRECT_SHARE)
 
 
 def _features(matches: Matches, fused: Fused, top: list[int]) -> dict[str, float]:

@@ -14,7 +14,7 @@ from executors.found import Entry, Vectors, spaced
 from executors.stages.actors import spoken_of
 from executors.stages.merge import Pool
 from planner.analysis import Trait
-from planner.expansion import alternatives
+from planner.expansion import LIGHT_VERBS, alternatives
 from planner.plans import Plan
 from planner.settings import Signal
 from planner.window import Window
@@ -130,6 +130,12 @@ class Matches:
         """Each entry's cosine to the direction that the candidates have in common."""
         centre = np.ones(len(self._passages), np.float32) @ self._passages
         return self._closeness(centre / (np.sqrt(centre @ centre) or 1))
+
+    @property
+    def subject_share(self) -> Values:
+        """`share` without the verbs that any telling may swap: "go to the dentist", "see" one."""
+        weights = self.importance * [term not in LIGHT_VERBS for term in self.plan.reading.terms]
+        return self.held @ weights / weights.sum() if weights.any() else self.share
 
     @property
     def likely_cosines(self) -> Values:

@@ -69,6 +69,7 @@ def _note_scores(pool: Pool, outcome: Outcome, tenant: str) -> None:
 
 
 def _could_be_cosines(scores: Sequence[float]) -> bool:
-    """A callback that gives everything a score of 1 has not measured any similarity."""
+    """Whole numbers are counts, and equal scores have not measured any similarity."""
     low, high = min(scores), max(scores)
-    return -1.001 <= low < 1 and high <= 1.001 and (low < high or len(scores) == 1)
+    varied = (low < high or len(scores) == 1) and not all(map(float.is_integer, scores))
+    return varied and low >= -1.001 and high <= 1.001

@@ -11,6 +11,7 @@ from executors.stages.fusion import EDGE
 from executors.stages.matching import Matches, Values
 from planner.analysis import Trait
 from planner.classify import Order
+from planner.dating import hull
 from planner.settings import Signal
 
 _DEMOTION = 2.0
@@ -31,7 +32,10 @@ def current_by_key(entries: Iterable[Entry], as_of: datetime | None) -> dict[str
     return {entry.key: entry for entry in sorted(dated, key=lambda e: e.place) if entry.key}
 
 
-def apply_recency(matches: Matches, logits: Values, current: dict[str, Entry]) -> Timed:
+def apply_recency(
+    matches: Matches, logits: Values, current: dict[str, Entry], *, updates: bool = True
+) -> Timed:
+    """`updates` also guesses at which records replace others without sharing a key."""
     plan, logits = matches.plan, logits.copy()
     reasons: dict[int, str] = {}
     successors = {
@@ -41,11 +45,11 @@ def apply_recency(matches: Matches, logits: Values, current: dict[str, Entry]) -
     }
     if len(matches) and plan.settings.uses(Signal.RECENCY):
         reading = plan.reading
-        if not reading.windows and reading.order is not Order.OLDEST:  # else the past is wanted
+        if reading.order is not Order.OLDEST:
             _promote_successors(matches, logits, successors, reasons)
         if reading.order:
             _order_by_time(matches, logits, reading.order, reasons)
-        elif reading.asks_present:
+        elif updates and reading.asks_present:
             _promote_update(matches, logits, set(successors), reasons)
     return Timed(logits, frozenset(successors), reasons)
 
@@ -53,7 +57,11 @@ def apply_recency(matches: Matches, logits: Values, current: dict[str, Entry]) -
 def _promote_successors(
     matches: Matches, logits: Values, successors: dict[int, Entry], reasons: dict[int, str]
 ) -> None:
+    windows = matches.plan.reading.windows
+    until = hull(windows).until if windows else None
     for row, successor in successors.items():
+        if until and successor.time and successor.time >= until:
+            continue  # at the time asked about, it still held
         if (heir := matches.row_of.get(successor.id)) is not None:
             logits[heir] = max(logits[heir], logits[row])
             reasons[heir] = f"current for key {successor.key!r}"
@@ -63,12 +71,12 @@ def _promote_successors(
 def _order_by_time(matches: Matches, logits: Values, order: Order, reasons: dict[int, str]) -> None:
     """The records that fit the question equally well trade places, to stand in order of time."""
     best = int(logits.argmax())
-    peers = np.isfinite(matches.seconds)
+    peers = np.isfinite(matches.seconds) & np.isfinite(logits)
     if matches.in_scope[best]:
         peers &= matches.in_scope
     if not matches.plan.reading.vague:
-        if matches.share[best] > 0:
-            peers &= matches.share >= 0.9 * matches.share[best]
+        if matches.subject_share[best] > 0:
+            peers &= matches.subject_share >= 0.9 * matches.subject_share[best]
         elif matches.cosines is not None:
             peers &= matches.cosines >= matches.cosines[best] - _CLOSE_IN_MEANING
     rows = np.flatnonzero(peers).tolist()

@@ -1,7 +1,7 @@
 """Where a search stands after a round: its candidates checked, ranked and judged."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 
 import numpy as np
@@ -28,6 +28,7 @@ _SCORE_SPREAD = 0.2  # how fast scores fall away from the best, for each unit of
 class Standing:
     matches: Matches
     fused: Fused
+    current: dict[str, Entry]  # by key
     timed: Timed
     order: list[int]  # rows, best first
     scores: Values
@@ -65,6 +66,7 @@ def take_stock(
     return Standing(
         matches=matches,
         fused=fused,
+        current=current,
         timed=timed,
         order=order,
         scores=_scores(timed.logits, evidence.confidence),
@@ -77,6 +79,20 @@ def take_stock(
         relaxations=relaxations,
         filters_ignored=bool(pool.foreign) or _asked_to_exclude(outcomes, rejected),
     )
+
+
+def rescored(standing: Standing, rows: list[int], given: Values) -> Standing:
+    """With a reranker's scores for these rows. Keys and orders of time still hold."""
+    logits = np.full(len(standing.entries), -np.inf)
+    logits[rows] = np.log(np.maximum(given, 1e-12)) / _SCORE_SPREAD
+    timed = apply_recency(standing.matches, logits, standing.current, updates=False)
+    scores = np.zeros(len(logits))
+    scores[rows] = given
+    moved = timed.logits != logits
+    scores[moved] = np.minimum(np.exp(_SCORE_SPREAD * timed.logits[moved]), 1)
+    kept = (row for row in standing.order if np.isfinite(timed.logits[row]))
+    order = sorted(kept, key=lambda row: -timed.logits[row])
+    return replace(standing, timed=timed, order=order, scores=scores, reranked=True)
 
 
 def on_topic(matches: Matches) -> list[bool]:

@@ -72,7 +72,11 @@ def plan(
     mode: ModeOption = Mode.AUTO,
     now: NowOption = None,
     tz: ZoneOption = "UTC",
+    since: SinceOption = None,
+    until: UntilOption = None,
+    as_of: AsOfOption = None,
     where: WhereOption = None,
+    relax: RelaxOption = None,
     store: StoreOption = DEFAULT_STORE,
     tenant: TenantOption = DEFAULT_TENANT,
     embedder: EmbedderOption = DEFAULT_MODEL,
@@ -82,7 +86,8 @@ def plan(
 
     Example: recallplan plan "compare Postgres and DynamoDB"
     """
-    options = SearchOptions(k=k, mode=mode, now=now, tz=tz, where=json_from("--where", where))
+    options = SearchOptions(k=k, mode=mode, now=now, since=since, until=until, as_of=as_of)
+    options.update({"where": json_from("--where", where), "relax": relax, "tz": tz})
     if store == DEFAULT_STORE and not store_exists(store):
         options["now"] = now or datetime.now(UTC)
         planned = build_plan(Request(question, tenant=tenant, **options))

@@ -35,6 +35,7 @@ def test_questions_that_differ_in_a_guard_never_share_a_response(lenient):
         ("which invoice is paid", "which invoice isn't paid"),
         ("status of ERR-4012", "status of ERR-4013"),
         ("who paid the invoice", "why was the invoice paid"),
+        ("the train from Paris", "the train to Paris"),
         ("latest invoice", "earliest invoice"),
     ]
     for pair in pairs:

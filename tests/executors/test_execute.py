@@ -98,6 +98,10 @@ def test_a_high_score_from_the_callback_is_not_evidence():
     offered = [Candidate(id="a", text="lunch menu", score=1.0)]
 
     assert execute(planned("wifi password"), lambda p: offered).coverage == "none"
+    assert (
+        execute(planned("is the menu"), over([*BOILER, Candidate(id="b", text="the end")])).coverage
+        == "none"
+    )
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,8 @@ def planned(question, catalog=TEAM, **options):
         ("what did Bo say about billing", "scoped"),
         ("what came up in the standup", "scoped"),
         ("Postgres vs DynamoDB", "comparison"),
+        ("iPhone or Pixel?", "comparison"),
+        ("tea or coffee is in the cupboard", "direct"),
         ("which is cheaper, S3 or GCS?", "comparison"),
         ("which queues have we tried", "family"),
         ("where does the owner of billing live", "multi_hop"),

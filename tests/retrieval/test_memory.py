@@ -218,3 +218,24 @@ def test_tasks_that_wait_for_an_identical_search_survive_its_cancellation():
             return [ids(response) for response in await others], len(calls)
 
     assert asyncio.run(scenario()) == ([["a"]] * 50, 2)
+
+
+def test_a_slow_model_leaves_the_text_passes_their_answer():
+    release = threading.Event()
+    stuck = Embedder(DEFAULT_MODEL, embed, lambda texts: release.wait() and embed(texts))
+    with Memory(":memory:", embedder=stuck) as memory:
+        memory.add("boiler serviced", id="a")
+
+        response = memory.search("boiler", timeout=1)
+        release.set()
+
+    assert ids(response) == ["a"]
+    assert "the vector pass failed: the timeout" in response.degraded
+
+
+def test_a_search_says_when_there_were_no_vectors_to_search(tmp_path):
+    with Memory(tmp_path / "memory.db", embedder=None) as memory:
+        memory.add("I drive a Honda")
+
+    with Memory(tmp_path / "memory.db") as memory:
+        assert "only words were searched" in memory.search("which vehicle").notes[-1]

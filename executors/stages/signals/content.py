@@ -78,5 +78,6 @@ def counted(matches: Matches) -> Flags:
     if reading.vague or not reading.terms:
         fits = np.ones(len(matches), bool)
     else:
-        fits = matches.share >= max(_NEARLY_THE_BEST * matches.share.max(initial=0), _LEAST_COUNTED)
+        shares = matches.subject_share
+        fits = shares >= max(_NEARLY_THE_BEST * shares.max(initial=0), _LEAST_COUNTED)
     return fits & matches.in_scope

@@ -1,0 +1,1 @@
+"""Measures the semantic cache tier: `python -m bench.semantic DATA`."""
