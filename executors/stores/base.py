@@ -86,5 +86,5 @@ class Store(Protocol):
     def edit_state(self, tenant: str, edits: Sequence[StateEdit]) -> Steps[bool]:
         """Apply all the edits if every revision is as expected, or else none.
 
-        A tenant's revisions are never reused, and an applied edit changes its view's version.
+        Revisions are not reused until the tenant is dropped, and an applied edit changes its view's version.
         """
