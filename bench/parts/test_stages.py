@@ -5,7 +5,6 @@ from typing import NamedTuple
 import pytest
 from pytest_benchmark.fixture import BenchmarkFixture
 
-from executors.response import CacheStatus
 from executors.rounds import Log, gather_evidence
 from executors.stages.answer import answer
 from executors.stages.follow_ups import follow_ups
@@ -31,15 +30,16 @@ def first_round(memory: Memory, question: str) -> Gathered:
 
 def test_ranking(benchmark: BenchmarkFixture, first_round: Gathered) -> None:
     """Merging, constraints, fusion and coverage."""
-    benchmark(take_stock, first_round.plan, first_round.log.outcomes, (), may_relax=False)
+    plan, log, _ = first_round
+    benchmark(lambda: take_stock(plan, log.outcomes, (), may_relax=False))
 
 
 def test_follow_ups(benchmark: BenchmarkFixture, first_round: Gathered) -> None:
     plan, log, standing = first_round
-    benchmark(follow_ups, plan, standing, log.outcomes, ())
+    benchmark(lambda: follow_ups(plan, standing, log.outcomes, ()))
 
 
 def test_answer(benchmark: BenchmarkFixture, first_round: Gathered) -> None:
     """Diversity, and the reasons for each hit."""
     plan, log, standing = first_round
-    benchmark(answer, plan, standing, log.traces, (), CacheStatus.OFF)
+    benchmark(lambda: answer(plan, standing, log.traces, ()))
