@@ -62,12 +62,12 @@ _COMPARATIVE = (
     "(?:better|worse|more|less|fewer|first|earlier|later|older|younger|faster|slower|cheaper"
     "|larger|bigger|smaller|longer|shorter|higher|lower|closer|newer)"
 )
-_NOT_A_LINK = "(?!(?:name|kind|type|sort|number|date|place|rest|end|start|status|point|some) )"
+_NOT_A_LINK = "(?!(?:name|order|total|list|kind|type|sort|number|date|place|rest|end|start|status|point|some) )"
 _RELATIONS = "manager|boss|owner|employer|author|founder|landlord|doctor|lawyer|supplier"
 
 _RULES = (
     _rule("aggregation", 0.95, "how many times|how often|how frequently|number of times"),
-    _rule("aggregation", 0.9, "(?:every|each) time|all the times|in total|altogether"),
+    _rule("aggregation", 0.9, "(?:every|each) time|all the times|in total|total number|altogether"),
     _rule("aggregation", 0.9, "^(?:list|show|find|give me|show me) (?:all|every|everything)|count"),
     _rule("aggregation", 0.7, "how many(?! (?:minutes|hours|days|weeks|months|years) )"),
     _rule("comparison", 0.95, "vs|versus|compare|compared|comparison|differences? between"),

@@ -102,7 +102,8 @@ def read(request: Request, catalog: Catalog, settings: Settings) -> Reading:
     elif not (spelt or phrases or mentions or classification.cues):
         spelt = _spelt_terms(kept)
     topic = _topic(question, all_words, mentions, dated) or question
-    order = next((cue.order for cue in classification.cues if cue.order), None)
+    orders = {cue.order for cue in classification.cues if cue.order}
+    order = orders.pop() if len(orders) == 1 else None  # "earliest to latest" prefers neither
     return Reading(
         classification=classification,
         topic=topic,

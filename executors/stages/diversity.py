@@ -8,6 +8,7 @@ from executors.found import Entry, unit_rows
 from executors.stages.matching import Values
 
 _CONSIDERED = 3  # times k
+_HALVING_TERMS = 350  # about the strongest discount that costs no recall on the tuning data
 
 
 def choose(
@@ -19,8 +20,9 @@ def choose(
         rest = (at for at in range(len(entries)) if at not in chosen)
         return sorted([*chosen, *rest][:k])
     considered = sorted({*range(min(len(entries), _CONSIDERED * k + 20)), *chosen})
-    features = _features([entries[at] for at in considered])
-    gain = (1 - strength) * scores[considered] / (scores[0] or 1)
+    rivals = [entries[at] for at in considered]
+    features = _features(rivals)
+    gain = (1 - strength) / (scores[0] or 1) * scores[considered] * _freshness(rivals)
     current = gain.copy()
     waiting = [considered.index(at) for at in chosen]
     picked: list[int] = []
@@ -32,6 +34,17 @@ def choose(
         alike = features @ features[pick]
         np.minimum(current, gain - strength * alike * alike * alike, out=current)
     return sorted(considered[pick] for pick in picked)
+
+
+def _freshness(entries: Sequence[Entry]) -> Values:
+    """The more of a thread stands above an entry, the less it adds. Or one would fill the hits."""
+    shown: dict[str | None, int] = {}
+    above = []
+    for entry in entries:
+        above.append(shown.get(entry.thread, 0))
+        if entry.thread is not None:
+            shown[entry.thread] = above[-1] + entry.length
+    return np.asarray(1 / (1 + np.array(above) / _HALVING_TERMS))
 
 
 def _features(entries: Sequence[Entry]) -> np.ndarray[tuple[int, ...], np.dtype[np.float32]]:
