@@ -8,12 +8,13 @@ import pytest
 
 from executors.found import unit_rows
 from executors.steps import run
+from executors.stores.index.vectors import EXACT_UP_TO
 from executors.stores.mongo import journal, schema
 from executors.stores.mongo.documents import binary_vector
 from planner.catalog import PassKind
 from planner.filters import Filter
 from planner.plans import Pass
-from retrieval import Memory, Settings
+from retrieval import Embedder, Memory, Settings
 from tests import servers
 from tests.mongodb.support import WORDS, embed, failing, ids, paths, view_of, with_options
 
@@ -147,6 +148,22 @@ def test_a_tenant_moves_to_the_server_and_back_as_it_grows_and_shrinks(standalon
         response = memory.search("blue kettle")
         assert (ids(response)[0], paths(response)) == ("kettle", {path})
         assert path in response.explain()
+
+
+@pytest.mark.parametrize(
+    ("records", "words", "dimensions"),
+    [(500, 10, 384), (100, 900, 384), (EXACT_UP_TO + 1, 3, 256), (EXACT_UP_TO + 1, 3, 128)],
+)
+def test_the_size_of_an_index_is_known_before_it_is_loaded(
+    standalone, open_memory, records, words, dimensions
+):
+    memory = open_memory(
+        standalone, embedder=Embedder("ones", lambda texts: np.ones((len(texts), dimensions)))
+    )
+    chance = random.Random(5)
+    memory.add_many({"text": " ".join(chance.choices(VOCABULARY, k=words))} for _ in range(records))
+    estimate = view_of(open_memory(standalone, embedder=None, settings=NO_BUDGET)).summary
+    assert estimate.index_size == pytest.approx(view_of(memory).index.size, rel=0.15)
 
 
 def test_a_large_tenant_learns_new_names_without_being_counted_again(

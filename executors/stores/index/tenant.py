@@ -14,7 +14,7 @@ from executors.stores.index.columns import Columns
 from executors.stores.index.postings import POSTING_BYTES, Postings
 from executors.stores.index.selection import Mask, Slots, highest
 from executors.stores.index.table import ROW_BYTES, Table
-from executors.stores.index.vectors import VectorIndex
+from executors.stores.index.vectors import _LEAST_COMPACT_DIMENSIONS, EXACT_UP_TO, VectorIndex
 from executors.stores.rows import Row, to_milliseconds
 from planner.catalog import Catalog, PassKind
 from planner.plans import Pass
@@ -217,7 +217,12 @@ def store_catalog(
     return Catalog(actors=frozenset(actors), threads=thread_names, passes=passes)
 
 
-def estimated_size(records: int, terms: int, content: int) -> int:
-    """Roughly an index's `size`, from the bytes of its text, terms, metadata and vectors."""
-    entries = min(records, _ENTRIES_KEPT) * (_ENTRY_BYTES + content // max(records, 1))
-    return _FIXED_BYTES + records * ROW_BYTES + terms * POSTING_BYTES + content + entries
+def estimated_size(records: int, terms: int, content: int, vectors: int, dimensions: int) -> int:
+    """Roughly an index's `size`. `content` is the bytes of text, terms, metadata and vectors."""
+    floats = 4 * vectors * dimensions
+    compact = vectors > EXACT_UP_TO and dimensions >= _LEAST_COMPACT_DIMENSIONS
+    # A byte and a sign bit for each number, or floats with some room to grow.
+    matrix = (floats // 4 if compact else floats) * 9 // 8
+    entries = min(records, _ENTRIES_KEPT) * (_ENTRY_BYTES + 4 * dimensions)
+    rows = records * ROW_BYTES + content - floats
+    return _FIXED_BYTES + rows + terms * POSTING_BYTES + matrix + entries

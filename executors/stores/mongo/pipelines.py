@@ -15,6 +15,7 @@ from executors.stores.rows import Row
 
 HAS_VECTORS = {"passages": {"$gt": 0}}
 
+_BY_SEQUENCE = {"sequence": {"$gte": 0}}  # true of all, and leads to the covering index
 _NEWEST_FIRST = {"time": -1, "position": -1}
 _OLDEST_FIRST = {"time": 1, "position": 1}
 
@@ -105,13 +106,19 @@ def totals(query: Document) -> Pipeline:
         "records": {"$sum": 1},
         "length": {"$sum": "$length"},
         "size": {"$sum": "$size"},
+        "vectors": {"$sum": "$passages"},
         "passages": {"$max": "$passages"},
         "title_key": {"$max": "$title_key"},
     }
     return [
-        {"$match": all_of(query, {"sequence": {"$gte": 0}})},  # leads to the covering index
+        {"$match": all_of(query, _BY_SEQUENCE)},
         {"$group": {"_id": {"actor": "$actor", "thread": "$thread"}, **sums}},
     ]
+
+
+def any_vector(query: Document) -> Pipeline:
+    embedded = all_of(query, _BY_SEQUENCE, HAS_VECTORS)
+    return [{"$match": embedded}, {"$limit": 1}, {"$project": {"vector": 1}}]
 
 
 def _best(query: Document, score: Document, limit: int) -> Pipeline:

@@ -8,6 +8,7 @@ from executors.found import TermStatistics
 from executors.steps import Steps
 from executors.stores.index.tenant import Version, estimated_size, store_catalog
 from executors.stores.mongo import pipelines
+from executors.stores.mongo.documents import packed_vectors
 from executors.stores.mongo.driver import Document
 from executors.stores.mongo.journal import read_head
 from executors.stores.mongo.shelf import Shelf
@@ -17,15 +18,18 @@ from planner.catalog import Catalog
 _RECORDS_FOR_EACH_UNCOUNTED_CHANGE = 1000
 _TERMS_A_QUERY = 50
 _TERMS_KEPT = 2000
+_TOTALS = ("records", "length", "size", "vectors")
 
 
 @dataclass(frozen=True)
 class Summary:
     version: Version
-    counted_at: int = 0  # the version behind the three totals
+    counted_at: int = 0  # the version behind the four totals
     records: int = 0
     length: int = 0
     size: int = 0
+    vectors: int = 0
+    dimensions: int = 0
     actors: frozenset[str] = frozenset()
     threads: frozenset[str] = frozenset()
     most_passages: int = 0
@@ -39,7 +43,7 @@ class Summary:
 
     @property
     def index_size(self) -> int:
-        return estimated_size(self.records, self.length, self.size)
+        return estimated_size(self.records, self.length, self.size, self.vectors, self.dimensions)
 
     def frequencies(self, shelf: Shelf, terms: Iterable[str]) -> Steps[dict[str, int]]:
         """How many records hold each term."""
@@ -81,5 +85,10 @@ def summarised(shelf: Shelf, old: Summary | None) -> Steps[Summary]:
             groups = yield from shelf.aggregate(pipelines.totals(shelf.among(head.changed)))
             return replace(old, version=head.version).including(groups)
     groups = yield from shelf.aggregate(pipelines.totals(shelf.matching()))
-    records, length, size = (sum(each[n] for each in groups) for n in ("records", "length", "size"))
-    return Summary(head.version, head.version.number, records, length, size).including(groups)
+    totals: Document = {name: sum(each[name] for each in groups) for name in _TOTALS}
+    dimensions = old.dimensions if old else 0
+    if totals["vectors"] and not dimensions:
+        sample = yield from shelf.aggregate(pipelines.any_vector(shelf.matching()))
+        dimensions = sum(len(packed_vectors(each)) // 4 for each in sample)
+    counted = Summary(head.version, head.version.number, dimensions=dimensions, **totals)
+    return counted.including(groups)
