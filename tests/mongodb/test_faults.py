@@ -149,16 +149,28 @@ def test_a_delete_spares_a_record_that_has_just_stopped_matching(
     assert list(mirrored(editor)) == database_at(address)[schema.PASSAGES].distinct("id") == ["a"]
 
 
-def test_a_cancelled_write_leaves_the_tenant_free(replicated):
+@pytest.mark.parametrize("command", ["findAndModify", "delete"])  # a transaction's first and last
+@pytest.mark.parametrize("blocking", [False, True])
+def test_a_cancelled_write_leaves_the_tenant_free(
+    replicated, database_at, open_memory, command, blocking
+):
+    address = with_options(replicated, appName="slow")
+    other = open_memory(replicated, embedder=None)
+
     async def use():
-        async with AsyncMemory(with_options(replicated, appName="slow"), embedder=None) as memory:
+        store = database_at(address) if blocking else address
+        async with AsyncMemory(store, embedder=None) as memory:
             with pytest.raises(TimeoutError):
                 await asyncio.wait_for(memory.add("entry cancelled"), 1)
+            await asyncio.sleep(1.5)  # until the server has run the command that it was holding
+            admin = database_at(replicated).client.admin
+            assert admin.command("serverStatus")["transactions"]["currentOpen"] == 0
+            other.add("entry kept")
             await memory.add("entry kept")
-            assert [record.text for record in await memory.records()] == ["entry kept"]
+            assert [record.text for record in await memory.records()] == ["entry kept"] * 2
 
     slow = {"blockConnection": True, "blockTimeMS": 2000}
-    with failing(replicated, "slow", ["delete"], {"times": 1}, **slow):
+    with failing(replicated, "slow", [command], {"times": 1}, **slow):
         asyncio.run(use())
 
 
@@ -180,3 +192,15 @@ def test_dropping_a_tenant_leaves_no_trace_of_it(address, database_at, open_memo
         assert database[name].count_documents({}) == 0
     memory.add("entry reborn", id="b")  # at the version that the reader has already seen
     assert mirrored(reader) == {"b": "entry reborn"}
+
+
+@pytest.mark.parametrize("address", ["standalone"], indirect=True)
+def test_repeating_an_interrupted_drop_removes_the_passages_too(address, flaky, database_at):
+    flaky.add(LONG)
+    crash = failing(address, "flaky", ["delete"], {"skip": 1}, closeConnection=True)
+    with crash, pytest.raises(StoreError):
+        flaky.drop_tenant()
+    passages = database_at(address)[schema.PASSAGES]
+    assert flaky.count() == 0 < passages.count_documents({})
+    flaky.drop_tenant()
+    assert passages.count_documents({}) == 0

@@ -22,7 +22,7 @@ from pymongo.read_concern import ReadConcern
 
 from executors.errors import StoreError
 from executors.locks import Locks
-from executors.steps import Call, Deadline, Steps, closing
+from executors.steps import Call, Deadline, Steps, arun, closing
 
 T = TypeVar("T")
 
@@ -81,10 +81,9 @@ class Driver:
         return (self._committed if committed else self.database)[name]
 
     def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Steps[Any]:
-        try:
-            return (yield Call(partial(function, *args, **kwargs), self._blocks))
-        except (PyMongoError, BSONError) as error:
-            raise _translated(error) from error
+        steps = _translating(Call(partial(function, *args, **kwargs), self._blocks))
+        session = kwargs.get("session")
+        return self._whole(steps) if session and session.in_transaction else steps
 
     def read(
         self, open_cursor: Callable[..., Any], /, *args: Any, **kwargs: Any
@@ -135,11 +134,24 @@ class Driver:
                 read_preference=ReadPreference.PRIMARY,
             )
             result = yield from work(session)
-            commit = partial(self.call, session.commit_transaction)
-            yield from self._retrying("UnknownTransactionCommitResult", commit)
+            yield from self._retrying(
+                "UnknownTransactionCommitResult",
+                lambda: self._whole(self.call(session.commit_transaction)),
+            )
             return result
 
         return self._retrying("TransientTransactionError", partial(self.in_session, attempt))
+
+    def _whole(self, steps: Steps[T]) -> Steps[T]:
+        """Make a cancellation wait for `steps`, a command of a transaction.
+
+        An abort that overtook the first command, or a commit that was never sent, would leave the
+        transaction open, and the tenant's other writers waiting a minute for it.
+        """
+        if not self._asynchronous:
+            return (yield from steps)
+        result: T = yield Call(partial(_despite_cancellation, steps), False)
+        return result
 
     def _retrying(self, label: str, attempt: Callable[[], Steps[T]]) -> Steps[T]:
         deadline, pause = Deadline(_RETRY_SECONDS), 0.005
@@ -151,6 +163,22 @@ class Driver:
                     raise
             yield from self.sleep(random.uniform(0, pause))
             pause = min(2 * pause, 0.1)
+
+
+async def _despite_cancellation(steps: Steps[T]) -> T:
+    task = asyncio.ensure_future(arun(steps))
+    try:
+        return await asyncio.shield(task)
+    except asyncio.CancelledError:
+        await asyncio.gather(task, return_exceptions=True)
+        raise
+
+
+def _translating(effect: Call) -> Steps[Any]:
+    try:
+        return (yield effect)
+    except (PyMongoError, BSONError) as error:
+        raise _translated(error) from error
 
 
 def _translated(error: Exception) -> MongoError:

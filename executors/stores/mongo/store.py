@@ -75,7 +75,7 @@ class MongoStore:
     def drop(self, tenant: str) -> Steps[int]:
         driver, journal, _, views = yield from self._ready()
         shelf = Shelf(driver, tenant)
-        dropped = yield from Writer(shelf, journal).delete(Filter())
+        dropped = yield from Writer(shelf, journal).clear()
         yield from StateRows(driver, tenant).drop()
         # The head names the tenant and some ids, so it goes too, unless someone is writing again.
         epoch, number = (yield from read_head(shelf)).version

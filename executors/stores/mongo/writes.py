@@ -16,7 +16,7 @@ from executors.stores.mongo.documents import (
 )
 from executors.stores.mongo.driver import Document, MongoError, Session
 from executors.stores.mongo.filters import all_of
-from executors.stores.mongo.journal import Journal
+from executors.stores.mongo.journal import Journal, read_head
 from executors.stores.mongo.schema import ID_INDEX, PASSAGES, PRIMARY_INDEX, RECORDS
 from executors.stores.mongo.shelf import Shelf
 from executors.stores.rows import Row
@@ -77,6 +77,14 @@ class Writer:
             else:
                 if len(ids) < most:
                     break
+        return deleted
+
+    def clear(self) -> Steps[int]:
+        """Delete every record, and the passages that an interrupted delete left without one."""
+        deleted = yield from self.delete(Filter())
+        if ids := (yield from read_head(self.shelf)).pending:
+            write = partial(self._delete, self.shelf.matching(), ids)
+            deleted += yield from self.journal.commit(self.shelf.tenant, ids, write)
         return deleted
 
     def _put(self, records: Sequence[Document]) -> Steps[None]:
