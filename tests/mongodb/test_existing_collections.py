@@ -232,3 +232,8 @@ def test_mistakes_are_named(plain_notes):
             CollectionSearch(plain_notes, **wrong)
     with pytest.raises(InputError, match="a driver's collection"):
         CollectionSearch(plain_notes.database)
+
+
+def test_a_tenant_field_that_no_name_could_match_is_refused(plain_notes):
+    with pytest.raises(InputError, match="owner is objectId"):
+        search(CollectionSearch(plain_notes, text="body.text", tenant="owner"), tenant=str(OWNER))

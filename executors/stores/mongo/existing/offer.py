@@ -9,6 +9,7 @@ from executors.stores.mongo.driver import Document, Driver, MongoError
 from executors.stores.mongo.existing.layout import Layout
 from executors.stores.mongo.existing.pipelines import FUSIONS, fusion_trial
 from executors.stores.mongo.search.indexes import listed_indexes
+from planner.errors import InputError
 
 
 class SearchIndex(NamedTuple):
@@ -35,6 +36,9 @@ class Offer:
 
 def offered(driver: Driver, name: str, layout: Layout) -> Steps[Offer]:
     collection = driver.collection(name)
+    tenant_type = yield from _stored_type(driver, collection, layout.tenant)
+    if tenant_type not in (None, "string", "array"):  # every search would find nothing
+        raise InputError(f"tenant= must name a string field, and {layout.tenant} is {tenant_type}")
     usable: dict[str, SearchIndex] = {}
     setbacks: dict[str, str] = {}
     try:
@@ -51,12 +55,13 @@ def offered(driver: Driver, name: str, layout: Layout) -> Steps[Offer]:
                 setbacks[use] = f"the index {each['name']} is {each['status']}"
     plain = yield from driver.read(collection.list_indexes)
     text_fields = {path for each in plain for path in each.get("weights", ())}
+    time_type = yield from _stored_type(driver, collection, layout.time)
     return Offer(
         words=usable.get("words"),
         vectors=usable.get("vectors"),
         fusion=(yield from _best_fusion(driver, collection)) if len(usable) == 2 else None,
         text_index=not text_fields.isdisjoint((layout.text, "$**")),
-        dated=bool(layout.time) and (yield from _dated(driver, collection, layout)),
+        dated=bool(layout.time) and time_type in (None, "date"),
         setbacks={use: why for use, why in setbacks.items() if use not in usable},
     )
 
@@ -68,14 +73,16 @@ def _best_fusion(driver: Driver, collection: Any) -> Steps[str | None]:
     return None
 
 
-def _dated(driver: Driver, collection: Any, layout: Layout) -> Steps[bool]:
-    """Going by one document: looking at all would take too long."""
+def _stored_type(driver: Driver, collection: Any, path: str | None) -> Steps[str | None]:
+    """A field's BSON type, going by one document: looking at all would take too long."""
+    if path is None:
+        return None
     sample: list[Document] = [
-        {"$match": {str(layout.time): {"$ne": None}}},
+        {"$match": {path: {"$ne": None}}},
         {"$limit": 1},
-        {"$project": {"type": {"$type": f"${layout.time}"}}},
+        {"$project": {"type": {"$type": f"${path}"}}},
     ]
-    return all(each["type"] == "date" for each in (yield from driver.aggregate(collection, sample)))
+    return next((each["type"] for each in (yield from driver.aggregate(collection, sample))), None)
 
 
 def _use_of(definition: Mapping[str, Any], layout: Layout) -> str | None:
