@@ -1,7 +1,7 @@
 """Builds the plan for a request."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from typing import NamedTuple
 
 from planner.catalog import Catalog, PassKind
 from planner.checks import refusal
@@ -20,6 +20,17 @@ _DEFAULT_CATALOG = Catalog()
 _DEFAULT_SETTINGS = Settings()
 
 
+class _Wanted(NamedTuple):
+    """A pass of the first round, without what they all have in common."""
+
+    purpose: Purpose
+    kind: PassKind
+    query: str = ""
+    divisor: int = 1  # of the plan's depth
+    narrowing: Filter = Filter()
+    targets: tuple[str, ...] = ()
+
+
 def plan(
     request: Request, catalog: Catalog = _DEFAULT_CATALOG, *, settings: Settings = _DEFAULT_SETTINGS
 ) -> Plan:
@@ -34,20 +45,27 @@ def plan(
     main = reading.classification.main
     routed = reading.kinds or dict(settings.routes).get(main, ())
     kinds = routed if request.kinds is None else request.kinds
-    template = Pass(
-        kind=PassKind.TEXT,
-        query=" ".join(dict.fromkeys(reading.spellings)),
-        limit=_depth(request, reading, settings),
-        tenant=request.tenant,
-        filter=combined(constraints),
-        kinds=kinds,
+    wanted = _first_round(request, reading, catalog, settings)
+    depth, hard = _depth(request, reading, settings), combined(constraints)
+    passes = (
+        Pass(
+            kind=each.kind,
+            query=each.query,
+            limit=max(depth // each.divisor, 1),
+            tenant=request.tenant,
+            filter=hard & each.narrowing,
+            purpose=each.purpose,
+            kinds=kinds,
+            targets=each.targets,
+        )
+        for each in dict.fromkeys(wanted)
+        if each.kind in catalog.passes
     )
-    wanted = _first_round(template, request, reading, catalog, settings)
     return Plan(
         request=request,
         reading=reading,
         constraints=constraints,
-        passes=tuple(dict.fromkeys(each for each in wanted if each.kind in catalog.passes)),
+        passes=tuple(passes),
         follow_ups=_follow_ups(request, catalog, settings, any(c.looser for c in constraints)),
         catalog=catalog,
         kinds=kinds,
@@ -79,36 +97,37 @@ def _diversity(request: Request, reading: Reading, settings: Settings) -> float:
 
 
 def _first_round(
-    template: Pass, request: Request, reading: Reading, catalog: Catalog, settings: Settings
-) -> Iterator[Pass]:
-    def searches(base: Pass, topic: str = reading.topic) -> Iterator[Pass]:
-        if base.query or PassKind.VECTOR not in catalog.passes:
-            yield replace(base, query=base.query or topic)
-        yield replace(base, kind=PassKind.VECTOR, query=topic)
+    request: Request, reading: Reading, catalog: Catalog, settings: Settings
+) -> Iterator[_Wanted]:
+    keywords = " ".join(dict.fromkeys(reading.spellings))
+
+    def searches(
+        purpose: Purpose, narrowing: Filter, words: str = keywords, topic: str = reading.topic
+    ) -> Iterator[_Wanted]:
+        divisor = 1 if purpose is Purpose.MAIN else 2
+        if words or PassKind.VECTOR not in catalog.passes:
+            yield _Wanted(purpose, PassKind.TEXT, words or topic, divisor, narrowing)
+        yield _Wanted(purpose, PassKind.VECTOR, topic, divisor, narrowing)
         if reading.vague:
             by_time = PassKind.OLDEST if reading.order is Order.OLDEST else PassKind.NEWEST
-            yield replace(base, kind=by_time, query="")
+            yield _Wanted(purpose, by_time, "", divisor, narrowing)
 
-    def side_pass(purpose: Purpose, narrowing: Filter = Filter()) -> Pass:
-        limit = template.limit // 2
-        return replace(template, purpose=purpose, limit=limit, filter=template.filter & narrowing)
-
-    yield from searches(template)
+    yield from searches(Purpose.MAIN, Filter())
     if PassKind.TITLE in catalog.passes and settings.uses(Signal.TITLES):
         keys = tuple(title_candidates(request.question, capitalised=False))
-        yield replace(template, kind=PassKind.TITLE, query="", targets=keys)
+        yield _Wanted(Purpose.MAIN, PassKind.TITLE, targets=keys)
     for purpose, narrowing in _soft_constraints(request, reading, settings):
-        yield from searches(side_pass(purpose, narrowing))
+        yield from searches(purpose, narrowing)
     if reading.actors:  # what others said of them
-        query = " ".join((*reading.actors, template.query)).strip()
-        yield replace(side_pass(Purpose.SCOPE), query=query, limit=template.limit // 4)
+        query = " ".join((*reading.actors, keywords)).strip()
+        yield _Wanted(Purpose.SCOPE, PassKind.TEXT, query, divisor=4)
     for facet in reading.facets:
-        speakers = having("actor", "$in", *facet.actors) if not facet.terms else Filter()
-        base = replace(side_pass(Purpose.FACET, speakers), query=facet.query or template.query)
-        yield from searches(base, facet.label if facet.terms else reading.topic)
-    if settings.uses(Signal.EXPANSION):
-        for query in expansions(reading):
-            yield replace(side_pass(Purpose.EXPANSION), query=query)
+        if facet.terms:
+            yield from searches(Purpose.FACET, Filter(), facet.query, facet.label)
+        else:
+            yield from searches(Purpose.FACET, having("actor", "$in", *facet.actors))
+    for query in expansions(reading) if settings.uses(Signal.EXPANSION) else ():
+        yield _Wanted(Purpose.EXPANSION, PassKind.TEXT, query, divisor=2)
 
 
 def _soft_constraints(

@@ -66,3 +66,7 @@ class Catalog:
                 found[name] = (*found.get(name, ()), actor)
         bearers = Counter(name[0] for name in found)
         return {name[:1]: found[name] for name in found if bearers[name[0]] == 1} | found
+
+    @cached_property
+    def first_names(self) -> frozenset[str]:
+        return frozenset(name[0] for name in self.actors_by_name)

@@ -62,7 +62,10 @@ _COMPARATIVE = (
     "(?:better|worse|more|less|fewer|first|earlier|later|older|younger|faster|slower|cheaper"
     "|larger|bigger|smaller|longer|shorter|higher|lower|closer|newer)"
 )
-_NOT_A_LINK = "(?!(?:name|order|total|list|kind|type|sort|number|date|place|rest|end|start|status|point|some) )"
+_NOT_A_LINK = (
+    "(?!(?:name|order|total|list|kind|type|sort|number|date|place|rest|end|start|status|point) )"
+)
+
 _RELATIONS = "manager|boss|owner|employer|author|founder|landlord|doctor|lawyer|supplier"
 
 _RULES = (

@@ -110,7 +110,7 @@ class Filter:
         return {"$and": parts} if len(parts) > 1 else parts[0] if parts else {}
 
     def __and__(self, other: "Filter") -> "Filter":
-        return Filter(self.clauses + other.clauses)
+        return Filter(self.clauses + other.clauses) if self.clauses else other
 
     def __bool__(self) -> bool:
         return bool(self.clauses)

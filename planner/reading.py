@@ -39,6 +39,8 @@ _ANSWER_TYPES = (
     (Trait.TELLS_NUMBER, re.compile(r"\bhow (?:many|much|old|far)\b", re.I)),
     (Trait.TELLS_NAME, re.compile(r"^(?:who|where|which)\b|\b(?:names?|called)\b", re.I)),
 )
+_NAME_SIGN = re.compile(r"(?!I\b)[^a-z ,'?]")  # worth a closer look
+_GAP_BEFORE_STOP = re.compile(r"[ ,](?=[?.!,])")
 _OWN_PRONOUNS = {"he": "I", "she": "I", "him": "me", "his": "my", "her": "my"}
 
 
@@ -174,12 +176,12 @@ def _topic(
         pieces += [question[start : source[at].start], swaps[at]]
         start = source[at].end
     topic = " ".join("".join((*pieces, question[start:])).split())
-    return re.sub(r"[ ,]([?.!,])", r"\1", topic) if any(map(str.isalnum, topic)) else ""
+    return _GAP_BEFORE_STOP.sub("", topic) if any(map(str.isalnum, topic)) else ""
 
 
 def _names(topic: str, wanted: Collection[str]) -> tuple[tuple[str, ...], ...]:
-    # The first word has its capital whatever it is.
-    found = names(topic[0].lower() + topic[1:])
+    text = topic[0].lower() + topic[1:]  # the first word has its capital whatever it is
+    found = names(text) if _NAME_SIGN.search(text) else ()
     spelt = (tuple(term for term in terms(name) if term in wanted) for name in found)
     return tuple(name for name in spelt if name)
 

@@ -38,7 +38,8 @@ def _actors(words: Sequence[Word], catalog: Catalog) -> Iterator[Mention]:
     bare = tuple(word.bare for word in words)
     at = 0
     while known and at < len(words):
-        for end in range(min(at + _LONGEST_NAME, len(words)), at, -1):
+        longest = _LONGEST_NAME if bare[at] in catalog.first_names else 0
+        for end in range(min(at + longest, len(words)), at, -1):
             if (actors := known.get(bare[at:end])) and (end > at + 1 or _is_name(words, at)):
                 yield Mention("actor", actors, at, end - 1)
                 at = end - 1

@@ -38,8 +38,8 @@ class Signal(StrEnum):
 class Settings:
     """Pass to `plan` or `Memory` to change how searches are planned and ranked."""
 
-    pass_depth: int = 60  # candidates a pass, where k does not call for more
-    anchors: int = 15  # hits whose thread neighbours are fetched
+    pass_depth: int = 30  # candidates a pass, where k does not call for more
+    anchors: int = 10  # hits whose thread neighbours are fetched
     reach: int = 2  # neighbours to each side
     hop_seeds: int = 3  # hits whose names are followed
     rerank_depth: int = 30

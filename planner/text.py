@@ -32,13 +32,9 @@ class Word(NamedTuple):
 
     raw: str
     folded: str
+    bare: str  # folded, and without its 's, 'll and the like
     start: int
     end: int
-
-    @property
-    def bare(self) -> str:
-        """The folded word without its 's, 'll and the like."""
-        return _CLITIC.sub("", self.folded) if "'" in self.folded else self.folded
 
     @property
     def capitalised(self) -> bool:
@@ -54,7 +50,7 @@ def fold(text: str) -> str:
 
 
 def words(text: str) -> list[Word]:
-    return [Word(found[0], fold(found[0]), *found.span()) for found in _TOKEN.finditer(text)]
+    return [Word._make(_forms(found[0]) + found.span()) for found in _TOKEN.finditer(text)]
 
 
 def tokens(text: str) -> list[str]:
@@ -79,6 +75,12 @@ def identifier(token: str) -> str | None:
     if not _IDENTIFIER_MARK.search(token) or token.isdigit():
         return None
     return _JOINT_BESIDE_LETTER.sub("", _CLITIC.sub("", token))
+
+
+@lru_cache(maxsize=1 << 12)
+def _forms(raw: str) -> tuple[str, str, str]:
+    folded = fold(raw)
+    return raw, folded, _CLITIC.sub("", folded)
 
 
 @lru_cache(maxsize=1 << 16)

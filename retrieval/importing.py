@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,37 +11,34 @@ import xxhash
 from planner.errors import InputError
 from retrieval.jsonlines import read_json_lines
 from retrieval.memory import Memory
-from retrieval.operations import RecordError
+from retrieval.writing import RecordError
 
 _NAME_FIELDS = ("id", "actor", "thread", "key")
 
 
-class RecordFile:
-    """A file's records, each with an id, so that importing it twice adds nothing."""
+def import_file(memory: Memory, path: Path) -> int:
+    """Store all of a file's records or, if one is bad, none. Return how many there are."""
+    lines: list[int] = []
+    try:
+        ids = memory.add_many(_records(path, lines))
+    except RecordError as error:
+        raise InputError(f"{path}, line {lines[error.index]}: {error.cause}") from None
+    if not ids:
+        raise InputError(f"{path} holds no records")
+    return len(set(ids))
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._lines: list[int] = []
-        self._records: list[dict[str, Any]] = []
-        seen: Counter[str] = Counter()
-        for line, fields in read_json_lines(path):
-            record = _tidied(fields)
-            if "id" not in record:
-                content = json.dumps(record, sort_keys=True)
-                seen[content] += 1  # equal lines are still separate records
-                record["id"] = xxhash.xxh3_128_hexdigest(f"{seen[content]} {content}".encode())[:24]
-            self._lines.append(line)
-            self._records.append(record)
-        if not self._records:
-            raise InputError(f"{path} holds no records")
 
-    def add_to(self, memory: Memory) -> int:
-        """Store all of the records or, if one is bad, none. Return how many there are."""
-        try:
-            return len(set(memory.add_many(self._records)))
-        except RecordError as error:
-            line = self._lines[error.index]
-            raise InputError(f"{self._path}, line {line}: {error.cause}") from None
+def _records(path: Path, lines: list[int]) -> Iterator[dict[str, Any]]:
+    """Each with an id, so that importing a file twice adds nothing. `lines` gets their numbers."""
+    seen: Counter[bytes] = Counter()
+    for line, fields in read_json_lines(path):
+        record = _tidied(fields)
+        if "id" not in record:
+            content = xxhash.xxh3_128_digest(json.dumps(record, sort_keys=True).encode())
+            seen[content] += 1  # equal lines are still separate records
+            record["id"] = xxhash.xxh3_128_hexdigest(content, seed=seen[content])[:24]
+        lines.append(line)
+        yield record
 
 
 def _tidied(fields: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
-"""Reads JSON Lines as editors and shells save it."""
+"""Reads text and JSON Lines as editors and shells save them, a line at a time."""
 
 import codecs
+import io
 import json
 import os
 from collections.abc import Iterator
@@ -17,45 +18,47 @@ _MARKS = (  # UTF-32's mark begins with UTF-16's
 
 def read_json_lines(path: str | os.PathLike[str]) -> Iterator[tuple[int, dict[str, Any]]]:
     """Yield each line's number and object. Blank lines are skipped."""
-    # Not splitlines(): JSON strings may hold U+2028 and other characters that it cuts at.
-    lines = read_text(path).replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    for number, line in enumerate(lines, 1):
-        if line := line.lstrip("\ufeff").strip():  # files joined by cat keep their marks
-            yield number, _object(line, f"{os.fspath(path)}, line {number}")
+    for number, line in enumerate(read_lines(path), 1):
+        if line.strip():
+            yield number, _object(line.strip(), f"{os.fspath(path)}, line {number}")
 
 
-def read_text(path: str | os.PathLike[str]) -> str:
+def read_lines(path: str | os.PathLike[str]) -> Iterator[str]:
     """Decode by the byte order mark, or else as UTF-8, or else as Windows-1252."""
+    number = 1
     try:
-        data = Path(path).read_bytes()
+        with Path(path).open("rb") as file:
+            wide = next((name for marks, name in _MARKS if file.peek(4).startswith(marks)), None)
+            # Latin-1 passes bytes through, so that each line can be decoded by itself.
+            with io.TextIOWrapper(file, wide or "latin-1") as lines:
+                for line in lines:
+                    text = line if wide else _decoded(line.encode("latin-1"))
+                    yield text.lstrip("\ufeff").removesuffix("\n")  # joined files keep their marks
+                    number += 1
     except OSError as error:
         raise InputError(f"cannot read {os.fspath(path)}: {error.strerror}") from None
-    encoding = next((name for marks, name in _MARKS if data.startswith(marks)), "utf-8-sig")
+    except UnicodeDecodeError:
+        place = f"{os.fspath(path)}, line {number}"
+        raise InputError(f"{place}: not valid text; save it as UTF-8") from None
+
+
+def _decoded(line: bytes) -> str:
     try:
-        return data.decode(encoding)
-    except UnicodeDecodeError as error:
-        # A file with any valid multi-byte character is damaged UTF-8, not Windows text.
-        if encoding == "utf-8-sig" and data.decode("utf-8", "ignore").isascii():
-            try:
-                return data.decode("cp1252")
-            except UnicodeDecodeError:
-                pass
-        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise InputError(
-            f"{os.fspath(path)}, line {line}: not valid text; save it as UTF-8"
-        ) from None
+        return line.decode()
+    except UnicodeDecodeError:
+        # With any valid multi-byte character it is damaged UTF-8, and not Windows text.
+        if not line.decode(errors="ignore").isascii():
+            raise
+        return line.decode("cp1252")
 
 
 def _object(line: str, place: str) -> dict[str, Any]:
     try:
         value = json.loads(line)
     except (ValueError, RecursionError) as error:
-        cause = (
-            f"{error.msg} at column {error.colno}"
-            if isinstance(error, json.JSONDecodeError)
-            else error
-        )
-        raise InputError(f"{place}: not JSON ({cause}); each line must be one object") from None
+        syntax = isinstance(error, json.JSONDecodeError) and f"{error.msg} at column {error.colno}"
+        cause = f"not JSON ({syntax or error}); each line must be one object"
+        raise InputError(f"{place}: {cause}") from None
     if not isinstance(value, dict):
         raise InputError(f'{place}: expected an object like {{"text": "..."}}')
     return value

@@ -1,6 +1,6 @@
 """Every operation of `Memory` and `AsyncMemory`, written once as steps."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, Unpack
 
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from executors.errors import StoreError
 from executors.records import Record
 from executors.response import Response
-from executors.steps import Steps, call, limited
+from executors.steps import Steps, limited
 from executors.stores.rows import Row
 from planner.checks import check_count, check_name, refusal
 from planner.errors import InputError
@@ -17,9 +17,10 @@ from planner.filters import Filter, Where, having
 from planner.plans import Plan
 from planner.request import Request, SearchOptions, UnknownOptionError
 from retrieval.backend import Backend
-from retrieval.drafts import Details, Draft, draft, stamp
+from retrieval.drafts import Details, draft, stamp
 from retrieval.embedding import read_vector
 from retrieval.searching import Search, vector_queries
+from retrieval.writing import rows_for, write_many
 
 _UPDATE_ATTEMPTS = 100
 _QUESTION_BATCH = 128  # whose query vectors all fit among those that are kept
@@ -27,17 +28,6 @@ _QUESTION_BATCH = 128  # whose query vectors all fit among those that are kept
 
 class NotFoundError(InputError, LookupError):
     """No record has this id."""
-
-
-class RecordError(InputError):
-    """One record of several is not acceptable."""
-
-    def __init__(self, index: int, cause: str) -> None:
-        super().__init__(index, cause)
-        self.index, self.cause = index, cause
-
-    def __str__(self) -> str:
-        return f"records[{self.index}]: {self.cause}"
 
 
 @dataclass(frozen=True)
@@ -49,16 +39,15 @@ class Operations:
         """Store a record and return its id. One with the same id is replaced."""
         backend = self.backend
         new = draft({"text": text, "id": id, **details}, backend.now(), backend.tz)
-        yield from self._write([new])
+        store = yield from backend.ready()
+        yield from store.put(self.tenant, (yield from rows_for(backend, [new])))
         return new.record.id
 
     def add_many(self, records: Iterable[Mapping[str, Any]]) -> Steps[list[str]]:
         """Store mappings of `add`'s arguments. If one is not acceptable, none is stored."""
         if isinstance(records, str | Mapping) or not isinstance(records, Iterable):
             raise refusal("records", "a list of mappings like {'text': '...'}", records)
-        drafts = yield from call(self._drafts, records)
-        yield from self._write(list({each.record.id: each for each in drafts}.values()))
-        return [each.record.id for each in drafts]
+        return (yield from write_many(self.backend, self.tenant, records))
 
     def get(self, id: str) -> Steps[Record | None]:
         """The record with this id, or None."""
@@ -182,25 +171,6 @@ class Operations:
         if settled.get("tz") is None:
             settled["tz"] = self.backend.tz
         return settled
-
-    def _drafts(self, records: Iterable[Mapping[str, Any]]) -> list[Draft]:
-        now, drafts = self.backend.now(), []
-        for index, fields in enumerate(records):
-            try:
-                drafts.append(draft(fields, now, self.backend.tz))
-            except InputError as error:
-                raise RecordError(index, str(error)) from None
-        return drafts
-
-    def _write(self, drafts: Sequence[Draft]) -> Steps[None]:
-        store = yield from self.backend.ready()
-        if not drafts:
-            return
-        records, given = zip(*drafts, strict=True)
-        vectors = yield from self.backend.vectoriser.for_records(records, given)
-        pairs = zip(records, vectors, strict=True)
-        rows = yield from call(lambda: [Row.of(record, stamp(), each) for record, each in pairs])
-        yield from store.put(self.tenant, rows)
 
     def _row(self, id: str) -> Steps[Row | None]:
         store = yield from self.backend.ready()

@@ -1,6 +1,6 @@
 """What `Memory` asks of a store. Every operation is written once, as steps."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple, Protocol
 
@@ -24,6 +24,14 @@ class StateEdit(NamedTuple):
     name: str
     expected: int | None  # the revision last read; None if there was no value
     value: Any  # None removes it
+
+
+class Rows(Protocol):
+    """They can be read more than once, and may be too many to hold in memory."""
+
+    def __len__(self) -> int: ...
+
+    def __iter__(self) -> Iterator[Row]: ...
 
 
 class View(Protocol):
@@ -58,7 +66,7 @@ class Store(Protocol):
     def model(self, claim: Mapping[str, Any] | None = None) -> Steps[Mapping[str, Any] | None]:
         """The identity of the store's embedding model. If it has none yet, `claim` becomes it."""
 
-    def put(self, tenant: str, rows: Sequence[Row]) -> Steps[None]:
+    def put(self, tenant: str, rows: Rows) -> Steps[None]:
         """Add rows with distinct ids. One that replaces a row takes over its position."""
 
     def swap(self, tenant: str, row: Row, expected: int) -> Steps[bool]:
@@ -86,5 +94,5 @@ class Store(Protocol):
     def edit_state(self, tenant: str, edits: Sequence[StateEdit]) -> Steps[bool]:
         """Apply all the edits if every revision is as expected, or else none.
 
-        Revisions are not reused until the tenant is dropped, and an applied edit changes its view's version.
+        Revisions restart only if the tenant is dropped. An applied edit changes its version.
         """

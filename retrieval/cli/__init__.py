@@ -19,7 +19,7 @@ app = typer.Typer(
 )
 app.command("demo")(demo.demo)
 app.command("add")(records.add)
-app.command("import")(records.import_file)
+app.command("import")(records.import_records)
 app.command("search")(searching.search)
 app.command("plan")(searching.plan)
 app.command("delete")(records.delete)

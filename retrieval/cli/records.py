@@ -7,6 +7,7 @@ import typer
 
 from executors.explain import printable
 from executors.steps import run
+from planner.errors import InputError
 from planner.request import DEFAULT_TENANT
 from retrieval.cli.options import (
     DEFAULT_STORE,
@@ -23,7 +24,7 @@ from retrieval.cli.options import (
 )
 from retrieval.cli.stores import open_existing
 from retrieval.embedding import DEFAULT_MODEL
-from retrieval.importing import RecordFile
+from retrieval.importing import import_file
 from retrieval.memory import Memory, operations_of
 
 
@@ -64,7 +65,7 @@ def add(
     show_json({"id": added}) if as_json else show(printable(added))
 
 
-def import_file(
+def import_records(
     file: Path,
     tz: ZoneOption = "UTC",
     store: StoreOption = DEFAULT_STORE,
@@ -76,9 +77,10 @@ def import_file(
 
     Each line is an object like {"text": "...", "actor": "Bo", "time": "2026-03-09"}.
     """
-    records = RecordFile(file)
+    if not file.exists():  # before a store is made for it
+        raise InputError(f"there is no file {file}")
     with Memory(store, tenant=tenant, embedder=embedder_from(embedder), tz=tz) as memory:
-        count = records.add_to(memory)
+        count = import_file(memory, file)
     show_json({"imported": count}) if as_json else show(f"imported {count}")
 
 

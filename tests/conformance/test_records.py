@@ -178,3 +178,17 @@ def test_closing_a_view_closes_nothing_and_closing_the_memory_does(text_only):
 
     with pytest.raises(StoreError, match="closed"):
         view.count()
+
+
+def test_many_batches_are_checked_before_any_is_stored_and_the_last_of_an_id_wins(
+    text_only, monkeypatch
+):
+    monkeypatch.setattr("retrieval.writing._BATCH", 3)
+    records = [{"text": f"note {n}", "id": str(n % 7)} for n in range(10)]
+
+    with pytest.raises(InputError, match=r"records\[10\]"):
+        text_only.add_many(iter([*records, {"text": ""}]))
+    assert text_only.count() == 0
+
+    assert text_only.add_many(iter(records)) == list("0123456012")
+    assert [record.text[-1] for record in text_only.records()] == list("7893456")

@@ -18,8 +18,8 @@ DOCUMENTS = st.lists(st.lists(TERMS, min_size=1, max_size=12), min_size=2, max_s
 @given(DOCUMENTS, st.lists(TERMS, min_size=1, unique=True), st.sets(st.integers(1, 19)))
 def test_bm25_agrees_with_bm25s_after_additions_and_removals(documents, query, removed):
     postings = Postings()
-    postings.add(documents[:1])
-    postings.add(documents[1:])
+    postings.add([" ".join(documents[0])])
+    postings.add([" ".join(terms) for terms in documents[1:]])
     postings.remove({slot: terms for slot, terms in enumerate(documents) if slot in removed})
     kept = [slot for slot in range(len(documents)) if slot not in removed]
     oracle = bm25s.BM25(method="lucene", k1=1.2, b=0.75)

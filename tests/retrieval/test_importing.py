@@ -1,7 +1,7 @@
 import pytest
 
 from retrieval import InputError, Memory
-from retrieval.importing import RecordFile
+from retrieval.importing import import_file
 
 LINES = '{"text": "café\u2028open", "id": 7, "actor": ""}\n\n{"text": "ok"}\n{"text": "ok"}\n'
 
@@ -15,7 +15,7 @@ def memory():
 def imported(tmp_path, memory, content):
     path = tmp_path / "log.jsonl"
     path.write_bytes(content)
-    return RecordFile(path).add_to(memory)
+    return import_file(memory, path)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

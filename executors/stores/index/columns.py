@@ -62,7 +62,9 @@ class _Column:
         by_code, by_slot = known
         if len(by_slot) < len(self._table):
             code_of = self._code_of
-            stored = map(self._stored, self._table.values(self._field, len(self._codes)))
+            stored = self._table.values(self._field, len(self._codes))
+            if self._keys:
+                stored = map(self._under_keys, stored)
             self._codes.extend([code_of.setdefault(value, len(code_of)) for value in stored])
             if len(by_code) < len(code_of):
                 untested = islice(code_of, len(by_code), None)
@@ -70,10 +72,8 @@ class _Column:
             by_slot.extend(by_code.values.take(self._codes.values[len(by_slot) :]))
         return by_slot.values
 
-    def _stored(self, value: str | int | None) -> Hashable:
-        if self._keys and isinstance(value, str):
-            return json.dumps(values_at(json.loads(value), self._keys))
-        return value
+    def _under_keys(self, metadata: str | None) -> str | None:
+        return metadata and json.dumps(values_at(json.loads(metadata), self._keys))
 
     def _values(self, stored: Hashable) -> list[object]:
         if stored is None:

@@ -17,6 +17,7 @@ _BLOCK = 2048  # vectors worked on at a time, to stay within the CPU's cache
 _SHORTLIST_LEAST = 800
 _SHORTLIST_SHARE = 0.004
 _SAMPLE = 4096
+_SIGNS_BLOCK = 8192
 
 
 class ExactMatrix:
@@ -49,27 +50,28 @@ class CompactMatrix:
         self.dimensions = dimensions
         self._chunks: list[NDArray[np.int8]] = []
         self._scales = Growing(np.float32)
-        # One array for each 64 dimensions, so that a scan runs along contiguous memory.
-        self._signs = [Growing(np.uint64) for _ in range(-(-dimensions // 64))]
+        # For each chunk, a row for each 64 dimensions, so that a scan runs along contiguous memory.
+        self._signs: list[NDArray[np.uint64]] = []
+        self._words = -(-dimensions // 64)
 
     def __len__(self) -> int:
         return len(self._scales)
 
     @property
     def size(self) -> int:
-        return len(self) * self.dimensions + sum(a.size for a in (self._scales, *self._signs))
+        return len(self) * (self.dimensions + 8 * self._words) + self._scales.size
 
     def extend(self, vectors: Vectors) -> None:
         while len(vectors):
             at = len(self) % _CHUNK
             if at == 0:
                 self._chunks.append(np.empty((_CHUNK, self.dimensions), np.int8))
+                self._signs.append(np.empty((self._words, _CHUNK), np.uint64))
             block, vectors = np.split(vectors, [min(_BLOCK, _CHUNK - at)])
             peaks = np.maximum(np.abs(block).max(axis=1, keepdims=True), 1e-12)
             self._chunks[-1][at : at + len(block)] = np.rint(block * (127 / peaks))
             self._scales.extend(peaks[:, 0] / 127)
-            for column, words in zip(self._signs, _sign_words(block).T, strict=True):
-                column.extend(words)
+            self._signs[-1][:, at : at + len(block)] = _sign_words(block).T
 
     def take(self, rows: Slots) -> Vectors:
         """`rows` ascend."""
@@ -102,12 +104,12 @@ class CompactMatrix:
 
     def _distances(self, query: Vectors) -> NDArray[np.uint16]:
         """In how many signs each vector differs from the query."""
-        distances = np.zeros(len(self), np.uint16)
-        words = _sign_words(query[np.newaxis])[0]
-        step = 16 * _BLOCK
-        for at in range(0, len(self), step):
-            for column, word in zip(self._signs, words, strict=True):
-                distances[at : at + step] += np.bitwise_count(column.values[at : at + step] ^ word)
+        distances = np.empty(len(self), np.uint16)
+        words = _sign_words(query[np.newaxis]).T
+        for at in range(0, len(self), _SIGNS_BLOCK):
+            block, start = distances[at : at + _SIGNS_BLOCK], at % _CHUNK
+            signs = self._signs[at // _CHUNK][:, start : start + len(block)]
+            np.add.reduce(np.bitwise_count(signs ^ words), dtype=np.uint16, out=block)
         return distances
 
 
@@ -123,7 +125,7 @@ def _reach(distances: NDArray[np.uint16], allowed: Mask, wanted: int) -> int:
     sample = np.sort(distances[::stride][allowed[::stride]], kind="stable")
     # A guess from the sample, on the generous side, spares counting all but the nearest.
     for guess in (*sample[2 * wanted // stride + 8 :][:1], np.iinfo(np.uint16).max):
-        near = distances[(distances <= guess) & allowed]
+        near = distances.compress((distances <= guess) & allowed)
         if len(near) >= wanted:
             break
     return int(np.bincount(near).cumsum().searchsorted(wanted))

@@ -30,11 +30,13 @@ class Postings:
     def size(self) -> int:
         return self._total_length * POSTING_BYTES + len(self._lists) * _TERM_BYTES
 
-    def add(self, records: Sequence[Sequence[str]]) -> None:
-        """Give the next slots to records with these terms."""
-        lengths = np.fromiter(map(len, records), np.int64, len(records))
+    def add(self, records: Sequence[str]) -> None:
+        """Give the next slots to records with these terms, which are separated by spaces."""
+        lengths = np.array([terms.count(" ") + 1 if terms else 0 for terms in records], np.int64)
         numbers: defaultdict[str, int] = defaultdict(count().__next__)
-        term_numbers = np.fromiter(map(numbers.__getitem__, chain.from_iterable(records)), np.int64)
+        # A few records' terms at a time, which then are freed while still in the CPU's cache.
+        parts = (" ".join(records[at : at + 64]).split() for at in range(0, len(records), 64))
+        term_numbers = np.fromiter(map(numbers.__getitem__, chain.from_iterable(parts)), np.int64)
         owners = np.arange(len(records)).repeat(lengths)
         keys, counts = np.unique(term_numbers << 32 | owners, return_counts=True)
         owners = keys & 0xFFFFFFFF

@@ -16,7 +16,8 @@ def highest(scores: NDArray[Any], allowed: Mask, count: int, above: float = -np.
     floor = above
     if len(scores) > _STRIDE * _STRIDE * count:
         # What a sample's best reach, the best of all reach too, and few others do.
-        sample = scores[::_STRIDE][allowed[::_STRIDE]]
+        sample = scores[::_STRIDE].copy()
+        sample = sample.compress((sample > above) & allowed[::_STRIDE])
         if len(sample) >= count:
             floor = np.partition(sample, -count)[-count]
     places = ((scores >= floor if floor > above else scores > above) & allowed).nonzero()[0]

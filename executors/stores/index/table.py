@@ -1,6 +1,7 @@
 """An index's rows, and the groups in which they stand in order of time."""
 
 import marshal
+import sys
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -32,6 +33,7 @@ class Table:
         # Packed, a row takes less than half the memory of a tuple of objects.
         self._packed: list[bytes] = []
         self._packed_bytes = 0
+        self._actor_of: list[str | None] = []  # most searches filter on it
 
     def __len__(self) -> int:
         """Slots, the empty ones too."""
@@ -47,7 +49,9 @@ class Table:
         return Row._make(marshal.loads(self._packed[slot]) + _NO_VECTORS)
 
     def values(self, field: str, start: int = 0) -> Iterator[Any]:
-        """One field of each slot from `start` on; None for an empty slot."""
+        """One field of each slot from `start` on. For an empty slot it may be None."""
+        if field == "actor":
+            return iter(self._actor_of[start:])
         at = Row._fields.index(field)
         return (marshal.loads(packed)[at] if packed else None for packed in self._packed[start:])
 
@@ -63,6 +67,7 @@ class Table:
         self.alive.extend(np.ones(len(rows), bool))
         self.times.extend(columns["time"])
         self.positions.extend(columns["position"])
+        self._actor_of += [actor and sys.intern(actor) for actor in columns["actor"]]
         self.actors.update(filter(None, columns["actor"]))
         order = np.lexsort(
             (self.positions.values[slots[0] :], self.times.values[slots[0] :])

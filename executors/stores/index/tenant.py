@@ -14,7 +14,7 @@ from executors.stores.index.columns import Columns
 from executors.stores.index.postings import POSTING_BYTES, Postings
 from executors.stores.index.selection import Mask, Slots, highest
 from executors.stores.index.table import ROW_BYTES, Table
-from executors.stores.index.vectors import _LEAST_COMPACT_DIMENSIONS, EXACT_UP_TO, VectorIndex
+from executors.stores.index.vectors import EXACT_UP_TO, LEAST_COMPACT_DIMENSIONS, VectorIndex
 from executors.stores.rows import Row, to_milliseconds
 from planner.catalog import Catalog, PassKind
 from planner.plans import Pass
@@ -187,7 +187,7 @@ class TenantIndex:
     def _add(self, added: Sequence[Row]) -> None:
         rows = list(map(Row.up_to_date, added))
         before = self._census()
-        self._postings.add([row.terms.split() for row in rows])
+        self._postings.add([row.terms for row in rows])
         self._vectors.add([row.passages for row in rows], b"".join([row.vectors for row in rows]))
         self._table.add(rows)
         self._catalog_is_current &= self._census() == before
@@ -220,7 +220,7 @@ def store_catalog(
 def estimated_size(records: int, terms: int, content: int, vectors: int, dimensions: int) -> int:
     """Roughly an index's `size`. `content` is the bytes of text, terms, metadata and vectors."""
     floats = 4 * vectors * dimensions
-    compact = vectors > EXACT_UP_TO and dimensions >= _LEAST_COMPACT_DIMENSIONS
+    compact = vectors > EXACT_UP_TO and dimensions >= LEAST_COMPACT_DIMENSIONS
     # A byte and a sign bit for each number, or floats with some room to grow.
     matrix = (floats // 4 if compact else floats) * 9 // 8
     entries = min(records, _ENTRIES_KEPT) * (_ENTRY_BYTES + 4 * dimensions)

@@ -13,7 +13,7 @@ from executors.stores.index.selection import Mask, Slots
 # Up to here an exact scan is as quick as a shortlist, and its memory does not matter.
 EXACT_UP_TO = 12_000  # vectors
 # Fewer signs than this cannot tell near from far.
-_LEAST_COMPACT_DIMENSIONS = 256
+LEAST_COMPACT_DIMENSIONS = 256
 
 # Given which slots are allowed and how many are wanted: slots that hold the nearest, and cosines.
 Nearest = Callable[[Mask, int], tuple[Slots, Vectors]]
@@ -84,7 +84,7 @@ class VectorIndex:
         if not self:
             self._matrix = ExactMatrix(dimensions)
         held = self._matrix
-        large = len(held) + len(vectors) > EXACT_UP_TO and dimensions >= _LEAST_COMPACT_DIMENSIONS
+        large = len(held) + len(vectors) > EXACT_UP_TO and dimensions >= LEAST_COMPACT_DIMENSIONS
         if large and isinstance(held, ExactMatrix):
             self._matrix = CompactMatrix(dimensions)
             self._matrix.extend(held.take(np.arange(len(held))))

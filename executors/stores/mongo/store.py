@@ -8,7 +8,7 @@ from pymongo import ReturnDocument
 
 from executors.locks import Locks
 from executors.steps import Steps
-from executors.stores.base import State, StateEdit, View
+from executors.stores.base import Rows, State, StateEdit, View
 from executors.stores.mongo import schema
 from executors.stores.mongo.connection import Connection
 from executors.stores.mongo.driver import Document, Driver
@@ -50,7 +50,7 @@ class MongoStore:
             yield from opened.search_indexes.create(identity["dimensions"])
         return identity
 
-    def put(self, tenant: str, rows: Sequence[Row]) -> Steps[None]:
+    def put(self, tenant: str, rows: Rows) -> Steps[None]:
         writer = yield from self._writer(tenant)
         yield from writer.put(rows)
 

@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from pymongo import DeleteMany, ReplaceOne, UpdateOne
 
 from executors.steps import Steps, call
+from executors.stores.base import Rows
 from executors.stores.mongo.documents import (
     OPTIONAL_FIELDS,
     document_id,
@@ -38,15 +40,21 @@ class Writer:
     shelf: Shelf
     journal: Journal
 
-    def put(self, rows: Sequence[Row]) -> Steps[None]:
-        records = yield from call(lambda: [record_document(self.shelf.tenant, row) for row in rows])
-        if self.journal.transactions and _fit_one_transaction(records):
+    def put(self, rows: Rows) -> Steps[None]:
+        def documents() -> Iterator[Document]:
+            return (record_document(self.shelf.tenant, row) for row in rows)
+
+        # This also refuses a record that is too large, before any is written.
+        size = yield from call(lambda: sum(map(_weight, documents())))
+        fits = 0 < len(rows) <= TRANSACTION_RECORDS and size <= _TRANSACTION_BYTES
+        if self.journal.transactions and fits:
             try:
-                return (yield from self._put(records))
+                return (yield from self._put((yield from call(lambda: list(documents())))))
             except MongoError as error:
                 if error.code not in _TOO_LARGE:
                     raise
-        for batch in _batches(records):
+        remaining = documents()
+        while batch := (yield from call(_next_batch, remaining)):
             yield from self._put(batch)
 
     def swap(self, row: Row, expected: int) -> Steps[bool]:
@@ -152,15 +160,10 @@ def _weight(record: Document) -> int:
     return int(record["size"]) + entries * _INDEX_ENTRY_BYTES
 
 
-def _fit_one_transaction(records: Sequence[Document]) -> bool:
-    size = sum(map(_weight, records))
-    return 0 < len(records) <= TRANSACTION_RECORDS and size <= _TRANSACTION_BYTES
-
-
-def _batches(records: Sequence[Document]) -> Iterator[Sequence[Document]]:
-    start = size = 0
-    for end, record in enumerate(records, 1):
-        size += _weight(record)
-        if end - start == _BATCH_RECORDS or size >= _BATCH_BYTES or end == len(records):
-            yield records[start:end]
-            start, size = end, 0
+def _next_batch(records: Iterator[Document]) -> list[Document]:
+    batch, size = [], 0
+    for record in islice(records, _BATCH_RECORDS):
+        batch.append(record)
+        if (size := size + _weight(record)) >= _BATCH_BYTES:
+            break
+    return batch

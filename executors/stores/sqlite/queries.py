@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Generator
 from contextlib import closing
 from datetime import datetime
+from functools import partial
 
 from executors.stores.rows import Row, to_milliseconds
 from planner.filters import FIELDS, Condition, Filter
@@ -27,9 +28,8 @@ def matching_rows(
             parameters += narrowing[1]
     query = f"SELECT {COLUMNS} FROM records WHERE {' AND '.join(tests)} ORDER BY id"
     with closing(db.execute(query, parameters)) as cursor:
-        for row in map(Row._make, cursor):
-            if not where or where.matches(row.record()):
-                yield row
+        rows = map(partial(tuple.__new__, Row), cursor)  # Row._make, without leaving C
+        yield from (row for row in rows if where.matches(row.record())) if where else rows
 
 
 def _narrowing(condition: Condition) -> tuple[str, list[object]] | None:

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from executors.steps import Steps, call
-from executors.stores.base import State, StateEdit, View
+from executors.stores.base import Rows, State, StateEdit, View
 from executors.stores.index.pool import IndexPool, IndexView
 from executors.stores.index.tenant import TenantIndex, Version
 from executors.stores.rows import Row
@@ -24,7 +24,7 @@ T = TypeVar("T")
 # A reader that is further behind, or meets a larger write, loads the tenant afresh.
 _LOGGED_WRITES = 1000
 _LOGGED_IDS = 10_000
-_LOAD_BATCH = 20_000
+_LOAD_BATCH = 5000
 _LOOKUP_BATCH = 500
 
 _REPLACED = ", ".join(f"{name} = excluded.{name}" for name in Row._fields[2:])
@@ -70,7 +70,7 @@ class SqliteStore:
         return dict(json.loads(stored[0])) if stored else None
 
     @_step
-    def put(self, tenant: str, rows: Sequence[Row]) -> None:
+    def put(self, tenant: str, rows: Rows) -> None:
         with self._file.transaction(write=True) as db:
             db.executemany(_UPSERT, ((tenant, *row) for row in rows))
             _log_write(db, tenant, [row.id for row in rows])

@@ -11,7 +11,7 @@ from typing import Any
 from planner.errors import InputError
 from retrieval.evaluation.datasets import Corpus, Dataset, Question
 from retrieval.evaluation.readers.parsing import expect, label, located, required
-from retrieval.jsonlines import read_json_lines, read_text
+from retrieval.jsonlines import read_json_lines, read_lines
 
 # Documents are undated. One time for all of them keeps recency out of the ranking.
 _TIME = datetime(2024, 1, 1, tzinfo=UTC)
@@ -38,9 +38,8 @@ def read_beir(folder: str | os.PathLike[str], *, split: str = "test") -> Dataset
 
 def _judgements(path: Path) -> dict[str, dict[str, int]]:
     """The relevant documents of each judged query, with their grades."""
-    lines = read_text(path).splitlines()
     judged: dict[str, dict[str, int]] = {}
-    for number, row in enumerate(csv.reader(lines, delimiter="\t"), 1):
+    for number, row in enumerate(csv.reader(read_lines(path), delimiter="\t"), 1):
         cells = [cell.strip() for cell in row]
         if not any(cells) or cells[0].lower() == "query-id":
             continue

@@ -1,0 +1,73 @@
+"""Takes records from the caller to the store: checked first, then embedded, then written."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from itertools import islice
+from typing import Any
+
+from executors.found import Vectors
+from executors.steps import Steps, call
+from executors.stores.rows import Row
+from planner.errors import InputError
+from retrieval.backend import Backend
+from retrieval.drafts import Draft, draft, stamp
+from retrieval.spool import Spool
+
+_BATCH = 2000  # records held in memory at a time
+
+
+class RecordError(InputError):
+    """One record of several is not acceptable."""
+
+    def __init__(self, index: int, cause: str) -> None:
+        super().__init__(index, cause)
+        self.index, self.cause = index, cause
+
+    def __str__(self) -> str:
+        return f"records[{self.index}]: {self.cause}"
+
+
+def write_many(
+    backend: Backend, tenant: str, records: Iterable[Mapping[str, Any]]
+) -> Steps[list[str]]:
+    """Each stage ends before the next begins, so a bad record leaves the store as it was."""
+    store = yield from backend.ready()
+    with ExitStack() as files:
+        drafts, rows = Spool[tuple[int, Draft]](files), Spool[Row](files)
+        ids = yield from call(_check, backend, records, drafts)
+        last_with = {id: index for index, id in enumerate(ids)}
+        batches = drafts.batches()
+        while batch := (yield from call(lambda: next(batches, None))):
+            kept = [each for index, each in batch if last_with[each.record.id] == index]
+            yield from call(rows.append, (yield from rows_for(backend, kept)))
+        if rows:
+            yield from store.put(tenant, rows)
+    return ids
+
+
+def rows_for(backend: Backend, drafts: Sequence[Draft]) -> Steps[list[Row]]:
+    records = [each.record for each in drafts]
+    vectors = yield from backend.vectoriser.for_records(records, [each.vector for each in drafts])
+    return (yield from call(_analysed, drafts, vectors))
+
+
+def _check(
+    backend: Backend, records: Iterable[Mapping[str, Any]], drafts: Spool[tuple[int, Draft]]
+) -> list[str]:
+    now, numbered = backend.now(), enumerate(records)
+
+    def checked(index: int, fields: Mapping[str, Any]) -> tuple[int, Draft]:
+        try:
+            return index, draft(fields, now, backend.tz)
+        except InputError as error:
+            raise RecordError(index, str(error)) from None
+
+    ids: list[str] = []
+    while batch := [checked(*each) for each in islice(numbered, _BATCH)]:
+        ids += (each.record.id for _, each in batch)
+        drafts.append(batch)
+    return ids
+
+
+def _analysed(drafts: Sequence[Draft], vectors: Sequence[Vectors | None]) -> list[Row]:
+    return [Row.of(each.record, stamp(), own) for each, own in zip(drafts, vectors, strict=True)]
