@@ -126,11 +126,6 @@ class Matches:
             inside |= (self.seconds >= since) & (self.seconds < until)
         return inside
 
-    def commonness(self) -> Values:
-        """Each entry's cosine to the direction that the candidates have in common."""
-        centre = np.ones(len(self._passages), np.float32) @ self._passages
-        return self._closeness(centre / (np.sqrt(centre @ centre) or 1))
-
     @property
     def subject_share(self) -> Values:
         """`share` without the verbs that any telling may swap: "go to the dentist", "see" one."""

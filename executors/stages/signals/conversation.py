@@ -66,7 +66,6 @@ def priors(matches: Matches) -> Features:
         "tells_deed": matches.has(Trait.TELLS_DEED),
         "tells_time": matches.has(Trait.TELLS_TIME),
         "tells_name": matches.has(Trait.TELLS_NAME),
-        "commonplace": matches.commonness(),
     }
     if expected := matches.plan.reading.expects:
         features["answer_type"] = matches.has(expected)
