@@ -237,3 +237,5 @@ def test_mistakes_are_named(plain_notes):
 def test_a_tenant_field_that_no_name_could_match_is_refused(plain_notes):
     with pytest.raises(InputError, match="owner is objectId"):
         search(CollectionSearch(plain_notes, text="body.text", tenant="owner"), tenant=str(OWNER))
+    with pytest.raises(InputError, match="which no document"):
+        search(CollectionSearch(plain_notes, text="body.text", tenant="misspelt"))

@@ -39,6 +39,8 @@ def offered(driver: Driver, name: str, layout: Layout) -> Steps[Offer]:
     tenant_type = yield from _stored_type(driver, collection, layout.tenant)
     if tenant_type not in (None, "string", "array"):  # every search would find nothing
         raise InputError(f"tenant= must name a string field, and {layout.tenant} is {tenant_type}")
+    if layout.tenant and not tenant_type and (yield from _stored_type(driver, collection, "_id")):
+        raise InputError(f"tenant= names {layout.tenant}, which no document of {name} has")
     usable: dict[str, SearchIndex] = {}
     setbacks: dict[str, str] = {}
     try:
