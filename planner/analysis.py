@@ -28,6 +28,7 @@ _TRAIT_WORDS = (
     (Trait.TELLS_CHANGE, CHANGE_WORDS),
 )
 _PAST_FORMS = "|".join(("[a-z]+ed", "had", "was", "were", "been", "saw", "left", *BASE_FORMS))
+_SINGLE_QUESTION = re.compile(r"(?:[^.!?？。]|[.!](?!\s))*+[?？]\s*")
 _TRAIT_PATTERNS = (
     (Trait.ASKS, re.compile("[?？]")),
     (Trait.ENDS_ASKING, re.compile(r"[?？]\s*+$")),
@@ -53,3 +54,8 @@ def analyse(text: str, title: str | None = None) -> Analysis:
         sum(traits),
         (title_key(title) or None) if title else None,
     )
+
+
+def only_asks(text: str) -> bool:
+    """Whether the text is a single question, and so states nothing."""
+    return _SINGLE_QUESTION.fullmatch(text) is not None

@@ -88,7 +88,12 @@ _RULES = (
     _rule("multi_hop", 0.7, f"_'s (?:{_RELATIONS}) _|(?:my|our) (?:{_RELATIONS})'s"),
     _rule("multi_hop", 0.6, "the _ (?:that|which|where) _"),
     _rule("temporal", 0.85, "latest|newest|most recent|most recently|last time", Order.NEWEST),
-    _rule("temporal", 0.85, "(?:did|have|has) _ last|(?:is|was) (?:the|our|my) last", Order.NEWEST),
+    _rule(
+        "temporal",
+        0.85,
+        "(?:did|have|has) _ last|(?:is|was) (?:the|our|my) last(?! name)",
+        Order.NEWEST,
+    ),
     _rule("temporal", 0.85, "(?:last|previous|latest) (?:conversation|chat|session)", Order.NEWEST),
     _rule("temporal", 0.8, "earliest|first time|(?:did|have|has) _ first", Order.OLDEST),
     _rule("temporal", 0.75, "^when|how long|(?:what|which) (?:day|date|month|year|time)"),

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from planner.analysis import Trait
 from planner.catalog import Catalog
@@ -20,9 +21,13 @@ from planner.window import Window
 
 # Words that frame a question and say nothing of what it is about.
 _FRAMING = SPEECH_VERBS | word_set("""
-    happen happened happening remember remind recall know please many kind kinds type types sort
-    sorts thing things likely recently lately currently summarize summarise summary recap overview
+    happen happened happening remind please many thing things likely recently lately currently
+    summarize summarise summary recap overview
 """)
+# These frame it only beside another word: "what type of car", but "my blood type".
+_FRAMING_BEFORE = dict.fromkeys(word_set("kind kinds type types sort sorts"), "of") | {"give": "me"}
+_FRAMING_AFTER_SUBJECT = word_set("remember recall know")
+_SUBJECTS = word_set("i we you anyone")
 # Words that only name their class. They are dropped where they made a rule fire.
 _CLASS_WORDS = word_set("""
     times time often frequently number every total altogether list show find give everything count
@@ -93,9 +98,9 @@ def read(request: Request, catalog: Catalog, settings: Settings) -> Reading:
     )
     cue_words = {word for cue in classification.cues for word in cue.words.split()}
     ignored = _FRAMING | (_CLASS_WORDS & cue_words)
-    kept = [word for at, word in enumerate(all_words) if at not in named and at not in dated]
-    opening = 2 if [word.bare for word in kept[:2]] == ["give", "me"] else 0
-    spelt = _spelt_terms(kept[opening:], ignored)
+    dropped = named | dated | _framing_pairs(all_words)
+    kept = [word for at, word in enumerate(all_words) if at not in dropped]
+    spelt = _spelt_terms(kept, ignored)
     asks_what = any(word.bare == "what" for word in all_words)
     vague = not spelt or (bool(phrases) and asks_what and _VAGUE.issuperset(spelt))
     if not vague:
@@ -147,6 +152,16 @@ def _names_and_dates(
 
 def _covered(phrase: TimePhrase, source: Sequence[Word]) -> list[int]:
     return [at for at, w in enumerate(source) if w.start < phrase.end and phrase.start < w.end]
+
+
+def _framing_pairs(source: Sequence[Word]) -> set[int]:
+    found = set()
+    for at, (word, following) in enumerate(pairwise(source)):
+        if _FRAMING_BEFORE.get(word.bare) == following.bare:
+            found.add(at)
+        elif word.bare in _SUBJECTS and following.bare in _FRAMING_AFTER_SUBJECT:
+            found.add(at + 1)
+    return found
 
 
 def _spelt_terms(source: Sequence[Word], ignored: Collection[str] = ()) -> dict[str, str]:

@@ -16,7 +16,7 @@ from planner.text import terms, tokens
 _NEGATIONS = word_set("no not never none nobody nothing neither nor without cannot except")
 _PIVOTS = word_set("""
     who whom whose where when why how before after more less most least first last best worst
-    i my we our you your from off up down
+    i my we our you your from off up down over under above below since until against
     one two three four five six seven eight nine ten second third twice
 """)
 _SAME_PIVOT = {"my": "i", "our": "we", "your": "you", "whom": "who"}
@@ -47,8 +47,8 @@ def paraphrase_guard(request: Request, reading: Reading, settings: Settings) -> 
 
 
 def reorders(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
-    """Whether two questions have the same terms in another order, as "did ann pay bob" has."""
-    return one != other and set(one) == set(other)
+    """Whether the terms that two questions share come in another order, as in "did ann pay bob"."""
+    return [term for term in one if term in other] != [term for term in other if term in one]
 
 
 def to_json(value: object) -> str:

@@ -46,6 +46,7 @@ class Weights(NamedTuple):
     # Set by rule and not fitted
     identifier: float = 4.0  # it holds a code from the question, exactly
     actor_in_group: float = 1.0  # `actor`, times the log of the number of other actors
+    only_asks: float = -2.0  # it is nothing but a question, outside any conversation
     counted: float = 2.0  # an aggregation counts it
     thread: float = 2.0  # it is in the thread that the question names
     preferred: float = 3.0  # it matches `prefer`

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from executors.errors import StoreError
 from executors.records import Record
 from executors.response import Response
-from executors.steps import Steps, limited
+from executors.steps import Steps
 from executors.stores.rows import Row
 from planner.checks import check_count, check_name, refusal
 from planner.errors import InputError
@@ -129,7 +129,7 @@ class Operations:
     ) -> Steps[list[Response]]:
         """A response for each question, with their embedding done in batches.
 
-        They share the options, one `now`, and the `timeout`, which is for all of them.
+        They share the options and one `now`. A `timeout` is for each, once it is embedded.
         """
         if isinstance(questions, str) or not isinstance(questions, Iterable):
             raise refusal("questions", "a list of questions", questions)
@@ -142,11 +142,9 @@ class Operations:
         for start in range(0, len(requests), _QUESTION_BATCH):
             searches = [first.of(request) for request in requests[start:][:_QUESTION_BATCH]]
             queries = [query for each in searches for query in vector_queries(each.plan.passes)]
-            yield from limited(
-                self.backend.vectoriser.for_queries(queries), first.deadline.remaining
-            )
+            yield from self.backend.vectoriser.for_queries(queries)
             for each in searches:
-                responses.append((yield from each.run()))
+                responses.append((yield from each.run_from_now()))
         return responses
 
     def plan(self, question: str, **options: Unpack[SearchOptions]) -> Steps[Plan]:

@@ -46,8 +46,12 @@ class Search:
         return cls(backend, view, request, vector, deadline)
 
     def of(self, request: Request) -> "Search":
-        """Another request on the same view, under the same deadline."""
-        return Search(self._backend, self._view, request, None, self.deadline)
+        """Another request on the same view."""
+        return Search(self._backend, self._view, request, None, Deadline(None))
+
+    def run_from_now(self) -> Steps[Response]:
+        self.deadline = Deadline(self._request.timeout)
+        return self.run()
 
     @property
     def plan(self) -> Plan:
@@ -105,8 +109,9 @@ class Search:
         if response := slot.get():
             return response
         meaning = None
-        if slot.takes_paraphrases and self._vector is None:
-            meaning = yield from limited(self._meaning(), self.deadline.remaining)
+        # With a timeout, waiting for the model here would leave the text passes no time.
+        if slot.takes_paraphrases and self._vector is None and self._request.timeout is None:
+            meaning = yield from self._meaning()
             if meaning and (response := slot.get_alike(meaning)):
                 return response
         return slot.put((yield from self._fresh()), meaning)

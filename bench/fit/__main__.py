@@ -15,6 +15,7 @@ from planner.weights import Weights
 _SET_BY_RULE = (
     "identifier",
     "actor_in_group",
+    "only_asks",
     "counted",
     "thread",
     "preferred",

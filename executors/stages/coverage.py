@@ -9,7 +9,7 @@ from executors.stages.fusion import Fused
 from executors.stages.matching import Matches, Values
 from executors.stages.signals.conversation import padded
 from executors.stages.signals.facets import facet_shares
-from planner.analysis import Trait
+from planner.analysis import Trait, only_asks
 from planner.classify import QuestionClass
 from planner.weights import Calibration
 
@@ -117,6 +117,9 @@ def _shares_in_context(matches: Matches, fused: Fused, top: list[int]) -> Values
     """Each top hit's share of the question, with its neighbours and the hits it is linked to."""
     held = padded(matches.held)
     together = held[np.array([top, matches.before[top], matches.after[top]])].max(axis=0)
+    for at, row in enumerate(top):
+        if matches.after[row] == len(matches) and only_asks(matches.entries[row].text):
+            together[at] /= 2  # it has the words, and nobody has answered it
     partners = [row for row in top if matches.plan.reading.facets or row in fused.paths]
     if partners:
         together[0] = np.maximum(together[0], held[partners].max(axis=0))

@@ -8,6 +8,7 @@ from executors.found import Entry, unit_rows
 from executors.stages.matching import Values
 
 _CONSIDERED = 3  # times k
+_MOST_PICKS = 100  # the cost grows with the square of this; further hits go by score
 _HALVING_TERMS = 350  # about the strongest discount that costs no recall on the tuning data
 
 
@@ -16,9 +17,14 @@ def choose(
 ) -> list[int]:
     """Positions in `entries`, which stand best first. The `reserved` ones are always chosen."""
     chosen = list(dict.fromkeys([0, *reserved]))[:k] if entries else []
-    if strength == 0 or len(entries) <= k:
-        rest = (at for at in range(len(entries)) if at not in chosen)
-        return sorted([*chosen, *rest][:k])
+    if strength and len(entries) > k:
+        chosen = _by_marginal_relevance(entries, scores, min(k, _MOST_PICKS), strength, chosen)
+    return sorted(list(dict.fromkeys([*chosen, *range(len(entries))]))[:k])
+
+
+def _by_marginal_relevance(
+    entries: Sequence[Entry], scores: Values, k: int, strength: float, chosen: list[int]
+) -> list[int]:
     considered = sorted({*range(min(len(entries), _CONSIDERED * k + 20)), *chosen})
     rivals = [entries[at] for at in considered]
     features = _features(rivals)
@@ -33,7 +39,7 @@ def choose(
         # Cubed: records on one subject are all somewhat alike, and only near-copies should pay.
         alike = features @ features[pick]
         np.minimum(current, gain - strength * alike * alike * alike, out=current)
-    return sorted(considered[pick] for pick in picked)
+    return [considered[pick] for pick in picked]
 
 
 def _freshness(entries: Sequence[Entry]) -> Values:

@@ -15,7 +15,7 @@ from planner.dating import hull
 from planner.settings import Signal
 
 _DEMOTION = 2.0
-_RESTATEMENT_GAP = 1.0  # how far behind the best a later restatement may be
+_RESTATEMENT_GAP = 0.5  # how far behind the best a later restatement may be
 _UPDATE_GAP = 5.0  # and one that says that something changed
 _CLOSE_IN_MEANING = 0.1
 
@@ -94,8 +94,11 @@ def _promote_update(
     then = matches.entries[best].time
     if then is None or matches.share[best] < 0.5:
         return
-    gaps = np.where(matches.has(Trait.TELLS_CHANGE), _UPDATE_GAP, _RESTATEMENT_GAP)
-    rivals = (matches.held >= matches.held[best]).all(axis=1) & (logits >= logits[best] - gaps)
+    # One shared word does not make a subject: "my office plant moved" is not about the office.
+    changes = matches.has(Trait.TELLS_CHANGE) & (np.count_nonzero(matches.held[best]) > 1)
+    close = logits >= logits[best] - np.where(changes, _UPDATE_GAP, _RESTATEMENT_GAP)
+    telling = ~matches.has(Trait.ENDS_ASKING)
+    rivals = (matches.held >= matches.held[best]).all(axis=1) & close & telling
     later = [
         row
         for row in np.flatnonzero(rivals).tolist()

@@ -36,6 +36,8 @@ def test_questions_that_differ_in_a_guard_never_share_a_response(lenient):
         ("status of ERR-4012", "status of ERR-4013"),
         ("who paid the invoice", "why was the invoice paid"),
         ("the train from Paris", "the train to Paris"),
+        ("invoices over budget", "invoices under budget"),
+        ("did erik pay fay back", "did fay pay erik"),
         ("latest invoice", "earliest invoice"),
     ]
     for pair in pairs:

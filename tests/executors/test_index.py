@@ -89,11 +89,12 @@ def test_the_highest_scores_are_those_that_sorting_finds(seed, count, share):
     assert found.tolist() == np.flatnonzero(allowed & (scores >= ranked[-1])).tolist()
 
 
-@pytest.mark.parametrize("share", [0.01, 0.5, 1])
-def test_a_large_index_finds_the_nearest_passages_under_any_filter(share):
+@pytest.mark.parametrize(("share", "offset"), [(0.01, 0), (0.5, 0), (1, 0), (1, 4)])
+def test_a_large_index_finds_the_nearest_passages_under_any_filter(share, offset):
     random = np.random.default_rng(0)
     counts = random.integers(0, 3, 70_000)  # enough vectors for two chunks
     topics = random.standard_normal((700, 384), np.float32)
+    topics += offset * random.standard_normal(384, np.float32)  # as some models give
     vectors = topics[random.integers(700, size=counts.sum())]
     vectors = unit_rows(vectors + random.standard_normal(vectors.shape, np.float32))
     index, first = VectorIndex(), counts[:100].sum()
@@ -114,3 +115,15 @@ def test_a_large_index_finds_the_nearest_passages_under_any_filter(share):
         atol=0.002,
     )
     assert index.size < vectors.nbytes / 2
+
+
+def test_one_long_record_cannot_fill_the_shortlist():
+    random = np.random.default_rng(0)
+    vectors = random.standard_normal((15_000, 384), np.float32)
+    vectors[:3000] += 3 * vectors[0]
+    index = VectorIndex()
+    index.add([3000] + [1] * 12_000, unit_rows(vectors).tobytes())
+
+    slots, _ = index.near(unit_rows(vectors[0]))(np.ones(12_001, bool), 50)
+
+    assert len(slots) >= 50

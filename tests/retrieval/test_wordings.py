@@ -60,3 +60,35 @@ def test_a_reranker_cannot_bring_back_a_superseded_record():
     hits = search("what is the wifi password", reranker=by_keyword).hits
 
     assert [hit.id for hit in hits[:2]] == ["bravo", "alpha"]
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "later"),
+    [
+        ("what is the wifi password?", "The wifi password is hunter2", "Got the wifi password?"),
+        ("What is our database?", "Our database is Postgres 16", "The database backup changed"),
+        ("Where is my office?", "My office is in Leeds", "My office plant moved to the window"),
+        ("What is my last name?", "My last name is Kowalski", "The project name is Falcon"),
+    ],
+)
+def test_a_later_record_with_the_same_words_is_not_always_an_update(question, answer, later):
+    with Memory(":memory:", embedder=MODEL) as memory:
+        memory.add_many([{"text": answer, "time": "2026-01-01"}, {"text": later}])
+
+        assert memory.search(question).hits[0].text == answer
+
+
+@pytest.mark.parametrize(
+    ("question", "record"),
+    [
+        ("what is the wifi password?", "Does anyone know the wifi password?"),
+        ("What is my daughter's school?", "My son's school is Oakfield"),
+        ("When is my husband's birthday?", "My wife's birthday is 3 May"),
+        ("What is my blood type?", "I gave blood on Monday"),
+    ],
+)
+def test_a_near_miss_is_not_direct_evidence(question, record):
+    with Memory(":memory:", embedder=MODEL) as memory:
+        memory.add(record)
+
+        assert memory.search(question).coverage != "direct"

@@ -4,7 +4,7 @@ import numpy as np
 
 from executors.stages.matching import Flags, Matches, Rows, Values
 from executors.stages.signals.content import Features
-from planner.analysis import Trait
+from planner.analysis import Trait, only_asks
 from planner.classify import QuestionClass
 
 _MANY_OCCASIONS = (QuestionClass.FAMILY, QuestionClass.AGGREGATION)
@@ -58,8 +58,15 @@ def threads(matches: Matches) -> Features:
 def priors(matches: Matches) -> Features:
     """What makes a turn likely to hold a fact, whatever the question."""
     turns = ~(matches.among(matches.actors, [None]) | matches.among(matches.threads, [None]))
+    # A stored question is closer to the same question than its answer is. In a thread, that leads
+    # to the answer; alone, it leads nowhere.
+    alone = (matches.has(Trait.ENDS_ASKING) & ~turns).nonzero()[0].tolist()
+    asking: Features = {}
+    if alone:
+        asking["only_asks"] = np.zeros(len(matches))
+        asking["only_asks"][alone] = [only_asks(matches.entries[row].text) for row in alone]
     if not (count := np.count_nonzero(turns)):
-        return {}
+        return asking
     features = {
         "length": np.log1p(np.minimum(matches.lengths, _LONG_TURN)),
         "ends_asking": matches.has(Trait.ENDS_ASKING),
@@ -72,7 +79,7 @@ def priors(matches: Matches) -> Features:
     # Centred, so that turns as a whole gain nothing over documents.
     values = np.array(list(features.values()))
     centred = (values - (values @ turns / count)[:, np.newaxis]) * turns
-    return dict(zip(features, centred, strict=True))
+    return asking | dict(zip(features, centred, strict=True))
 
 
 def _thread_numbers(matches: Matches, threaded: Flags) -> Rows:

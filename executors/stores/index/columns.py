@@ -16,6 +16,8 @@ from planner.filters import AnyOf, Condition, Filter, values_at
 
 _COLUMNS_KEPT = 8
 _CONDITIONS_KEPT = 16  # for each column
+_FIXED_BYTES = 3000
+_VALUE_BYTES = 150
 _TIME_TESTS = {"$gt": np.greater, "$gte": np.greater_equal, "$lt": np.less, "$lte": np.less_equal}
 
 
@@ -23,6 +25,7 @@ class Columns:
     """Built for a field when it is first filtered on, and extended as rows are added."""
 
     def __init__(self, table: Table) -> None:
+        self.size = 0  # an estimate, in bytes
         self._table = table
         self._columns: LRUCache[str, _Column] = LRUCache(_COLUMNS_KEPT)
 
@@ -42,7 +45,9 @@ class Columns:
             return np.asarray(test(self._table.times.values, to_milliseconds(bound)))
         if (column := self._columns.get(condition.path)) is None:
             column = self._columns[condition.path] = _Column(condition.path, self._table)
-        return column.mask(condition)
+        mask = column.mask(condition)
+        self.size = sum(each.size for each in self._columns.values())
+        return mask
 
 
 class _Column:
@@ -55,6 +60,11 @@ class _Column:
         self._code_of: dict[Hashable, int] = {}
         # For each condition, its verdict on each code and on each slot.
         self._verdicts: LRUCache[Condition, tuple[Growing, Growing]] = LRUCache(_CONDITIONS_KEPT)
+
+    @property
+    def size(self) -> int:
+        masks = len(self._verdicts) * (len(self._codes) + len(self._code_of))
+        return _FIXED_BYTES + self._codes.size + masks + len(self._code_of) * _VALUE_BYTES
 
     def mask(self, condition: Condition) -> Mask:
         if (known := self._verdicts.get(condition)) is None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from executors.found import Vectors
+from executors.found import Vectors, unit_rows
 from executors.stores.index.growing import Growing
 from executors.stores.index.selection import Mask, Slots
 
@@ -14,7 +14,8 @@ Scan = Callable[[Mask, int], tuple[Slots, Vectors]]
 
 _CHUNK = 1 << 16  # vectors; growing one large matrix would copy all of it
 _BLOCK = 2048  # vectors worked on at a time, to stay within the CPU's cache
-_SHORTLIST_LEAST = 800
+_NARROW_CONE = 0.7  # the length of the mean vector
+_SHORTLIST_LEAST = 1000
 _SHORTLIST_SHARE = 0.004
 _SAMPLE = 4096
 _SIGNS_BLOCK = 8192
@@ -46,8 +47,10 @@ class ExactMatrix:
 class CompactMatrix:
     """A byte and a sign bit for each number. Signs choose a shortlist, and bytes score it."""
 
-    def __init__(self, dimensions: int) -> None:
-        self.dimensions = dimensions
+    def __init__(self, mean: Vectors) -> None:
+        self.dimensions = dimensions = len(mean)
+        # Some models put all texts in one narrow cone, where they would have much the same signs.
+        self._axis = unit_rows(mean) if np.linalg.norm(mean) > _NARROW_CONE else None
         self._chunks: list[NDArray[np.int8]] = []
         self._scales = Growing(np.float32)
         # For each chunk, a row for each 64 dimensions, so that a scan runs along contiguous memory.
@@ -71,7 +74,7 @@ class CompactMatrix:
             peaks = np.maximum(np.abs(block).max(axis=1, keepdims=True), 1e-12)
             self._chunks[-1][at : at + len(block)] = np.rint(block * (127 / peaks))
             self._scales.extend(peaks[:, 0] / 127)
-            self._signs[-1][:, at : at + len(block)] = _sign_words(block).T
+            self._signs[-1][:, at : at + len(block)] = self._sign_words(block).T
 
     def take(self, rows: Slots) -> Vectors:
         """`rows` ascend."""
@@ -105,18 +108,18 @@ class CompactMatrix:
     def _distances(self, query: Vectors) -> NDArray[np.uint16]:
         """In how many signs each vector differs from the query."""
         distances = np.empty(len(self), np.uint16)
-        words = _sign_words(query[np.newaxis]).T
+        words = self._sign_words(query[np.newaxis]).T
         for at in range(0, len(self), _SIGNS_BLOCK):
             block, start = distances[at : at + _SIGNS_BLOCK], at % _CHUNK
             signs = self._signs[at // _CHUNK][:, start : start + len(block)]
             np.add.reduce(np.bitwise_count(signs ^ words), dtype=np.uint16, out=block)
         return distances
 
-
-def _sign_words(vectors: Vectors) -> NDArray[np.uint64]:
-    positive = np.zeros((len(vectors), -(-vectors.shape[1] // 64) * 64), bool)
-    positive[:, : vectors.shape[1]] = vectors > 0
-    return np.packbits(positive, axis=1).view(np.uint64)
+    def _sign_words(self, vectors: Vectors) -> NDArray[np.uint64]:
+        along_axis = 0 if self._axis is None else np.outer(vectors @ self._axis, self._axis)
+        positive = np.zeros((len(vectors), self._words * 64), bool)
+        positive[:, : self.dimensions] = vectors > along_axis
+        return np.packbits(positive, axis=1).view(np.uint64)
 
 
 def _reach(distances: NDArray[np.uint16], allowed: Mask, wanted: int) -> int:

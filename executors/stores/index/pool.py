@@ -53,18 +53,15 @@ class IndexPool:
             if tenant not in self._indexes:
                 return None
             self._indexes.move_to_end(tenant)
-            index = self._indexes[tenant][0]
+            index, size = self._indexes[tenant]
+            if index.size != size:  # searching it has built columns for filters
+                self._keep(tenant, index)
         return index if index.version.epoch == epoch and not index.wasteful else None
 
     def keep(self, tenant: str, index: TenantIndex) -> None:
         """Take in an index that is new or has changed."""
         with self._lock:
-            self._forget(tenant)
-            size = index.size
-            self._indexes[tenant] = (index, size)
-            self._size += size
-            while self._size > self.budget and len(self._indexes) > 1:
-                self._forget(next(iter(self._indexes)))
+            self._keep(tenant, index)
 
     def discard(self, tenant: str) -> None:
         with self._lock:
@@ -74,6 +71,14 @@ class IndexPool:
         with self._lock:
             self._indexes.clear()
             self._size = 0
+
+    def _keep(self, tenant: str, index: TenantIndex) -> None:
+        self._forget(tenant)
+        size = index.size
+        self._indexes[tenant] = (index, size)
+        self._size += size
+        while self._size > self.budget and len(self._indexes) > 1:
+            self._forget(next(iter(self._indexes)))
 
     def _forget(self, tenant: str) -> None:
         if held := self._indexes.pop(tenant, None):

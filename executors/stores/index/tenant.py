@@ -65,7 +65,8 @@ class TenantIndex:
         """An estimate of the bytes held, once as many entries are kept as may be."""
         entry_bytes = _ENTRY_BYTES + 4 * self._vectors.dimensions
         entries = min(len(self._table.slots), _ENTRIES_KEPT) * entry_bytes
-        return _FIXED_BYTES + self._table.size + self._postings.size + self._vectors.size + entries
+        parts = (self._table, self._postings, self._vectors, self._columns)
+        return _FIXED_BYTES + sum(part.size for part in parts) + entries
 
     @property
     def wasteful(self) -> bool:

@@ -72,10 +72,14 @@ class VectorIndex:
             return scan
 
         def by_best_passage(allowed: Mask, count: int) -> tuple[Slots, Vectors]:
-            rows, cosines = scan(allowed[self._owners.values], count)
-            owners = self._owners.values[rows]
-            firsts = np.flatnonzero(np.diff(owners, prepend=-1))
-            return owners[firsts], np.maximum.reduceat(cosines, firsts)
+            passages, wanted = allowed[self._owners.values], count
+            while True:  # one long record's passages may fill a shortlist
+                rows, cosines = scan(passages, wanted)
+                owners = self._owners.values[rows]
+                firsts = np.flatnonzero(np.diff(owners, prepend=-1))
+                if len(firsts) >= 5 * count or len(rows) == np.count_nonzero(passages):
+                    return owners[firsts], np.maximum.reduceat(cosines, firsts)
+                wanted = len(rows)
 
         return by_best_passage
 
@@ -86,5 +90,7 @@ class VectorIndex:
         held = self._matrix
         large = len(held) + len(vectors) > EXACT_UP_TO and dimensions >= LEAST_COMPACT_DIMENSIONS
         if large and isinstance(held, ExactMatrix):
-            self._matrix = CompactMatrix(dimensions)
-            self._matrix.extend(held.take(np.arange(len(held))))
+            earlier = held.take(np.arange(len(held)))
+            mean = (earlier.sum(axis=0) + vectors.sum(axis=0)) / (len(earlier) + len(vectors))
+            self._matrix = CompactMatrix(mean)
+            self._matrix.extend(earlier)
