@@ -9,9 +9,9 @@ from retrieval import Settings
 from retrieval.evaluation import evaluate, read_beir, read_locomo
 
 # Each floor is about one point under the measured figure.
-CONVERSATION_FLOOR = 0.0
-HOP_FLOOR = 0.0
-ABSTENTION_FLOOR = 0.0
+CONVERSATION_FLOOR = 0.81
+HOP_FLOOR = 0.96
+ABSTENTION_FLOOR = 0.83
 
 
 def data(name):
