@@ -23,15 +23,17 @@ from executors.stages.standing import Standing, rescored
 from planner.constraints import Reason
 from planner.plans import Plan
 
+_SPEAKS_FOR_SIDE = 0.8  # of the best share of the side's words
+
 
 def rerank_texts(plan: Plan, standing: Standing) -> list[str]:
-    rows = standing.order[: max(plan.settings.rerank_depth, plan.request.k)]
+    rows = _rows_to_rerank(plan, standing)
     return [best_passage(standing.matches, standing.entries[row]) for row in rows]
 
 
 def reranked(plan: Plan, standing: Standing, returned: object) -> Standing:
     """Put the reranker's scores in place of ours. If any is outside 0 to 1, they are log-odds."""
-    rows = standing.order[: max(plan.settings.rerank_depth, plan.request.k)]
+    rows = _rows_to_rerank(plan, standing)
     given = np.asarray(returned, np.float64)
     if given.shape != (len(rows),) or not np.isfinite(given).all():
         raise ValueError(f"expected {len(rows)} finite scores, one for each text")
@@ -83,6 +85,10 @@ def answer(
     )
 
 
+def _rows_to_rerank(plan: Plan, standing: Standing) -> list[int]:
+    return standing.order[: max(plan.settings.rerank_depth, plan.request.k)]
+
+
 def _representatives(standing: Standing, rows: list[int]) -> dict[int, str]:
     """For each facet, the position in `rows` of the best candidate that speaks for it."""
     facets = standing.matches.plan.reading.facets
@@ -91,7 +97,7 @@ def _representatives(standing: Standing, rows: list[int]) -> dict[int, str]:
     sides: dict[int, str] = {}
     for facet, shares in zip(facets, facet_shares(standing.matches)[rows].T, strict=True):
         if shares.max() > 0:
-            sides.setdefault(int((shares >= 0.8 * shares.max()).argmax()), facet.label)
+            sides.setdefault(int((shares >= _SPEAKS_FOR_SIDE * shares.max()).argmax()), facet.label)
     return sides
 
 

@@ -55,7 +55,7 @@ def assess(matches: Matches, fused: Fused, order: list[int], *, relaxed: bool) -
         or not _on_point(matches, features, top)
     ):
         confidence *= calibration.direct  # which puts direct coverage out of reach
-    coverage = level(confidence, calibration)
+    coverage = _level(confidence, calibration)
     whole = reading.vague or (matches.share[best] > 0.999 and not matches.has(Trait.ASKS)[best])
     held = matches.held[top].max(axis=0)
     return Evidence(
@@ -68,7 +68,7 @@ def assess(matches: Matches, fused: Fused, order: list[int], *, relaxed: bool) -
     )
 
 
-def level(confidence: float, calibration: Calibration) -> Coverage:
+def _level(confidence: float, calibration: Calibration) -> Coverage:
     floors = (
         (calibration.direct, Coverage.DIRECT),
         (calibration.partial, Coverage.PARTIAL),
