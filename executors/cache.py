@@ -140,7 +140,7 @@ class CacheSlot:
 
 
 def altered(value: T, **changes: object) -> T:
-    """Like dataclasses.replace, and ten times as quick, since it runs no __init__."""
+    """Like dataclasses.replace, but quicker, since it runs no __init__."""
     changed = object.__new__(type(value))
     vars(changed).update(vars(value), **changes)
     return changed

@@ -52,11 +52,6 @@ class Entry:
         return None if stored is None else copy.deepcopy(dict(stored))
 
     @property
-    def is_turn(self) -> bool:
-        """Whether someone said this in a conversation."""
-        return self.actor is not None and self.thread is not None
-
-    @property
     def place(self) -> tuple[float, int]:
         return self.seconds, self.position
 

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from executors.cache import altered
 from executors.errors import DeadlineError, PassError
@@ -19,6 +19,8 @@ from planner.errors import InputError, RecallplanError
 from planner.plans import Pass, Plan, Purpose
 
 logger = logging.getLogger("recallplan")
+
+T = TypeVar("T")
 
 RoundRunner = Callable[[Sequence[Pass], float | None], Steps[list[Found | Exception]]]
 Reranker = Callable[[str, list[str]], Any]
@@ -61,6 +63,16 @@ class Log:
         self.degradations.append(f"{step} failed: {_describe(error)}")
         logger.debug("%s failed", step, exc_info=error)
 
+    def optional(self, step: str, steps: Steps[T], fallback: T) -> Steps[T]:
+        """Run a step that the search can do without."""
+        try:
+            return (yield from steps)
+        except InputError:
+            raise
+        except Exception as error:
+            self.fail(step, error)
+            return fallback
+
     def raise_failure(self) -> None:
         if self.failures:
             first = self.failures[0]
@@ -79,7 +91,8 @@ def search(
     log = Log()
     standing = yield from gather_evidence(plan, run_round, deadline, log, rewriter)
     if reranker and plan.request.rerank is not False:
-        standing = yield from _rerank(plan, standing, reranker, deadline, log)
+        reranking = _rerank(plan, standing, reranker, deadline)
+        standing = yield from log.optional("the reranker", reranking, standing)
     return answer(plan, standing, log.traces, log.degradations)
 
 
@@ -113,7 +126,8 @@ def gather_evidence(
         seen = len(standing.entries)
         passes, leads = follow_ups(plan, standing, log.outcomes, leads)
         if rewriter and number == 1 and Purpose.REWRITE in plan.follow_ups:
-            passes = [*passes, *(yield from _rewrite(plan, rewriter, deadline, log))]
+            rewriting = _rewrite(plan, rewriter, deadline)
+            passes = [*passes, *(yield from log.optional("the rewriter", rewriting, []))]
         if passes and deadline.remaining == 0:
             log.fail(f"round {number + 1}", DeadlineError("the timeout ran out"))
             if not standing.entries:
@@ -124,30 +138,18 @@ def gather_evidence(
     return standing
 
 
-def _rewrite(plan: Plan, rewriter: Rewriter, deadline: Deadline, log: Log) -> Steps[list[Pass]]:
-    try:
-        queries = yield from limited(call(rewriter, plan.request.question), deadline.remaining)
-        return rewritten(plan, queries)
-    except InputError:
-        raise
-    except Exception as error:
-        log.fail("the rewriter", error)
-        return []
+def _rewrite(plan: Plan, rewriter: Rewriter, deadline: Deadline) -> Steps[list[Pass]]:
+    queries = yield from limited(call(rewriter, plan.request.question), deadline.remaining)
+    return rewritten(plan, queries)
 
 
 def _rerank(
-    plan: Plan, standing: Standing, reranker: Reranker, deadline: Deadline, log: Log
+    plan: Plan, standing: Standing, reranker: Reranker, deadline: Deadline
 ) -> Steps[Standing]:
     if not (texts := rerank_texts(plan, standing)):
         return standing
-    try:
-        scoring = call(reranker, plan.request.question, texts)
-        return reranked(plan, standing, (yield from limited(scoring, deadline.remaining)))
-    except InputError:
-        raise
-    except Exception as error:
-        log.fail("the reranker", error)
-        return standing
+    scoring = call(reranker, plan.request.question, texts)
+    return reranked(plan, standing, (yield from limited(scoring, deadline.remaining)))
 
 
 def _describe(error: Exception) -> str:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from executors.errors import ModelError
+from executors.found import unit_rows
 
 _WINDOW_TOKENS = 512
 _BATCH_TOKENS = 1024  # larger batches fall out of the CPU's cache and run slower
@@ -45,7 +46,7 @@ class OnnxModel:
             for (owner, _), state in zip(batch, states, strict=True):
                 sums[owner] = sums[owner] + state if owner in sums else state
         vectors = np.stack([sums[owner] for owner in range(len(texts))])
-        return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True), np.float32)
+        return unit_rows(vectors)
 
     def _summed_states(self, batch: list[list[int]]) -> NDArray[np.float32]:
         ids = np.zeros((len(batch), max(map(len, batch))), np.int64)

@@ -140,7 +140,7 @@ class Operations:
         first = yield from Search.prepare(self.backend, requests[0], None)
         responses = []
         for start in range(0, len(requests), _QUESTION_BATCH):
-            searches = [first.of(request) for request in requests[start:][:_QUESTION_BATCH]]
+            searches = [first.of(request) for request in requests[start : start + _QUESTION_BATCH]]
             queries = [query for each in searches for query in vector_queries(each.plan.passes)]
             yield from self.backend.vectoriser.for_queries(queries)
             for each in searches:

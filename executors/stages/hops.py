@@ -42,10 +42,11 @@ def find_leads(matches: Matches, logits: Values, followed: Sequence[Lead]) -> li
     if not asked and (plan.reading.actors or plan.reading.vague or not plan.reading.is_question):
         return []
     done = {lead.entry.id for lead in followed}
+    followable = (matches.share > 0) & (asked | ~matches.turns)
     leads: list[Lead] = []
     for row in np.argsort(-logits, kind="stable")[: plan.settings.hop_seeds]:
         entry = matches.entries[row]
-        if entry.id not in done and matches.share[row] > 0 and (asked or not entry.is_turn):
+        if entry.id not in done and followable[row]:
             weight = float(np.exp((logits[row] - logits.max()) / _LEAD_SPREAD))
             found = _new_names(plan, entry, asked, first=not leads)
             known = plan.catalog.actors_by_name

@@ -26,7 +26,6 @@ Rows = NDArray[np.intp]
 # A few records say little of how rare a word is, so they are taken as part of this many.
 _FEWEST_RECORDS = 100
 _WORTH_OF_ALTERNATIVE = 0.6  # "chose" for "decide"
-_PLACE = attrgetter("seconds", "position")
 
 
 class Matches:
@@ -55,7 +54,6 @@ class Matches:
         self.share: Values = self.held @ self.importance
         self.words = self._words(counts)
 
-        self._embedded, self._starts, self._passages = _stacked(self.column("vectors"))
         self.cosines = self._cosines()
         # A plain blend of words and meaning, from 0 to 1, for one entry to lend another.
         self.relevance = self.words
@@ -127,6 +125,11 @@ class Matches:
         return inside
 
     @property
+    def turns(self) -> Flags:
+        """Whether someone said it in a conversation."""
+        return ~(self.among(self.actors, [None]) | self.among(self.threads, [None]))
+
+    @property
     def subject_share(self) -> Values:
         """`share` without the verbs that any telling may swap: "go to the dentist", "see" one."""
         weights = self.importance * [term not in LIGHT_VERBS for term in self.plan.reading.terms]
@@ -165,20 +168,11 @@ class Matches:
     def _cosines(self) -> Values | None:
         """The cosine of each entry's best passage to the question, where there are vectors."""
         if (query := self.pool.query_vector) is not None:
-            cosines = self._closeness(query)
-            return np.where(self._embedded, cosines, self._usual_cosines())
+            return _best_cosines(self.column("vectors"), query, self._usual_cosines())
         if reported := self.pool.cosines:
             floor = 0.8 * min(reported.values())  # below all that the vector pass returned
             return np.array([reported.get(entry.id, floor) for entry in self.entries])
         return None
-
-    def _closeness(self, vector: Vectors) -> Values:
-        cosines = np.zeros(len(self))
-        if len(self._passages):
-            each = self._passages @ vector
-            best = each if self._starts is None else np.maximum.reduceat(each, self._starts)
-            cosines[self._embedded] = best
-        return cosines
 
     def _adjacent(self) -> tuple[Rows, Rows]:
         """The row before and after each, in its thread. The row past the last stands for none."""
@@ -186,7 +180,7 @@ class Matches:
         before, after = [none] * (none + 1), [none] * (none + 1)
         for asked, _, found in self.pool.runs:
             threads = defaultdict(list)
-            for entry in sorted(found.entries, key=_PLACE):
+            for entry in sorted(found.entries, key=attrgetter("place")):
                 threads[entry.thread].append(entry.id)
             anchors = set(asked.targets)
             for ids in threads.values():
@@ -201,14 +195,11 @@ class Matches:
         return np.array(before), np.array(after)
 
 
-def _stacked(each: list[Vectors | None]) -> tuple[Flags, Rows | None, Vectors]:
-    """Which entries have vectors, where each one's begin (None if one each), and the vectors."""
-    embedded = np.fromiter(map(is_not, each, repeat(None)), bool, len(each))
-    present = [vectors for vectors in each if vectors is not None]
-    try:
-        matrix = np.concatenate(present)
-    except ValueError:  # none at all, or a callback's of differing sizes
-        return np.zeros(len(each), bool), None, np.zeros((0, 0), np.float32)
-    if len(matrix) == len(present):
-        return embedded, None, matrix
-    return embedded, np.cumsum([0, *map(len, present[:-1])]), matrix
+def _best_cosines(each: list[Vectors | None], query: Vectors, otherwise: Values) -> Values:
+    """The cosine of each entry's best passage, written over `otherwise` where it has vectors."""
+    if present := [vectors for vectors in each if vectors is not None]:
+        cosines = np.concatenate(present) @ query
+        if len(cosines) > len(present):
+            cosines = np.maximum.reduceat(cosines, np.cumsum([0, *map(len, present[:-1])]))
+        otherwise[np.fromiter(map(is_not, each, repeat(None)), bool, len(each))] = cosines
+    return otherwise

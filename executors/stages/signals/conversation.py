@@ -57,7 +57,7 @@ def threads(matches: Matches) -> Features:
 
 def priors(matches: Matches) -> Features:
     """What makes a turn likely to hold a fact, whatever the question."""
-    turns = ~(matches.among(matches.actors, [None]) | matches.among(matches.threads, [None]))
+    turns = matches.turns
     # A stored question is closer to the same question than its answer is. In a thread, that leads
     # to the answer; alone, it leads nowhere.
     alone = (matches.has(Trait.ENDS_ASKING) & ~turns).nonzero()[0].tolist()

@@ -25,7 +25,8 @@ def mirrored(shelf: Shelf, index: TenantIndex | None) -> Steps[TenantIndex]:
     changed = (yield from _differing(shelf, index)) if head.changed is None else head.changed
     rows: list[Row] = []
     for start in range(0, len(changed), _LOOKUP_BATCH):
-        rows += yield from shelf.rows([{"$match": shelf.among(changed[start:][:_LOOKUP_BATCH])}])
+        batch = changed[start : start + _LOOKUP_BATCH]
+        rows += yield from shelf.rows([{"$match": shelf.among(batch)}])
     yield from call(index.advance, head.version, changed, rows)
     return index
 
