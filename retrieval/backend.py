@@ -2,11 +2,11 @@
 
 import os
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from executors.cache import Cache
 from executors.errors import StoreError
@@ -19,7 +19,11 @@ from planner.checks import check_name
 from planner.errors import InputError
 from planner.settings import Settings
 from planner.times import read_time
+from retrieval.memo import Memo
+from retrieval.reserved import KindSettings
 from retrieval.vectoriser import Vectoriser
+
+S = TypeVar("S", bound=KindSettings)
 
 
 @dataclass(kw_only=True)
@@ -32,7 +36,10 @@ class Backend:
     cache: Cache | None
     reranker: Reranker | None
     rewriter: Rewriter | None
+    kind_settings: Sequence[KindSettings]
+    asynchronous: bool
     turns: Locks
+    memo: Memo = field(default_factory=Memo)
     # Goes into cache keys, so that a Cache given to two Memory objects keeps them apart.
     token: str = field(default_factory=lambda: secrets.token_hex(8))
     opened: bool = False
@@ -40,6 +47,9 @@ class Backend:
 
     def now(self) -> datetime:
         return read_time(self.clock(), self.tz, "what the clock returns")
+
+    def settings_of(self, kind: type[S]) -> S:
+        return next((each for each in self.kind_settings if isinstance(each, kind)), None) or kind()
 
     def ready(self) -> Steps[Store]:
         if self.closed:
@@ -54,6 +64,12 @@ class Backend:
                 raise
             self.opened = True
         return self.store
+
+    def forget(self, tenant: str) -> None:
+        """A new version already hides what was derived from removed text; this lets go of it."""
+        self.memo.clear(tenant)
+        if self.cache:
+            self.cache.clear(tenant)
 
     def close(self) -> Steps[None]:
         self.closed = True

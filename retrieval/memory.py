@@ -1,11 +1,10 @@
 """`Memory` and `AsyncMemory`: two thin drivers for one set of operations."""
 
 import copy
-import inspect
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from datetime import UTC, datetime
-from functools import partial, update_wrapper
-from typing import Any, ClassVar, Concatenate, ParamSpec, Self, TypeVar, get_args
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from executors.cache import Cache
 from executors.locks import Locks
@@ -18,13 +17,21 @@ from planner.times import ZoneLike, read_zone
 from retrieval.backend import Backend, store_at
 from retrieval.embedding import DEFAULT_MODEL, EmbedderLike, Model
 from retrieval.operations import Operations
+from retrieval.parts import Awaited, Blocking, Driver, awaited, blocking
+from retrieval.reserved import KindSettings
 from retrieval.vectoriser import Vectoriser
+
+if TYPE_CHECKING:
+    from retrieval.kinds.graph import Graph
+    from retrieval.kinds.options import Options
+    from retrieval.kinds.principles import Principles
+    from retrieval.kinds.values import Values
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class _Handle:
+class _Handle(Generic[Driver]):
     _asynchronous: ClassVar[bool]
 
     def __init__(
@@ -39,6 +46,7 @@ class _Handle:
         cache: Cache | bool | None = True,
         reranker: Reranker | None = None,
         rewriter: Rewriter | None = None,
+        kind_settings: Sequence[KindSettings] = (),
     ) -> None:
         for name, function in (("clock", clock), ("reranker", reranker), ("rewriter", rewriter)):
             if function is not None and not callable(function):
@@ -47,6 +55,10 @@ class _Handle:
             raise refusal("cache", "a Cache, True or False", cache)
         if not isinstance(settings, Settings | None):
             raise refusal("settings", "a Settings", settings)
+        if not isinstance(kind_settings, list | tuple) or not all(
+            isinstance(each, KindSettings) for each in kind_settings
+        ):
+            raise refusal("kind_settings", "a list such as [ValueSettings()]", kind_settings)
         settings = settings or Settings()
         opened = store_at(store, settings, asynchronous=self._asynchronous)
         backend = Backend(
@@ -58,6 +70,8 @@ class _Handle:
             cache=Cache() if cache is True else cache or None,
             reranker=reranker,
             rewriter=rewriter,
+            kind_settings=tuple(kind_settings),
+            asynchronous=self._asynchronous,
             turns=Locks(asynchronous=self._asynchronous),
         )
         self._operations = Operations(backend, check_name("tenant", tenant))
@@ -73,6 +87,34 @@ class _Handle:
     def cache(self) -> Cache | None:
         return self._operations.backend.cache
 
+    @property
+    def values(self) -> "Values[Driver]":
+        """Experiences, and the lessons that they support."""
+        from retrieval.kinds.values import Values
+
+        return Values(self._operations)
+
+    @property
+    def principles(self) -> "Principles[Driver]":
+        """What the agent must keep in mind."""
+        from retrieval.kinds.principles import Principles
+
+        return Principles(self._operations)
+
+    @property
+    def options(self) -> "Options[Driver]":
+        """Skills worth reusing."""
+        from retrieval.kinds.options import Options
+
+        return Options(self._operations)
+
+    @property
+    def graph(self) -> "Graph[Driver]":
+        """Who and what is linked."""
+        from retrieval.kinds.graph import Graph
+
+        return Graph(self._operations)
+
     def for_tenant(self, tenant: str) -> Self:
         """Another tenant on the same connection and model. Closing the view closes nothing."""
         view = copy.copy(self)
@@ -85,41 +127,24 @@ class _Handle:
             yield from self._operations.backend.close()
 
 
-def operations_of(memory: _Handle) -> Operations:
+def operations_of(memory: _Handle[Any]) -> Operations:
     """The way behind the public methods, for this project's own tools."""
     return memory._operations
 
 
-def _describe(method: Callable[..., object], operation: Callable[..., object]) -> None:
-    """Give `help` the operation's docstring and arguments, and its result in place of its steps."""
-    described = inspect.signature(operation)
-    result = get_args(described.return_annotation)[-1]
-    vars(update_wrapper(method, operation))["__signature__"] = described.replace(
-        return_annotation=result
-    )
-
-
 def _blocking(
     operation: Callable[Concatenate[Operations, P], Steps[T]],
-) -> Callable[Concatenate[_Handle, P], T]:
-    def method(self: _Handle, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return run(operation(self._operations, *args, **kwargs))
-
-    _describe(method, operation)
-    return method
+) -> Callable[Concatenate[_Handle[Any], P], T]:
+    return blocking(operation, operations_of)
 
 
 def _awaited(
     operation: Callable[Concatenate[Operations, P], Steps[T]],
-) -> Callable[Concatenate[_Handle, P], Coroutine[Any, Any, T]]:
-    async def method(self: _Handle, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return await arun(operation(self._operations, *args, **kwargs))
-
-    _describe(method, operation)
-    return method
+) -> Callable[Concatenate[_Handle[Any], P], Coroutine[Any, Any, T]]:
+    return awaited(operation, operations_of)
 
 
-class Memory(_Handle):
+class Memory(_Handle[Blocking]):
     """One tenant's long-term memory. Threads may share it, and processes may share its store.
 
     `store` is a file's path, ":memory:", a MongoDB address, or a driver's database.
@@ -137,6 +162,8 @@ class Memory(_Handle):
     count = _blocking(Operations.count)
     delete = _blocking(Operations.delete)
     drop_tenant = _blocking(Operations.drop_tenant)
+    reembed = _blocking(Operations.reembed)
+    consolidate = _blocking(Operations.consolidate)
     search = _blocking(Operations.search)
     search_many = _blocking(Operations.search_many)
     plan = _blocking(Operations.plan)
@@ -151,7 +178,7 @@ class Memory(_Handle):
         self.close()
 
 
-class AsyncMemory(_Handle):
+class AsyncMemory(_Handle[Awaited]):
     """`Memory` with its methods awaited. The store is opened on entry or on first use."""
 
     _asynchronous = True
@@ -165,6 +192,8 @@ class AsyncMemory(_Handle):
     count = _awaited(Operations.count)
     delete = _awaited(Operations.delete)
     drop_tenant = _awaited(Operations.drop_tenant)
+    reembed = _awaited(Operations.reembed)
+    consolidate = _awaited(Operations.consolidate)
     search = _awaited(Operations.search)
     search_many = _awaited(Operations.search_many)
     plan = _awaited(Operations.plan)

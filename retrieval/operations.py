@@ -1,6 +1,6 @@
 """Every operation of `Memory` and `AsyncMemory`, written once as steps."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, Unpack
 
@@ -18,9 +18,9 @@ from planner.plans import Plan
 from planner.request import Request, SearchOptions, UnknownOptionError
 from retrieval.backend import Backend
 from retrieval.drafts import Details, draft, stamp
-from retrieval.embedding import read_vector
+from retrieval.embedding import EmbedderLike, read_vector
 from retrieval.searching import Search, vector_queries
-from retrieval.writing import rows_for, write_many
+from retrieval.writing import put, remove, rows_for, swap, write_many
 
 _UPDATE_ATTEMPTS = 100
 _QUESTION_BATCH = 128  # whose query vectors all fit among those that are kept
@@ -39,8 +39,9 @@ class Operations:
         """Store a record and return its id. One with the same id is replaced."""
         backend = self.backend
         new = draft({"text": text, "id": id, **details}, backend.now(), backend.tz)
-        store = yield from backend.ready()
-        yield from store.put(self.tenant, (yield from rows_for(backend, [new])))
+        yield from backend.ready()
+        rows = yield from rows_for(backend, [new])
+        yield from put(backend, self.tenant, rows, replaces=id is not None)
         return new.record.id
 
     def add_many(self, records: Iterable[Mapping[str, Any]]) -> Steps[list[str]]:
@@ -69,8 +70,7 @@ class Operations:
             if vector is not None or (new.text, new.title) != (old.text, old.title):
                 (vectors,) = yield from backend.vectoriser.for_records([new], [vector])
             replacement = Row.of(new, stamp(), vectors)
-            if (yield from backend.store.swap(self.tenant, replacement, row.revision)):
-                self._forget_responses()
+            if (yield from swap(backend, self.tenant, replacement, row.revision)):
                 return new
         raise StoreError(f"record {id!r} kept changing while it was being updated")
 
@@ -105,17 +105,34 @@ class Operations:
             doomed &= having("id", "$eq", check_name("id", id))
         if not doomed:
             raise InputError("delete needs an id or a filter; to delete all, use drop_tenant()")
-        store = yield from self.backend.ready()
-        deleted = yield from store.delete(self.tenant, doomed)
-        self._forget_responses()
-        return deleted
+        yield from self.backend.ready()
+        return (yield from remove(self.backend, self.tenant, doomed))
 
     def drop_tenant(self) -> Steps[int]:
         """Delete all that the tenant has, and return how many records there were."""
         store = yield from self.backend.ready()
         dropped = yield from store.drop(self.tenant)
-        self._forget_responses()
+        self.backend.forget(self.tenant)
         return dropped
+
+    def reembed(
+        self, embedder: EmbedderLike, *, progress: Callable[[int, int], object] | None = None
+    ) -> Steps[int]:
+        """Move every tenant of the store to another model, and return how many were embedded.
+
+        If it is interrupted, run it again. `progress` is told the records done, and their total.
+        """
+        from retrieval.reembedding import reembed
+
+        return reembed(self.backend, embedder, progress)
+
+    def consolidate(
+        self, summarise: Callable[[list[Record]], str | Awaitable[str]] | None = None
+    ) -> Steps[list[str]]:
+        """Summarise each new or changed thread as an episode, and return the ids written."""
+        from retrieval.kinds.episodes import consolidate
+
+        return consolidate(self, summarise)
 
     def search(
         self, question: str, *, vector: ArrayLike | None = None, **options: Unpack[SearchOptions]
@@ -174,8 +191,3 @@ class Operations:
         store = yield from self.backend.ready()
         rows = yield from store.select(self.tenant, having("id", "$eq", check_name("id", id)))
         return rows[0] if rows else None
-
-    def _forget_responses(self) -> None:
-        """A new version already hides them; this also takes removed text out of the process."""
-        if self.backend.cache:
-            self.backend.cache.clear(self.tenant)

@@ -7,8 +7,11 @@ from typing import Any
 
 from executors.found import Vectors
 from executors.steps import Steps, call
+from executors.stores.base import Rows
 from executors.stores.rows import Row
 from planner.errors import InputError
+from planner.filters import Filter
+from retrieval import citations
 from retrieval.backend import Backend
 from retrieval.drafts import Draft, draft, stamp
 from retrieval.spool import Spool
@@ -31,7 +34,7 @@ def write_many(
     backend: Backend, tenant: str, records: Iterable[Mapping[str, Any]]
 ) -> Steps[list[str]]:
     """Each stage ends before the next begins, so a bad record leaves the store as it was."""
-    store = yield from backend.ready()
+    yield from backend.ready()
     with ExitStack() as files:
         drafts, rows = Spool[tuple[int, Draft]](files), Spool[Row](files)
         ids = yield from call(_check, backend, records, drafts)
@@ -41,8 +44,32 @@ def write_many(
             kept = [each for index, each in batch if last_with[each.record.id] == index]
             yield from call(rows.append, (yield from rows_for(backend, kept)))
         if rows:
-            yield from store.put(tenant, rows)
+            yield from put(backend, tenant, rows)
     return ids
+
+
+def put(backend: Backend, tenant: str, rows: Rows, *, replaces: bool = True) -> Steps[None]:
+    """Without `replaces`, the caller knows that the ids are new."""
+    store = backend.store
+    write = store.put(tenant, rows)
+    return citations.rewriting(store, tenant, rows, write) if replaces else write
+
+
+def swap(backend: Backend, tenant: str, row: Row, expected: int) -> Steps[bool]:
+    """Replace the row with this id, if its revision is still `expected`."""
+    store = backend.store
+    swapped = yield from citations.rewriting(
+        store, tenant, [row], store.swap(tenant, row, expected)
+    )
+    backend.forget(tenant)
+    return swapped
+
+
+def remove(backend: Backend, tenant: str, where: Filter) -> Steps[int]:
+    store = backend.store
+    deleted = yield from citations.deleting(store, tenant, where, store.delete(tenant, where))
+    backend.forget(tenant)
+    return deleted
 
 
 def rows_for(backend: Backend, drafts: Sequence[Draft]) -> Steps[list[Row]]:

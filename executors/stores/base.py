@@ -89,6 +89,9 @@ class Store(Protocol):
 
     def view(self, tenant: str) -> Steps[View]: ...
 
+    def namespaces(self, tenant: str) -> Steps[list[str]]:
+        """Those in which the tenant has state."""
+
     def read_state(self, tenant: str, namespace: str) -> Steps[dict[str, State]]: ...
 
     def edit_state(self, tenant: str, edits: Sequence[StateEdit]) -> Steps[bool]:

@@ -7,7 +7,7 @@ import typer
 
 from executors.explain import printable
 from planner.errors import RecallplanError
-from retrieval.cli import demo, records, searching
+from retrieval.cli import demo, records, reembedding, searching, serving
 from retrieval.cli.evaluate import evaluate
 
 app = typer.Typer(
@@ -24,7 +24,9 @@ app.command("search")(searching.search)
 app.command("plan")(searching.plan)
 app.command("delete")(records.delete)
 app.command("stats")(records.stats)
+app.command("reembed")(reembedding.reembed)
 app.command("eval")(evaluate)
+app.command("mcp")(serving.mcp)
 
 
 def main() -> None:

@@ -72,6 +72,10 @@ STORES = [sqlite, sqlite_async, mongodb, mongodb_async, motor, over_budget, sear
 @pytest.fixture(params=STORES, ids=lambda store: store.__name__)
 def connect(request):
     """Opens a new client, with `Memory`'s options, on one store that starts empty."""
+    yield from connections(request)
+
+
+def connections(request):
     with ExitStack() as stack:
         open_memory = stack.enter_context(request.param(request))
 

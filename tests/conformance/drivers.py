@@ -6,6 +6,7 @@ import threading
 from contextlib import contextmanager
 
 from retrieval import AsyncMemory
+from retrieval.parts import Part
 
 
 @contextmanager
@@ -23,7 +24,7 @@ def background_loop():
 
 
 class Awaiting:
-    """An `AsyncMemory` that is called like a `Memory`."""
+    """An `AsyncMemory`, or a part of one, that is called like a `Memory`."""
 
     def __init__(self, memory, wait):
         self._memory, self._wait = memory, wait
@@ -39,4 +40,4 @@ class Awaiting:
         value = getattr(self._memory, name)
         if inspect.iscoroutinefunction(value):
             return lambda *args, **kwargs: self._wait(value(*args, **kwargs))
-        return value
+        return Awaiting(value, self._wait) if isinstance(value, Part) else value

@@ -34,6 +34,10 @@ class StateRows:
     driver: Driver
     tenant: str
 
+    def namespaces(self) -> Steps[list[str]]:
+        _, rows = yield from self._snapshot({})
+        return sorted({namespace for namespace, _ in rows})
+
     def read(self, namespace: str) -> Steps[dict[str, State]]:
         _, rows = yield from self._snapshot({"namespace": namespace})
         return {

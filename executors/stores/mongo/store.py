@@ -99,6 +99,9 @@ class MongoStore:
     def view(self, tenant: str) -> Steps[View]:
         return (yield from (yield from self._ready()).views.of(tenant))
 
+    def namespaces(self, tenant: str) -> Steps[list[str]]:
+        return (yield from StateRows((yield from self._ready()).driver, tenant).namespaces())
+
     def read_state(self, tenant: str, namespace: str) -> Steps[dict[str, State]]:
         rows = StateRows((yield from self._ready()).driver, tenant)
         return (yield from rows.read(namespace))

@@ -138,6 +138,12 @@ class SqliteStore:
             return IndexView.of(index)
 
     @_step
+    def namespaces(self, tenant: str) -> list[str]:
+        query = "SELECT DISTINCT namespace FROM state WHERE tenant = ? ORDER BY namespace"
+        with self._file.transaction() as db:
+            return [namespace for (namespace,) in db.execute(query, [tenant])]
+
+    @_step
     def read_state(self, tenant: str, namespace: str) -> dict[str, State]:
         query = "SELECT name, value, revision FROM state WHERE tenant = ? AND namespace = ?"
         with self._file.transaction() as db:

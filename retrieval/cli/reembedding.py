@@ -1,0 +1,5 @@
+"""The command that changes a store's model."""
+
+
+def reembed() -> None:
+    raise NotImplementedError

@@ -1,0 +1,1 @@
+"""Memory beyond events and documents. Each module is imported when it is first used."""

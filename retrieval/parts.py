@@ -1,0 +1,86 @@
+"""Lets a part of a memory, such as `memory.graph`, be written once for both drivers."""
+
+import inspect
+from collections.abc import Callable, Coroutine
+from functools import update_wrapper
+from types import MethodType
+from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, get_args, overload
+
+from executors.steps import Steps, arun, run
+from retrieval.operations import Operations
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Blocking:
+    """Tells a type checker that a part belongs to a `Memory`."""
+
+
+class Awaited:
+    """Tells it that a part belongs to an `AsyncMemory`."""
+
+
+Driver = TypeVar("Driver", Blocking, Awaited)
+
+
+class Part(Generic[Driver]):
+    """One tenant's view of something that is kept in its records and state."""
+
+    def __init__(self, operations: Operations) -> None:
+        self._operations = operations
+
+
+class operation(Generic[P, T]):  # noqa: N801 -- a decorator, like `property`
+    """Makes steps a method of a `Part`: called on a `Memory`, and awaited on an `AsyncMemory`."""
+
+    def __init__(self, steps: Callable[Concatenate[Any, P], Steps[T]]) -> None:
+        self._blocking, self._awaited = blocking(steps), awaited(steps)
+
+    @overload
+    def __get__(self, part: None, owner: type) -> Callable[Concatenate[Any, P], T]: ...
+
+    @overload
+    def __get__(self, part: Part[Blocking], owner: type) -> Callable[P, T]: ...
+
+    @overload
+    def __get__(self, part: Part[Awaited], owner: type) -> Callable[P, Coroutine[Any, Any, T]]: ...
+
+    def __get__(self, part: Part[Any] | None, owner: type) -> Callable[..., object]:
+        if part is None:
+            return self._blocking
+        asynchronous = part._operations.backend.asynchronous
+        return MethodType(self._awaited if asynchronous else self._blocking, part)
+
+
+def blocking(
+    steps: Callable[Concatenate[Any, P], Steps[T]],
+    subject: Callable[[Any], object] = lambda self: self,
+) -> Callable[Concatenate[Any, P], T]:
+    """A method that runs `steps` on the `subject` of its instance."""
+
+    def method(self: object, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return run(steps(subject(self), *args, **kwargs))
+
+    _describe(method, steps)
+    return method
+
+
+def awaited(
+    steps: Callable[Concatenate[Any, P], Steps[T]],
+    subject: Callable[[Any], object] = lambda self: self,
+) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]:
+    async def method(self: object, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await arun(steps(subject(self), *args, **kwargs))
+
+    _describe(method, steps)
+    return method
+
+
+def _describe(method: Callable[..., object], steps: Callable[..., object]) -> None:
+    """Give `help` the docstring and arguments of the steps, and their result in their place."""
+    described = inspect.signature(steps)
+    result = get_args(described.return_annotation)[-1]
+    vars(update_wrapper(method, steps))["__signature__"] = described.replace(
+        return_annotation=result
+    )

@@ -1,0 +1,37 @@
+"""The kinds of record that the library writes itself, and how a question finds its way to them."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from planner.filters import Filter, having
+
+
+class Reserved(NamedTuple):
+    """Its records have this kind, and ids that begin with `prefix`: a user's own may share either.
+
+    Both are part of the stored format.
+    """
+
+    kind: str
+
+    @property
+    def prefix(self) -> str:
+        return f"~{self.kind}:"
+
+    @property
+    def filter(self) -> Filter:
+        """A range of ids, which every store finds through an index."""
+        beyond = f"~{self.kind};"
+        return having("id", "$gte", self.prefix) & having("id", "$lt", beyond)
+
+
+EPISODE = Reserved("episode")
+EXPERIENCE = Reserved("experience")
+VALUE = Reserved("value")
+PRINCIPLE = Reserved("principle")
+OPTION = Reserved("option")
+
+
+@dataclass(frozen=True, kw_only=True)
+class KindSettings:
+    """The base of each kind's settings, which `Memory(kind_settings=[...])` takes."""
