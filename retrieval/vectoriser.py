@@ -1,11 +1,13 @@
 """Makes a store's vectors, and sees to it that one model made them all."""
 
+import json
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from cachetools import LRUCache
+from xxhash import xxh3_64_hexdigest
 
 from executors.errors import ModelError
 from executors.found import Vectors
@@ -46,15 +48,7 @@ class Vectoriser:
             embedding_inputs(record.text, record.title) if self.model and vector is None else []
             for record, vector in zip(records, given, strict=True)
         ]
-        embedded: dict[str, Vectors] = {}
-        # Texts of like length share a batch, which saves a transformer its padding.
-        texts = sorted(dict.fromkeys(text for each in inputs for text in each), key=len)
-        for start in range(0, len(texts), _BATCH):
-            assert self.model
-            batch = texts[start : start + _BATCH]
-            vectors = yield from self.model.embed(batch)
-            yield from self.check(vectors.shape[1], claim=True)
-            embedded.update(zip(batch, vectors, strict=True))
+        embedded = yield from self._embedded(text for each in inputs for text in each)
         for dimensions in sorted(sizes := {len(each) for each in given if each is not None}):
             if len(sizes) > 1:
                 raise ModelError(f"the vectors given differ in length: {sorted(sizes)}")
@@ -63,6 +57,23 @@ class Vectoriser:
             np.array([embedded[text] for text in each]) if each else _as_matrix(vector)
             for each, vector in zip(inputs, given, strict=True)
         ]
+
+    def for_texts(self, texts: Sequence[str]) -> Steps[Vectors]:
+        """A row for each short text that is not a record, embedded as a document."""
+        if self.model is None:
+            raise ModelError("this needs an embedding model, and the Memory has embedder=None")
+        embedded = yield from self._embedded(texts)
+        if not texts:
+            return np.zeros((0, self._dimensions or 0), np.float32)
+        return np.array([embedded[text] for text in texts])
+
+    def fingerprint(self) -> Steps[str | None]:
+        """A tag to keep beside vectors, which changes with the store's model.
+
+        It is None until the store has a model, so ask for it after embedding.
+        """
+        stored = yield from self._store.model()
+        return _fingerprint(stored) if stored else None
 
     def for_queries(self, queries: Sequence[str]) -> Steps[dict[str, Vectors]]:
         with self._lock:
@@ -91,6 +102,18 @@ class Vectoriser:
             raise ModelError(
                 f"the store's vectors have {self._dimensions} dimensions, not {dimensions}"
             )
+
+    def _embedded(self, texts: Iterable[str]) -> Steps[dict[str, Vectors]]:
+        embedded: dict[str, Vectors] = {}
+        # Texts of like length share a batch, which saves a transformer its padding.
+        distinct = sorted(dict.fromkeys(texts), key=len)
+        for start in range(0, len(distinct), _BATCH):
+            assert self.model
+            batch = distinct[start : start + _BATCH]
+            vectors = yield from self.model.embed(batch)
+            yield from self.check(vectors.shape[1], claim=True)
+            embedded.update(zip(batch, vectors, strict=True))
+        return embedded
 
     def _identity(self, dimensions: int) -> Steps[dict[str, Any]]:
         if self.model is None:
@@ -126,6 +149,11 @@ class Vectoriser:
             f"the store's vectors come from {stored['name']!r}, and {self.model.name!r} is another "
             "model: open the store with its own, or with embedder=None to search text only"
         )
+
+
+def _fingerprint(stored: Mapping[str, Any]) -> str:
+    described = json.dumps([stored["name"], stored["dimensions"], stored["probe"]])
+    return xxh3_64_hexdigest(described.encode())
 
 
 def _as_matrix(vector: Vectors | None) -> Vectors | None:
