@@ -17,6 +17,7 @@ import numpy as np
 
 from executors.cache import Cache, CacheSlot
 from executors.found import Entry, Found, spaced, unit_rows
+from executors.log import Log
 from executors.records import Answer, Candidate
 from executors.response import Response
 from executors.rounds import search, timed
@@ -62,6 +63,7 @@ def _execute(
         plan,
         lambda passes, timeout: gather([one(each) for each in passes], timeout),
         Deadline(plan.request.timeout),
+        Log(),
     )
     if cache is None:
         return (yield from fresh)

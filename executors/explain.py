@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from executors.response import Hit, PassTrace, Response
+from executors.response import Hit, PassTrace, Response, StepTrace
 
 _WIDTH = 80
 _PASSAGE_SHOWN = 300  # characters
@@ -16,7 +16,12 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 
 def printable(text: str) -> str:
     """`text` on one line, with nothing in it that a terminal would act on."""
-    return " ".join(_UNPRINTABLE.sub("", text).split())
+    return " ".join(without_controls(text).split())
+
+
+def without_controls(text: str) -> str:
+    """Tabs and line breaks stay."""
+    return _UNPRINTABLE.sub("", text)
 
 
 def explain(response: Response, reading: Sequence[str]) -> str:
@@ -24,6 +29,7 @@ def explain(response: Response, reading: Sequence[str]) -> str:
     lines = [
         *map(wrapped, reading),
         *_passes(response.passes),
+        *map(_step, response.steps),
         *(wrapped(f"rejected {n} ({why}): {rule}") for (why, rule), n in rejections.items()),
         *_findings(response, reasons=True),
     ]
@@ -63,6 +69,13 @@ def _passes(passes: Sequence[PassTrace]) -> Iterator[str]:
             ) + f" if {each.filter}" * bool(each.filter)
             result = f"failed: {each.error}" if each.error else each.found
             yield wrapped(f"{each.purpose}: {each.kind}{subject} -> {result}", "  ")
+
+
+def _step(step: StepTrace) -> str:
+    failed = f"failed, so {step.outcome}: {step.error}"
+    return wrapped(
+        f"{step.name} ({step.elapsed_ms:.0f} ms): {failed if step.error else step.outcome}"
+    )
 
 
 def _heading(hit: Hit) -> str:

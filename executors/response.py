@@ -53,6 +53,16 @@ class PassTrace:
 
 
 @dataclass(frozen=True, slots=True)
+class StepTrace:
+    """A call of the classifier, the rewriter or the reranker."""
+
+    name: str
+    outcome: str
+    error: str | None
+    elapsed_ms: float = field(compare=False)
+
+
+@dataclass(frozen=True, slots=True)
 class Rejection:
     id: str
     reason: Reason
@@ -75,6 +85,7 @@ class Response:
     coverage: Coverage
     confidence: float
     passes: tuple[PassTrace, ...]
+    steps: tuple[StepTrace, ...] = ()
     rejected: tuple[Rejection, ...]
     relaxations: tuple[Relaxation, ...]
     truncated: bool  # an aggregation has more matches than hits
@@ -96,6 +107,7 @@ class Response:
             "coverage": self.coverage,
             "confidence": self.confidence,
             "passes": [asdict(each) for each in self.passes],
+            "steps": [asdict(each) for each in self.steps],
             "rejected": [asdict(each) for each in self.rejected],
             "relaxations": [asdict(each) for each in self.relaxations],
             "truncated": self.truncated,

@@ -10,6 +10,7 @@ from planner.constraints import combined, hard_constraints
 from planner.dating import hull
 from planner.expansion import expansions
 from planner.filters import Filter, having, within
+from planner.hints import NO_HINTS, Hints
 from planner.names import title_candidates
 from planner.plans import Pass, Plan, Purpose
 from planner.reading import Reading, read
@@ -39,8 +40,12 @@ def plan(
         raise refusal("request", "a Request, as in plan(Request('a question'))", request)
     if not isinstance(catalog, Catalog):
         raise refusal("catalog", "a Catalog", catalog)
+    return hinted_plan(request, catalog, settings, NO_HINTS)
+
+
+def hinted_plan(request: Request, catalog: Catalog, settings: Settings, hints: Hints) -> Plan:
     catalog = _without_switched_off(catalog, settings)
-    reading = read(request, catalog, settings)
+    reading = read(request, catalog, settings, hints)
     constraints = hard_constraints(request, reading)
     main = reading.classification.main
     routed = reading.kinds or dict(settings.routes).get(main, ())
@@ -69,6 +74,7 @@ def plan(
         follow_ups=_follow_ups(request, catalog, settings, any(c.looser for c in constraints)),
         catalog=catalog,
         kinds=kinds,
+        summaries=hints.summaries,
         diversity=_diversity(request, reading, settings),
         settings=settings,
     )
@@ -126,6 +132,10 @@ def _first_round(
             yield from searches(Purpose.FACET, Filter(), facet.query, facet.label)
         else:
             yield from searches(Purpose.FACET, having("actor", "$in", *facet.actors))
+    for association in reading.associations:
+        yield _Wanted(Purpose.HOP, PassKind.TEXT, f"{association.key} {keywords}".strip(), 2)
+        if actors := catalog.actors_by_name.get(tuple(association.key.split())):
+            yield from searches(Purpose.HOP, having("actor", "$in", *actors))
     for query in expansions(reading) if settings.uses(Signal.EXPANSION) else ():
         yield _Wanted(Purpose.EXPANSION, PassKind.TEXT, query, divisor=2)
 

@@ -29,10 +29,11 @@ class Catalog:
 
     actors: Collection[str] = frozenset()
     threads: Collection[str] = frozenset()
+    kinds: Collection[str] = frozenset()  # of its records
     passes: Collection[PassKind | str] = frozenset({PassKind.TEXT, PassKind.VECTOR})
 
     def __post_init__(self) -> None:
-        for name in ("actors", "threads", "passes"):
+        for name in ("actors", "threads", "kinds", "passes"):
             if isinstance(value := getattr(self, name), str):
                 raise refusal(name, "a collection of names", value)
             object.__setattr__(self, name, frozenset(value))

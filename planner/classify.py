@@ -50,11 +50,18 @@ class _Rule(NamedTuple):
     order: Order | None
 
 
-def _rule(name: str, strength: float, pattern: str, order: Order | None = None) -> _Rule:
-    # A pattern sees folded words with one space around each. "_" is any word, and "^" the start.
+def wording(pattern: str) -> re.Pattern[str]:
+    """A pattern of whole words, for a `line_of` them. "_" is any word, and "^" the start."""
     spaced = pattern.replace("_", r"[^ ]+")
-    anchored = f"^ ({spaced[1:]}) " if spaced.startswith("^") else f" ({spaced}) "
-    return _Rule(QuestionClass(name), strength, re.compile(anchored), order)
+    return re.compile(f"^ ({spaced[1:]}) " if spaced.startswith("^") else f" ({spaced}) ")
+
+
+def line_of(words: Iterable[Word]) -> str:
+    return f" {' '.join(word.folded for word in words)} "
+
+
+def _rule(name: str, strength: float, pattern: str, order: Order | None = None) -> _Rule:
+    return _Rule(QuestionClass(name), strength, wording(pattern), order)
 
 
 _AUXILIARY = "(?:do|does|did|has|have|had|are|were)"
@@ -109,7 +116,7 @@ _DOUBT_FROM_RIVAL = 0.3
 
 def classify(words: Sequence[Word], found: Iterable[Cue] = ()) -> Classification:
     """Apply the rules. `found` holds the cues that need more than words: dates and names."""
-    line = f" {' '.join(word.folded for word in words)} "
+    line = line_of(words)
     cues = [
         Cue(rule.question_class, rule.strength, match[1], rule.order)
         for rule in _RULES

@@ -45,6 +45,15 @@ def combined(constraints: Iterable[Constraint]) -> Filter:
 
 
 def hard_constraints(request: Request, reading: Reading) -> tuple[Constraint, ...]:
+    found = stated_constraints(request)
+    if reading.dates_conversation:
+        loosens = request.relax is not False
+        found.append(_during(Reason.TIME_PHRASE, reading.windows, loosens=loosens))
+    return tuple(found)
+
+
+def stated_constraints(request: Request) -> list[Constraint]:
+    """Those of the caller's options."""
     stated = [(Reason.WHERE, Filter((clause,))) for clause in request.where.clauses]
     if request.as_of:
         stated.append((Reason.AS_OF, having("time", "$lte", request.as_of)))
@@ -57,10 +66,7 @@ def hard_constraints(request: Request, reading: Reading) -> tuple[Constraint, ..
     if request.since or request.until:
         span = Window(request.since, request.until)
         found.append(_during(Reason.TIME_RANGE, (span,), loosens=request.relax is True))
-    if reading.dates_conversation:
-        loosens = request.relax is not False
-        found.append(_during(Reason.TIME_PHRASE, reading.windows, loosens=loosens))
-    return tuple(found)
+    return found
 
 
 def _dropped(reason: Reason) -> Constraint:

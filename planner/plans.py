@@ -26,9 +26,9 @@ class Purpose(StrEnum):
     PREFERENCE = "preference"
     FACET = "facet"
     EXPANSION = "expansion"
+    HOP = "hop"
     # The rest depend on what earlier rounds found.
     NEIGHBOURS = "neighbours"
-    HOP = "hop"
     CORRECTION = "correction"
     RELAXATION = "relaxation"
     REWRITE = "rewrite"
@@ -76,6 +76,7 @@ class Plan:
     follow_ups: tuple[Purpose, ...]
     catalog: Catalog
     kinds: tuple[str, ...]
+    summaries: Filter | None  # the records that only restate others
     diversity: float
     settings: Settings
 
@@ -90,7 +91,9 @@ class Plan:
     @property
     def canonical(self) -> bytes:
         """All that decides the answer, as canonical JSON: windows, not the clock behind them."""
-        catalog = to_json([self.catalog.digest, self.reading.threads]).encode()
+        reading = self.reading
+        hinted = [reading.classification.main, reading.kinds, reading.associations, self.summaries]
+        catalog = to_json([self.catalog.digest, reading.threads, *hinted]).encode()
         return canonical(self.request, self.settings) + catalog
 
     @property
@@ -130,6 +133,7 @@ class Plan:
             f"class: {' + '.join(found.classes)} ({found.confidence:.2f}){cues}",
             *(f"must: {constraint.label}" for constraint in self.constraints),
             *(f"prefer: {preference}" for preference in self._preferences()),
+            *(f"linked: {association}" for association in self.reading.associations),
             *(f"facet: {facet.label!r}" for facet in self.reading.facets),
         ]
 

@@ -7,10 +7,12 @@ from itertools import pairwise
 
 from planner.analysis import Trait
 from planner.catalog import Catalog
-from planner.classify import Classification, Cue, Order, QuestionClass, classify
+from planner.classify import Classification, Cue, Order, QuestionClass, classify, line_of
 from planner.dating import SPEECH_VERBS, dates_conversation, time_phrases
 from planner.english import BASE_FORMS, word_set
 from planner.facets import comparison_sides, subquestions
+from planner.hints import Hints
+from planner.links import Association
 from planner.names import names
 from planner.request import Request
 from planner.scope import Mention, find_mentions
@@ -70,7 +72,8 @@ class Reading:
     names: tuple[tuple[str, ...], ...]  # the terms of each name that is not an actor's
     actors: tuple[str, ...]
     threads: tuple[str, ...]
-    kinds: tuple[str, ...]
+    kinds: tuple[str, ...]  # that it names, or that its wording is routed to
+    associations: tuple[Association, ...]
     windows: tuple[Window, ...]
     dates_conversation: bool
     order: Order | None
@@ -83,7 +86,7 @@ class Reading:
         return question_class in self.classification.classes
 
 
-def read(request: Request, catalog: Catalog, settings: Settings) -> Reading:
+def read(request: Request, catalog: Catalog, settings: Settings, hints: Hints) -> Reading:
     question = request.question
     all_words = words(question)
     mentions, phrases = _names_and_dates(request, all_words, catalog, settings)
@@ -94,10 +97,12 @@ def read(request: Request, catalog: Catalog, settings: Settings) -> Reading:
         [
             *(Cue(QuestionClass.TEMPORAL, 0.9, question[p.start : p.end]) for p in phrases),
             *(Cue(QuestionClass.SCOPED, 0.65, ", ".join(m.values)) for m in mentions),
+            *([Cue(hints.question_class, 1, "the classifier")] if hints.question_class else ()),
         ],
     )
+    routes = [route for route in hints.routes if route.wording.search(line_of(all_words))]
     cue_words = {word for cue in classification.cues for word in cue.words.split()}
-    ignored = _FRAMING | (_CLASS_WORDS & cue_words)
+    ignored = _FRAMING.union(_CLASS_WORDS & cue_words, *(route.framing for route in routes))
     dropped = named | dated | _framing_pairs(all_words)
     kept = [word for at, word in enumerate(all_words) if at not in dropped]
     spelt = _spelt_terms(kept, ignored)
@@ -106,7 +111,7 @@ def read(request: Request, catalog: Catalog, settings: Settings) -> Reading:
     if not vague:
         # A year may be in a record's words ("the 1998 film") and not in its time.
         spelt |= _spelt_terms([all_words[at] for at in sorted(dated) if _is_year(all_words[at])])
-    elif not (spelt or phrases or mentions or classification.cues):
+    elif not (spelt or phrases or mentions or routes or classification.cues):
         spelt = _spelt_terms(kept)
     topic = _topic(question, all_words, mentions, dated) or question
     orders = {cue.order for cue in classification.cues if cue.order}
@@ -116,12 +121,13 @@ def read(request: Request, catalog: Catalog, settings: Settings) -> Reading:
         topic=topic,
         terms=tuple(spelt),
         spellings=tuple(spelt.values()),
-        vague=vague and bool(phrases or mentions or order),
+        vague=vague and bool(phrases or mentions or routes or order),
         identifiers=tuple(code for word in kept if (code := identifier(word.folded)) in spelt),
         names=_names(topic, spelt),
         actors=_values(mentions, "actor"),
         threads=_values(mentions, "thread"),
-        kinds=_values(mentions, "kind"),
+        kinds=_values(mentions, "kind") or tuple(kind for route in routes for kind in route.kinds),
+        associations=hints.links.follow(question) if settings.uses(Signal.HOPS) else (),
         windows=tuple(phrase.window for phrase in phrases),
         dates_conversation=bool(phrases)
         and all(

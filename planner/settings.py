@@ -7,7 +7,7 @@ from functools import cached_property
 
 import xxhash
 
-from planner.checks import check_count, refusal
+from planner.checks import check_count, check_share, refusal
 from planner.classify import QuestionClass
 from planner.weights import Calibration, Weights
 
@@ -43,6 +43,7 @@ class Settings:
     reach: int = 2  # neighbours to each side
     hop_seeds: int = 3  # hits whose names are followed
     rerank_depth: int = 30
+    sure_from: float = 0.75  # below this confidence of the rules, a classifier is asked
     # People tell of events late, so a soft window reaches further forward than back.
     window_margins: tuple[timedelta, timedelta] = (timedelta(days=1), timedelta(days=7))
     diversity: tuple[tuple[QuestionClass, float], ...] = (
@@ -58,6 +59,7 @@ class Settings:
         (QuestionClass.TEMPORAL, ("event",)),
         (QuestionClass.AGGREGATION, ("event",)),
     )
+    working_set: int = 20  # records
     memory_budget: int = 1 << 30  # bytes for the in-process indexes of all tenants
     weights: Weights = Weights()
     calibration: Calibration = Calibration()
@@ -66,7 +68,9 @@ class Settings:
     def __post_init__(self) -> None:
         for name in ("pass_depth", "anchors", "reach", "hop_seeds", "rerank_depth"):
             check_count(name, getattr(self, name))
+        check_count("working_set", self.working_set)
         check_count("memory_budget", self.memory_budget)
+        check_share("sure_from", self.sure_from)
         if not set(self.off) <= set(Signal):
             raise refusal("off", f"a set of signals among {', '.join(Signal)}", self.off)
         object.__setattr__(self, "off", frozenset(map(Signal, self.off)))

@@ -41,6 +41,7 @@ def paraphrase_guard(request: Request, reading: Reading, settings: Settings) -> 
             reading.identifiers,
             reading.actors,
             reading.names,
+            reading.associations,
             _order_of_names(request.question, reading),
         ]
     ).encode()

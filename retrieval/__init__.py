@@ -17,6 +17,7 @@ from executors import (
     StoreError,
 )
 from planner import InputError, RecallplanError, Settings
+from retrieval.context import Context
 from retrieval.embedding import Embedder
 from retrieval.memory import AsyncMemory, Memory
 from retrieval.operations import NotFoundError
@@ -24,6 +25,7 @@ from retrieval.operations import NotFoundError
 __all__ = [
     "AsyncMemory",
     "Cache",
+    "Context",
     "Coverage",
     "DeadlineError",
     "Embedder",

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from executors.cache import Cache
 from executors.errors import StoreError
 from executors.locks import Locks
-from executors.rounds import Reranker, Rewriter
+from executors.model_steps import Models
 from executors.steps import Steps
 from executors.stores.base import Store
 from executors.stores.sqlite.store import SqliteStore
@@ -34,8 +34,7 @@ class Backend:
     clock: Callable[[], datetime]
     settings: Settings
     cache: Cache | None
-    reranker: Reranker | None
-    rewriter: Rewriter | None
+    models: Models
     kind_settings: Sequence[KindSettings]
     asynchronous: bool
     turns: Locks

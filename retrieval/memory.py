@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Concatenate, Generic, ParamSpec
 
 from executors.cache import Cache
 from executors.locks import Locks
-from executors.rounds import Reranker, Rewriter
+from executors.model_steps import Classifier, Models, Reranker, Rewriter
 from executors.steps import Steps, arun, run
-from planner.checks import check_name, refusal
+from planner.checks import check_name, check_seconds, refusal
 from planner.request import DEFAULT_TENANT
 from planner.settings import Settings
 from planner.times import ZoneLike, read_zone
@@ -20,6 +20,7 @@ from retrieval.operations import Operations
 from retrieval.parts import Awaited, Blocking, Driver, awaited, blocking
 from retrieval.reserved import KindSettings
 from retrieval.vectoriser import Vectoriser
+from retrieval.working_set import WorkingSet
 
 if TYPE_CHECKING:
     from retrieval.kinds.graph import Graph
@@ -46,11 +47,16 @@ class _Handle(Generic[Driver]):
         cache: Cache | bool | None = True,
         reranker: Reranker | None = None,
         rewriter: Rewriter | None = None,
+        classifier: Classifier | None = None,
+        model_timeout: float | None = None,
         kind_settings: Sequence[KindSettings] = (),
     ) -> None:
-        for name, function in (("clock", clock), ("reranker", reranker), ("rewriter", rewriter)):
+        models = {"classifier": classifier, "rewriter": rewriter, "reranker": reranker}
+        for name, function in {"clock": clock, **models}.items():
             if function is not None and not callable(function):
                 raise refusal(name, "a function", function)
+        if model_timeout is not None:
+            check_seconds("model_timeout", model_timeout)
         if not isinstance(cache, Cache | bool | None):
             raise refusal("cache", "a Cache, True or False", cache)
         if not isinstance(settings, Settings | None):
@@ -68,8 +74,9 @@ class _Handle(Generic[Driver]):
             clock=clock or partial(datetime.now, UTC),
             settings=settings,
             cache=Cache() if cache is True else cache or None,
-            reranker=reranker,
-            rewriter=rewriter,
+            models=Models(
+                classifier=classifier, rewriter=rewriter, reranker=reranker, timeout=model_timeout
+            ),
             kind_settings=tuple(kind_settings),
             asynchronous=self._asynchronous,
             turns=Locks(asynchronous=self._asynchronous),
@@ -86,6 +93,11 @@ class _Handle(Generic[Driver]):
     @property
     def cache(self) -> Cache | None:
         return self._operations.backend.cache
+
+    @property
+    def working_set(self) -> "WorkingSet[Driver]":
+        """The records that the agent has pinned or lately touched."""
+        return WorkingSet(self._operations)
 
     @property
     def values(self) -> "Values[Driver]":
@@ -165,6 +177,7 @@ class Memory(_Handle[Blocking]):
     reembed = _blocking(Operations.reembed)
     consolidate = _blocking(Operations.consolidate)
     search = _blocking(Operations.search)
+    context = _blocking(Operations.context)
     search_many = _blocking(Operations.search_many)
     plan = _blocking(Operations.plan)
 
@@ -195,6 +208,7 @@ class AsyncMemory(_Handle[Awaited]):
     reembed = _awaited(Operations.reembed)
     consolidate = _awaited(Operations.consolidate)
     search = _awaited(Operations.search)
+    context = _awaited(Operations.context)
     search_many = _awaited(Operations.search_many)
     plan = _awaited(Operations.plan)
 

@@ -17,9 +17,11 @@ from planner.filters import Filter, Where, having
 from planner.plans import Plan
 from planner.request import Request, SearchOptions, UnknownOptionError
 from retrieval.backend import Backend
+from retrieval.context import Budget, Context, context_for
 from retrieval.drafts import Details, draft, stamp
 from retrieval.embedding import EmbedderLike, read_vector
 from retrieval.searching import Search, vector_queries
+from retrieval.tokens import estimate_tokens
 from retrieval.writing import put, remove, rows_for, swap, write_many
 
 _UPDATE_ATTEMPTS = 100
@@ -141,6 +143,20 @@ class Operations:
         prepared = yield from self.prepare(question, vector, options)
         return (yield from prepared.run())
 
+    def context(
+        self,
+        query: str,
+        *,
+        budget: int = 1000,
+        count_tokens: Callable[[str], int] = estimate_tokens,
+        vector: ArrayLike | None = None,
+        **options: Unpack[SearchOptions],
+    ) -> Steps[Context]:
+        """Text for a prompt, within `budget` tokens: principles, pinned records and evidence."""
+        room = Budget(budget, count_tokens)
+        prepared = yield from self.prepare(query, vector, options)
+        return (yield from context_for(self, prepared, room))
+
     def search_many(
         self, questions: Iterable[str], **options: Unpack[SearchOptions]
     ) -> Steps[list[Response]]:
@@ -157,16 +173,18 @@ class Operations:
         first = yield from Search.prepare(self.backend, requests[0], None)
         responses = []
         for start in range(0, len(requests), _QUESTION_BATCH):
-            searches = [first.of(request) for request in requests[start : start + _QUESTION_BATCH]]
-            queries = [query for each in searches for query in vector_queries(each.plan.passes)]
+            searches, queries = [], []
+            for request in requests[start : start + _QUESTION_BATCH]:
+                searches.append(first.of(request))
+                queries += vector_queries((yield from searches[-1].planned()).passes)
             yield from self.backend.vectoriser.for_queries(queries)
             for each in searches:
                 responses.append((yield from each.run_from_now()))
         return responses
 
     def plan(self, question: str, **options: Unpack[SearchOptions]) -> Steps[Plan]:
-        """The plan that `search` would run. No model is loaded."""
-        return (yield from self.prepare(question, None, options)).plan
+        """The plan that `search` would run. The embedder is not loaded."""
+        return (yield from (yield from self.prepare(question, None, options)).planned())
 
     def prepare(
         self, question: str, vector: ArrayLike | None, options: SearchOptions

@@ -31,6 +31,8 @@ VALUE = Reserved("value")
 PRINCIPLE = Reserved("principle")
 OPTION = Reserved("option")
 
+GRAPH_TICK = "graph.tick"  # the namespace of the state row that every patch of the graph changes
+
 
 @dataclass(frozen=True, kw_only=True)
 class KindSettings:

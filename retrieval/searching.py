@@ -1,21 +1,26 @@
 """Joins a request to a store: takes a view of the tenant, plans, embeds, and runs the rounds."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 from executors.cache import CacheSlot, Meaning, altered
 from executors.errors import DeadlineError
 from executors.found import Found, Vectors
+from executors.log import Log
+from executors.model_steps import ModelSteps
 from executors.response import Response
 from executors.rounds import search, timed
 from executors.steps import Deadline, Steps, gather, limited
 from executors.stores.base import View
-from planner.build import plan
+from planner.build import hinted_plan
 from planner.catalog import PassKind
 from planner.errors import InputError
 from planner.plans import Pass, Plan
 from planner.request import Request
 from planner.signature import canonical, paraphrase_guard
 from retrieval.backend import Backend
+from retrieval.routing import hints_for
 
 
 class Search:
@@ -30,13 +35,14 @@ class Search:
         deadline: Deadline,
     ) -> None:
         self.deadline = deadline
-        self._backend, self._view, self._request = backend, view, request
-        self._vector = vector  # the caller's, which then stands for every query
+        self._backend, self.view, self.request = backend, view, request
+        self.vector = vector  # the caller's, which then stands for every query
         self._plan: Plan | None = None
+        self._log = Log()
 
     @classmethod
     def prepare(cls, backend: Backend, request: Request, vector: Vectors | None) -> Steps["Search"]:
-        if request.rerank and not backend.reranker:
+        if request.rerank and not backend.models.reranker:
             raise InputError("rerank=True needs a reranker: pass reranker= to Memory")
         deadline = Deadline(request.timeout)
         store = yield from limited(backend.ready(), deadline.remaining)
@@ -47,20 +53,24 @@ class Search:
 
     def of(self, request: Request) -> "Search":
         """Another request on the same view."""
-        return Search(self._backend, self._view, request, None, Deadline(None))
+        return Search(self._backend, self.view, request, None, Deadline(request.timeout))
 
     def run_from_now(self) -> Steps[Response]:
-        self.deadline = Deadline(self._request.timeout)
+        self.deadline = Deadline(self.request.timeout)
         return self.run()
 
-    @property
-    def plan(self) -> Plan:
+    def planned(self) -> Steps[Plan]:
         """Made when first needed, which for a cache hit is never."""
         if self._plan is None:
-            catalog = self._view.catalog
-            if self._vector is None and self._backend.vectoriser.model is None:
+            backend, request, catalog = self._backend, self.request, self.view.catalog
+            if self.vector is None and backend.vectoriser.model is None:
                 catalog = catalog.without(PassKind.VECTOR)
-            self._plan = plan(self._request, catalog, settings=self._backend.settings)
+            planner = partial(hinted_plan, request, catalog, backend.settings)
+            hints = yield from hints_for(backend, request.tenant, self.view)
+            self._plan = planner(hints)
+            steps = ModelSteps(backend.models, self.deadline, self._log)
+            if opinion := (yield from steps.classify(self._plan)):
+                self._plan = planner(replace(hints, question_class=opinion))
         return self._plan
 
     def run(self) -> Steps[Response]:
@@ -87,14 +97,14 @@ class Search:
 
     def _run(self, passes: Sequence[Pass]) -> Steps[list[Found | Exception]]:
         vectors = yield from self._vectors(vector_queries(passes))
-        as_of = self._request.as_of
-        return (yield from self._view.run(passes, vectors, as_of, self.deadline.remaining))
+        as_of = self.request.as_of
+        return (yield from self.view.run(passes, vectors, as_of, self.deadline.remaining))
 
     def _through_cache(self) -> Steps[Response]:
-        backend, request = self._backend, self._request
+        backend, request = self._backend, self.request
         assert backend.cache
-        given = None if self._vector is None else self._vector.tobytes().hex()
-        version = (backend.token, self._view.version, given)
+        given = None if self.vector is None else self.vector.tobytes().hex()
+        version = (backend.token, self.view.version, given)
         slot = CacheSlot(
             backend.cache, request.tenant, canonical(request, backend.settings), version
         )
@@ -110,7 +120,7 @@ class Search:
             return response
         meaning = None
         # With a timeout, waiting for the model here would leave the text passes no time.
-        if slot.takes_paraphrases and self._vector is None and self._request.timeout is None:
+        if slot.takes_paraphrases and self.vector is None and self.request.timeout is None:
             meaning = yield from self._meaning()
             if meaning and (response := slot.get_alike(meaning)):
                 return response
@@ -118,25 +128,27 @@ class Search:
 
     def _meaning(self) -> Steps[Meaning | None]:
         """From the vectors that the first round needs anyway."""
-        reading = self.plan.reading
-        vectors = yield from self._vectors(vector_queries(self.plan.passes))
+        planned = yield from self.planned()
+        reading = planned.reading
+        vectors = yield from self._vectors(vector_queries(planned.passes))
         if reading.topic not in vectors:
             return None
-        guard = paraphrase_guard(self._request, reading, self._backend.settings)
+        guard = paraphrase_guard(self.request, reading, self._backend.settings)
         return Meaning(guard, reading.terms, vectors[reading.topic])
 
     def _fresh(self) -> Steps[Response]:
-        backend = self._backend
-        steps = search(self.plan, self.run_round, self.deadline, backend.reranker, backend.rewriter)
-        response = yield from steps
-        if backend.vectoriser.model and PassKind.VECTOR not in self._view.catalog.passes:
+        backend, planned = self._backend, (yield from self.planned())
+        response = yield from search(
+            planned, self.run_round, self.deadline, self._log, backend.models
+        )
+        if backend.vectoriser.model and PassKind.VECTOR not in self.view.catalog.passes:
             note = "no record of the tenant has a vector, so only words were searched"
             return altered(response, notes=(*response.notes, note))
         return response
 
     def _vectors(self, queries: Sequence[str]) -> Steps[dict[str, Vectors]]:
-        if self._vector is not None:
-            return dict.fromkeys(queries, self._vector)
+        if self.vector is not None:
+            return dict.fromkeys(queries, self.vector)
         return (yield from self._backend.vectoriser.for_queries(queries))
 
 

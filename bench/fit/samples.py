@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from executors.rounds import Log, gather_evidence
+from executors.log import Log
+from executors.rounds import gather_evidence
 from executors.stages.standing import Standing
 from executors.steps import run
 from planner.passages import embedding_inputs
@@ -92,4 +93,4 @@ class TuningData:
 
 def _standing(memory: Memory, question: Question) -> Standing:
     search = run(operations_of(memory).prepare(question.text, None, {"now": question.now}))
-    return run(gather_evidence(search.plan, search.run_round, search.deadline, Log()))
+    return run(gather_evidence(run(search.planned()), search.run_round, search.deadline, Log()))

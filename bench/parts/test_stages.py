@@ -5,7 +5,8 @@ from typing import NamedTuple
 import pytest
 from pytest_benchmark.fixture import BenchmarkFixture
 
-from executors.rounds import Log, gather_evidence
+from executors.log import Log
+from executors.rounds import gather_evidence
 from executors.stages.answer import answer
 from executors.stages.follow_ups import follow_ups
 from executors.stages.standing import Standing, take_stock
@@ -24,7 +25,7 @@ class Gathered(NamedTuple):
 @pytest.fixture
 def first_round(memory: Memory, question: str) -> Gathered:
     search, log = run(operations_of(memory).prepare(question, None, {"max_rounds": 1})), Log()
-    standing = run(gather_evidence(search.plan, search.run_round, search.deadline, log))
+    standing = run(gather_evidence(run(search.planned()), search.run_round, search.deadline, log))
     return Gathered(memory.plan(question), log, standing)
 
 

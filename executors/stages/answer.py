@@ -12,39 +12,25 @@ from executors.response import (
     Rejection,
     Relaxation,
     Response,
+    StepTrace,
 )
 from executors.stages.constraints import objection
-from executors.stages.coverage import sigmoid
 from executors.stages.diversity import choose
 from executors.stages.reasons import best_passage, reasons
 from executors.stages.signals.content import counted
 from executors.stages.signals.facets import facet_shares
-from executors.stages.standing import Standing, rescored
+from executors.stages.standing import Standing
 from planner.constraints import Reason
 from planner.plans import Plan
 
 _SPEAKS_FOR_SIDE = 0.8  # of the best share of the side's words
 
 
-def rerank_texts(plan: Plan, standing: Standing) -> list[str]:
-    rows = _rows_to_rerank(plan, standing)
-    return [best_passage(standing.matches, standing.entries[row]) for row in rows]
-
-
-def reranked(plan: Plan, standing: Standing, returned: object) -> Standing:
-    """Put the reranker's scores in place of ours. If any is outside 0 to 1, they are log-odds."""
-    rows = _rows_to_rerank(plan, standing)
-    given = np.asarray(returned, np.float64)
-    if given.shape != (len(rows),) or not np.isfinite(given).all():
-        raise ValueError(f"expected {len(rows)} finite scores, one for each text")
-    shares = given if given.min() >= 0 and given.max() <= 1 else sigmoid(given)
-    return rescored(standing, rows, shares)
-
-
 def answer(
     plan: Plan,
     standing: Standing,
     traces: Sequence[PassTrace],
+    steps: Sequence[StepTrace],
     degradations: Sequence[str],
 ) -> Response:
     request = plan.request
@@ -74,6 +60,7 @@ def answer(
         coverage=coverage,
         confidence=standing.evidence.confidence if hits else 0.0,
         passes=tuple(traces),
+        steps=tuple(steps),
         rejected=tuple(rejected),
         relaxations=tuple(relaxations),
         truncated=left_out > 0,
@@ -83,10 +70,6 @@ def answer(
         elapsed_ms=0.0,
         _reading=tuple(plan.summary()),
     )
-
-
-def _rows_to_rerank(plan: Plan, standing: Standing) -> list[int]:
-    return standing.order[: max(plan.settings.rerank_depth, plan.request.k)]
 
 
 def _representatives(standing: Standing, rows: list[int]) -> dict[int, str]:

@@ -55,6 +55,8 @@ def assess(matches: Matches, fused: Fused, order: list[int], *, relaxed: bool) -
         or not _on_point(matches, features, top)
     ):
         confidence *= calibration.direct  # which puts direct coverage out of reach
+    if "associated" in fused.features and fused.features["associated"][top].any():
+        confidence = max(confidence, calibration.indirect)
     coverage = _level(confidence, calibration)
     whole = reading.vague or (matches.share[best] > 0.999 and not matches.has(Trait.ASKS)[best])
     held = matches.held[top].max(axis=0)

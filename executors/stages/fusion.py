@@ -8,6 +8,7 @@ import numpy as np
 from executors.stages.hops import Lead
 from executors.stages.matching import Matches, Values
 from executors.stages.signals import content, conversation, scope
+from executors.stages.signals.associations import associations
 from executors.stages.signals.content import Features
 from executors.stages.signals.links import links
 from planner.settings import Signal
@@ -34,6 +35,7 @@ class Fused(NamedTuple):
     logits: Values
     features: Features
     paths: dict[int, str]  # how a hop reached a row
+    ways: dict[int, str]  # and how an association did
 
 
 def fuse(matches: Matches, leads: Sequence[Lead]) -> Fused:
@@ -42,13 +44,15 @@ def fuse(matches: Matches, leads: Sequence[Lead]) -> Fused:
     for signal, measure in _SIGNALS.items():
         if settings.uses(signal):
             own |= measure(matches)
+    associated, ways = associations(matches)
+    own |= associated
     linked, paths = links(matches, leads)
     logits = _weighed(matches, own)
     if linked:
         best = logits.argmax()
         logits += _weighed(matches, linked)
         logits[best] = logits.max() + EDGE  # a hop adds to the best match, and does not displace it
-    return Fused(logits, own | linked, paths)
+    return Fused(logits, own | linked, paths, ways)
 
 
 def _weighed(matches: Matches, features: Features) -> Values:

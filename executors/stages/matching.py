@@ -71,6 +71,8 @@ class Matches:
         if reading.windows:
             self.in_scope = self.in_scope & self.near_window
         self.before, self.after = self._adjacent()
+        summaries = plan.summaries
+        self.restating = np.fromiter(map(summaries.matches, entries), bool) if summaries else None
 
     def __len__(self) -> int:
         return len(self.entries)

@@ -35,7 +35,7 @@ def reasons(standing: Standing, rows: list[int]) -> list[list[str]]:
         for name, (least, wording) in _MENTIONS.items()
         if name in features
     ]
-    tables = (standing.fused.paths, standing.timed.reasons)
+    tables = (standing.fused.paths, standing.fused.ways, standing.timed.reasons)
     found = []
     for place, row in enumerate(rows):
         why, actor = [], matches.actors[row]

@@ -1,7 +1,7 @@
 """Where a search stands after a round: its candidates checked, ranked and judged."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from operator import attrgetter
 
 import numpy as np
@@ -21,7 +21,7 @@ from planner.plans import Plan, Purpose
 _KEY = attrgetter("key")
 _ON_TOPIC_SHARE = 0.5
 _ON_TOPIC_COSINE = 0.4
-_SCORE_SPREAD = 0.2  # how fast scores fall away from the best, for each unit of log-odds
+SCORE_SPREAD = 0.2  # how fast scores fall away from the best, for each unit of log-odds
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -81,20 +81,6 @@ def take_stock(
     )
 
 
-def rescored(standing: Standing, rows: list[int], given: Values) -> Standing:
-    """With a reranker's scores for these rows. Keys and orders of time still hold."""
-    logits = np.full(len(standing.entries), -np.inf)
-    logits[rows] = np.log(np.maximum(given, 1e-12)) / _SCORE_SPREAD
-    timed = apply_recency(standing.matches, logits, standing.current, updates=False)
-    scores = np.zeros(len(logits))
-    scores[rows] = given
-    moved = timed.logits != logits
-    scores[moved] = np.minimum(np.exp(_SCORE_SPREAD * timed.logits[moved]), 1)
-    kept = (row for row in standing.order if np.isfinite(timed.logits[row]))
-    order = sorted(kept, key=lambda row: -timed.logits[row])
-    return replace(standing, timed=timed, order=order, scores=scores, reranked=True)
-
-
 def on_topic(matches: Matches) -> list[bool]:
     if matches.plan.reading.vague:
         return [True] * len(matches)
@@ -126,4 +112,4 @@ def _ranked(matches: Matches, logits: Values) -> list[int]:
 def _scores(logits: Values, confidence: float) -> Values:
     """The best scores the response's confidence, so the best of a bad lot scores low."""
     rounded = logits.round(5)  # the last digits depend on the order of a sum
-    return np.asarray(confidence * np.exp(_SCORE_SPREAD * (rounded - rounded.max(initial=-np.inf))))
+    return np.asarray(confidence * np.exp(SCORE_SPREAD * (rounded - rounded.max(initial=-np.inf))))

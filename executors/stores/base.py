@@ -42,6 +42,10 @@ class View(Protocol):
         """Changes with every write, and never comes back. Its repr goes into cache keys."""
 
     @property
+    def has_state(self) -> bool:
+        """If not, the tenant has no state rows."""
+
+    @property
     def catalog(self) -> Catalog:
         """Lists vector passes only if the tenant has vectors."""
 

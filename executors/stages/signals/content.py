@@ -80,4 +80,6 @@ def counted(matches: Matches) -> Flags:
     else:
         shares = matches.subject_share
         fits = shares >= max(_NEARLY_THE_BEST * shares.max(initial=0), _LEAST_COUNTED)
+    if matches.restating is not None:  # or one occasion would count twice
+        fits &= ~matches.restating
     return fits & matches.in_scope

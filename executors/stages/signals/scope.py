@@ -63,6 +63,9 @@ def preferences(matches: Matches) -> Features:
         worth = {kind: 1 - rank / len(plan.kinds) for rank, kind in enumerate(plan.kinds)}
         name = "asked_kind" if plan.request.kinds or plan.reading.kinds else "routed_kind"
         features[name] = np.fromiter(map(worth.get, matches.column("kind"), repeat(0)), np.float64)
+    if matches.restating is not None:
+        unasked = ~matches.among(matches.column("kind"), plan.kinds)
+        features["restates"] = matches.restating & unasked
     return features
 
 

@@ -20,10 +20,11 @@ class IndexView:
     index: TenantIndex
     version: Hashable
     catalog: Catalog
+    has_state: bool
 
     @classmethod
-    def of(cls, index: TenantIndex) -> "IndexView":
-        return cls(index, index.version, index.catalog)
+    def of(cls, index: TenantIndex, *, has_state: bool) -> "IndexView":
+        return cls(index, index.version, index.catalog, has_state)
 
     def run(
         self,

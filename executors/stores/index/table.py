@@ -29,6 +29,7 @@ class Table:
         self.times = Growing(np.int64)
         self.positions = Growing(np.int64)
         self.actors: Counter[str] = Counter()
+        self.kinds: Counter[str] = Counter()
         self.groups: dict[str, dict[str, list[int]]] = {field: {} for field in _GROUPED_BY}
         # Packed, a row takes less than half the memory of a tuple of objects.
         self._packed: list[bytes] = []
@@ -69,6 +70,7 @@ class Table:
         self.positions.extend(columns["position"])
         self._actor_of += [actor and sys.intern(actor) for actor in columns["actor"]]
         self.actors.update(filter(None, columns["actor"]))
+        self.kinds.update(columns["kind"])
         order = np.lexsort(
             (self.positions.values[slots[0] :], self.times.values[slots[0] :])
         ).tolist()
@@ -88,10 +90,11 @@ class Table:
                 del groups[name][self.rank(groups[name], slot)]
                 if not groups[name]:
                     del groups[name]
-        if row.actor is not None:
-            self.actors[row.actor] -= 1
-            if not self.actors[row.actor]:
-                del self.actors[row.actor]
+        for counts, name in ((self.actors, row.actor), (self.kinds, row.kind)):
+            if name is not None:
+                counts[name] -= 1
+                if not counts[name]:
+                    del counts[name]
         self.alive.values[slot] = False
         self._packed_bytes -= len(self._packed[slot])
         self._packed[slot] = b""

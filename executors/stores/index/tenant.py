@@ -43,7 +43,7 @@ class TenantIndex:
         self._vectors = VectorIndex()
         self._columns = Columns(self._table)
         self._entries: dict[int, Entry] = {}
-        self._catalog = store_catalog((), (), vectors=False, titles=False)
+        self._catalog = store_catalog((), (), (), vectors=False, titles=False)
         self._catalog_is_current = True
 
     @property
@@ -54,6 +54,7 @@ class TenantIndex:
                 self._catalog = store_catalog(
                     self._table.actors,
                     groups["thread"],
+                    self._table.kinds,
                     vectors=bool(self._vectors),
                     titles=bool(groups["title_key"]),
                 )
@@ -205,17 +206,25 @@ class TenantIndex:
         """It changes whenever only adding, or only removing, changes the catalog."""
         table = self._table
         titled = bool(table.groups["title_key"])
-        return len(table.actors), len(table.groups["thread"]), titled, bool(self._vectors)
+        names = (table.actors, table.kinds, table.groups["thread"])
+        return *map(len, names), titled, bool(self._vectors)
 
 
 def store_catalog(
-    actors: Iterable[str], threads: Iterable[str], *, vectors: bool, titles: bool
+    actors: Iterable[str],
+    threads: Iterable[str],
+    kinds: Iterable[str],
+    *,
+    vectors: bool,
+    titles: bool,
 ) -> Catalog:
     """The catalog of a tenant in one of our stores: every pass that could find something."""
     thread_names = frozenset(threads)
     useful = {PassKind.VECTOR: vectors, PassKind.TITLE: titles, PassKind.NEIGHBOURS: thread_names}
     passes = [kind for kind in PassKind if useful.get(kind, True)]
-    return Catalog(actors=frozenset(actors), threads=thread_names, passes=passes)
+    return Catalog(
+        actors=frozenset(actors), threads=thread_names, kinds=frozenset(kinds), passes=passes
+    )
 
 
 def estimated_size(records: int, terms: int, content: int, vectors: int, dimensions: int) -> int:

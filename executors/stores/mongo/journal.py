@@ -32,10 +32,11 @@ class Head(NamedTuple):
     pending: list[str]
     # Ids that may have changed since the version asked about; None if the log does not reach it.
     changed: list[str] | None
+    has_state: bool
 
 
 def read_head(shelf: Shelf, since: Version | None = None) -> Steps[Head]:
-    fields: Document = {"epoch": 1, "version": 1, "pending": 1}
+    fields: Document = {"epoch": 1, "version": 1, "pending": 1, "state.era": 1}
     if since:
         wanted = {"$max": [{"$subtract": [since.number, "$version"]}, -LOG_LENGTH]}
         fields["log"] = {"$slice": ["$log", {"$min": [wanted, 0]}]}
@@ -47,9 +48,9 @@ def read_head(shelf: Shelf, since: Version | None = None) -> Steps[Head]:
     version = Version(head.get("epoch", ""), head.get("version", 0))
     pending = [id for write in head.get("pending", {}).values() for id in write["ids"]]
     log = head.get("log") or []
-    if since != (version.epoch, version.number - len(log)):
-        return Head(version, pending, None)
-    return Head(version, pending, list(dict.fromkeys(filter(None, [*log, *pending]))))
+    reached = since == (version.epoch, version.number - len(log))
+    changed = list(dict.fromkeys(filter(None, [*log, *pending]))) if reached else None
+    return Head(version, pending, changed, "state" in head)
 
 
 def log_update(ids: Sequence[str | None]) -> Document:

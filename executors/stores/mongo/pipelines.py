@@ -109,6 +109,7 @@ def totals(query: Document) -> Pipeline:
         "vectors": {"$sum": "$passages"},
         "passages": {"$max": "$passages"},
         "title_key": {"$max": "$title_key"},
+        "kinds": {"$addToSet": "$kind"},
     }
     return [
         {"$match": all_of(query, _BY_SEQUENCE)},

@@ -32,6 +32,7 @@ class ServerView:
 
     shelf: Shelf
     version: Hashable
+    has_state: bool
     summary: Summary
     compares_vectors: bool  # whether the server can
     shortlists: Shortlists | None = None

@@ -32,6 +32,7 @@ class Summary:
     dimensions: int = 0
     actors: frozenset[str] = frozenset()
     threads: frozenset[str] = frozenset()
+    kinds: frozenset[str] = frozenset()
     most_passages: int = 0
     titles: bool = False
     _frequencies: dict[str, int] = field(default_factory=dict, init=False, repr=False)
@@ -39,7 +40,9 @@ class Summary:
     @cached_property
     def catalog(self) -> Catalog:
         vectors = self.most_passages > 0
-        return store_catalog(self.actors, self.threads, vectors=vectors, titles=self.titles)
+        return store_catalog(
+            self.actors, self.threads, self.kinds, vectors=vectors, titles=self.titles
+        )
 
     @property
     def index_size(self) -> int:
@@ -69,6 +72,7 @@ class Summary:
             self,
             actors=self.actors | {name for each in groups if (name := each["_id"].get("actor"))},
             threads=self.threads | {name for each in groups if (name := each["_id"].get("thread"))},
+            kinds=self.kinds.union(*(each["kinds"] for each in groups)),
             most_passages=max([self.most_passages, *(each["passages"] for each in groups)]),
             titles=self.titles or any(each["title_key"] for each in groups),
         )

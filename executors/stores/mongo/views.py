@@ -51,7 +51,7 @@ class Views:
         head = yield from read_head(Shelf(self._driver, tenant, session))
         if not head.version.epoch:
             self.forget(tenant)
-            return IndexView.of(TenantIndex(head.version))
+            return IndexView.of(TenantIndex(head.version), has_state=False)
         shelf = Shelf(self._driver, tenant, session, committed=True)
         if (yield from self._search_indexes.ready()):
             summary, lag = yield from self._summary(shelf, head)
@@ -67,7 +67,7 @@ class Views:
                 return (yield from self._on_server(tenant, head, summary, None))
         if index is None or not _is_current(index.version, head):
             index = yield from self._driver.in_turn(("read", tenant), self._mirror(shelf, head))
-        return IndexView(index, _cache_version(index.version, head), index.catalog)
+        return IndexView(index, _cache_version(index.version, head), index.catalog, head.has_state)
 
     def _mirror(self, shelf: Shelf, head: Head) -> Steps[TenantIndex]:
         index = self._pool.get(shelf.tenant, head.version.epoch)
@@ -102,7 +102,9 @@ class Views:
             records = self._driver.collection(RECORDS)
             self._compares_vectors = yield from self._driver.understands(records, trial)
         version = _cache_version(summary.version, head)
-        return ServerView(shelf, version, summary, self._compares_vectors, shortlists)
+        return ServerView(
+            shelf, version, head.has_state, summary, self._compares_vectors, shortlists
+        )
 
 
 def _is_current(held: Version, head: Head) -> bool:

@@ -135,7 +135,8 @@ class SqliteStore:
                     self._indexes.discard(tenant)  # so that two copies are never held
                     index = _load(db, tenant, version)
                 self._indexes.keep(tenant, index)
-            return IndexView.of(index)
+            state = db.execute("SELECT 1 FROM state WHERE tenant = ? LIMIT 1", [tenant]).fetchall()
+            return IndexView.of(index, has_state=bool(state))
 
     @_step
     def namespaces(self, tenant: str) -> list[str]:

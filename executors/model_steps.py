@@ -1,0 +1,106 @@
+"""The optional models of a search. Where one fails or is late, the rules' result stands."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from executors.errors import DeadlineError
+from executors.log import Log, describe
+from executors.response import StepTrace
+from executors.stages.follow_ups import rewritten
+from executors.stages.reranking import rerank_texts, reranked
+from executors.stages.standing import Standing
+from executors.steps import Deadline, Steps, call, limited
+from planner.classify import QuestionClass
+from planner.errors import InputError
+from planner.plans import Pass, Plan, Purpose
+
+T = TypeVar("T")
+
+Classifier = Callable[[str], Any]
+Rewriter = Callable[[str], Any]
+Reranker = Callable[[str, list[str]], Any]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Models:
+    classifier: Classifier | None = None
+    rewriter: Rewriter | None = None
+    reranker: Reranker | None = None
+    timeout: float | None = None  # seconds for each call
+
+
+@dataclass(frozen=True, slots=True)
+class ModelSteps:
+    """The models, as one search uses them."""
+
+    models: Models
+    deadline: Deadline
+    log: Log
+
+    def classify(self, plan: Plan) -> Steps[QuestionClass | None]:
+        """A second opinion on `plan`'s question, if the rules were unsure of it."""
+        classifier = self.models.classifier
+        if not classifier or plan.classification.confidence >= plan.settings.sure_from:
+            return None
+
+        def read(returned: object) -> tuple[QuestionClass | None, str]:
+            if returned is None:
+                return None, "no opinion"
+            if returned not in list(QuestionClass):
+                raise ValueError(
+                    f"expected one of {', '.join(QuestionClass)}, got {returned!r:.60}"
+                )
+            return QuestionClass(str(returned)), str(returned)
+
+        asking = call(classifier, plan.request.question)
+        return (yield from self._attempt("classifier", asking, read, None))
+
+    def rewrite(self, plan: Plan) -> Steps[list[Pass]]:
+        if not (rewriter := self.models.rewriter) or Purpose.REWRITE not in plan.follow_ups:
+            return []
+
+        def read(returned: object) -> tuple[list[Pass], str]:
+            passes = rewritten(plan, returned)
+            queries = dict.fromkeys(repr(each.query) for each in passes)
+            return passes, ", ".join(queries) or "no other query"
+
+        asking = call(rewriter, plan.request.question)
+        return (yield from self._attempt("rewriter", asking, read, []))
+
+    def rerank(self, plan: Plan, standing: Standing) -> Steps[Standing]:
+        reranker = self.models.reranker
+        if not reranker or plan.request.rerank is False or not standing.order:
+            return standing
+        texts = rerank_texts(plan, standing)
+
+        def read(returned: object) -> tuple[Standing, str]:
+            return reranked(plan, standing, returned), f"scored {len(texts)} hits"
+
+        asking = call(reranker, plan.request.question, texts)
+        return (yield from self._attempt("reranker", asking, read, standing))
+
+    def _attempt(
+        self, name: str, asking: Steps[object], read: Callable[[object], tuple[T, str]], fallback: T
+    ) -> Steps[T]:
+        started, error = time.perf_counter(), None
+        try:
+            result, outcome = read((yield from limited(asking, self._allowance(name))))
+        except InputError:  # such as an async function given to the sync interface
+            raise
+        except Exception as failure:
+            result, outcome, error = fallback, "left to the rules", describe(failure)
+            self.log.degrade(f"the {name}", failure)
+        elapsed_ms = (time.perf_counter() - started) * 1000
+        self.log.steps.append(StepTrace(name, outcome, error, elapsed_ms))
+        return result
+
+    def _allowance(self, name: str) -> float | None:
+        if (left := self.deadline.remaining) is None:
+            return self.models.timeout
+        if not left:
+            raise DeadlineError("the timeout ran out")
+        # Passes have yet to run after the other two, and need time as well.
+        share = left if name == "reranker" else left / 2
+        return min(share, self.models.timeout or share)

@@ -1,0 +1,207 @@
+"""Fits principles, the working set and evidence into a budget of tokens. Pure."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import tzinfo
+from functools import cached_property
+from numbers import Integral
+from typing import Any, NamedTuple
+
+from executors.records import Record, RecordFields
+from executors.response import Coverage, Hit, Response
+from planner.checks import check_count, refusal
+from retrieval.context.markup import document, principle_line, record_block
+
+_WEAK = {
+    Coverage.PARTIAL: "Note: the evidence may answer only part of the question.",
+    Coverage.INDIRECT: "Note: the evidence is weak. It is related, and may hold no answer.",
+    Coverage.NONE: "Note: nothing found in memory clearly answers the question.",
+}
+_CUT_OFF = "Note: more was found than is shown."
+_DEGRADED = "Note: part of the search failed, so evidence may be missing."
+_LEAST_SHOWN = 40  # characters of a record that has to be cut
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    """`text` is for a prompt, and `hits` are those of the search that it shows."""
+
+    text: str
+    hits: tuple[Hit, ...]
+    coverage: Coverage
+    truncated: bool  # evidence, a pinned record or a relevant principle was cut or left out
+    over_budget: bool  # the bounds alone take more than the budget
+
+    def __str__(self) -> str:
+        return self.text
+
+    def to_dict(self) -> dict[str, Any]:
+        """The context as JSON values."""
+        return vars(self) | {"hits": [hit.to_dict() for hit in self.hits]}
+
+
+@dataclass(frozen=True)
+class Budget:
+    tokens: int
+    counter: Callable[[str], int]
+
+    def __post_init__(self) -> None:
+        check_count("budget", self.tokens)
+        if not callable(self.counter):
+            raise refusal("count_tokens", "a function from a text to a number", self.counter)
+
+    def count(self, text: str) -> int:
+        count = self.counter(text)
+        if not isinstance(count, Integral):
+            raise refusal("what count_tokens returns", "a whole number", count)
+        return int(count)
+
+    def allows(self, text: str, share: float = 1) -> bool:
+        return not text or self.count(text) <= share * self.tokens
+
+
+class Material(NamedTuple):
+    """All that a context may show, each best first."""
+
+    bounds: Sequence[str]
+    principles: Sequence[str]
+    pinned: Sequence[Record]
+    response: Response
+    evidence: Sequence[Hit]
+    touched: Sequence[Record]
+    tz: tzinfo
+
+
+def pack(material: Material, budget: Budget) -> Context:
+    page = _Page(material, budget)
+    # The notices are not known until the end, so the longest are set aside if anything has to go.
+    if not page.take_all():
+        page = _Page(material, budget, page.notices(Coverage.INDIRECT, truncated=True))
+        page.take_what_fits()
+    return page.finished()
+
+
+@dataclass
+class _Page:
+    material: Material
+    budget: Budget
+    reserved: Sequence[str] = ()
+    principles: list[str] = field(default_factory=list)
+    blocks: dict[str, str] = field(default_factory=dict)  # by id
+    cut: set[str] = field(default_factory=set)
+
+    def take_all(self) -> bool:
+        """Whether all that is wanted fits."""
+        material = self.material
+        self.principles = list(material.principles)
+        self.blocks = {
+            each.id: self._block(each) for each in (*material.pinned, *material.evidence)
+        }
+        self.reserved = self.notices(self._coverage(), truncated=self._truncated())
+        if not self.budget.allows(self._text(self.reserved)):
+            return False
+        self._take(material.touched)
+        return True
+
+    def take_what_fits(self) -> None:
+        material = self.material
+        fitting = _how_many(len(material.principles), self._fits_with_principles)
+        self.principles = list(material.principles[:fitting])
+        self._take(material.pinned, share=0.5)  # pins must not crowd out all the evidence
+        if material.evidence:
+            self._take_start_of(material.evidence[0])
+        self._take(material.evidence)
+        for record in material.pinned:
+            self._take_start_of(record)
+
+    def finished(self) -> Context:
+        coverage, truncated = self._coverage(), self._truncated()
+        notices = self.notices(coverage, truncated=truncated)
+        while notices and not self.budget.allows(self._text(notices)):
+            notices.pop(0)
+        text = self._text(notices)
+        return Context(
+            text=text,
+            hits=tuple(hit for hit in self.material.evidence if hit.id in self.blocks),
+            coverage=coverage,
+            truncated=truncated,
+            over_budget=not self.budget.allows(text),
+        )
+
+    def notices(self, coverage: Coverage, *, truncated: bool) -> list[str]:
+        """The most needed last."""
+        response = self.material.response
+        # Evidence that had no room was still found.
+        weak = _WEAK.get(response.coverage if coverage is Coverage.NONE else coverage)
+        notices = (response.degraded and _DEGRADED, truncated and _CUT_OFF, weak)
+        return [notice for notice in notices if notice]
+
+    def _coverage(self) -> Coverage:
+        evidence, coverage = self.material.evidence, self.material.response.coverage
+        if evidence and self.blocks.keys().isdisjoint(hit.id for hit in evidence):
+            return Coverage.NONE
+        whole = not evidence or evidence[0].id in self.blocks.keys() - self.cut
+        return Coverage.PARTIAL if coverage is Coverage.DIRECT and not whole else coverage
+
+    def _truncated(self) -> bool:
+        material = self.material
+        wanted = {each.id for each in (*material.pinned, *material.evidence)}
+        lacking = wanted - self.blocks.keys() or len(self.principles) < len(material.principles)
+        return bool(lacking or self.cut or material.response.truncated)
+
+    def _take(self, records: Sequence[RecordFields], share: float = 1) -> None:
+        """As many as fit whole, from the first on."""
+        new = [(each.id, self._block(each)) for each in records if each.id not in self.blocks]
+        count = _how_many(len(new), lambda n: self._fits_with(dict(new[:n]), share))
+        self.blocks.update(new[:count])
+
+    def _take_start_of(self, record: RecordFields) -> None:
+        self._take([record])
+        if record.id in self.blocks:
+            return
+
+        def block(length: int) -> dict[str, str]:
+            return {record.id: self._block(record, length)}
+
+        length = _how_many(len(self._shown(record)) - 1, lambda n: self._fits_with(block(n)))
+        if length >= _LEAST_SHOWN:
+            self.blocks |= block(length)
+            self.cut.add(record.id)
+
+    def _fits_with(self, blocks: dict[str, str], share: float = 1) -> bool:
+        return self.budget.allows(self._text(self.reserved, blocks=list(blocks.values())), share)
+
+    def _fits_with_principles(self, count: int) -> bool:
+        return self.budget.allows(self._text(self.reserved, self.material.principles[:count]))
+
+    def _text(
+        self, notices: Sequence[str], principles: Sequence[str] = (), blocks: Sequence[str] = ()
+    ) -> str:
+        """The page as it is, and with these added."""
+        lines = (*self.material.bounds, *self.principles, *principles)
+        return document(list(map(principle_line, lines)), [*self.blocks.values(), *blocks], notices)
+
+    @cached_property
+    def _hits(self) -> dict[str, Hit]:
+        return {hit.id: hit for hit in self.material.evidence}
+
+    def _shown(self, record: RecordFields) -> str:
+        return record.passage if isinstance(record, Hit) else record.text
+
+    def _block(self, record: RecordFields, length: int | None = None) -> str:
+        material, text = self.material, self._shown(record)[:length]
+        hit = self._hits.get(record.id)
+        marks = {
+            "pinned": any(record.id == each.id for each in material.pinned),
+            "recently used": hit is None and record in material.touched,
+            "superseded": hit and hit.superseded,
+            "outside what was asked": hit and hit.relaxed,
+            "excerpt": text.strip() != record.text.strip(),
+        }
+        return record_block(record, text, material.tz, [mark for mark in marks if marks[mark]])
+
+
+def _how_many(most: int, fits: Callable[[int], bool]) -> int:
+    """The largest count that fits. The whole text is counted, since tokens need not add up."""
+    return bisect_left(range(1, most + 1), True, key=lambda count: not fits(count))

@@ -1,0 +1,70 @@
+"""Tells the planner of the kinds of memory that a tenant has. Others cost it nothing."""
+
+from executors.steps import Steps
+from executors.stores.base import View
+from planner.classify import wording
+from planner.english import word_set
+from planner.hints import NO_HINTS, Hints, Route
+from planner.links import Links
+from retrieval.backend import Backend
+from retrieval.reserved import EPISODE, EXPERIENCE, GRAPH_TICK, OPTION, PRINCIPLE, VALUE
+
+_WE = "(?:i|we|you|one)"
+_ROUTES = (
+    (
+        (OPTION.kind,),
+        f"how (?:do|can|could|should|would) {_WE}|how to|(?:steps|procedure) (?:to|for)"
+        "|(?:best|right|a|any) way to",
+        "steps procedure way best right",
+    ),
+    (
+        (VALUE.kind, EXPERIENCE.kind),
+        f"(?:have|has|did) {_WE} learn(?:t|ed)?|{_WE}(?:'ve| have)? learn(?:t|ed) (?:about|from)"
+        "|lessons?|learnings|takeaways?",
+        "learn learned lesson lessons learnings takeaway takeaways",
+    ),
+    (
+        (PRINCIPLE.kind,),
+        f"(?<!how )(?:should|shall|must|ought) {_WE}|may {_WE}|(?:am|are) {_WE} allowed"
+        "|is it (?:ok|okay|right|wrong|safe|fine|acceptable|ethical|allowed)|principles?",
+        "ought allowed ok okay fine acceptable principle principles",
+    ),
+    (
+        (EPISODE.kind,),
+        "(?:what's|what is|what has|what was) (?:been )?(?:going on|happening)|what happened with"
+        f"|summar(?:y|ise|ize)|recap|overview|where (?:are|do) {_WE} (?:with|stand)|big picture"
+        "|catch (?:me|us) up|the story (?:of|with|so far)|bring (?:me|us) up to (?:date|speed)",
+        "going catch stand big picture story far bring date speed",
+    ),
+)
+_ROUTED_KINDS = frozenset(kind for kinds, _, _ in _ROUTES for kind in kinds)
+
+
+def hints_for(backend: Backend, tenant: str, view: View) -> Steps[Hints]:
+    held = _ROUTED_KINDS.intersection(view.catalog.kinds)
+    if not held and not view.has_state:
+        return NO_HINTS
+    routes = (
+        Route(present, wording(pattern), word_set(framing))
+        for kinds, pattern, framing in _ROUTES
+        if (present := tuple(kind for kind in kinds if kind in held))
+    )
+    links = NO_HINTS.links
+    if view.has_state:
+        links = yield from backend.memo.get(tenant, "links", view.version, _links(backend, tenant))
+    return Hints(
+        routes=tuple(routes),
+        links=links,
+        summaries=EPISODE.filter if EPISODE.kind in held else None,
+    )
+
+
+def _links(backend: Backend, tenant: str) -> Steps[Links]:
+    """Most writes leave the graph as it was, which its tick tells without reading it."""
+    if not (tick := (yield from backend.store.read_state(tenant, GRAPH_TICK))):
+        return NO_HINTS.links
+    from retrieval.kinds.graph import links
+    from retrieval.operations import Operations
+
+    reading = links(Operations(backend, tenant))
+    return (yield from backend.memo.get(tenant, "edges", repr(tick), reading))
