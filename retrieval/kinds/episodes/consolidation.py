@@ -1,0 +1,131 @@
+"""Brings a tenant's episodes up to date: those of its threads first, and then their topics."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, cast
+
+from executors.errors import ModelError
+from executors.records import Record
+from executors.steps import AwaitableError, Steps, call
+from executors.stores.rows import Row
+from planner.checks import check_text, refusal
+from planner.filters import having
+from retrieval.backend import Backend
+from retrieval.drafts import MAX_TEXT_LENGTH, Draft
+from retrieval.kinds.episodes import stored, upkeep
+from retrieval.kinds.episodes.sentences import Summary, central_sentences
+from retrieval.kinds.episodes.settings import EpisodeSettings
+from retrieval.kinds.episodes.shelf import Shelf
+from retrieval.kinds.episodes.survey import Survey
+from retrieval.kinds.episodes.topics import topics_of
+from retrieval.operations import Operations
+from retrieval.writing import put, rows_for
+
+Summarise = Callable[[list[Record]], str | Awaitable[str]]
+
+_BATCH = 64  # default summaries in one write; a model's are costly, and each is saved at once
+
+
+def consolidate(operations: Operations, summarise: Summarise | None = None) -> Steps[list[str]]:
+    """Return the ids of the episodes written."""
+    if summarise is not None and not callable(summarise):
+        raise refusal("summarise", "a function from records to text", summarise)
+    backend, tenant = operations.backend, operations.tenant
+    shelf = Shelf((yield from backend.ready()), tenant)
+    steps = _consolidate(backend, shelf, summarise)
+    return (yield from backend.turns.holding((tenant, "consolidate"), steps))
+
+
+class _Job(NamedTuple):
+    id: str
+    sources: Sequence[str]
+    thread: str | None  # None for a topic
+
+
+def _consolidate(backend: Backend, shelf: Shelf, summarise: Summarise | None) -> Steps[list[str]]:
+    survey = Survey()
+    episodes = yield from shelf.episodes(stored.THREADS)
+    yield from shelf.scan(having("thread", "$exists", True), survey.take)
+    threads, outdated = yield from call(survey.compare, episodes)
+    # The episode of a thread that has only grown still holds, and stays until it is replaced.
+    yield from upkeep.withdraw_stale(shelf, outdated)
+    settings, rarity = backend.settings_of(EpisodeSettings), (yield from call(survey.rarity))
+    writer = _Writer(backend, shelf, summarise, rarity, settings.sentences)
+    written = yield from writer.write(
+        [_Job(stored.id_for(stored.THREADS, t), list(survey.threads[t]), t) for t in threads]
+    )
+
+    episodes = yield from shelf.episodes(stored.THREADS)
+    groups = yield from call(topics_of, episodes, rarity, settings)
+    jobs, obsolete = yield from call(
+        _topic_work, groups, (yield from shelf.episodes(stored.TOPICS))
+    )
+    yield from shelf.delete(obsolete)
+    written += yield from writer.write(jobs)
+
+    standing = {row.id for row in (yield from shelf.rows(written))}
+    return [id for id in written if id in standing]
+
+
+def _topic_work(groups: list[list[Row]], topics: list[Row]) -> tuple[list[_Job], list[str]]:
+    """The topics to write, and the ids of those to remove."""
+    wanted = {stored.joint_fingerprint(map(stored.fingerprint, each)): each for each in groups}
+    obsolete = [
+        row.id for row in topics if not wanted.pop(stored.Citation.of(row).fingerprint, None)
+    ]
+    jobs = [
+        _Job(stored.id_for(stored.TOPICS, group[0].id), [row.id for row in group], None)
+        for group in wanted.values()
+    ]
+    return jobs, obsolete
+
+
+@dataclass(frozen=True)
+class _Writer:
+    backend: Backend
+    shelf: Shelf
+    summarise: Summarise | None
+    rarity: Mapping[str, float]
+    sentences: int
+
+    def write(self, jobs: Sequence[_Job]) -> Steps[list[str]]:
+        written: list[str] = []
+        size = 1 if self.summarise else _BATCH
+        for start in range(0, len(jobs), size):
+            drafts = []
+            for job in jobs[start : start + size]:
+                if record := (yield from self._episode(job)):
+                    drafts.append(Draft(record, None))
+            # The write checks again, but only after a moment in which deleted words could be read.
+            rows = yield from rows_for(self.backend, drafts)
+            stale = yield from upkeep.stale_among(self.shelf, rows)
+            if rows := [row for row in rows if row.id not in stale]:
+                yield from put(self.backend, self.shelf.tenant, rows)
+                written += (row.id for row in rows)
+        return written
+
+    def _episode(self, job: _Job) -> Steps[Record | None]:
+        """None if other writers have left it no source."""
+        rows = yield from self.shelf.rows(job.sources)
+        sources = [row for row in rows if stored.thread_of(row) == job.thread]
+        if not sources:
+            return None
+        sources.sort(key=lambda row: (row.time, row.position))
+        text, quoted = yield from self._summary(job, sources)
+        return (yield from call(stored.episode_record, job.id, text, sources, quoted))
+
+    def _summary(self, job: _Job, sources: Sequence[Row]) -> Steps[Summary]:
+        if self.summarise is None:
+            return (yield from call(central_sentences, sources, self.rarity, self.sentences))
+        records = yield from call(lambda: [row.record() for row in sources])
+        try:
+            text = cast(object, (yield from call(self.summarise, records)))
+            return Summary(check_text("its result", text, MAX_TEXT_LENGTH))
+        except AwaitableError:
+            raise
+        except Exception as error:
+            subject = f"thread {job.thread!r}" if job.thread else "a topic"
+            raise ModelError(
+                f"summarise failed on {subject}: {type(error).__name__}: {error}. "
+                "The summaries finished before it are kept"
+            ) from error

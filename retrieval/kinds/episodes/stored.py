@@ -1,0 +1,95 @@
+"""An episode as a record: its id, and how it cites its sources. All of it is a stored format."""
+
+import json
+import re
+from collections.abc import Collection, Iterable, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+from xxhash import xxh3_128_hexdigest
+
+from executors.records import Record
+from executors.stores.rows import Row, from_milliseconds
+from retrieval.reserved import EPISODE, EXPERIENCE, OPTION, PRINCIPLE, VALUE
+
+THREADS = f"{EPISODE.prefix}thread:"
+TOPICS = f"{EPISODE.prefix}topic:"
+
+_ID = re.compile(f"(?:{THREADS}|{TOPICS})[0-9a-f]{{32}}")
+_LISTED_SOURCES = 1000
+_LISTED_CHARACTERS = 200_000  # of JSON; leaves the other metadata room within a record's limit
+
+
+class Citation(NamedTuple):
+    """What an episode says that it was made from."""
+
+    sources: frozenset[str]
+    fingerprint: str
+    long_thread: str | None  # if there are too many sources to list: its records until `until`
+    until: int
+
+    @classmethod
+    def of(cls, episode: Row) -> "Citation":
+        """With metadata that was edited beyond use, it cites nothing and can never hold."""
+        match json.loads(episode.metadata):
+            case {"sources": list(ids), "records": int(count), "fingerprint": str(mark)} as rest:
+                thread = str(rest.get("thread")) if count > len(ids) else None
+                return cls(frozenset(map(str, ids)), mark, thread, episode.time)
+        return cls(frozenset(), "", None, episode.time)
+
+    def covers(self, row: Row) -> bool:
+        return row.id in self.sources or (
+            self.long_thread is not None
+            and thread_of(row) == self.long_thread
+            and row.time <= self.until
+        )
+
+
+def id_for(prefix: str, name: str) -> str:
+    return prefix + xxh3_128_hexdigest(name.encode())
+
+
+def is_episode(id: str) -> bool:
+    return _ID.fullmatch(id) is not None
+
+
+def thread_of(row: Row) -> str | None:
+    """The thread whose episode summarises this row. The library's own records have none."""
+    kinds = (EXPERIENCE, VALUE, PRINCIPLE, OPTION)
+    is_ours = is_episode(row.id) or any(
+        row.kind == each.kind and row.id.startswith(each.prefix) for each in kinds
+    )
+    return None if is_ours else row.thread
+
+
+def fingerprint(row: Row) -> str:
+    """Of all that a summary can draw on, and nothing that an export or another model changes."""
+    labels = [row.actor, row.thread, row.title, row.kind, row.key, row.source]
+    content = [row.id, row.time, row.text, *labels, json.loads(row.metadata)]
+    return xxh3_128_hexdigest(json.dumps(content, sort_keys=True).encode())
+
+
+def joint_fingerprint(fingerprints: Iterable[str]) -> str:
+    return xxh3_128_hexdigest("".join(sorted(fingerprints)).encode())
+
+
+def episode_record(id: str, text: str, sources: Sequence[Row], quoted: Collection[str]) -> Record:
+    """Dated by its last source, so that `as_of` never shows what was said later."""
+    thread = thread_of(sources[0])
+    metadata = {
+        "level": 1 if thread else 2,
+        **({"thread": thread} if thread else {}),
+        "sources": _listed([row.id for row in sources], quoted),
+        "records": len(sources),
+        "fingerprint": joint_fingerprint(map(fingerprint, sources)),
+    }
+    time = from_milliseconds(max(row.time for row in sources))
+    return Record(id=id, text=text, time=time, title=thread, kind=EPISODE.kind, metadata=metadata)
+
+
+def _listed(ids: Sequence[str], quoted: Collection[str]) -> list[str]:
+    """In their order. If not all fit, the quoted ones are kept first."""
+    ranked = sorted(ids, key=lambda id: id not in quoted)[:_LISTED_SOURCES]
+    sizes = accumulate(len(json.dumps(id, ensure_ascii=False)) + len(", ") for id in ranked)
+    kept = {id for id, size in zip(ranked, sizes, strict=True) if size <= _LISTED_CHARACTERS}
+    return [id for id in ids if id in kept]

@@ -1,0 +1,48 @@
+"""What one reading of all a tenant's threads tells, without keeping their text."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+
+from executors.stores.rows import Row
+from planner.text import terms
+from retrieval.kinds.episodes.stored import (
+    THREADS,
+    Citation,
+    fingerprint,
+    id_for,
+    joint_fingerprint,
+    thread_of,
+)
+
+
+class Survey:
+    def __init__(self) -> None:
+        self.threads: dict[str, dict[str, str]] = {}  # the fingerprint of each of their records
+        self._frequencies: Counter[str] = Counter()
+        self._actors: set[str] = set()
+
+    def take(self, rows: Iterable[Row]) -> None:
+        for row in rows:
+            if thread := thread_of(row):
+                self.threads.setdefault(thread, {})[row.id] = fingerprint(row)
+                self._frequencies.update(set(row.terms.split()))
+                self._actors.add(row.actor or "")
+
+    def rarity(self) -> dict[str, float]:
+        """How much each term tells. A speaker's name says nothing of the subject."""
+        records = sum(map(len, self.threads.values()))
+        rarity = {term: math.log1p(records / n) for term, n in self._frequencies.items()}
+        return rarity | {term: 0.0 for actor in self._actors for term in terms(actor)}
+
+    def compare(self, episodes: Iterable[Row]) -> tuple[list[str], list[Row]]:
+        """The threads that need a new episode, and the episodes that are not up to date."""
+        outdated = {row.id: row for row in episodes}
+        waiting = []
+        for thread, records in self.threads.items():
+            old = outdated.get(id_for(THREADS, thread))
+            if old and Citation.of(old).fingerprint == joint_fingerprint(records.values()):
+                del outdated[old.id]
+            else:
+                waiting.append(thread)
+        return waiting, list(outdated.values())

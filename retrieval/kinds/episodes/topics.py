@@ -1,0 +1,49 @@
+"""Groups episodes that are about the same thing."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from xxhash import xxh3_64_intdigest
+
+from executors.found import Vectors, unit_rows
+from executors.stores.rows import Row
+from retrieval.kinds.episodes.settings import EpisodeSettings
+from retrieval.kinds.vectors import mean_vectors
+
+_WORD_DIMENSIONS = 2048
+
+
+def topics_of(
+    episodes: Sequence[Row], rarity: Mapping[str, float], settings: EpisodeSettings
+) -> list[list[Row]]:
+    """Groups of two or more, each oldest first.
+
+    Each episode in turn joins the nearest group, or starts one. So a new thread changes one topic
+    at most, where clustering afresh could have a model summarise them all again.
+    """
+    ordered = sorted(episodes, key=lambda row: (row.time, row.id))
+    vectors, least = mean_vectors(ordered), settings.topic_similarity
+    if vectors is None:
+        vectors, least = _word_vectors(ordered, rarity), settings.topic_word_similarity
+    groups: list[list[int]] = []
+    centres = np.zeros_like(vectors)
+    for at, vector in enumerate(vectors):
+        similarities = centres[: len(groups)] @ vector
+        near = np.flatnonzero(similarities >= least)
+        with_room = [group for group in near if len(groups[group]) < settings.max_topic_size]
+        group = max(with_room, key=lambda each: similarities[each], default=len(groups))
+        if group == len(groups):
+            groups.append([])
+        groups[group].append(at)
+        centres[group] = unit_rows(vectors[groups[group]].mean(axis=0))
+    return [[ordered[at] for at in group] for group in groups if len(group) > 1]
+
+
+def _word_vectors(rows: Sequence[Row], rarity: Mapping[str, float]) -> Vectors:
+    vectors = np.zeros((len(rows), _WORD_DIMENSIONS), np.float32)
+    for vector, row in zip(vectors, rows, strict=True):
+        for term in row.terms.split():
+            # With a sign, words that share a column cancel as often as they add.
+            sign, column = divmod(xxh3_64_intdigest(term.encode()), _WORD_DIMENSIONS)
+            vector[column] += rarity.get(term, 1.0) * (1 if sign % 2 else -1)
+    return unit_rows(vectors)
