@@ -1,0 +1,128 @@
+"""The kinds of edge, and the slots that each needs. Pure."""
+
+import re
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import NamedTuple, TypeVar
+
+from planner.checks import brief, check_text, refusal
+from planner.errors import InputError
+
+Name = TypeVar("Name", bound=StrEnum)
+
+SLOTS = ("subject_id", "related_agent_id", "object_id", "token_id")
+
+_LONGEST_NAME = 150  # three, escaped as JSON, must fit in the name of a state row
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
+
+
+class GrammarError(InputError):
+    """There is no edge kind, edit or field of this name."""
+
+
+class SchemaError(InputError):
+    """A slot or field is missing, or is given where it has no place."""
+
+
+class EdgeKind(StrEnum):
+    SELF_TO_POSITIVE_VALENCE = "self_to_positive_valence"
+    SELF_TO_NEGATIVE_VALENCE = "self_to_negative_valence"
+    SELF_TO_OBJECT = "self_to_object"
+    SELF_TO_AGENT = "self_to_agent"
+    AGENT_TO_POSITIVE_VALENCE = "agent_to_positive_valence"
+    AGENT_TO_NEGATIVE_VALENCE = "agent_to_negative_valence"
+    AGENT_TO_OBJECT = "agent_to_object"
+    AGENT_TO_AGENT = "agent_to_agent"
+    AGENT_PAIR_TO_OBJECT = "agent_pair_to_object"
+    OBJECT_TO_POSITIVE_VALENCE = "object_to_positive_valence"
+    OBJECT_TO_NEGATIVE_VALENCE = "object_to_negative_valence"
+    OBJECT_TO_OBJECT = "object_to_object"
+
+
+# The order of each kind's slots is part of the stored format.
+SLOTS_OF: Mapping[EdgeKind, tuple[str, ...]] = {
+    EdgeKind.SELF_TO_POSITIVE_VALENCE: (),
+    EdgeKind.SELF_TO_NEGATIVE_VALENCE: (),
+    EdgeKind.SELF_TO_OBJECT: ("subject_id", "token_id"),
+    EdgeKind.SELF_TO_AGENT: ("subject_id", "object_id"),
+    EdgeKind.AGENT_TO_POSITIVE_VALENCE: ("subject_id",),
+    EdgeKind.AGENT_TO_NEGATIVE_VALENCE: ("subject_id",),
+    EdgeKind.AGENT_TO_OBJECT: ("subject_id", "token_id"),
+    EdgeKind.AGENT_TO_AGENT: ("subject_id", "object_id"),
+    EdgeKind.AGENT_PAIR_TO_OBJECT: ("subject_id", "related_agent_id", "token_id"),
+    EdgeKind.OBJECT_TO_POSITIVE_VALENCE: ("token_id",),
+    EdgeKind.OBJECT_TO_NEGATIVE_VALENCE: ("token_id",),
+    EdgeKind.OBJECT_TO_OBJECT: ("subject_id", "object_id"),
+}
+
+
+class Edge(NamedTuple):
+    """The slots that its kind does not have are None."""
+
+    edge_kind: EdgeKind
+    weight: float
+    subject_id: str | None = None
+    related_agent_id: str | None = None
+    object_id: str | None = None
+    token_id: str | None = None
+
+
+class Key(NamedTuple):
+    """Which edge: its kind, and the names in that kind's slots."""
+
+    kind: EdgeKind
+    names: tuple[str, ...]
+
+    @property
+    def slots(self) -> dict[str, str]:
+        return dict(zip(SLOTS_OF[self.kind], self.names, strict=True))
+
+
+class Pattern(NamedTuple):
+    """Matches the edges that agree with as much as it says."""
+
+    kind: EdgeKind | None
+    slots: Mapping[str, str]
+
+    @classmethod
+    def read(cls, fields: Mapping[str, object]) -> "Pattern":
+        """From `edge_kind` and the slots, among which None is as good as absent."""
+        spelt = fields.get("edge_kind")
+        kind = None if spelt is None else read_name("edge_kind", spelt, EdgeKind)
+        slots = {s: _check_slot(s, fields[s]) for s in SLOTS if fields.get(s) is not None}
+        if kind and (extra := [slot for slot in slots if slot not in SLOTS_OF[kind]]):
+            raise _broken_rule(kind, f"{extra[0]} was given")
+        return cls(kind, slots)
+
+    def matches(self, key: Key) -> bool:
+        return self.kind in (None, key.kind) and self.slots.items() <= key.slots.items()
+
+    def key(self) -> Key:
+        """The one edge that it names in full."""
+        if self.kind is None:
+            raise SchemaError("edge_kind is missing")
+        if missing := [slot for slot in SLOTS_OF[self.kind] if slot not in self.slots]:
+            raise _broken_rule(self.kind, f"{missing[0]} is missing")
+        return Key(self.kind, tuple(self.slots[slot] for slot in SLOTS_OF[self.kind]))
+
+
+def read_name(field: str, spelt: object, names: type[Name]) -> Name:
+    """However it is spelt: "Object To Object", "object-to-object" or "ObjectToObject"."""
+    words = _WORD_BREAK.split(spelt) if isinstance(spelt, str) else ()
+    try:
+        return names("_".join(word.lower() for word in words if word))
+    except ValueError:
+        raise GrammarError(f"unknown {field} {brief(spelt)}: use {', '.join(names)}") from None
+
+
+def _check_slot(slot: str, value: object) -> str:
+    name = check_text(slot, value, _LONGEST_NAME)
+    if _CONTROL.search(name):
+        raise refusal(slot, "free of control characters", value)
+    return name
+
+
+def _broken_rule(kind: EdgeKind, fault: str) -> SchemaError:
+    wanted = f"exactly {', '.join(SLOTS_OF[kind])}" if SLOTS_OF[kind] else "no slots"
+    return SchemaError(f"{kind} takes {wanted}, but {fault}")

@@ -1,0 +1,87 @@
+"""Reads a patch, and works out what it changes. Pure."""
+
+import math
+from collections import ChainMap
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from enum import StrEnum
+from numbers import Real
+from typing import Any, NamedTuple
+
+from planner.checks import brief, check_share, refusal
+from planner.errors import InputError
+from retrieval.kinds.graph.grammar import SLOTS, GrammarError, Key, Pattern, SchemaError, read_name
+
+
+class Op(StrEnum):
+    SET = "set_identity_edge_weight"
+    ADJUST = "adjust_identity_edge_weight"
+    DECAY = "decay_identity_edges"
+    REMOVE = "remove_identity_edge"
+
+
+_AMOUNT_OF = {Op.SET: "new_weight", Op.ADJUST: "delta_weight", Op.DECAY: "decay_lambda"}
+_FIELDS = ("op", "edge_kind", *SLOTS, *_AMOUNT_OF.values())
+
+
+class Edit(NamedTuple):
+    op: Op
+    target: Key | Pattern  # only a decay has a pattern
+    amount: float
+
+
+def read_patch(patch: object) -> list[Edit]:
+    if isinstance(patch, str | Mapping) or not isinstance(patch, Iterable):
+        raise refusal("patch", "a list of edits like {'op': ..., 'edge_kind': ...}", patch)
+    edits = []
+    for index, fields in enumerate(patch):
+        try:
+            edits.append(_read_edit(fields))
+        except InputError as error:
+            raise type(error)(f"patch[{index}]: {error}") from None
+    return edits
+
+
+def changes(edits: Sequence[Edit], weights: dict[Key, float]) -> dict[Key, float | None]:
+    """The new weight of each edge that the edits change. None removes it."""
+    changed: dict[Key, float | None] = {}
+    current = ChainMap[Key, Any](changed, weights)  # writes go to `changed`
+    for index, (op, target, amount) in enumerate(edits):
+        if isinstance(target, Pattern):
+            for key in filter(target.matches, list(current)):
+                if weight := current[key]:
+                    current[key] = weight * (1 - amount)
+        elif op is Op.ADJUST:
+            current[target] = weight = (current.get(target) or 0.0) + amount
+            if math.isinf(weight):
+                raise InputError(f"patch[{index}]: delta_weight makes the weight overflow")
+        else:
+            current[target] = amount if op is Op.SET else None
+    return {key: weight for key, weight in changed.items() if weight != weights.get(key)}
+
+
+def _read_edit(fields: object) -> Edit:
+    if not isinstance(fields, Mapping):
+        raise refusal("an edit", "a mapping like {'op': ..., 'edge_kind': ...}", fields)
+    if unknown := [name for name in fields if name not in _FIELDS]:
+        raise GrammarError(f"unknown field {brief(unknown[0])}: use {', '.join(_FIELDS)}")
+    if fields.get("op") is None:
+        raise SchemaError(f"op is missing: use {', '.join(Op)}")
+    op, pattern = read_name("op", fields["op"], Op), Pattern.read(fields)
+    for owner, name in _AMOUNT_OF.items():
+        if (fields.get(name) is not None) != (owner is op):
+            raise SchemaError(f"{op} {'needs' if owner is op else 'takes no'} {name}")
+    if op is Op.REMOVE:
+        return Edit(op, pattern.key(), 0.0)
+    name = _AMOUNT_OF[op]
+    if op is Op.DECAY:
+        return Edit(op, pattern, check_share(name, fields[name]))
+    return Edit(op, pattern.key(), _check_finite(name, fields[name]))
+
+
+def _check_finite(name: str, value: object) -> float:
+    if isinstance(value, Real) and not isinstance(value, bool):
+        with suppress(OverflowError):
+            if math.isfinite(value):
+                return float(value)
+    raise refusal(name, "a finite number", value)
