@@ -21,6 +21,7 @@ from planner.request import Request
 from planner.signature import canonical, paraphrase_guard
 from retrieval.backend import Backend
 from retrieval.routing import hints_for
+from retrieval.vectoriser import Vectoriser
 
 
 class Search:
@@ -29,6 +30,7 @@ class Search:
     def __init__(
         self,
         backend: Backend,
+        vectoriser: Vectoriser,
         view: View,
         request: Request,
         vector: Vectors | None,
@@ -37,6 +39,7 @@ class Search:
         self.deadline = deadline
         self._backend, self.view, self.request = backend, view, request
         self.vector = vector  # the caller's, which then stands for every query
+        self._vectoriser = vectoriser  # that of the view, though `reembed` may give us another
         self._plan: Plan | None = None
         self._log = Log()
 
@@ -46,14 +49,18 @@ class Search:
             raise InputError("rerank=True needs a reranker: pass reranker= to Memory")
         deadline = Deadline(request.timeout)
         store = yield from limited(backend.ready(), deadline.remaining)
-        view = yield from limited(store.view(request.tenant), deadline.remaining)
+        vectoriser = backend.vectoriser
+        source = vectoriser.generation if vectoriser.model or vector is not None else store
+        view = yield from limited(source.view(request.tenant), deadline.remaining)
         if vector is not None:
-            yield from backend.vectoriser.check(len(vector), claim=False)
-        return cls(backend, view, request, vector, deadline)
+            yield from vectoriser.check(len(vector), claim=False)
+        return cls(backend, vectoriser, view, request, vector, deadline)
 
     def of(self, request: Request) -> "Search":
         """Another request on the same view."""
-        return Search(self._backend, self.view, request, None, Deadline(request.timeout))
+        return Search(
+            self._backend, self._vectoriser, self.view, request, None, Deadline(request.timeout)
+        )
 
     def run_from_now(self) -> Steps[Response]:
         self.deadline = Deadline(self.request.timeout)
@@ -63,7 +70,7 @@ class Search:
         """Made when first needed, which for a cache hit is never."""
         if self._plan is None:
             backend, request, catalog = self._backend, self.request, self.view.catalog
-            if self.vector is None and backend.vectoriser.model is None:
+            if self.vector is None and self._vectoriser.model is None:
                 catalog = catalog.without(PassKind.VECTOR)
             planner = partial(hinted_plan, request, catalog, backend.settings)
             hints = yield from hints_for(backend, request.tenant, self.view)
@@ -141,7 +148,11 @@ class Search:
         response = yield from search(
             planned, self.run_round, self.deadline, self._log, backend.models
         )
-        if backend.vectoriser.model and PassKind.VECTOR not in self.view.catalog.passes:
+        by_meaning = self._vectoriser.model or self.vector is not None
+        if by_meaning and self._vectoriser.generation.unfinished:
+            cause = "reembed has not finished, so some records are found by their words only"
+            return altered(response, degraded="; ".join(filter(None, (response.degraded, cause))))
+        if self._vectoriser.model and PassKind.VECTOR not in self.view.catalog.passes:
             note = "no record of the tenant has a vector, so only words were searched"
             return altered(response, notes=(*response.notes, note))
         return response
@@ -149,7 +160,7 @@ class Search:
     def _vectors(self, queries: Sequence[str]) -> Steps[dict[str, Vectors]]:
         if self.vector is not None:
             return dict.fromkeys(queries, self.vector)
-        return (yield from self._backend.vectoriser.for_queries(queries))
+        return (yield from self._vectoriser.for_queries(queries))
 
 
 def vector_queries(passes: Sequence[Pass]) -> list[str]:

@@ -1,32 +1,31 @@
 """Makes a store's vectors, and sees to it that one model made them all."""
 
-import json
 import threading
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from cachetools import LRUCache
-from xxhash import xxh3_64_hexdigest
 
 from executors.errors import ModelError
 from executors.found import Vectors
 from executors.records import Record
 from executors.steps import Steps
-from executors.stores.base import Store
+from executors.stores.base import ModelChangedError, Rows, Store
 from planner.passages import embedding_inputs
+from retrieval import identity
 from retrieval.embedding import Model
+from retrieval.generation import Generation
+from retrieval.identity import Identity
 
-# Stores keep this text's vector, so it must never change.
-_PROBE = "On Tuesday the team moved 42 boxes to the harbour, and Ana asked why."
-_SAME_MODEL = 0.999  # cosine; leaves room for other hardware's rounding
 _BATCH = 256  # texts
 _QUERIES_KEPT = 2048
 
 
 class Vectoriser:
-    def __init__(self, store: Store, model: Model | None) -> None:
+    def __init__(self, store: Store, model: Model | None, *, since: int = 0) -> None:
         self.model = model
+        self.generation = Generation(store, model)
+        self.since = since  # rows of lower revisions were embedded by a model that this replaced
         self._store = store
         self._dimensions: int | None = None  # set once the store is known to have our model
         self._probe: Vectors | None = None
@@ -35,10 +34,20 @@ class Vectoriser:
 
     def check_name(self) -> Steps[None]:
         """Refuse another model as early as can be done without loading ours."""
-        if self.model and self.model.known_by_name:
-            stored = yield from self._store.model()
-            if stored and stored["known_by_name"] and stored["name"] != self.model.name:
+        self.generation.notice(stored := (yield from self._store.model()))
+        if self.model and stored:
+            self.generation.check()
+            if identity.names_differ(stored, self.model):
                 raise self._mismatch(stored)
+
+    def generation_for(self, rows: Rows) -> str | None:
+        """What the store must still have, to take these rows. None if any will do."""
+        embedded = (row for row in rows if row.vectors)
+        if self._dimensions is None or (first := next(embedded, None)) is None:
+            return None
+        if first.revision < self.since:
+            raise ModelChangedError
+        return self.generation.name
 
     def for_records(
         self, records: Sequence[Record], given: Sequence[Vectors | None]
@@ -72,8 +81,8 @@ class Vectoriser:
 
         It is None until the store has a model, so ask for it after embedding.
         """
-        stored = yield from self._store.model()
-        return _fingerprint(stored) if stored else None
+        stored = yield from (self.generation.read() if self.model else self._store.model())
+        return identity.fingerprint(stored) if stored else None
 
     def for_queries(self, queries: Sequence[str]) -> Steps[dict[str, Vectors]]:
         with self._lock:
@@ -90,14 +99,15 @@ class Vectoriser:
     def check(self, dimensions: int, *, claim: bool) -> Steps[None]:
         """Raise unless vectors of this size from our model belong in the store."""
         if self._dimensions is None:
-            stored = yield from self._store.model()
+            stored = yield from self.generation.read()
             if stored is None and claim:
-                stored = yield from self._store.model((yield from self._identity(dimensions)))
+                stored = yield from self.generation.read((yield from self._identity(dimensions)))
             if stored is None:
                 return
             if not (yield from self._is_ours(stored)):
                 raise self._mismatch(stored)
             self._dimensions = stored["dimensions"]
+        self.generation.check()
         if dimensions != self._dimensions:
             raise ModelError(
                 f"the store's vectors have {self._dimensions} dimensions, not {dimensions}"
@@ -115,45 +125,33 @@ class Vectoriser:
             embedded.update(zip(batch, vectors, strict=True))
         return embedded
 
-    def _identity(self, dimensions: int) -> Steps[dict[str, Any]]:
+    def _identity(self, dimensions: int) -> Steps[Identity]:
         if self.model is None:
-            return {"name": None, "known_by_name": False, "dimensions": dimensions, "probe": None}
+            return identity.of_ready_vectors(dimensions)
         probe = yield from self._probe_vector(self.model)
         if len(probe) != dimensions:
             raise ModelError(f"{self.model.name!r} gives {len(probe)} dimensions, not {dimensions}")
-        return {
-            "name": self.model.name,
-            "known_by_name": self.model.known_by_name,
-            "dimensions": dimensions,
-            "probe": probe.tolist(),
-        }
+        return identity.of_model(self.model, probe)
 
-    def _is_ours(self, stored: Mapping[str, Any]) -> Steps[bool]:
+    def _is_ours(self, stored: Identity) -> Steps[bool]:
         if self.model is None or stored["probe"] is None:
             return True  # the caller vouches for ready vectors, and only their size can be checked
         if self.model.known_by_name and stored["known_by_name"]:
             return bool(stored["name"] == self.model.name)
-        ours = yield from self._probe_vector(self.model)
-        theirs = np.array(stored["probe"], np.float32)
-        # By distance and not cosine, so that a function which returns zeros still matches itself.
-        return len(ours) == len(theirs) and ((ours - theirs) ** 2).sum() <= 2 * (1 - _SAME_MODEL)
+        return identity.has_probe(stored, (yield from self._probe_vector(self.model)))
 
     def _probe_vector(self, model: Model) -> Steps[Vectors]:
         if self._probe is None:
-            self._probe = (yield from model.embed([_PROBE]))[0]
+            self._probe = (yield from model.embed([identity.PROBE]))[0]
         return self._probe
 
-    def _mismatch(self, stored: Mapping[str, Any]) -> ModelError:
+    def _mismatch(self, stored: Identity) -> ModelError:
         assert self.model
         return ModelError(
             f"the store's vectors come from {stored['name']!r}, and {self.model.name!r} is another "
-            "model: open the store with its own, or with embedder=None to search text only"
+            "model: open the store with its own, or with embedder=None to search text only, or to "
+            "change its model with reembed"
         )
-
-
-def _fingerprint(stored: Mapping[str, Any]) -> str:
-    described = json.dumps([stored["name"], stored["dimensions"], stored["probe"]])
-    return xxh3_64_hexdigest(described.encode())
 
 
 def _as_matrix(vector: Vectors | None) -> Vectors | None:

@@ -1,13 +1,14 @@
 """Takes records from the caller to the store: checked first, then embedded, then written."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
+from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
-from executors.found import Vectors
+from executors.errors import ModelError
 from executors.steps import Steps, call
-from executors.stores.base import Rows
+from executors.stores.base import ModelChangedError, Rows, Swap
 from executors.stores.rows import Row
 from planner.errors import InputError
 from planner.filters import Filter
@@ -15,6 +16,8 @@ from retrieval import citations
 from retrieval.backend import Backend
 from retrieval.drafts import Draft, draft, stamp
 from retrieval.spool import Spool
+
+T = TypeVar("T")
 
 _BATCH = 2000  # records held in memory at a time
 
@@ -51,18 +54,17 @@ def write_many(
 def put(backend: Backend, tenant: str, rows: Rows, *, replaces: bool = True) -> Steps[None]:
     """Without `replaces`, the caller knows that the ids are new."""
     store = backend.store
-    write = store.put(tenant, rows)
+    write = _of_one_model(backend, rows, partial(store.put, tenant, rows))
     return citations.rewriting(store, tenant, rows, write) if replaces else write
 
 
 def swap(backend: Backend, tenant: str, row: Row, expected: int) -> Steps[bool]:
     """Replace the row with this id, if its revision is still `expected`."""
     store = backend.store
-    swapped = yield from citations.rewriting(
-        store, tenant, [row], store.swap(tenant, row, expected)
-    )
+    write = _of_one_model(backend, [row], partial(store.swap_each, tenant, [Swap(row, expected)]))
+    lost = yield from citations.rewriting(store, tenant, [row], write)
     backend.forget(tenant)
-    return swapped
+    return not lost
 
 
 def remove(backend: Backend, tenant: str, where: Filter) -> Steps[int]:
@@ -74,8 +76,24 @@ def remove(backend: Backend, tenant: str, where: Filter) -> Steps[int]:
 
 def rows_for(backend: Backend, drafts: Sequence[Draft]) -> Steps[list[Row]]:
     records = [each.record for each in drafts]
+    revisions = [stamp() for _ in drafts]  # first, so that they tell which model was at work
     vectors = yield from backend.vectoriser.for_records(records, [each.vector for each in drafts])
-    return (yield from call(_analysed, drafts, vectors))
+    return (yield from call(lambda: list(map(Row.of, records, revisions, vectors))))
+
+
+def _of_one_model(
+    backend: Backend, rows: Rows, write: Callable[[str | None], Steps[T]]
+) -> Steps[T]:
+    """Run `write`, unless the model that embedded `rows` is no longer the store's."""
+    vectoriser = backend.vectoriser
+    try:
+        if isinstance(rows, Spool):  # reading it may block
+            return (yield from write((yield from call(vectoriser.generation_for, rows))))
+        return (yield from write(vectoriser.generation_for(rows)))
+    except ModelChangedError:
+        pass
+    yield from vectoriser.generation.read()  # raises, naming both, if another Memory did it
+    raise ModelError("reembed changed the store's model during this write: repeat it")
 
 
 def _check(
@@ -94,7 +112,3 @@ def _check(
         ids += (each.record.id for _, each in batch)
         drafts.append(batch)
     return ids
-
-
-def _analysed(drafts: Sequence[Draft], vectors: Sequence[Vectors | None]) -> list[Row]:
-    return [Row.of(each.record, stamp(), own) for each, own in zip(drafts, vectors, strict=True)]

@@ -2,14 +2,25 @@
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, cast
 
+from executors.errors import ModelError
 from executors.found import Found, Vectors
 from executors.steps import Steps
+from executors.stores.index.tenant import Version
 from executors.stores.rows import Row
 from planner.catalog import Catalog
 from planner.filters import Filter
 from planner.plans import Pass
+
+
+class ModelChangedError(ModelError):
+    """A write was refused, because its vectors are of a generation that is over."""
+
+
+class Swap(NamedTuple):
+    row: Row
+    expected: int  # the revision last read
 
 
 class State(NamedTuple):
@@ -39,7 +50,7 @@ class View(Protocol):
 
     @property
     def version(self) -> Hashable:
-        """Changes with every write, and never comes back. Its repr goes into cache keys."""
+        """A `Version` that changes with every write, and never comes back. Cache keys hold it."""
 
     @property
     def has_state(self) -> bool:
@@ -60,7 +71,10 @@ class View(Protocol):
 
 
 class Store(Protocol):
-    """Safe to share between threads and tasks. Its failures are StoreErrors."""
+    """Safe to share between threads and tasks. Its failures are StoreErrors.
+
+    A write that names a `generation` raises ModelChangedError unless that is the store's.
+    """
 
     def open(self) -> Steps[None]:
         """Create the store or check its format. Called before all else, maybe more than once."""
@@ -70,11 +84,19 @@ class Store(Protocol):
     def model(self, claim: Mapping[str, Any] | None = None) -> Steps[Mapping[str, Any] | None]:
         """The identity of the store's embedding model. If it has none yet, `claim` becomes it."""
 
-    def put(self, tenant: str, rows: Rows) -> Steps[None]:
+    def replace_model(self, old: Mapping[str, Any], new: Mapping[str, Any]) -> Steps[bool]:
+        """Change the model's identity, if it is still `old`."""
+
+    def renew_epochs(self) -> Steps[None]:
+        """Give every tenant a new epoch, and let writes that were under way end."""
+
+    def put(self, tenant: str, rows: Rows, generation: str | None = None) -> Steps[None]:
         """Add rows with distinct ids. One that replaces a row takes over its position."""
 
-    def swap(self, tenant: str, row: Row, expected: int) -> Steps[bool]:
-        """Replace the row with this id, if its revision is still `expected`."""
+    def swap_each(
+        self, tenant: str, swaps: Sequence[Swap], generation: str | None = None
+    ) -> Steps[list[str]]:
+        """Replace each row whose revision is still as expected, and return the others' ids."""
 
     def select(
         self, tenant: str, where: Filter, after: str | None = None, limit: int | None = None
@@ -103,3 +125,12 @@ class Store(Protocol):
 
         Revisions restart only if the tenant is dropped. An applied edit changes its version.
         """
+
+
+def generation_of(model: Mapping[str, Any] | None) -> str:
+    """A name that is new with each change of the store's model, and empty before the first."""
+    return str((model or {}).get("generation", ""))
+
+
+def epoch_of(view: View) -> str:
+    return cast(Version, view.version).epoch

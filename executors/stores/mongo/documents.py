@@ -80,6 +80,11 @@ def packed_vectors(document: Document) -> bytes:
     return b"".join(vector[len(FLOAT32_HEADER) :] for vector in vectors)
 
 
+def without_vectors(document: Document) -> Document:
+    kept = {name: document[name] for name in document.keys() - {"vector", "later_vectors"}}
+    return kept | {"passages": 0}
+
+
 def row_of(document: Document) -> Row:
     # BSON has types of its own for dates and for 64-bit integers.
     numbers = {name: int(document[name]) for name in ("time", "position", "revision")}

@@ -27,6 +27,18 @@ LOG_LENGTH = 256  # short, because every write copies the log
 ABANDONED_AFTER_MS = 10 * 60 * 1000
 
 
+class EpochMovedError(Exception):
+    """The tenant's epoch is not the one that a write insisted on, so nothing was written."""
+
+
+class Fence(NamedTuple):
+    """Ties a write to an epoch."""
+
+    epoch: str
+    # Without a transaction the epoch can move under the write. This then runs before it is logged.
+    overtaken: Callable[[], Steps[None]]
+
+
 class Head(NamedTuple):
     version: Version  # without an epoch if the tenant has nothing
     pending: list[str]
@@ -67,45 +79,64 @@ class Journal:
         self.transactions = transactions
         self._driver = driver
 
-    def commit(self, tenant: str, ids: Sequence[str], write: Write[T]) -> Steps[T]:
+    def epoch(self, tenant: str) -> Steps[str]:
+        """The tenant's epoch. If it has no head, it is given one."""
+        return str((yield from self._update(tenant, log_update([])))["epoch"])
+
+    def commit(
+        self, tenant: str, ids: Sequence[str], write: Write[T], fence: Fence | None = None
+    ) -> Steps[T]:
         """Run `write`, which changes no records but these and may be run again, and log it."""
         if not self.transactions:
-            return self._announced(tenant, ids, write)
+            return self._announced(tenant, ids, write, fence)
 
         def logged(session: Session) -> Steps[T]:
             # The head comes first, so that of two rivals one gives way before doing any work.
-            head = yield from self._update(tenant, log_update(ids), session)
+            head = yield from self._update(tenant, log_update(ids), fence, session)
             return (yield from write(session, head["version"] - len(ids) + 1))
 
         # Queueing our own writers is cheaper than letting their transactions abort each other.
         return self._driver.in_turn(("write", tenant), self._driver.in_transaction(logged))
 
-    def _announced(self, tenant: str, ids: Sequence[str], write: Write[T]) -> Steps[T]:
+    def _announced(
+        self, tenant: str, ids: Sequence[str], write: Write[T], fence: Fence | None
+    ) -> Steps[T]:
         token = secrets.token_hex(8)
         announcement = log_update([]) | {
             "$set": {f"pending.{token}.ids": list(ids)},
             "$currentDate": {f"pending.{token}.since": True},
         }
-        head = yield from self._update(tenant, announcement)
+        head = yield from self._update(tenant, announcement, fence)
         # A failed write stays pending: the server may yet be carrying it out.
         result = yield from despite_rivals(lambda: write(None, head["version"] + 1))
         pending = head["pending"]
         long_ago = int(pending[token]["since"]) - ABANDONED_AFTER_MS
         over = [token, *(other for other in pending if int(pending[other]["since"]) < long_ago)]
         settlement = log_update([id for each in over for id in pending[each]["ids"]])
-        yield from self._update(tenant, settlement | {"$unset": {f"pending.{t}": 1 for t in over}})
+        settlement["$unset"] = {f"pending.{each}": 1 for each in over}
+        try:
+            yield from self._update(tenant, settlement, fence)
+        except EpochMovedError:
+            assert fence
+            yield from fence.overtaken()
+            yield from self._update(tenant, settlement)
         return result
 
-    def _update(self, tenant: str, update: Document, session: Session = None) -> Steps[Document]:
-        return self._driver.call(
+    def _update(
+        self, tenant: str, update: Document, fence: Fence | None = None, session: Session = None
+    ) -> Steps[Document]:
+        head: Document | None = yield from self._driver.call(
             self._driver.collection(TENANTS).find_one_and_update,
-            {"_id": tenant},
+            {"_id": tenant, "epoch": fence.epoch} if fence else {"_id": tenant},
             update,
-            {"version": 1, "pending": 1},
-            upsert=True,
+            {"epoch": 1, "version": 1, "pending": 1},
+            upsert=fence is None,
             return_document=ReturnDocument.AFTER,
             session=session,
         )
+        if head is None:
+            raise EpochMovedError
+        return head
 
 
 def despite_rivals(write: Callable[[], Steps[T]], attempts: int = 10) -> Steps[T]:

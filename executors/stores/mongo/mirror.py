@@ -1,5 +1,7 @@
 """Loads a tenant into the in-process index, and keeps it in step."""
 
+from dataclasses import replace
+
 from executors.steps import Steps, call
 from executors.stores.index.tenant import TenantIndex
 from executors.stores.mongo.documents import ROW_FIELDS, row_of
@@ -16,6 +18,7 @@ def mirrored(shelf: Shelf, index: TenantIndex | None) -> Steps[TenantIndex]:
     The head is read before the records, so a write that lands in between is fetched again later.
     """
     head = yield from read_head(shelf, index.version if index else None)
+    shelf = replace(shelf, seen=head.version)
     if index is None or index.version.epoch != head.version.epoch:
         new = TenantIndex(head.version)
         yield from shelf.scan(

@@ -7,7 +7,7 @@ from datetime import datetime
 
 import numpy as np
 
-from executors.errors import StoreError
+from executors.errors import ModelError, StoreError
 from executors.found import Entry, Found, Vectors
 from executors.steps import Deadline, Steps, call, gather, limited
 from executors.stores.index.tenant import TenantIndex
@@ -23,7 +23,7 @@ from planner.plans import Pass
 from planner.text import terms
 
 _ANCHORS_A_QUERY = 25
-_VECTOR_FIELDS = dict.fromkeys(("id", "time", "position", "vector", "later_vectors"), 1)
+_VECTOR_FIELDS = dict.fromkeys(("id", "time", "position", "sequence", "vector", "later_vectors"), 1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,6 +108,8 @@ class ServerView:
             rows = yield from self.shelf.rows(pipelines.by_meaning(query, vector, asked.limit))
         else:
             rows = yield from self._compared_here(query, vector, asked.limit)
+        if not all(row.vectors for row in rows):
+            raise _overtaken()
         return replace(_found(rows, shortlist), query_vector=vector)
 
     def _compared_here(self, query: Document, vector: Vectors, limit: int) -> Steps[list[Row]]:
@@ -146,6 +148,12 @@ def _entry(row: Row) -> Entry:
     return row.up_to_date().entry(row.matrix())
 
 
+def _overtaken() -> ModelError:
+    return ModelError("reembed changed the store's model during the search")
+
+
 def _cosine(document: Document, vector: Vectors) -> float:
+    if "vector" not in document:
+        raise _overtaken()
     passages = np.frombuffer(packed_vectors(document), "<f4").reshape(-1, len(vector))
     return float((passages @ vector).max())

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from executors.steps import Steps, call
-from executors.stores.mongo.documents import ROW_FIELDS, row_of
+from executors.stores.index.tenant import Version
+from executors.stores.mongo.documents import ROW_FIELDS, row_of, without_vectors
 from executors.stores.mongo.driver import Document, Driver, Session
 from executors.stores.mongo.filters import all_of, matching
-from executors.stores.mongo.schema import RECORDS
+from executors.stores.mongo.schema import RECORDS, TENANTS
 from executors.stores.rows import Row
 from planner.filters import Filter
 
@@ -25,6 +26,7 @@ class Shelf:
     session: Session = None
     committed: bool = False  # whether to read only what no failover can undo
     timeout: float | None = None  # after which nobody is waiting, and the server may stop
+    seen: Version | None = None  # if so, records of a later epoch are read without their vectors
 
     def matching(self, where: Filter = Filter(), *more: Document) -> Document:
         return all_of(matching(self.tenant, where), *more)
@@ -40,7 +42,7 @@ class Shelf:
         return self.driver.aggregate(collection, pipeline, **options)
 
     def rows(self, pipeline: Sequence[Document]) -> Steps[list[Row]]:
-        found = yield from self.aggregate([*pipeline, {"$project": ROW_FIELDS}])
+        found = yield from self._records([*pipeline, {"$project": ROW_FIELDS}])
         return [row_of(document) for document in found]
 
     def ids(self, query: Document, limit: int) -> Steps[list[str]]:
@@ -58,11 +60,24 @@ class Shelf:
         after = ""
         while True:
             pipeline = [*in_id_order(query, after, _PAGE), {"$project": fields}]
-            if page := (yield from self.aggregate(pipeline)):
+            if page := (yield from self._records(pipeline)):
                 yield from call(take, page)
             if len(page) < _PAGE:
                 return
             after = page[-1]["id"]
+
+    def _records(self, pipeline: Sequence[Document]) -> Steps[list[Document]]:
+        """The model may change during a read, and its vectors must not meet the old one's."""
+        found = yield from self.aggregate(pipeline)
+        if not (seen := self.seen) or all(each.get("sequence", 0) <= seen.number for each in found):
+            return found
+        head: list[Document] = [
+            {"$match": {"_id": self.tenant, "epoch": seen.epoch}},
+            {"$project": {"_id": 1}},
+        ]
+        if (yield from self.aggregate(head, TENANTS)):
+            return found
+        return [without_vectors(d) if d["sequence"] > seen.number else d for d in found]
 
 
 def in_id_order(query: Document, after: str | None, limit: int | None) -> list[Document]:

@@ -1,17 +1,16 @@
 """The `Store` operations on a MongoDB database."""
 
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from pymongo import ReturnDocument
-
 from executors.locks import Locks
 from executors.steps import Steps
-from executors.stores.base import Rows, State, StateEdit, View
+from executors.stores.base import Rows, State, StateEdit, Swap, View
 from executors.stores.mongo import schema
 from executors.stores.mongo.connection import Connection
 from executors.stores.mongo.driver import Document, Driver
+from executors.stores.mongo.epochs import Epochs
+from executors.stores.mongo.identity import read_identity, replace_identity
 from executors.stores.mongo.journal import Journal, read_head
 from executors.stores.mongo.search.indexes import SearchIndexes
 from executors.stores.mongo.shelf import Shelf, in_id_order
@@ -25,6 +24,7 @@ from planner.filters import Filter
 class _Opened(NamedTuple):
     driver: Driver
     journal: Journal
+    epochs: Epochs
     search_indexes: SearchIndexes
     views: Views
 
@@ -45,18 +45,32 @@ class MongoStore:
 
     def model(self, claim: Mapping[str, Any] | None = None) -> Steps[Mapping[str, Any] | None]:
         opened = yield from self._ready()
-        identity = yield from _model(opened.driver, claim)
+        identity = yield from read_identity(opened.driver, claim)
         if claim and identity:  # only now is the size of the vectors known
             yield from opened.search_indexes.create(identity["dimensions"])
         return identity
 
-    def put(self, tenant: str, rows: Rows) -> Steps[None]:
-        writer = yield from self._writer(tenant)
+    def replace_model(self, old: Mapping[str, Any], new: Mapping[str, Any]) -> Steps[bool]:
+        opened = yield from self._ready()
+        replaced = yield from replace_identity(opened.driver, old, new)
+        if replaced and new["dimensions"]:
+            yield from opened.search_indexes.create(new["dimensions"])
+        return replaced
+
+    def renew_epochs(self) -> Steps[None]:
+        epochs = (yield from self._ready()).epochs
+        yield from epochs.renew({})
+        yield from epochs.await_pending()
+
+    def put(self, tenant: str, rows: Rows, generation: str | None = None) -> Steps[None]:
+        writer = yield from self._writer(tenant, generation)
         yield from writer.put(rows)
 
-    def swap(self, tenant: str, row: Row, expected: int) -> Steps[bool]:
-        writer = yield from self._writer(tenant)
-        return (yield from writer.swap(row, expected))
+    def swap_each(
+        self, tenant: str, swaps: Sequence[Swap], generation: str | None = None
+    ) -> Steps[list[str]]:
+        writer = yield from self._writer(tenant, generation)
+        return (yield from writer.swap_each(swaps))
 
     def select(
         self, tenant: str, where: Filter, after: str | None = None, limit: int | None = None
@@ -73,9 +87,9 @@ class MongoStore:
         return (yield from writer.delete(where))
 
     def drop(self, tenant: str) -> Steps[int]:
-        driver, journal, _, views = yield from self._ready()
+        driver, journal, epochs, _, views = yield from self._ready()
         shelf = Shelf(driver, tenant)
-        dropped = yield from Writer(shelf, journal).clear()
+        dropped = yield from Writer(shelf, journal, epochs).clear()
         yield from StateRows(driver, tenant).drop()
         # The head names the tenant and some ids, so it goes too, unless someone is writing again.
         epoch, number = (yield from read_head(shelf)).version
@@ -110,9 +124,9 @@ class MongoStore:
         rows = StateRows((yield from self._ready()).driver, tenant)
         return (yield from rows.edit(edits))
 
-    def _writer(self, tenant: str) -> Steps[Writer]:
+    def _writer(self, tenant: str, generation: str | None = None) -> Steps[Writer]:
         opened = yield from self._ready()
-        return Writer(Shelf(opened.driver, tenant), opened.journal)
+        return Writer(Shelf(opened.driver, tenant), opened.journal, opened.epochs, generation)
 
     def _ready(self) -> Steps[_Opened]:
         return self._opened or (yield from self._locks.holding("open", self._open()))
@@ -127,29 +141,14 @@ class MongoStore:
         # Search nodes follow a change stream, which a standalone does not have.
         search_indexes = SearchIndexes(driver, possible=replicated)
         if replicated:
-            identity = yield from _model(driver)
+            identity = yield from read_identity(driver)
             yield from search_indexes.create(identity["dimensions"] if identity else None)
         views = Views(driver, search_indexes, self._memory_budget)
         journal = Journal(driver, transactions=replicated)
-        self._opened = _Opened(driver, journal, search_indexes, views)
+        self._opened = _Opened(driver, journal, Epochs(driver, journal), search_indexes, views)
         return self._opened
 
     def _close(self) -> Steps[None]:
         driver, self._driver, self._opened = self._driver, None, None
         if driver:
             yield from self._connection.close(driver)
-
-
-def _model(driver: Driver, claim: Mapping[str, Any] | None = None) -> Steps[dict[str, Any] | None]:
-    settings, query = driver.collection(schema.SETTINGS), {"_id": "model"}
-    if claim is None:
-        stored = yield from driver.call(settings.find_one, query)
-    else:
-        stored = yield from driver.call(
-            settings.find_one_and_update,
-            query,
-            {"$setOnInsert": {"identity": json.dumps(claim)}},
-            upsert=True,
-            return_document=ReturnDocument.AFTER,
-        )
-    return dict(json.loads(stored["identity"])) if stored else None

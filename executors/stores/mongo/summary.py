@@ -90,7 +90,7 @@ def summarised(shelf: Shelf, old: Summary | None) -> Steps[Summary]:
             return replace(old, version=head.version).including(groups)
     groups = yield from shelf.aggregate(pipelines.totals(shelf.matching()))
     totals: Document = {name: sum(each[name] for each in groups) for name in _TOTALS}
-    dimensions = old.dimensions if old else 0
+    dimensions = old.dimensions if old and old.version.epoch == head.version.epoch else 0
     if totals["vectors"] and not dimensions:
         sample = yield from shelf.aggregate(pipelines.any_vector(shelf.matching()))
         dimensions = sum(len(packed_vectors(each)) // 4 for each in sample)

@@ -2,7 +2,6 @@
 
 import secrets
 import threading
-from collections.abc import Hashable
 from functools import partial
 
 import numpy as np
@@ -86,7 +85,10 @@ class Views:
             if old and _is_current(old.version, head):
                 return old, lag
             new = yield from summarised(shelf, old)
-            kept = new, lag if old and old.version.epoch == new.version.epoch else Lag()
+            if old and old.version.epoch != new.version.epoch:
+                lag = Lag()
+                self._search_indexes.doubt()  # another model may have brought other dimensions
+            kept = new, lag
             with self._lock:
                 self._summaries[shelf.tenant] = kept
             return kept
@@ -96,7 +98,8 @@ class Views:
     def _on_server(
         self, tenant: str, head: Head, summary: Summary, shortlists: Shortlists | None
     ) -> Steps[View]:
-        shelf = Shelf(self._driver, tenant)  # its passes run side by side, and a session cannot
+        # Its passes run side by side, and a session cannot.
+        shelf = Shelf(self._driver, tenant, seen=summary.version)
         if self._compares_vectors is None:
             trial = pipelines.by_meaning(shelf.among([""]), np.ones(1, np.float32), 1)
             records = self._driver.collection(RECORDS)
@@ -111,6 +114,6 @@ def _is_current(held: Version, head: Head) -> bool:
     return held == head.version and not head.pending
 
 
-def _cache_version(version: Version, head: Head) -> Hashable:
+def _cache_version(version: Version, head: Head) -> Version:
     """A pending write changes records and not the version, so no response may be reused."""
-    return secrets.token_hex(8) if head.pending else version
+    return Version(version.epoch, -secrets.randbits(64)) if head.pending else version

@@ -1,15 +1,15 @@
 """Adds, replaces and removes one tenant's records."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 from pymongo import DeleteMany, ReplaceOne, UpdateOne
 
 from executors.steps import Steps, call
-from executors.stores.base import Rows
+from executors.stores.base import Rows, Swap
 from executors.stores.mongo.documents import (
     OPTIONAL_FIELDS,
     document_id,
@@ -17,12 +17,14 @@ from executors.stores.mongo.documents import (
     record_document,
 )
 from executors.stores.mongo.driver import Document, MongoError, Session
+from executors.stores.mongo.epochs import Epochs
 from executors.stores.mongo.filters import all_of
-from executors.stores.mongo.journal import Journal, read_head
+from executors.stores.mongo.journal import Fence, Journal, Write, read_head
 from executors.stores.mongo.schema import ID_INDEX, PASSAGES, PRIMARY_INDEX, RECORDS
 from executors.stores.mongo.shelf import Shelf
-from executors.stores.rows import Row
 from planner.filters import Filter
+
+T = TypeVar("T")
 
 # A transaction has to end within a minute, and fit in a part of the server's cache. One that nearly
 # fills it stalls the server, so these limits suit the smallest cache, of 256 MB.
@@ -39,6 +41,8 @@ _INDEX_ENTRY_BYTES = 100
 class Writer:
     shelf: Shelf
     journal: Journal
+    epochs: Epochs
+    generation: str | None = None  # of the vectors that are written
 
     def put(self, rows: Rows) -> Steps[None]:
         def documents() -> Iterator[Document]:
@@ -57,18 +61,13 @@ class Writer:
         while batch := (yield from call(_next_batch, remaining)):
             yield from self._put(batch)
 
-    def swap(self, row: Row, expected: int) -> Steps[bool]:
-        record = yield from call(record_document, self.shelf.tenant, row)
-
-        def write(session: Session, sequence: int) -> Steps[bool]:
-            query = _place(record) | {"revision": expected}
-            replacement = UpdateOne(query, _replacing(record, sequence), hint=PRIMARY_INDEX)
-            swapped = (yield from self._write(RECORDS, [replacement], session)).matched_count == 1
-            if swapped:
-                yield from self._write_passages([record], session, sequence)
-            return bool(swapped)
-
-        return (yield from self.journal.commit(self.shelf.tenant, [row.id], write))
+    def swap_each(self, swaps: Sequence[Swap]) -> Steps[list[str]]:
+        expected = {row.id: revision for row, revision in swaps}
+        remaining = (record_document(self.shelf.tenant, row) for row, _ in swaps)
+        lost: list[str] = []
+        while batch := (yield from call(_next_batch, remaining)):
+            lost += yield from self._commit(batch, partial(self._swap, batch, expected))
+        return lost
 
     def delete(self, where: Filter) -> Steps[int]:
         query = self.shelf.matching(where)
@@ -104,14 +103,59 @@ class Writer:
                 for sequence, record in enumerate(records, first)
             ]
             yield from self._write(RECORDS, upserts, session)
-            yield from self._write_passages(records, session, first)
+            yield from self._write_passages(list(enumerate(records, first)), session)
 
-        return self.journal.commit(self.shelf.tenant, [each["id"] for each in records], write)
+        return self._commit(records, write)
+
+    def _swap(
+        self, records: Sequence[Document], expected: Mapping[str, int], session: Session, first: int
+    ) -> Steps[list[str]]:
+        replacements = [
+            UpdateOne(
+                _place(record) | {"revision": expected[record["id"]]},
+                _replacing(record, sequence),
+                hint=PRIMARY_INDEX,
+            )
+            for sequence, record in enumerate(records, first)
+        ]
+        matched = (yield from self._write(RECORDS, replacements, session)).matched_count
+        won = {record["id"] for record in records} if matched else set()
+        if 0 < matched < len(records):
+            within = replace(self.shelf, session=session)
+            won = set((yield from within.ids(self._still(records), len(records))))
+        if numbered := [each for each in enumerate(records, first) if each[1]["id"] in won]:
+            yield from self._write_passages(numbered, session)
+        return [record["id"] for record in records if record["id"] not in won]
+
+    def _commit(self, records: Sequence[Document], write: Write[T]) -> Steps[T]:
+        tenant, generation = self.shelf.tenant, self.generation
+        commit = partial(self.journal.commit, tenant, [each["id"] for each in records], write)
+        if generation is None:
+            return commit()
+        overtaken = partial(self._withdraw_vectors, records, generation)
+        return self.epochs.within(tenant, generation, lambda epoch: commit(Fence(epoch, overtaken)))
+
+    def _withdraw_vectors(self, records: Sequence[Document], generation: str) -> Steps[None]:
+        """A change of model waits only so long for a write, and may have passed these by."""
+        if (yield from self.epochs.is_current(generation)):
+            return
+        rows = yield from self.shelf.rows([{"$match": self._still(records)}])
+        swaps = [
+            Swap(row._replace(revision=row.revision + 1, passages=0, vectors=b""), row.revision)
+            for row in rows
+        ]
+        yield from replace(self, generation=None).swap_each(swaps)
+        yield from self.epochs.renew({"_id": self.shelf.tenant})
+
+    def _still(self, records: Sequence[Document]) -> Document:
+        """A query for those that are stored at these revisions."""
+        revisions = {"revision": {"$in": [record["revision"] for record in records]}}
+        return self.shelf.among([record["id"] for record in records]) | revisions
 
     def _write_passages(
-        self, records: Sequence[Document], session: Session, first: int
+        self, numbered: Sequence[tuple[int, Document]], session: Session
     ) -> Steps[None]:
-        old = self._deletion([record["id"] for record in records])
+        old = self._deletion([record["id"] for _, record in numbered])
         new = (
             ReplaceOne(
                 {"_id": each["_id"], "tenant": each["tenant"]},
@@ -119,7 +163,7 @@ class Writer:
                 upsert=True,
                 hint=PRIMARY_INDEX,
             )
-            for sequence, record in enumerate(records, first)
+            for sequence, record in numbered
             for each in passage_documents(record, sequence)
         )
         yield from self._write(PASSAGES, [old, *new], session)

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from executors.steps import Steps, call
-from executors.stores.base import Rows, State, StateEdit, View
+from executors.stores.base import ModelChangedError, Rows, State, StateEdit, Swap, View
 from executors.stores.index.pool import IndexPool, IndexView
 from executors.stores.index.tenant import TenantIndex, Version
 from executors.stores.rows import Row
@@ -70,20 +70,39 @@ class SqliteStore:
         return dict(json.loads(stored[0])) if stored else None
 
     @_step
-    def put(self, tenant: str, rows: Rows) -> None:
+    def replace_model(self, old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
+        query = "UPDATE settings SET value = ? WHERE name = 'model' AND value = ?"
         with self._file.transaction(write=True) as db:
+            return db.execute(query, (json.dumps(new), json.dumps(old))).rowcount == 1
+
+    @_step
+    def renew_epochs(self) -> None:
+        with self._file.transaction(write=True) as db:
+            db.execute("UPDATE tenants SET epoch = ?", [secrets.token_hex(8)])
+
+    @_step
+    def put(self, tenant: str, rows: Rows, generation: str | None = None) -> None:
+        with self._file.transaction(write=True) as db:
+            _check_generation(db, generation)
             db.executemany(_UPSERT, ((tenant, *row) for row in rows))
             _log_write(db, tenant, [row.id for row in rows])
 
     @_step
-    def swap(self, tenant: str, row: Row, expected: int) -> bool:
+    def swap_each(
+        self, tenant: str, swaps: Sequence[Swap], generation: str | None = None
+    ) -> list[str]:
+        query = "SELECT 1 FROM records WHERE tenant = ? AND id = ? AND revision = ?"
         with self._file.transaction(write=True) as db:
-            query = "SELECT revision FROM records WHERE tenant = ? AND id = ?"
-            if db.execute(query, (tenant, row.id)).fetchone() != (expected,):
-                return False
-            db.execute(_UPSERT, (tenant, *row))
-            _log_write(db, tenant, [row.id])
-        return True
+            _check_generation(db, generation)
+            won = {
+                row.id: row
+                for row, expected in swaps
+                if db.execute(query, (tenant, row.id, expected)).fetchone()
+            }
+            if won:
+                db.executemany(_UPSERT, ((tenant, *row) for row in won.values()))
+                _log_write(db, tenant, list(won))
+        return [row.id for row, _ in swaps if row.id not in won]
 
     @_step
     def select(
@@ -166,6 +185,14 @@ class SqliteStore:
                     state = (tenant, namespace, name, revision, json.dumps(value))
                     db.execute("INSERT INTO state VALUES (?, ?, ?, ?, ?)", state)
         return True
+
+
+def _check_generation(db: sqlite3.Connection, generation: str | None) -> None:
+    if generation is not None:
+        query = "SELECT json_extract(value, '$.generation') FROM settings WHERE name = 'model'"
+        (stored,) = db.execute(query).fetchone() or (None,)
+        if (stored or "") != generation:
+            raise ModelChangedError
 
 
 def _version(db: sqlite3.Connection, tenant: str) -> Version:

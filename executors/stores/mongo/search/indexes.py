@@ -1,7 +1,8 @@
 """The store's search indexes: their definitions, and whether they can be queried."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from pymongo.operations import SearchIndexModel
@@ -21,6 +22,7 @@ _LISTING_MS = 5000
 # How servers of different ages say that they have no search nodes, or none for this user.
 _NO_SEARCH_NODES = {13, 59, 115, 31082, 40324, 6047401}
 _ALREADY_EXISTS = 68
+_NOT_FOUND = 27
 
 
 class Index(NamedTuple):
@@ -55,19 +57,25 @@ class SearchIndexes:
         self._recheck: Deadline | None = None
 
     def create(self, dimensions: int | None) -> Steps[None]:
-        """Create what is missing and wait for it a while. Searches manage without, meanwhile."""
+        """Create what is missing or of another size, and wait for it a while.
+
+        Searches manage without, meanwhile.
+        """
         wanted = [WORDS, VECTORS, LATER_VECTORS] if dimensions else [WORDS]
         if (existing := (yield from self._list())) is None:
             return
+        patience = Deadline(BUILD_WAIT_SECONDS)
+        dropped = []
+        for index in existing.keys() & wanted[1:]:
+            if _dimensions(existing[index]) != dimensions and (yield from self._drop(index)):
+                dropped.append(index)
+        if (yield from self._await(dropped, partial(_lingering, dimensions), patience)):
+            existing = {index: each for index, each in existing.items() if index not in dropped}
         created = []
         for index in wanted:
             if index not in existing and (yield from self._create(index, dimensions)):
                 created.append(index)
-        patience = Deadline(BUILD_WAIT_SECONDS)
-        while created and (existing := (yield from self._list())) is not None:
-            if patience.remaining == 0 or not any(_building(existing.get(i)) for i in created):
-                break
-            yield from self.driver.sleep(_POLL_SECONDS)
+        yield from self._await(created, _building, patience)
 
     def ready(self, wanted: Sequence[Index] = (WORDS,)) -> Steps[bool]:
         due = self._recheck is None or self._recheck.remaining == 0
@@ -100,23 +108,53 @@ class SearchIndexes:
             self.failed(error)
             return None
         for index in existing.keys() & {VECTORS, LATER_VECTORS}:
-            fields = existing[index]["latestDefinition"]["fields"]
-            self.dimensions[index] = max(field.get("numDimensions", 0) for field in fields)
+            self.dimensions[index] = _dimensions(existing[index])
         self._queryable = {index for index, each in existing.items() if each.get("queryable")}
         return existing if self._possible else None
 
+    def _await(
+        self, indexes: Sequence[Index], busy: Callable[[Document | None], bool], patience: Deadline
+    ) -> Steps[bool]:
+        """Whether they all stopped being `busy` in time."""
+        while indexes and (existing := (yield from self._list())) is not None:
+            if not any(busy(existing.get(index)) for index in indexes):
+                return True
+            if patience.remaining == 0:
+                break
+            yield from self.driver.sleep(_POLL_SECONDS)
+        return False
+
     def _create(self, index: Index, dimensions: int | None) -> Steps[bool]:
         model = _words_model() if index == WORDS else _vector_model(index, dimensions)
-        try:
-            create = self.driver.collection(index.collection).create_search_index
-            yield from self.driver.call(create, model)
-        except MongoError as error:
-            if not error.refused:
-                raise
-            if error.code != _ALREADY_EXISTS:
-                logger.warning("cannot create the search index %s: %s", index.name, error)
-                return False
-        return True
+        create = self.driver.collection(index.collection).create_search_index
+        return _managed(self.driver.call(create, model), "create", index, _ALREADY_EXISTS)
+
+    def _drop(self, index: Index) -> Steps[bool]:
+        drop = self.driver.collection(index.collection).drop_search_index
+        return _managed(self.driver.call(drop, index.name), "drop", index, _NOT_FOUND)
+
+
+def _managed(command: Steps[object], verb: str, index: Index, already_done: int) -> Steps[bool]:
+    try:
+        yield from command
+    except MongoError as error:
+        if not error.refused:
+            raise
+        if error.code != already_done:
+            logger.warning("cannot %s the search index %s: %s", verb, index.name, error)
+            return False
+    return True
+
+
+def _dimensions(listed: Document) -> int:
+    return int(max(field.get("numDimensions", 0) for field in listed["latestDefinition"]["fields"]))
+
+
+def _lingering(dimensions: int | None, listed: Document | None) -> bool:
+    """Whether an index of another size still holds its name."""
+    if listed is None or listed.get("status") == "DOES_NOT_EXIST":
+        return False
+    return _dimensions(listed) != dimensions
 
 
 def _building(listed: Document | None) -> bool:
