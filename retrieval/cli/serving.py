@@ -1,5 +1,48 @@
 """The command that serves a memory to an MCP client."""
 
+import asyncio
+import logging
+from typing import Annotated
 
-def mcp() -> None:
-    raise NotImplementedError
+import typer
+
+from executors.errors import StoreError
+from planner.request import DEFAULT_TENANT
+from retrieval.cli.options import (
+    DEFAULT_STORE,
+    EmbedderOption,
+    StoreOption,
+    TenantOption,
+    ZoneOption,
+    embedder_from,
+)
+from retrieval.cli.stores import store_exists
+from retrieval.embedding import DEFAULT_MODEL
+from retrieval.memory import AsyncMemory
+
+
+def mcp(
+    store: StoreOption = DEFAULT_STORE,
+    tenant: TenantOption = DEFAULT_TENANT,
+    embedder: EmbedderOption = DEFAULT_MODEL,
+    tz: ZoneOption = "UTC",
+    create: Annotated[
+        bool, typer.Option("--create", help="Create the store's file if there is none.")
+    ] = False,
+) -> None:
+    """Serve one tenant's memory to an MCP client, over standard input and output.
+
+    Example: recallplan mcp --store ~/agent.db --tenant ana --create
+    """
+    from retrieval.integrations.mcp import serve
+
+    if not (create or store_exists(store)):
+        raise StoreError(f"there is no store at {store}: check --store, or add --create")
+
+    async def run() -> None:
+        model = embedder_from(embedder)
+        async with AsyncMemory(store, tenant=tenant, embedder=model, tz=tz) as memory:
+            await serve(memory)
+
+    logging.basicConfig(format="%(name)s: %(message)s")  # to standard error, which clients keep
+    asyncio.run(run())

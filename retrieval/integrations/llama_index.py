@@ -69,7 +69,7 @@ def _node(hit: Hit, response: Response) -> NodeWithScore:
     node = _RecordNode(
         id_=hit.id,
         text=hit.text,
-        metadata=metadata,
+        extra_info=metadata,  # the name under which the constructor declares `metadata`
         excluded_llm_metadata_keys=all_but(_FOR_THE_LLM),
         excluded_embed_metadata_keys=all_but(_FOR_THE_EMBEDDER),
     )

@@ -1,0 +1,80 @@
+"""Serves a memory's tools to an MCP client, over standard input and output."""
+
+# ruff: noqa: E402
+from retrieval.extras import require
+
+require("mcp.server.mcpserver", "mcp")  # the SDK has it from version 2 on
+
+import asyncio
+from importlib.metadata import version
+
+from mcp import types
+from mcp.server import Server
+from mcp.server.stdio import stdio_server
+
+from executors.log import logger
+from executors.steps import arun
+from planner.checks import refusal
+from planner.errors import RecallplanError
+from retrieval.integrations.tools import Tools
+from retrieval.integrations.tools.definitions import TOOLS, Tool
+from retrieval.memory import AsyncMemory, operations_of
+
+__all__ = ["serve"]
+
+_INSTRUCTIONS = (
+    "Long-term memory. Call context before a task that may depend on the past, search to look "
+    "something up, and remember for what is worth keeping. Cite records by their ids."
+)
+
+
+async def serve(memory: AsyncMemory) -> None:
+    """Answer one client until it closes standard input. It reaches `memory`'s tenant only."""
+    if not isinstance(memory, AsyncMemory):
+        raise refusal("memory", "an AsyncMemory", memory)
+    server = _server(memory)
+    async with stdio_server() as (reader, writer):
+        loading = asyncio.create_task(_load_model(memory))
+        try:
+            await server.run(reader, writer, server.create_initialization_options())
+        finally:
+            loading.cancel()
+
+
+def _server(memory: AsyncMemory) -> Server:
+    tools = Tools(memory)
+
+    async def list_tools(context: object, request: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[_listed(tool) for tool in TOOLS])
+
+    async def call_tool(
+        context: object, request: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        result = await tools.call(request.name, request.arguments)
+        content = types.TextContent(type="text", text=result.text)
+        return types.CallToolResult(content=[content], is_error=result.is_error)
+
+    return Server(
+        "recallplan",
+        version=version("recallplan"),
+        instructions=_INSTRUCTIONS,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+
+
+def _listed(tool: Tool) -> types.Tool:
+    annotations = types.ToolAnnotations(
+        read_only_hint=tool.read_only, destructive_hint=tool.destructive, open_world_hint=False
+    )
+    return types.Tool(**tool.described("input_schema"), annotations=annotations)
+
+
+async def _load_model(memory: AsyncMemory) -> None:
+    """Beside the handshake, so that neither it nor the first call has to wait for a download."""
+    vectoriser = operations_of(memory).backend.vectoriser
+    try:
+        if vectoriser.model:
+            await arun(vectoriser.for_queries(["ready"]))
+    except RecallplanError as error:  # each call that needs it tries again, and tells the client
+        logger.warning("%s", error)

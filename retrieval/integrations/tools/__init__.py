@@ -1,0 +1,78 @@
+"""A memory as four tools for a model: remember, search, context and forget."""
+
+import reprlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, overload
+
+from executors.log import logger
+from executors.steps import Steps
+from planner.checks import refusal
+from planner.errors import InputError, RecallplanError
+from retrieval.integrations.tools.definitions import TOOLS, Tool
+from retrieval.integrations.tools.parameters import read_arguments
+from retrieval.integrations.tools.results import as_json, clipped
+from retrieval.memory import AsyncMemory, Memory, operations_of
+from retrieval.parts import Awaited, Blocking, Driver, Part, operation
+
+__all__ = ["ToolResult", "Tools", "tool_schemas"]
+
+_ERROR_LENGTH = 2000
+
+
+def tool_schemas(style: Literal["plain", "openai", "anthropic"] = "plain") -> list[dict[str, Any]]:
+    """The tools as JSON values. "plain" gives each a `name`, `description` and `parameters`."""
+    styles: dict[str, Callable[[Tool], dict[str, Any]]] = {
+        "plain": lambda tool: tool.described("parameters"),
+        "openai": lambda tool: {"type": "function", "function": tool.described("parameters")},
+        "anthropic": lambda tool: tool.described("input_schema"),
+    }
+    if style not in styles:
+        raise refusal("style", f"one of {', '.join(styles)}", style)
+    return [styles[style](tool) for tool in TOOLS]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolResult:
+    """`text` goes back to the model. It tells of an error too, for APIs that have no flag."""
+
+    text: str
+    is_error: bool
+
+
+class Tools(Part[Driver]):
+    """Runs a model's tool calls on one tenant. On an `AsyncMemory`, `call` is awaited."""
+
+    @overload
+    def __init__(self: "Tools[Blocking]", memory: Memory) -> None: ...
+
+    @overload
+    def __init__(self: "Tools[Awaited]", memory: AsyncMemory) -> None: ...
+
+    def __init__(self, memory: Memory | AsyncMemory) -> None:
+        if not isinstance(memory, Memory | AsyncMemory):
+            raise refusal("memory", "a Memory or an AsyncMemory", memory)
+        super().__init__(operations_of(memory))
+
+    @operation
+    def call(self, name: str, arguments: Mapping[str, Any] | str | None) -> Steps[ToolResult]:
+        """`arguments` is a mapping or its JSON text. Errors are returned for the model to read."""
+        try:
+            tool = _named(name)
+            text = yield from tool.run(
+                self._operations, **read_arguments(tool.parameters, arguments)
+            )
+        except RecallplanError as error:
+            if not isinstance(error, InputError):  # the model cannot mend this one
+                logger.warning("the %s tool failed: %s", name, error)
+            message = clipped(str(error), _ERROR_LENGTH)
+            return ToolResult(text=as_json({"error": message}), is_error=True)
+        return ToolResult(text=text, is_error=False)
+
+
+def _named(name: str) -> Tool:
+    for tool in TOOLS:
+        if tool.name == name:
+            return tool
+    names = ", ".join(tool.name for tool in TOOLS)
+    raise InputError(f"unknown tool {reprlib.repr(name)}: use {names}")

@@ -1,0 +1,89 @@
+"""What the tools `remember` and `forget` do, and what they keep a model from doing."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from executors.records import Record
+from executors.steps import Steps
+from planner.errors import InputError
+from planner.filters import Filter, Where, having
+from retrieval.integrations.tools.results import as_json, clipped
+from retrieval.members import existing
+from retrieval.operations import NotFoundError, Operations
+from retrieval.reserved import EPISODE, EXPERIENCE, OPTION, PRINCIPLE, VALUE
+
+MOST_FORGOTTEN = 100
+_PREVIEWED = 5
+_PREVIEW_LENGTH = 80
+_RESERVED_KINDS = {each.kind for each in (EPISODE, EXPERIENCE, OPTION, PRINCIPLE, VALUE)}
+_READ_ONLY = "principles can be read here, but not changed or deleted"
+
+
+def remember(operations: Operations, text: str, **details: Any) -> Steps[str]:
+    """The id is never the model's to choose, so it can neither replace a record nor forge one."""
+    if (kind := details.get("kind", "").strip().casefold()) in _RESERVED_KINDS:
+        raise InputError(f"the kind {kind!r} cannot be written here: use another, such as 'fact'")
+    key = details.get("key")
+    if key and (yield from _count_principles(operations, having("key", "$eq", key))):
+        raise InputError(f"the key {key!r} belongs to a principle, and {_READ_ONLY}")
+    return as_json({"id": (yield from operations.add(text, **details))})
+
+
+def forget(
+    operations: Operations,
+    ids: Sequence[str] = (),
+    where: Where | None = None,
+    count: int | None = None,
+) -> Steps[str]:
+    if bool(ids) == bool(where):
+        raise InputError("forget needs either ids or where, and not both")
+    if ids:
+        doomed, spared = (yield from _named(operations, ids)), 0
+    else:
+        doomed, spared = yield from _matching(operations, where)
+    if count != len(doomed) and (where or count):
+        raise InputError(_question(doomed, (yield from operations.count())))
+    # By id, so that a record written since they were counted is not lost with them.
+    deleted = yield from operations.delete(where={"id": {"$in": [each.id for each in doomed]}})
+    note = {"principles_kept": spared, "note": _READ_ONLY} if spared else {}
+    return as_json({"deleted": deleted, **note})
+
+
+def _named(operations: Operations, ids: Sequence[str]) -> Steps[list[Record]]:
+    yield from operations.backend.ready()
+    found = yield from existing(operations.backend, operations.tenant, ids)
+    for id in ids:
+        if id.startswith(PRINCIPLE.prefix):
+            raise InputError(f"nothing was deleted: {id!r} is a principle, and {_READ_ONLY}")
+        if id not in found:
+            raise NotFoundError(f"nothing was deleted: there is no record with id {id!r}")
+    return list(found.values())
+
+
+def _matching(operations: Operations, where: Where | None) -> Steps[tuple[list[Record], int]]:
+    """The matches that may go, and how many are principles."""
+    spared = yield from _count_principles(operations, Filter.parse(where, operations.backend.tz))
+    records = yield from operations.records(where=where, limit=spared + MOST_FORGOTTEN + 1)
+    doomed = [each for each in records if not each.id.startswith(PRINCIPLE.prefix)]
+    if not doomed:
+        cause = f"only principles match, and {_READ_ONLY}" if spared else "no record matches"
+        raise InputError(f"nothing was deleted: {cause}")
+    if len(doomed) > MOST_FORGOTTEN:
+        raise InputError(
+            f"nothing was deleted: more than {MOST_FORGOTTEN} records match. Narrow the filter, "
+            "or leave so large a deletion to the memory's owner"
+        )
+    return doomed, spared
+
+
+def _count_principles(operations: Operations, where: Filter) -> Steps[int]:
+    store = yield from operations.backend.ready()
+    return (yield from store.count(operations.tenant, PRINCIPLE.filter & where))
+
+
+def _question(doomed: Sequence[Record], total: int) -> str:
+    preview = ", ".join(repr(clipped(each.text, _PREVIEW_LENGTH)) for each in doomed[:_PREVIEWED])
+    return (
+        f"nothing was deleted yet. This would delete {len(doomed)} of the memory's {total} "
+        f"records, among them {preview}. If that is meant, call again with count={len(doomed)}"
+    )
