@@ -15,6 +15,7 @@ from functools import partial
 from typing import Any, ParamSpec, TypeAlias, TypeVar, cast
 
 from executors.errors import DeadlineError
+from executors.workers import in_worker
 from planner.errors import InputError
 
 P = ParamSpec("P")
@@ -130,7 +131,7 @@ def _call(effect: Call) -> object:
 
 
 async def _acall(effect: Call) -> object:
-    result = await asyncio.to_thread(effect.function) if effect.blocks else effect.function()
+    result = await in_worker(effect.function) if effect.blocks else effect.function()
     if inspect.isasyncgen(result):
         return [item async for item in result]
     return await result if inspect.isawaitable(result) else result

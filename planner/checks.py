@@ -2,6 +2,7 @@
 
 import math
 import reprlib
+import sys
 from numbers import Integral, Real
 
 from planner.errors import InputError
@@ -9,9 +10,21 @@ from planner.errors import InputError
 # Names end up in database index keys.
 MAX_NAME_LENGTH = 1000
 
+_LONGEST_WAIT = 1e9  # seconds, or 30 years; a thread cannot be told to wait for much longer
+_BRIEF = reprlib.Repr()
+_BRIEF.maxlevel, _BRIEF.maxstring, _BRIEF.maxother = 3, 80, 80
+
 
 def refusal(name: str, expected: str, value: object) -> InputError:
-    return InputError(f"{name} must be {expected}, got {reprlib.repr(value)}")
+    return InputError(f"{name} must be {expected}, got {brief(value)}")
+
+
+def brief(value: object) -> str:
+    """A repr that is short whatever the value."""
+    try:
+        return _BRIEF.repr(value)
+    except ValueError:  # Python will not print an integer of thousands of digits
+        return "an enormous number"
 
 
 def check_text(name: str, value: object, longest: int | None = None) -> str:
@@ -44,22 +57,30 @@ def check_count(name: str, value: object, most: int | None = None) -> int:
         raise refusal(name, "a whole number, 1 or more", value)
     if most is not None and int(value) > most:
         raise refusal(name, f"at most {most:,}", value)
-    return int(value)
+    return min(int(value), sys.maxsize)  # nothing counts higher, and databases take no more
 
 
 def check_share(name: str, value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
+    if not 0 <= (share := _as_float(value)) <= 1:
         raise refusal(name, "a number from 0 to 1", value)
-    return float(value)
+    return share
 
 
 def check_seconds(name: str, value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
+    if not 0 < (seconds := _as_float(value)) < math.inf:
         raise refusal(name, "a positive number of seconds", value)
-    return float(value)
+    return min(seconds, _LONGEST_WAIT)
 
 
 def check_flag(name: str, value: object) -> bool:
     if not isinstance(value, bool):
         raise refusal(name, "True or False", value)
     return value
+
+
+def _as_float(value: object) -> float:
+    """NaN, which lies in no range, for anything but a number that a float can hold."""
+    try:
+        return float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+    except OverflowError:
+        return math.nan

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
 from typing import Any
 
-from planner.checks import check_flag, check_unicode, refusal
+from planner.checks import brief, check_flag, check_unicode, refusal
 from planner.errors import InputError
 from planner.times import read_time
 from planner.window import Window
@@ -17,6 +17,11 @@ Where = Mapping[str, Any]
 
 FIELDS = ("id", "text", "time", "actor", "thread", "title", "kind", "key", "source")
 MAX_DEPTH = 16
+# A filter within these three still fits in one MongoDB command.
+MAX_CONDITIONS = 10_000
+MAX_VALUES = 200_000
+MAX_BYTES = 8_000_000
+_MOST_BITS = 14_284  # of an integer: Python prints, and so stores as JSON, up to 4,300 digits
 
 _ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
     "$gt": operator.gt,
@@ -95,7 +100,7 @@ class Filter:
         """Read a MongoDB-style query. Times without a zone are read in `tz`."""
         if isinstance(where, Filter):
             return where
-        return cls() if where is None else cls(tuple(_clauses(where, tz, MAX_DEPTH)))
+        return cls() if where is None else cls(tuple(_clauses(where, tz, MAX_DEPTH, _Size())))
 
     def matches(self, record: object) -> bool:
         """Whether `record`, a mapping or an object with a record's attributes, passes.
@@ -175,22 +180,50 @@ def _type_of(value: object) -> type:
     return str if isinstance(value, str) else datetime if isinstance(value, datetime) else object
 
 
-def _clauses(where: object, tz: tzinfo, depth: int) -> Iterator[Condition | AnyOf]:
+@dataclass(slots=True)
+class _Size:
+    """Counted while a filter is read, so that a vast one is refused before it has all been."""
+
+    conditions: int = 0
+    values: int = 0
+    text: int = 0
+
+    def add(self, path: str, operands: Sequence[object]) -> None:
+        self.conditions += 1
+        self.values += len(operands)
+        _at_most(self.conditions, MAX_CONDITIONS, "conditions")
+        _at_most(self.values, MAX_VALUES, "values")
+        for each in (path, *operands):
+            if isinstance(each, str):
+                self.text += len(each.encode(errors="replace"))
+                _at_most(self.text, MAX_BYTES, "bytes of text")
+
+
+def _at_most(count: int, limit: int, things: str) -> None:
+    if count > limit:
+        raise InputError(f"a filter may have at most {limit:,} {things}")
+
+
+def _clauses(where: object, tz: tzinfo, depth: int, size: _Size) -> Iterator[Condition | AnyOf]:
     if not isinstance(where, Mapping):
         raise refusal("a filter", "a mapping like {'actor': 'Bo'}", where)
     if depth == 0:
         raise InputError(f"a filter may nest at most {MAX_DEPTH} levels")
     for name, test in where.items():
         if name in ("$and", "$or"):
-            if not isinstance(test, list | tuple) or not test or not all(test):
+            if not isinstance(test, list | tuple) or not test or any(map(_is_empty, test)):
                 raise refusal(name, "a list of filters, none of them empty", test)
-            parts = tuple(Filter(tuple(_clauses(part, tz, depth - 1))) for part in test)
+            parts = tuple(Filter(tuple(_clauses(part, tz, depth - 1, size))) for part in test)
             if name == "$or":
                 yield AnyOf(parts)
             else:
                 yield from (clause for part in parts for clause in part.clauses)
         else:
-            yield from _conditions(_path(name), test, tz)
+            yield from _conditions(_path(name), test, tz, size)
+
+
+def _is_empty(part: object) -> bool:
+    return isinstance(part, Mapping) and not part
 
 
 def _path(name: object) -> str:
@@ -199,15 +232,19 @@ def _path(name: object) -> str:
         if name in FIELDS or (root == "metadata" and keys and all(keys)):
             return check_unicode("a filter's field", name)
     raise InputError(
-        f"cannot filter on {name!r}: use $and, $or, metadata.NAME or one of {', '.join(FIELDS)}"
+        f"cannot filter on {brief(name)}: use $and, $or, metadata.NAME or one of "
+        + ", ".join(FIELDS)
     )
 
 
-def _conditions(path: str, test: object, tz: tzinfo) -> Iterator[Condition]:
+def _conditions(path: str, test: object, tz: tzinfo, size: _Size) -> Iterator[Condition]:
     tests = test if isinstance(test, Mapping) and test else {"$eq": test}
     for name, operand in tests.items():
         if name not in _OPERATORS:
-            raise InputError(f"unknown operator {name!r} on {path}: use {' '.join(_OPERATORS)}")
+            raise InputError(
+                f"unknown operator {brief(name)} on {path}: use {' '.join(_OPERATORS)}"
+            )
+        size.add(path, operand if isinstance(operand, list | tuple) else (operand,))
         if name == "$exists":
             yield Condition(path, name, (check_flag(f"{path} $exists", operand),))
         elif name in ("$in", "$nin"):
@@ -229,6 +266,8 @@ def _operand(path: str, value: object, tz: tzinfo) -> Scalar:
         return check_unicode(f"the value for {path}", value)
     if path in FIELDS:
         raise refusal(f"the value for {path}", "text", value)
-    if isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
+    if isinstance(value, int) and value.bit_length() <= _MOST_BITS:
+        return value
+    if isinstance(value, float) and math.isfinite(value):
         return value
     raise refusal(f"the value for {path}", "text, a finite number, a bool or None", value)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import Stemmer
@@ -22,6 +23,8 @@ _JOINT_BESIDE_LETTER = re.compile(r"(?<!\d)[-./@:_]+|[-./@:_]+(?!\d)")
 _IDENTIFIER_MARK = re.compile(r"[\d_.@]")
 _CLITIC = re.compile(r"'(?:s|m|d|re|ve|ll)$")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
+# Normalising sorts each run of combining marks, in quadratic time. No writing has such a long run.
+_LONG_RUN_OF_MARKS = re.compile(r"(?:[^\w\s\0-\u02ff]|[\uff9e\uff9f]){256}")
 _PLAIN_LETTERS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "’": "'"}
 )
@@ -45,6 +48,11 @@ def fold(text: str) -> str:
     """Remove the differences of case, accent and width that a reader would look past."""
     if text.isascii():
         return text.lower()
+    ends = [run.end() for run in _LONG_RUN_OF_MARKS.finditer(text)]
+    return "".join(_folded(text[start:end]) for start, end in pairwise([0, *ends, len(text)]))
+
+
+def _folded(text: str) -> str:
     plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
     return unicodedata.normalize("NFC", plain).translate(_PLAIN_LETTERS)
 

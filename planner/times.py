@@ -3,6 +3,7 @@
 from datetime import UTC, date, datetime, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from planner.checks import brief, refusal
 from planner.errors import InputError
 
 TimeLike = datetime | date | str
@@ -15,7 +16,9 @@ def read_zone(zone: ZoneLike) -> tzinfo:
     try:
         return UTC if zone == "UTC" else ZoneInfo(zone)
     except (ZoneInfoNotFoundError, ValueError, TypeError, OSError):
-        raise InputError(f"unknown time zone {zone!r}: use a name like 'Europe/Paris'") from None
+        raise InputError(
+            f"unknown time zone {brief(zone)}: use a name like 'Europe/Paris'"
+        ) from None
 
 
 def read_time(value: object, zone: tzinfo, name: str = "time") -> datetime:
@@ -29,7 +32,5 @@ def read_time(value: object, zone: tzinfo, name: str = "time") -> datetime:
             raise ValueError
         moment = (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
     except (ValueError, OverflowError):
-        raise InputError(
-            f"{name} must be a datetime or ISO 8601 text like '2026-03-09T10:00Z', got {value!r}"
-        ) from None
+        raise refusal(name, "a datetime or ISO 8601 text like '2026-03-09T10:00Z'", value) from None
     return moment.replace(microsecond=moment.microsecond // 1000 * 1000)

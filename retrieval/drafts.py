@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from executors.found import Vectors
 from executors.records import Record
-from planner.checks import check_name, check_text, check_unicode, refusal
+from planner.checks import check_name, check_text, refusal
 from planner.errors import InputError
 from planner.request import UnknownOptionError
 from planner.times import TimeLike, read_time
@@ -93,28 +93,31 @@ def new_id() -> str:
 def _metadata(value: object) -> dict[str, Any]:
     if not isinstance(value, Mapping):
         raise refusal("metadata", "a mapping", value)
-    plain: dict[str, Any] = _json_value(value, MAX_METADATA_DEPTH)
+    least_length = 0  # so that something vast is refused long before it has all been read
+
+    def plain(item: object, depth: int) -> Any:
+        nonlocal least_length
+        least_length += 1 + (len(item) if isinstance(item, str) else 0)
+        if least_length > MAX_METADATA_LENGTH:
+            raise InputError(f"metadata is over the limit of {MAX_METADATA_LENGTH:,} characters")
+        if depth < 0:
+            raise InputError(f"metadata may nest at most {MAX_METADATA_DEPTH} levels")
+        if isinstance(item, Mapping):
+            return {plain(_key(key), depth): plain(each, depth - 1) for key, each in item.items()}
+        if isinstance(item, list | tuple):
+            return [plain(each, depth - 1) for each in item]
+        return item
+
+    copied: dict[str, Any] = plain(value, MAX_METADATA_DEPTH)
     try:
-        length = len(
-            check_unicode("metadata", json.dumps(plain, allow_nan=False, ensure_ascii=False))
-        )
+        encoded = json.dumps(copied, allow_nan=False, ensure_ascii=False)
     except (TypeError, ValueError) as error:
         raise InputError(f"metadata must be JSON: {error}") from None
-    if length > MAX_METADATA_LENGTH:
-        raise InputError(
-            f"metadata has {length:,} characters; the limit is {MAX_METADATA_LENGTH:,}"
-        )
-    return plain
+    check_text("metadata", encoded, MAX_METADATA_LENGTH)
+    return copied
 
 
-def _json_value(value: object, depth: int) -> Any:
-    if depth < 0:
-        raise InputError(f"metadata may nest at most {MAX_METADATA_DEPTH} levels")
-    if isinstance(value, Mapping):
-        for key in value:
-            if not isinstance(key, str):  # JSON would silently turn it into one
-                raise refusal("each key in metadata", "text", key)
-        return {key: _json_value(item, depth - 1) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_json_value(item, depth - 1) for item in value]
-    return value
+def _key(key: object) -> str:
+    if not isinstance(key, str):  # JSON would silently turn it into one
+        raise refusal("each key in metadata", "text", key)
+    return key

@@ -1,40 +1,34 @@
-"""The SQLite file: its format, how it is opened, and transactions on it."""
+"""Transactions on a SQLite file that threads and processes share."""
 
+import json
+import os
 import sqlite3
 import threading
-import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from weakref import WeakSet
 
 from executors.errors import StoreError
-
-FORMAT_VERSION = 1
-IN_MEMORY = ":memory:"
-
-_APPLICATION_ID = 0x52504C4E  # "RPLN"
-_BUSY_SECONDS = 60.0
-_SCHEMA = (
-    "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
-    "CREATE TABLE tenants (tenant TEXT PRIMARY KEY, epoch TEXT NOT NULL, version INTEGER NOT NULL)",
-    """CREATE TABLE changes (
-        tenant TEXT NOT NULL, version INTEGER NOT NULL, ids TEXT NOT NULL,
-        PRIMARY KEY (tenant, version))""",
-    """CREATE TABLE records (
-        tenant TEXT NOT NULL, id TEXT NOT NULL, position INTEGER NOT NULL,
-        revision INTEGER NOT NULL, time INTEGER NOT NULL, text TEXT NOT NULL, actor TEXT,
-        thread TEXT, title TEXT, kind TEXT NOT NULL, key TEXT, source TEXT, metadata TEXT NOT NULL,
-        analyser INTEGER NOT NULL, terms TEXT NOT NULL, traits INTEGER NOT NULL, title_key TEXT,
-        passages INTEGER NOT NULL, vectors BLOB NOT NULL,
-        PRIMARY KEY (tenant, id))""",
-    "CREATE INDEX records_by_key ON records (tenant, key, id) WHERE key IS NOT NULL",
-    """CREATE TABLE state (
-        tenant TEXT NOT NULL, namespace TEXT NOT NULL, name TEXT NOT NULL,
-        revision INTEGER NOT NULL, value TEXT NOT NULL,
-        PRIMARY KEY (tenant, namespace, name))""",
-    f"PRAGMA application_id = {_APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
+from executors.stores.sqlite.connecting import (
+    BUSY_SECONDS,
+    FORMAT_VERSION,
+    IN_MEMORY,
+    connect,
+    error_code,
+    foreign,
+    is_frozen,
+    patiently,
 )
+from executors.workers import finish_even_if_cancelled, stop_if_cancelled
+
+__all__ = ["FORMAT_VERSION", "DamageError", "SqliteFile"]
+
+_READER_SECONDS = 0.25  # how long a deletion waits for other processes to let go of the log
+
+
+class DamageError(Exception):
+    """Raised in a transaction that reads what we never write. It comes out as a StoreError."""
 
 
 class SqliteFile:
@@ -42,106 +36,132 @@ class SqliteFile:
 
     def __init__(self, path: str) -> None:
         self.path = path
+        # Absolute, because we may connect again after the process has changed its folder.
+        self._place = Path(path) if path == IN_MEMORY else Path(path).absolute()
+        self._is_open = False
         self._connection: sqlite3.Connection | None = None
+        self._log_has_erased_text = False
         self._lock = threading.RLock()
+        if path != IN_MEMORY:
+            with _forking:
+                _files.add(self)
 
     def open(self) -> None:
-        with self._lock, self._translating_errors():
-            if self._connection is not None:
-                return
-            self._check_before_connecting()
-            connection = sqlite3.connect(
-                self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
-            )
-            try:
-                self._prepare(connection)
-            except BaseException:
-                connection.close()
-                raise
-            self._connection = connection
+        with self._translating_errors(), self._lock, self._connected():
+            self._is_open = True
 
     def close(self) -> None:
-        with self._lock, self._translating_errors():
-            if self._connection is not None:
-                self._connection.close()
-                self._connection = None
+        with self._translating_errors(), self._lock:
+            self._is_open = False
+            self._disconnect()
 
     @contextmanager
-    def transaction(self, *, write: bool = False) -> Iterator[sqlite3.Connection]:
-        """A consistent snapshot; with `write`, changes that are kept all or none."""
-        with self._lock, self._translating_errors():
-            if self._connection is None:
-                raise StoreError(f"the store {self.path} is closed")
-            with self._connection as connection:
-                connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-                yield connection
+    def transaction(
+        self, *, write: bool = False, erase: bool = False
+    ) -> Iterator[sqlite3.Connection]:
+        """A consistent snapshot; with `write`, changes that are kept all or none.
 
-    def _check_before_connecting(self) -> None:
-        """Refuse a file through a read-only connection: closing another could rewrite it."""
-        path = Path(self.path)
-        if self.path == IN_MEMORY:
-            return
-        if path.is_dir():
-            raise StoreError(f"{path} is a folder; the store is one file, such as {path}/memory.db")
-        if not path.parent.is_dir():
-            raise StoreError(f"cannot create {path}: there is no folder {path.parent}")
-        if path.exists() and Path(f"{path}-wal").exists():
-            address = f"{path.absolute().as_uri()}?mode=ro"
-            with closing(sqlite3.connect(address, uri=True, timeout=_BUSY_SECONDS)) as connection:
-                self._is_blank(connection)
-        elif path.exists() and path.stat().st_size == 1:  # SQLite takes one byte for an empty file
-            raise self._foreign()
-
-    def _prepare(self, connection: sqlite3.Connection) -> None:
-        if self._is_blank(connection):
-            connection.execute("PRAGMA page_size = 8192")  # four records, not two, to a page
-            _switch_to_wal(connection)
+        With `erase` as well, what they delete is then removed from the write-ahead log.
+        """
+        with self._translating_errors(), ExitStack() as held:
+            connection = patiently(lambda: self._begin(held, write=write))
+            changes = connection.total_changes
             with connection:
-                connection.execute("BEGIN IMMEDIATE")
-                if self._is_blank(connection):  # another process may have been quicker
-                    for statement in _SCHEMA:
-                        connection.execute(statement)
-        connection.execute("PRAGMA synchronous = FULL")
-        connection.execute("PRAGMA secure_delete = ON")
+                yield connection
+                if write:
+                    finish_even_if_cancelled()
+            if erase and connection.total_changes > changes:
+                self._log_has_erased_text = True
+                self._empty_log(connection, _READER_SECONDS)
+            elif write:
+                self._empty_log(connection)
 
-    def _is_blank(self, connection: sqlite3.Connection) -> bool:
-        """True for a new file, False for a store that we can read; anything else is refused."""
-        application, version, tables = connection.execute(
-            """SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)
-            FROM pragma_application_id, pragma_user_version"""
-        ).fetchone()
-        if (application, version, tables) == (0, 0, 0):
-            return True
-        if application != _APPLICATION_ID:
-            raise self._foreign()
-        if version > FORMAT_VERSION:
-            raise StoreError(
-                f"{self.path} has format {version}, and this release reads up to "
-                f"{FORMAT_VERSION}: upgrade recallplan. The file was not changed"
-            )
-        return False
+    def _begin(self, held: ExitStack, *, write: bool) -> sqlite3.Connection:
+        """If another process is writing, fail at once and leave the connection to our readers."""
+        with ExitStack() as attempt:
+            attempt.enter_context(self._lock)
+            stop_if_cancelled()
+            if not self._is_open:
+                raise StoreError(f"the store {self.path} is closed")
+            connection = attempt.enter_context(self._connected())
+            if write:
+                _execute_within(0, connection, "BEGIN IMMEDIATE")
+            else:
+                connection.execute("BEGIN")
+            held.push(attempt.pop_all())
+        return connection
 
-    def _foreign(self) -> StoreError:
-        return StoreError(f"{self.path} is not a recallplan store. The file was not changed")
+    @contextmanager
+    def _connected(self) -> Iterator[sqlite3.Connection]:
+        frozen = self._connection is None and is_frozen(self._place)
+        self._connection = self._connection or connect(self._place, frozen=frozen)
+        try:
+            yield self._connection
+        finally:
+            if frozen:  # such a connection would never notice a later write
+                self._disconnect()
+
+    def _disconnect(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection:
+            self._empty_log(connection)
+            connection.close()
+
+    def _empty_log(self, connection: sqlite3.Connection, seconds: float = 0) -> None:
+        # The write is safe by now, so a reader or a full disk only puts this off until the next.
+        if self._log_has_erased_text:
+            with suppress(sqlite3.OperationalError):
+                outcome = _execute_within(seconds, connection, "PRAGMA wal_checkpoint(TRUNCATE)")
+                self._log_has_erased_text = bool(outcome[0][0])
 
     @contextmanager
     def _translating_errors(self) -> Iterator[None]:
         try:
             yield
+        except (DamageError, json.JSONDecodeError, UnicodeDecodeError) as error:
+            raise self._damaged(error) from error
         except (sqlite3.Error, OSError) as error:
-            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_NOTADB:
-                raise self._foreign() from error
+            if error_code(error) == sqlite3.SQLITE_NOTADB:
+                raise foreign(self.path) from error
+            if error_code(error) == sqlite3.SQLITE_CORRUPT:
+                raise self._damaged(error) from error
             raise StoreError(f"cannot use the store {self.path}: {error}") from error
 
+    def _damaged(self, cause: Exception) -> StoreError:
+        return StoreError(f"the store {self.path} is damaged: {cause}")
 
-def _switch_to_wal(connection: sqlite3.Connection) -> None:
-    # This one statement fails at once, not after the busy timeout, if another process is in it.
-    give_up = time.monotonic() + _BUSY_SECONDS
-    while True:
-        try:
-            connection.execute("PRAGMA journal_mode = WAL").fetchall()
-            return
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > give_up:
-                raise
-            time.sleep(0.01)
+
+def _execute_within(
+    seconds: float, connection: sqlite3.Connection, statement: str
+) -> list[tuple[int, ...]]:
+    """With a shorter wait for other processes' locks than is usual."""
+    connection.execute(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")
+    try:
+        return connection.execute(statement).fetchall()
+    finally:
+        connection.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000:.0f}")
+
+
+# A forked child inherits a connection but not its locks, so another process could delete the log
+# under it, and with it the child's writes. No connection crosses a fork: both sides connect anew.
+_files: WeakSet[SqliteFile] = WeakSet()
+_forking = threading.Lock()
+_held_over_fork = ExitStack()
+
+
+def _before_fork() -> None:
+    _forking.acquire()
+    for file in list(_files):
+        _held_over_fork.enter_context(file._lock)
+        file._disconnect()
+
+
+def _after_fork() -> None:
+    _held_over_fork.close()
+    _forking.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork
+    )

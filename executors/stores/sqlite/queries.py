@@ -4,15 +4,35 @@ import sqlite3
 from collections.abc import Generator
 from contextlib import closing
 from datetime import datetime
-from functools import partial
+from typing import Any
 
 from executors.stores.rows import Row, to_milliseconds
+from executors.stores.sqlite.file import DamageError
 from planner.filters import FIELDS, Condition, Filter
 
 COLUMNS = ", ".join(Row._fields)
 
 _ORDERINGS = {"$gt": ">", "$gte": ">=", "$lt": "<", "$lte": "<="}
 _MOST_PARAMETERS = 900
+_MOST_TESTS = 100  # each makes the expression deeper, and SQLite limits that
+
+# SQLite checks the structure of its pages, but not what a row holds.
+_TEXTS = ("id", "text", "kind", "metadata", "terms")
+_OPTIONAL_TEXTS = ("actor", "thread", "title", "key", "source", "title_key")
+_INTEGERS = ("position", "revision", "time", "analyser", "traits", "passages")
+_IS_SOUND = " AND ".join(
+    (
+        *(f"typeof({name}) = 'text'" for name in _TEXTS),
+        *(f"({name} IS NULL OR typeof({name}) = 'text')" for name in _OPTIONAL_TEXTS),
+        *(f"typeof({name}) = 'integer'" for name in _INTEGERS),
+        "time BETWEEN -62135596800000 AND 253402300799999",  # the years 1 to 9999
+        "(metadata = '{}' OR (metadata GLOB '{*' AND json_valid(metadata)))",
+        "typeof(vectors) = 'blob'",
+        "passages >= 0 AND (passages = 0) = (length(vectors) = 0)",
+        "(passages = 0 OR length(vectors) % (4 * passages) = 0)",
+    )
+)
+_SELECT = f"SELECT {COLUMNS}, CASE WHEN {_IS_SOUND} THEN 1 END FROM records"
 
 
 def matching_rows(
@@ -21,15 +41,21 @@ def matching_rows(
     """In the order of their ids. Close the iterator: an open cursor holds the log in place."""
     tests: list[str] = ["tenant = ?", "id > ?"]
     parameters: list[object] = [tenant, after or ""]
-    for clause in where.clauses:
+    for clause in where.clauses[:_MOST_TESTS]:
         narrowing = _narrowing(clause) if isinstance(clause, Condition) else None
         if narrowing and len(parameters) + len(narrowing[1]) <= _MOST_PARAMETERS:
             tests.append(narrowing[0])
             parameters += narrowing[1]
-    query = f"SELECT {COLUMNS} FROM records WHERE {' AND '.join(tests)} ORDER BY id"
+    query = f"{_SELECT} WHERE {' AND '.join(tests)} ORDER BY id"
     with closing(db.execute(query, parameters)) as cursor:
-        rows = map(partial(tuple.__new__, Row), cursor)  # Row._make, without leaving C
+        rows = map(_row, cursor)
         yield from (row for row in rows if where.matches(row.record())) if where else rows
+
+
+def _row(selected: tuple[Any, ...]) -> Row:
+    if not selected[-1]:
+        raise DamageError(f"record {selected[0]!r} is unreadable; adding its id again replaces it")
+    return tuple.__new__(Row, selected[:-1])  # quicker than Row._make
 
 
 def _narrowing(condition: Condition) -> tuple[str, list[object]] | None:
