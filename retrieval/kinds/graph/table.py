@@ -55,13 +55,13 @@ class Table:
 
     def weights(self) -> Steps[Mapping[Key, float]]:
         tick = yield from self._tick_row()
-        return (yield from self._kept(_Snapshot, tick, self._read())).weights
+        return (yield from self._kept("graph rows", tick, self._read())).weights
 
     def network(self) -> Steps[Network]:
         def derive() -> Steps[Network]:
             return (yield from call(Network, (yield from self.weights())))
 
-        return (yield from self._kept(Network, (yield from self._tick_row()), derive()))
+        return (yield from self._kept("graph network", (yield from self._tick_row()), derive()))
 
     def apply(self, edits: Sequence[Edit]) -> Steps[int]:
         # Queueing our own threads and tasks is cheaper than letting them undo each other's work.
@@ -69,7 +69,7 @@ class Table:
 
     def _apply(self, edits: Sequence[Edit]) -> Steps[int]:
         old = yield from self._tick_row()
-        snapshot = yield from self._kept(_Snapshot, old, self._read())
+        snapshot = yield from self._kept("graph rows", old, self._read())
         while True:  # with rows read afresh, an attempt is lost only to another that succeeded
             changed = yield from call(changes, edits, snapshot.weights)
             rows = yield from call(_state_edits, changed, snapshot.revisions)
@@ -83,14 +83,16 @@ class Table:
         with suppress(StoreError):  # the patch is in, and a caller who saw an error might repeat it
             new = yield from self._tick_row()
             if new and new.value == tick:  # the rows of one edit share its revision
-                yield from self._kept(_Snapshot, new, call(snapshot.after, changed, new.revision))
+                yield from self._kept(
+                    "graph rows", new, call(snapshot.after, changed, new.revision)
+                )
         return _count(old) + 1
 
     def _tick_row(self) -> Steps[State | None]:
         store = yield from self.backend.ready()
         return (yield from store.read_state(self.tenant, GRAPH_TICK)).get(_TICK)
 
-    def _kept(self, what: type[T], tick: State | None, derive: Steps[T]) -> Steps[T]:
+    def _kept(self, what: str, tick: State | None, derive: Steps[T]) -> Steps[T]:
         return self.backend.memo.get(self.tenant, what, repr(tick), derive) if tick else derive
 
     def _read(self) -> Steps[_Snapshot]:
