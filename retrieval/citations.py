@@ -17,26 +17,26 @@ def rewriting(store: Store, tenant: str, rows: Rows, write: Steps[T]) -> Steps[T
     """Run `write`, which stores `rows` in place of any with their ids."""
     if not (yield from _has_episodes(store, tenant)):
         return (yield from _uncited(store, tenant, write))
-    from retrieval.kinds.episodes import shelf, upkeep
+    from retrieval.kinds.episodes import upkeep
 
-    return (yield from upkeep.rewriting(shelf.Shelf(store, tenant), rows, write))
+    return (yield from upkeep.rewriting(store, tenant, rows, write))
 
 
 def deleting(store: Store, tenant: str, where: Filter, write: Steps[int]) -> Steps[int]:
     """Run `write`, which deletes what matches `where`, and return how many records matched."""
     if not (yield from _has_episodes(store, tenant)):
         return (yield from _uncited(store, tenant, write))
-    from retrieval.kinds.episodes import shelf, upkeep
+    from retrieval.kinds.episodes import upkeep
 
-    return (yield from upkeep.deleting(shelf.Shelf(store, tenant), where, write))
+    return (yield from upkeep.deleting(store, tenant, where, write))
 
 
 def _uncited(store: Store, tenant: str, write: Steps[T]) -> Steps[T]:
     result = yield from write
     if (yield from _has_episodes(store, tenant)):
-        from retrieval.kinds.episodes import shelf, upkeep
+        from retrieval.kinds.episodes import upkeep
 
-        yield from upkeep.check_all(shelf.Shelf(store, tenant))
+        yield from upkeep.check_all(store, tenant)
     return result
 
 

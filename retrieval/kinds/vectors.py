@@ -5,12 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from executors.found import Vectors, unit_rows
-from executors.stores.rows import Row
 
 
-def mean_vectors(rows: Sequence[Row]) -> Vectors | None:
-    """The unit mean of each row's passages, or None unless all have vectors of one size."""
-    means = [matrix.mean(axis=0) for row in rows if (matrix := row.matrix()) is not None]
-    if len(means) < len(rows) or len({len(each) for each in means}) != 1:
+def mean_vectors(matrices: Sequence[Vectors | None]) -> Vectors | None:
+    """The unit mean of each record's passages, or None unless all have vectors of one size."""
+    means = [matrix.mean(axis=0) for matrix in matrices if matrix is not None]
+    if len(means) < len(matrices) or len({len(each) for each in means}) != 1:
         return None
     return unit_rows(np.array(means))

@@ -15,9 +15,9 @@ from retrieval.drafts import MAX_TEXT_LENGTH, Draft
 from retrieval.kinds.episodes import stored, upkeep
 from retrieval.kinds.episodes.sentences import Summary, central_sentences
 from retrieval.kinds.episodes.settings import EpisodeSettings
-from retrieval.kinds.episodes.shelf import Shelf
 from retrieval.kinds.episodes.survey import Survey
 from retrieval.kinds.episodes.topics import topics_of
+from retrieval.kinds.shelf import Shelf
 from retrieval.operations import Operations
 from retrieval.writing import put, rows_for
 
@@ -44,7 +44,7 @@ class _Job(NamedTuple):
 
 def _consolidate(backend: Backend, shelf: Shelf, summarise: Summarise | None) -> Steps[list[str]]:
     survey = Survey()
-    episodes = yield from shelf.episodes(stored.THREADS)
+    episodes = yield from upkeep.episodes_in(shelf, stored.THREADS)
     yield from shelf.scan(having("thread", "$exists", True), survey.take)
     threads, outdated = yield from call(survey.compare, episodes)
     # The episode of a thread that has only grown still holds, and stays until it is replaced.
@@ -55,11 +55,10 @@ def _consolidate(backend: Backend, shelf: Shelf, summarise: Summarise | None) ->
         [_Job(stored.id_for(stored.THREADS, t), list(survey.threads[t]), t) for t in threads]
     )
 
-    episodes = yield from shelf.episodes(stored.THREADS)
+    episodes = yield from upkeep.episodes_in(shelf, stored.THREADS)
     groups = yield from call(topics_of, episodes, rarity, settings)
-    jobs, obsolete = yield from call(
-        _topic_work, groups, (yield from shelf.episodes(stored.TOPICS))
-    )
+    topics = yield from upkeep.episodes_in(shelf, stored.TOPICS)
+    jobs, obsolete = yield from call(_topic_work, groups, topics)
     yield from shelf.delete(obsolete)
     written += yield from writer.write(jobs)
 
@@ -70,14 +69,13 @@ def _consolidate(backend: Backend, shelf: Shelf, summarise: Summarise | None) ->
 def _topic_work(groups: list[list[Row]], topics: list[Row]) -> tuple[list[_Job], list[str]]:
     """The topics to write, and the ids of those to remove."""
     wanted = {stored.joint_fingerprint(map(stored.fingerprint, each)): each for each in groups}
-    obsolete = [
-        row.id for row in topics if not wanted.pop(stored.Citation.of(row).fingerprint, None)
-    ]
+    existing = {stored.Citation.of(row).fingerprint: row.id for row in topics}
     jobs = [
         _Job(stored.id_for(stored.TOPICS, group[0].id), [row.id for row in group], None)
-        for group in wanted.values()
+        for mark, group in wanted.items()
+        if mark not in existing
     ]
-    return jobs, obsolete
+    return jobs, [id for mark, id in existing.items() if mark not in wanted]
 
 
 @dataclass(frozen=True)

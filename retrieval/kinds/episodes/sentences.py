@@ -18,7 +18,7 @@ _SENTENCE_END = re.compile(
     r"|[。！？]|\n"
 )
 _LONGEST = 400  # characters of a sentence that are quoted
-_FEWEST_TERMS = 3  # "Sounds good!" has two
+_LEAST_CONTENT = 3  # terms and things told; "Sounds good!" has two
 _TELLING = (
     Trait.TELLS_DEED | Trait.TELLS_TIME | Trait.TELLS_NAME | Trait.TELLS_NUMBER | Trait.TELLS_CHANGE
 )
@@ -39,12 +39,16 @@ class _Sentence(NamedTuple):
     traits: int
     closeness: float  # of its record to the others, in meaning
 
+    @property
+    def tells(self) -> int:
+        return (self.traits & _TELLING.value).bit_count()
+
 
 def central_sentences(rows: Sequence[Row], rarity: Mapping[str, float], most: int) -> Summary:
     """A line for each, in their order and with their speakers. None is quoted twice."""
     sentences = list(_sentences(rows))
     statements = [each for each in sentences if not each.traits & Trait.ENDS_ASKING]
-    substantial = [each for each in statements if len(each.terms) >= _FEWEST_TERMS]
+    substantial = [each for each in statements if len(each.terms) + each.tells >= _LEAST_CONTENT]
     candidates = list({s.terms: s for s in substantial or statements or sentences}.values())
     mentions = Counter(term for each in sentences for term in each.terms)
     weights = {term: math.log1p(n) * rarity.get(term, 1.0) for term, n in mentions.items()}
@@ -58,7 +62,7 @@ def _best(candidates: list[_Sentence], weights: dict[str, float], most: int) -> 
 
     def worth(sentence: _Sentence) -> float:
         words = sum(weights[term] for term in sentence.terms) / math.sqrt(len(sentence.terms) or 1)
-        telling = 1 + _TELLING_BONUS * (sentence.traits & _TELLING.value).bit_count()
+        telling = 1 + _TELLING_BONUS * sentence.tells
         return words * telling * sentence.closeness * _RECORD_DISCOUNT ** quotes[sentence.row.id]
 
     for _ in range(min(most, len(candidates))):
@@ -76,10 +80,10 @@ def _sentences(rows: Sequence[Row]) -> Iterator[_Sentence]:
 
 
 def _closeness(rows: Sequence[Row]) -> Iterable[float]:
-    vectors = mean_vectors(rows)
+    vectors = mean_vectors([row.matrix() for row in rows])
     if vectors is None:
         return [1.0] * len(rows)
-    return map(float, (vectors @ unit_rows(vectors.mean(axis=0))).clip(min=0))
+    return map(float, (vectors @ unit_rows(vectors.mean(axis=0))).clip(min=0) ** 2)
 
 
 def _split(text: str) -> Iterator[str]:

@@ -22,7 +22,7 @@ def topics_of(
     at most, where clustering afresh could have a model summarise them all again.
     """
     ordered = sorted(episodes, key=lambda row: (row.time, row.id))
-    vectors, least = mean_vectors(ordered), settings.topic_similarity
+    vectors, least = mean_vectors([row.matrix() for row in ordered]), settings.topic_similarity
     if vectors is None:
         vectors, least = _word_vectors(ordered, rarity), settings.topic_word_similarity
     groups: list[list[int]] = []

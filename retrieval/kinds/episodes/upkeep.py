@@ -11,10 +11,9 @@ from itertools import islice
 from typing import TypeVar
 
 from executors.steps import Steps, call
-from executors.stores.base import Rows, StateEdit
+from executors.stores.base import Rows, StateEdit, Store
 from executors.stores.rows import Row
 from planner.filters import Filter, having
-from retrieval.kinds.episodes.shelf import BATCH, Shelf
 from retrieval.kinds.episodes.stored import (
     THREADS,
     TOPICS,
@@ -25,13 +24,22 @@ from retrieval.kinds.episodes.stored import (
     joint_fingerprint,
     thread_of,
 )
+from retrieval.kinds.shelf import BATCH, Shelf
+from retrieval.reserved import EPISODE
 
 T = TypeVar("T")
 
 _ANNOUNCEMENT = ("episodes", "written")  # a state row, of which only the revision matters
 
 
-def rewriting(shelf: Shelf, rows: Rows, write: Steps[T]) -> Steps[T]:
+def episodes_in(
+    shelf: Shelf, prefix: str = EPISODE.prefix, where: Filter = Filter()
+) -> Steps[list[Row]]:
+    return [row for row in (yield from shelf.under(prefix, where)) if is_episode(row.id)]
+
+
+def rewriting(store: Store, tenant: str, rows: Rows, write: Steps[T]) -> Steps[T]:
+    shelf = Shelf(store, tenant)
     announced = yield from _announced(shelf)
     remaining = iter(rows)
     episodes: list[str] = []
@@ -44,7 +52,8 @@ def rewriting(shelf: Shelf, rows: Rows, write: Steps[T]) -> Steps[T]:
     return result
 
 
-def deleting(shelf: Shelf, where: Filter, write: Steps[int]) -> Steps[int]:
+def deleting(store: Store, tenant: str, where: Filter, write: Steps[int]) -> Steps[int]:
+    shelf = Shelf(store, tenant)
     announced = yield from _announced(shelf)
     doomed: list[Row] = []
     yield from shelf.scan(where, lambda page: doomed.extend(map(_without_content, page)))
@@ -54,10 +63,11 @@ def deleting(shelf: Shelf, where: Filter, write: Steps[int]) -> Steps[int]:
     return deleted + sum(row.id in withdrawn for row in doomed)
 
 
-def check_all(shelf: Shelf) -> Steps[None]:
+def check_all(store: Store, tenant: str) -> Steps[None]:
     """After a write during which the tenant got its first episodes, maybe from that write."""
+    shelf = Shelf(store, tenant)
     yield from _announce(shelf, (yield from _announced(shelf)))
-    yield from withdraw_stale(shelf, (yield from shelf.episodes()))
+    yield from withdraw_stale(shelf, (yield from episodes_in(shelf)))
 
 
 def withdraw_stale(shelf: Shelf, episodes: Iterable[Row]) -> Steps[None]:
@@ -91,7 +101,7 @@ def _check_again(shelf: Shelf, before: int | None, written: Sequence[str]) -> St
     announced = yield from _announced(shelf)
     if written:
         yield from _announce(shelf, announced)
-    suspects = yield from shelf.rows(written) if announced == before else shelf.episodes()
+    suspects = yield from shelf.rows(written) if announced == before else episodes_in(shelf)
     yield from withdraw_stale(shelf, suspects)
 
 
@@ -129,7 +139,7 @@ def _withdraw_citing(shelf: Shelf, sources: Sequence[Row]) -> Steps[set[str]]:
 def _withdraw_topics(shelf: Shelf, episodes: Collection[str]) -> Steps[list[str]]:
     if not episodes:
         return []
-    citing = yield from shelf.episodes(TOPICS, having("metadata.sources", "$in", *episodes))
+    citing = yield from episodes_in(shelf, TOPICS, having("metadata.sources", "$in", *episodes))
     yield from shelf.delete(topics := [row.id for row in citing])
     return topics
 

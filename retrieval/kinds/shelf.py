@@ -8,8 +8,6 @@ from executors.steps import Steps, call
 from executors.stores.base import Store
 from executors.stores.rows import Row
 from planner.filters import Filter, having
-from retrieval.kinds.episodes.stored import is_episode
-from retrieval.reserved import EPISODE
 
 BATCH = 500  # few enough ids for every store to look them up in its index
 
@@ -38,10 +36,12 @@ class Shelf:
             found += yield from self.store.select(self.tenant, where)
         return found
 
-    def episodes(self, prefix: str = EPISODE.prefix, where: Filter = Filter()) -> Steps[list[Row]]:
+    def under(self, prefix: str, where: Filter = Filter()) -> Steps[list[Row]]:
+        """The matching rows whose ids are `prefix` and something more."""
+        beyond = prefix[:-1] + chr(ord(prefix[-1]) + 1)
         found: list[Row] = []
-        yield from self.scan(EPISODE.filter & where, found.extend, after=prefix)
-        return [row for row in found if is_episode(row.id) and row.id.startswith(prefix)]
+        yield from self.scan(having("id", "$lt", beyond) & where, found.extend, after=prefix)
+        return found
 
     def delete(self, ids: Iterable[str]) -> Steps[None]:
         for where in _batches(ids):

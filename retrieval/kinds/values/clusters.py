@@ -1,0 +1,135 @@
+"""An axis's clusters as they are now. The store keeps the last result for every process to use."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from xxhash import xxh3_128
+
+from executors.errors import ModelError
+from executors.found import Vectors
+from executors.steps import Steps, call
+from executors.stores.rows import Row
+from planner.errors import InputError
+from planner.filters import Filter, having
+from retrieval.kinds.shelf import Shelf
+from retrieval.kinds.values import labels, stored
+from retrieval.kinds.values.clustering import find_clusters
+from retrieval.kinds.values.results import Cluster
+from retrieval.kinds.values.settings import ValueSettings
+from retrieval.kinds.vectors import mean_vectors
+from retrieval.operations import Operations
+from retrieval.state import change_state, read_state
+
+
+class Group(NamedTuple):
+    """A cluster, with the row, unit vector and weight of each member."""
+
+    cluster: Cluster
+    domain: str | None
+    rows: list[Row]
+    vectors: Vectors
+    weights: list[float]
+
+
+def groups_of(operations: Operations, axis: str, domain: str | None) -> Steps[list[Group]]:
+    """Largest first."""
+    turn = (operations.tenant, "cluster", axis, domain)
+    return operations.backend.turns.holding(turn, _groups(operations, axis, domain))
+
+
+def group_named(operations: Operations, cluster_id: str) -> Steps[Group]:
+    axis, label = stored.read_cluster_id(cluster_id)
+    clusterings = (yield from _state(operations, axis))["clusterings"]
+    owners = (c["domain"] for c in clusterings if label in c["clusters"] or label in c["dissolved"])
+    for group in (yield from groups_of(operations, axis, next(owners, None))):
+        if group.cluster.cluster_id == cluster_id:
+            return group
+    raise InputError(f"there is no cluster {cluster_id!r}: get_clusters({axis!r}) lists them")
+
+
+def _groups(operations: Operations, axis: str, domain: str | None) -> Steps[list[Group]]:
+    backend, tenant = operations.backend, operations.tenant
+    settings = backend.settings_of(ValueSettings)
+    rows = yield from _experiences(operations, axis, domain)
+    if len(rows) < settings.min_cluster_size:
+        return []
+    vectors = yield from _vectors(operations, rows)
+    ids = [stored.axis_and_experience(row)[1] for row in rows]
+    fingerprint = yield from call(_fingerprint, ids, rows, settings)
+    clustering = labels.clustering_for((yield from _state(operations, axis)), domain)
+    if clustering.get("fingerprint") != fingerprint:
+        found = yield from call(find_clusters, vectors, settings)
+        members = [[ids[at] for at in positions] for positions in found]
+
+        def label(state: dict[str, Any]) -> tuple[dict[str, Any], labels.Clustering]:
+            new = labels.relabelled(labels.state_of(state, axis), domain, fingerprint, members)
+            return {axis: new}, labels.clustering_for(new, domain)
+
+        clustering = yield from change_state(backend, tenant, labels.NAMESPACE, label)
+
+    def described() -> list[Group]:
+        place = {id: at for at, id in enumerate(ids)}
+        groups = []
+        for label, member_ids in clustering["clusters"].items():
+            own = [place[id] for id in member_ids]
+            weights = [settings.weight(stored.detail(rows[at], "confidence_tier")) for at in own]
+            cluster = _cluster(axis, label, member_ids, vectors[own], weights)
+            groups.append(Group(cluster, domain, [rows[at] for at in own], vectors[own], weights))
+        return sorted(groups, key=lambda each: (-each.cluster.size, each.cluster.label))
+
+    return (yield from call(described))
+
+
+def _cluster(
+    axis: str, label: str, member_ids: list[str], vectors: Vectors, weights: list[float]
+) -> Cluster:
+    return Cluster(
+        cluster_id=f"{axis}_{label}",
+        axis=axis,
+        label=int(label),
+        centroid=np.average(vectors, axis=0, weights=weights).astype(np.float32),
+        member_ids=member_ids,
+        size=len(member_ids),
+        avg_weight=float(np.mean(weights)),
+    )
+
+
+def _state(operations: Operations, axis: str) -> Steps[labels.AxisState]:
+    rows = yield from read_state(operations.backend, operations.tenant, labels.NAMESPACE)
+    return labels.state_of(rows, axis)
+
+
+def _experiences(operations: Operations, axis: str, domain: str | None) -> Steps[list[Row]]:
+    store = yield from operations.backend.ready()
+    where = Filter() if domain is None else having("metadata.domain", "$eq", domain)
+    return (yield from Shelf(store, operations.tenant).under(stored.record_id(axis), where))
+
+
+def _vectors(operations: Operations, rows: Sequence[Row]) -> Steps[Vectors]:
+    """Those that were stored with `embedder=None` are embedded for the occasion."""
+    vectoriser = operations.backend.vectoriser
+    bare = [row.record() for row in rows if not row.vectors]
+    if bare and vectoriser.model is None:
+        raise ModelError(
+            f"clustering needs vectors, and {len(bare):,} of the experiences have none: "
+            "open the store with an embedder"
+        )
+    made = iter((yield from vectoriser.for_records(bare, [None] * len(bare))))
+    vectors = yield from call(
+        lambda: mean_vectors([row.matrix() if row.vectors else next(made) for row in rows])
+    )
+    if vectors is None:
+        raise ModelError("the experiences' vectors differ in length: finish the store's reembed")
+    return vectors
+
+
+def _fingerprint(ids: list[str], rows: Sequence[Row], settings: ValueSettings) -> str:
+    """Of all that decides who is in a cluster, which weights do not."""
+    sizes = [settings.min_cluster_size, settings.min_samples]
+    limits = [settings.max_distance, settings.max_spread, settings.min_separation]
+    digest = xxh3_128(json.dumps([ids, [float(each) for each in (*sizes, *limits)]]).encode())
+    for row in rows:
+        digest.update(row.vectors or row.text.encode())
+    return digest.hexdigest()

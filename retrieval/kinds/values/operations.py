@@ -1,0 +1,145 @@
+"""`memory.values`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from executors.found import Vectors, unit_rows
+from executors.steps import Steps, call
+from executors.stores.rows import Row
+from planner.checks import check_name, check_text, refusal
+from planner.errors import InputError
+from planner.passages import passages
+from planner.times import TimeLike
+from retrieval.drafts import MAX_TEXT_LENGTH, draft, new_id
+from retrieval.kinds.shelf import Shelf
+from retrieval.kinds.values import stored
+from retrieval.kinds.values.clusters import Group, group_named, groups_of
+from retrieval.kinds.values.results import Cluster, Experience, Validation, Value
+from retrieval.kinds.values.settings import TIERS, ValueSettings
+from retrieval.kinds.values.validation import validate
+from retrieval.parts import Driver, Part, operation
+from retrieval.reserved import VALUE
+from retrieval.writing import put, rows_for
+
+
+class Values(Part[Driver]):
+    """Experiences, their clusters, and the lessons that lie near those. See docs/values.md."""
+
+    @operation
+    def add_experience(
+        self,
+        full: str | None = None,
+        *,
+        strategy: str | None = None,
+        surprise: str | None = None,
+        root_cause: str | None = None,
+        domain: str | None = None,
+        confidence_tier: str | None = None,
+        time: TimeLike | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Steps[str]:
+        """Store what happened, on at least one of the four axes, and return its id."""
+        given = zip(stored.AXES, (full, strategy, surprise, root_cause), strict=True)
+        texts = {a: check_text(a, text, MAX_TEXT_LENGTH) for a, text in given if text is not None}
+        if not texts:
+            raise InputError(f"an experience needs text for one of {', '.join(stored.AXES)}")
+        if confidence_tier not in (None, *TIERS):
+            raise refusal("confidence_tier", f"one of {', '.join(TIERS)}", confidence_tier)
+        if not isinstance(metadata, Mapping | None):
+            raise refusal("metadata", "a mapping", metadata)
+        details = {
+            "domain": _check_domain(domain),
+            "confidence_tier": confidence_tier,
+            "metadata": metadata,
+        }
+        id = new_id()
+        yield from self._add(
+            [record | {"time": time} for record in stored.experience_records(id, texts, details)]
+        )
+        return id
+
+    @operation
+    def get_clusters(self, axis: str, *, domain: str | None = None) -> Steps[list[Cluster]]:
+        """Largest first, and without noise. A `domain`'s experiences are clustered on their own."""
+        axis, domain = stored.check_axis(axis), _check_domain(domain)
+        return [group.cluster for group in (yield from groups_of(self._operations, axis, domain))]
+
+    @operation
+    def get_cluster_members(self, cluster_id: str) -> Steps[list[Experience]]:
+        """In the order in which they were added."""
+        group = yield from group_named(self._operations, cluster_id)
+        ids = (stored.record_id(a, id) for id in group.cluster.member_ids for a in stored.AXES)
+        rows = yield from (yield from self._shelf()).rows(ids)
+        return (yield from call(_members, group, rows))
+
+    @operation
+    def validate_value_candidate(self, text: str, cluster_id: str) -> Steps[Validation]:
+        """Whether the lesson is about as near to the cluster's centroid as its members are."""
+        _, validation = yield from self._validate(text, cluster_id)
+        return validation
+
+    @operation
+    def store_value(self, text: str, cluster_id: str, axis: str) -> Steps[Value]:
+        """Keep a lesson if it is valid, or else raise an InputError that has its distances."""
+        if stored.check_axis(axis) != stored.read_cluster_id(cluster_id)[0]:
+            raise InputError(f"cluster {cluster_id!r} is not on the axis {axis!r}")
+        group, validation = yield from self._validate(text, cluster_id)
+        if not validation.valid:
+            raise InputError(f"the lesson does not fit {cluster_id}: {validation.reason}")
+        record = stored.value_record(text, group.cluster, group.domain, validation)
+        (row,) = yield from self._add([record])
+        return stored.value_of(row)
+
+    @operation
+    def list_values(self, axis: str | None = None) -> Steps[list[Value]]:
+        """All of them, newest first."""
+        prefix = VALUE.prefix if axis is None else f"{VALUE.prefix}{stored.check_axis(axis)}_"
+        rows = yield from (yield from self._shelf()).under(prefix)
+        return (yield from call(stored.newest_values, rows))
+
+    def _shelf(self) -> Steps[Shelf]:
+        return Shelf((yield from self._operations.backend.ready()), self._operations.tenant)
+
+    def _validate(self, text: str, cluster_id: str) -> Steps[tuple[Group, Validation]]:
+        check_text("text", text, MAX_TEXT_LENGTH)
+        group = yield from group_named(self._operations, cluster_id)
+        candidate = yield from self._vector(text)
+        deviations = self._operations.backend.settings_of(ValueSettings).deviations
+        return group, validate(candidate, group.vectors, group.cluster.centroid, deviations)
+
+    def _vector(self, text: str) -> Steps[Vectors]:
+        """Made as a member's is: as a document, and from all its passages."""
+        parts = yield from call(passages, text)
+        vectors = yield from self._operations.backend.vectoriser.for_texts(parts)
+        return unit_rows(vectors.mean(axis=0))
+
+    def _add(self, records: list[dict[str, Any]]) -> Steps[list[Row]]:
+        backend = self._operations.backend
+        now = backend.now()
+        drafts = [draft(record, now, backend.tz) for record in records]
+        yield from backend.ready()
+        rows = yield from rows_for(backend, drafts)
+        yield from put(backend, self._operations.tenant, rows, replaces=False)
+        return rows
+
+
+def _check_domain(domain: object) -> str | None:
+    return None if domain is None else check_name("domain", domain)
+
+
+def _members(group: Group, all_axes: list[Row]) -> list[Experience]:
+    by_id: dict[str, list[Row]] = {}
+    for row in all_axes:
+        by_id.setdefault(stored.axis_and_experience(row)[1], []).append(row)
+    members = zip(group.cluster.member_ids, group.rows, group.vectors, group.weights, strict=True)
+    return [
+        Experience(
+            id=id,
+            text=row.text,
+            time=row.record().time,
+            vector=vector,
+            payload=stored.payload(row, by_id.get(id, ())),
+            weight=weight,
+        )
+        for id, row, vector, weight in members
+    ]

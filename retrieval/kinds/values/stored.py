@@ -1,0 +1,118 @@
+"""Experiences and values as records. Their ids and metadata are a stored format.
+
+What identifies one is in its id, which `update` cannot change; its metadata may be anything by now.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, fields
+from typing import Any
+
+from xxhash import xxh3_64_hexdigest
+
+from executors.stores.rows import Row
+from planner.checks import refusal
+from retrieval.drafts import new_id
+from retrieval.kinds.values.results import Cluster, Validation, Value
+from retrieval.reserved import EXPERIENCE, VALUE
+
+AXES = ("full", "strategy", "surprise", "root_cause")
+
+_CLUSTER_ID = re.compile(f"({'|'.join(AXES)})_(0|[1-9][0-9]*)")
+_VALUE_ID = re.compile(f"{VALUE.prefix}({_CLUSTER_ID.pattern}):[0-9a-f]+")
+_LISTED_MEMBERS = 5000  # a record's metadata holds about 9,000 ids
+_FIGURES = {each.name for each in fields(Validation)}
+
+
+def check_axis(axis: object) -> str:
+    if not isinstance(axis, str) or axis not in AXES:
+        raise refusal("axis", f"one of {', '.join(AXES)}", axis)
+    return axis
+
+
+def read_cluster_id(cluster_id: object) -> tuple[str, str]:
+    """Its axis and label."""
+    if not isinstance(cluster_id, str) or not (found := _CLUSTER_ID.fullmatch(cluster_id)):
+        raise refusal("cluster_id", "an axis and a label, like 'root_cause_1'", cluster_id)
+    return found[1], found[2]
+
+
+def record_id(axis: str, experience: str = "") -> str:
+    """The axis comes first, so that its records are one range of ids."""
+    return f"{EXPERIENCE.prefix}{axis}:{experience}"
+
+
+def axis_and_experience(row: Row) -> tuple[str, str]:
+    _, axis, experience = row.id.split(":", 2)
+    return axis, experience
+
+
+def experience_records(
+    id: str, texts: Mapping[str, str], details: Mapping[str, Any]
+) -> list[dict[str, Any]]:
+    """One for each axis, so that each text has its own vector."""
+    given = {name: value for name, value in details.items() if value is not None}
+    return [
+        {
+            "id": record_id(axis, id),
+            "text": text,
+            "kind": EXPERIENCE.kind,
+            "metadata": {"experience": id, "axis": axis, **given},
+        }
+        for axis, text in texts.items()
+    ]
+
+
+def detail(row: Row, name: str) -> Any:
+    return json.loads(row.metadata).get(name)
+
+
+def payload(row: Row, all_axes: Iterable[Row]) -> dict[str, Any]:
+    texts = {axis_and_experience(each)[0]: each.text for each in (*all_axes, row)}
+    details = {name: detail(row, name) for name in ("domain", "confidence_tier", "metadata")}
+    return {axis: texts.get(axis) for axis in AXES} | details
+
+
+def value_record(
+    text: str, cluster: Cluster, domain: str | None, validation: Validation
+) -> dict[str, Any]:
+    metadata = {
+        "axis": cluster.axis,
+        "cluster_id": cluster.cluster_id,
+        **({"domain": domain} if domain else {}),
+        "cluster_size": cluster.size,
+        "member_ids": cluster.member_ids[-_LISTED_MEMBERS:],
+        "validation": asdict(validation),
+        "fingerprint": _fingerprint(text),
+    }
+    id = f"{VALUE.prefix}{cluster.cluster_id}:{new_id()}"
+    return {"id": id, "text": text, "kind": VALUE.kind, "metadata": metadata}
+
+
+def newest_values(rows: Iterable[Row]) -> list[Value]:
+    """Rows that only share the prefix are left out."""
+    values = [value_of(row) for row in rows if _VALUE_ID.fullmatch(row.id)]
+    return sorted(values, key=lambda each: (each.time, each.id.rpartition(":")[2]), reverse=True)
+
+
+def value_of(row: Row) -> Value:
+    record, cluster_id = row.record(), row.id.split(":")[1]
+    members, figures = record.metadata.get("member_ids"), record.metadata.get("validation")
+    validation = None
+    if record.metadata.get("fingerprint") == _fingerprint(record.text):
+        is_whole = isinstance(figures, dict) and figures.keys() == _FIGURES
+        validation = Validation(**record.metadata["validation"]) if is_whole else None
+    return Value(
+        id=record.id,
+        text=record.text,
+        time=record.time,
+        axis=read_cluster_id(cluster_id)[0],
+        cluster_id=cluster_id,
+        member_ids=members if isinstance(members, list) else [],
+        validation=validation,
+    )
+
+
+def _fingerprint(text: str) -> str:
+    return xxh3_64_hexdigest(text.encode())
