@@ -21,6 +21,7 @@ T = TypeVar("T")
 
 _EDGES = "graph"
 _TICK = "tick"
+_ROWS, _NETWORK = "graph rows", "graph network"  # names in the memo
 # MongoDB commits a patch in one document of at most 16 MB, which also holds the tenant's log.
 # Every store has the same limit, so that code which works on one works on the others.
 _MOST_BYTES = 12_000_000
@@ -55,13 +56,13 @@ class Table:
 
     def weights(self) -> Steps[Mapping[Key, float]]:
         tick = yield from self._tick_row()
-        return (yield from self._kept("graph rows", tick, self._read())).weights
+        return (yield from self._kept(_ROWS, tick, self._read())).weights
 
     def network(self) -> Steps[Network]:
         def derive() -> Steps[Network]:
             return (yield from call(Network, (yield from self.weights())))
 
-        return (yield from self._kept("graph network", (yield from self._tick_row()), derive()))
+        return (yield from self._kept(_NETWORK, (yield from self._tick_row()), derive()))
 
     def apply(self, edits: Sequence[Edit]) -> Steps[int]:
         # Queueing our own threads and tasks is cheaper than letting them undo each other's work.
@@ -69,7 +70,7 @@ class Table:
 
     def _apply(self, edits: Sequence[Edit]) -> Steps[int]:
         old = yield from self._tick_row()
-        snapshot = yield from self._kept("graph rows", old, self._read())
+        snapshot = yield from self._kept(_ROWS, old, self._read())
         while True:  # with rows read afresh, an attempt is lost only to another that succeeded
             changed = yield from call(changes, edits, snapshot.weights)
             rows = yield from call(_state_edits, changed, snapshot.revisions)
@@ -83,9 +84,7 @@ class Table:
         with suppress(StoreError):  # the patch is in, and a caller who saw an error might repeat it
             new = yield from self._tick_row()
             if new and new.value == tick:  # the rows of one edit share its revision
-                yield from self._kept(
-                    "graph rows", new, call(snapshot.after, changed, new.revision)
-                )
+                yield from self._kept(_ROWS, new, call(snapshot.after, changed, new.revision))
         return _count(old) + 1
 
     def _tick_row(self) -> Steps[State | None]:
