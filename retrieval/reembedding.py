@@ -5,7 +5,6 @@ Every old vector is removed before the first new one is written, so the two neve
 
 import secrets
 from collections.abc import Callable, Sequence
-from functools import partial
 
 from executors.errors import ModelError
 from executors.found import Vectors
@@ -30,7 +29,8 @@ _PAGE = 256  # records read, embedded and written at a time
 def reembed(backend: Backend, embedder: EmbedderLike, progress: Progress | None) -> Steps[int]:
     if (model := Model.of(embedder)) is None:
         raise refusal("the embedder to move to", "a model", embedder)
-    if progress is not None and not callable(progress):
+    progress = (lambda done, total: None) if progress is None else progress
+    if not callable(progress):
         raise refusal("progress", "a function", progress)
     store = yield from backend.ready()
     probe = yield from _tried(model)
@@ -48,8 +48,8 @@ def reembed(backend: Backend, embedder: EmbedderLike, progress: Progress | None)
 
 def _tried(model: Model) -> Steps[Vectors]:
     """The model's probe vector. One that does not work must fail before anything is changed."""
-    (probe,) = yield from model.embed([identity.PROBE])
-    (query,) = yield from model.embed([identity.PROBE], queries=True)
+    probe: Vectors = (yield from model.embed([identity.PROBE]))[0]
+    query = (yield from model.embed([identity.PROBE], queries=True))[0]
     if len(query) != len(probe):
         raise ModelError(
             f"{model.name!r} gives {len(probe)} dimensions for documents, {len(query)} for queries"
@@ -100,21 +100,18 @@ def _clear(store: Store, generation: str) -> Steps[None]:
     yield from store.renew_epochs()  # ends the indexes that have held old vectors
 
 
-def _fill(
-    store: Store, vectoriser: Vectoriser, generation: str, progress: Progress | None
-) -> Steps[int]:
+def _fill(store: Store, vectoriser: Vectoriser, generation: str, progress: Progress) -> Steps[int]:
     tenants = yield from store.tenants()
     embedded, done, total = 0, 0, sum(tenants.values())
-    report = partial(call, progress or (lambda done, total: None))
-    yield from report(done, total)
+    yield from call(progress, done, total)
     for tenant in tenants:
         after = None
         while page := (yield from store.select(tenant, Filter(), after, _PAGE)):
             embedded += yield from _revise(store, tenant, page, generation, vectoriser)
             after, done = page[-1].id, done + len(page)
-            yield from report(done, max(done, total))
+            yield from call(progress, done, max(done, total))
     if done < total:  # some were deleted meanwhile
-        yield from report(done, done)
+        yield from call(progress, done, done)
     return embedded
 
 

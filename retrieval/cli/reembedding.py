@@ -29,7 +29,7 @@ def reembed(
 
     With the store's own model, it embeds the records that have no vector.
 
-    Example: recallplan reembed --embedder sentence-transformers/all-MiniLM-L12-v2
+    Example: recallplan reembed --embedder ./models/minilm
     """
     from retrieval.evaluation.progress import progress_on_stderr
 

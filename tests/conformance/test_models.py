@@ -24,7 +24,7 @@ def test_only_the_callers_embedder_is_used_and_for_the_right_side(connect):
 def test_another_named_model_is_refused_with_both_names(connect):
     connect(embedder=Embedder("first", constant(1, 0))).add("note")
 
-    with pytest.raises(ModelError, match=r"'first'.*'second'"):
+    with pytest.raises(ModelError, match=r"'first'.*'second'.*reembed"):
         connect(embedder=Embedder("second", constant(1, 0)))
 
 
@@ -35,7 +35,7 @@ def test_a_bare_function_is_known_by_what_it_returns(connect, other):
     assert connect(embedder=constant(1, 0)).search("note").hits
     stranger = connect(embedder=constant(*other))
     for attempt in (stranger.search, stranger.add):
-        with pytest.raises(ModelError, match="another model"):
+        with pytest.raises(ModelError, match=r"another model.*reembed"):
             attempt("note")
     assert stranger.count() == 1
 
