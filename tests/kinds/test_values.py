@@ -15,9 +15,7 @@ from retrieval.kinds.values.validation import validate
 from tests.kinds.experiences import CHORES, FLAKY, MIGRATIONS, NOISE, REFUNDS
 from tests.models import embed
 
-LESSON = (
-    "Flaky tests fail at random because of races and timing, so fix the cause and do not retry."
-)
+LESSON = "Flaky tests fail at random because of races and timing, so fix the cause, not retry."
 UNRELATED = "Water the basil every morning."
 
 
