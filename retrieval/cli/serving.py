@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import signal
 from typing import Annotated
 
 import typer
@@ -34,10 +35,10 @@ def mcp(
 
     Example: recallplan mcp --store ~/agent.db --tenant ana --create
     """
-    from retrieval.integrations.mcp import serve
-
     if not (create or store_exists(store)):
         raise StoreError(f"there is no store at {store}: check --store, or add --create")
+
+    from retrieval.integrations.mcp import serve
 
     async def run() -> None:
         model = embedder_from(embedder)
@@ -45,4 +46,6 @@ def mcp(
             await serve(memory)
 
     logging.basicConfig(format="%(name)s: %(message)s")  # to standard error, which clients keep
+    # A KeyboardInterrupt would wait for the SDK's read of standard input. Stores survive a kill.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     asyncio.run(run())

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -10,7 +11,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, stdio_client
 
 from retrieval import Memory
 from retrieval.integrations.tools import tool_schemas
@@ -32,7 +33,7 @@ def anyio_backend():
 def client_of(*options, mode="auto", **variables):
     program, *arguments = map(str, (*COMMAND, *options))
     server = StdioServerParameters(command=program, args=arguments, env=os.environ | variables)
-    return Client(server, mode=mode, read_timeout_seconds=120)
+    return Client(stdio_client(server), mode=mode, read_timeout_seconds=120)
 
 
 async def call(client, tool, *, fails=False, **arguments):
@@ -144,7 +145,8 @@ async def test_tools_are_listed_while_the_model_loads_and_its_failure_is_a_tool_
     assert hints == [(False, False), (True, False), (True, False), (False, True)]
 
 
-def test_only_protocol_is_written_and_the_end_of_input_ends_the_server(tmp_path):
+@pytest.mark.parametrize("status", [0, -signal.SIGINT], ids=["end of input", "interrupt"])
+def test_only_protocol_is_written_and_the_server_ends_quietly(tmp_path, status):
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}}
     hello["clientInfo"] = {"name": "test", "version": "1"}
     request = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}
@@ -155,11 +157,14 @@ def test_only_protocol_is_written_and_the_end_of_input_ends_the_server(tmp_path)
     with subprocess.Popen(command, text=True, **pipes) as server:
         print(json.dumps(request), file=server.stdin, flush=True)
         reply, logged = server.stdout.readline(), server.stderr.readline()
+        if status:
+            server.send_signal(signal.SIGINT)
+            server.wait(60)  # with its input still open
         rest = server.communicate()
 
     assert json.loads(reply)["result"]["serverInfo"]["name"] == "recallplan"
     assert "cannot load the embedding model" in logged
-    assert (rest, server.returncode) == (("", ""), 0)
+    assert (rest, server.returncode) == (("", ""), status)
 
 
 def refusal_of(command, folder):
