@@ -1,45 +1,127 @@
-"""Puts a reranker's scores to use."""
+"""Puts a reranker's scores to use, in the order and in the confidence.
+
+A reranker may have two attributes. `blend_weight` is its say, and is 1 without it: its scores then
+replace ours. With `reads_labels`, each text comes with its title and speaker.
+"""
 
 from dataclasses import replace
 
 import numpy as np
 
-from executors.stages.coverage import sigmoid
+from executors.found import Entry
+from executors.stages.coverage import Evidence, _level, assess, sigmoid
 from executors.stages.matching import Values
 from executors.stages.reasons import best_passage
-from executors.stages.recency import apply_recency
+from executors.stages.recency import Timed, apply_recency
 from executors.stages.standing import SCORE_SPREAD, Standing
+from planner.checks import check_share
 from planner.plans import Plan
 
-
-def rerank_texts(plan: Plan, standing: Standing) -> list[str]:
-    rows = _rows_to_rerank(plan, standing)
-    return [best_passage(standing.matches, standing.entries[row]) for row in rows]
+_JUDGED = 3  # hits
+_LEAST = 1e-12  # keeps the logarithm of a score finite
 
 
-def reranked(plan: Plan, standing: Standing, returned: object) -> Standing:
-    """Put the reranker's scores in place of ours. If any is outside 0 to 1, they are log-odds."""
-    rows = _rows_to_rerank(plan, standing)
-    given = np.asarray(returned, np.float64)
-    if given.shape != (len(rows),) or not np.isfinite(given).all():
-        raise ValueError(f"expected {len(rows)} finite scores, one for each text")
-    shares = given if given.min() >= 0 and given.max() <= 1 else sigmoid(given)
-    return _rescored(standing, rows, shares)
+def rerank_texts(plan: Plan, standing: Standing, reranker: object = None) -> list[str]:
+    """What the reranker is to score. With none, it need not be asked."""
+    if _weight(reranker) < 1 and plan.reading.vague:
+        return []  # time and people decide "what happened on Friday", and it would only add noise
+    entries = [standing.entries[row] for row in _rows(plan, standing)]
+    texts = [best_passage(standing.matches, entry) for entry in entries]
+    labelled = getattr(reranker, "reads_labels", False)
+    return list(map(_with_labels, entries, texts)) if labelled else texts
 
 
-def _rows_to_rerank(plan: Plan, standing: Standing) -> list[int]:
+def reranked(plan: Plan, standing: Standing, returned: object, reranker: object = None) -> Standing:
+    """With the scores that were returned for `rerank_texts`. Keys and orders of time still hold."""
+    rows, weight = _rows(plan, standing), _weight(reranker)
+    given = np.zeros(len(standing.entries))
+    given[rows] = _read_scores(returned, len(rows))
+    if weight == 1:
+        logits = _only(rows, np.log(np.maximum(given, _LEAST)) / SCORE_SPREAD)
+    else:
+        logits = _blended(standing, rows, given, weight)
+    timed = apply_recency(standing.matches, logits, standing.current, updates=weight < 1)
+    kept = (row for row in standing.order if np.isfinite(timed.logits[row]))
+    order = sorted(kept, key=lambda row: -timed.logits[row])
+    surest = max(sorted(rows, key=lambda row: -logits[row])[:_JUDGED], key=given.__getitem__)
+    evidence = _reassessed(plan, standing, surest, float(given[surest]), weight)
+    scores = _own_scores(given, logits, timed) if weight == 1 else _scores(timed, evidence)
+    return replace(
+        standing, timed=timed, order=order, scores=scores, evidence=evidence, reranked=True
+    )
+
+
+def _weight(reranker: object) -> float:
+    return check_share("a reranker's blend_weight", getattr(reranker, "blend_weight", 1))
+
+
+def _rows(plan: Plan, standing: Standing) -> list[int]:
     return standing.order[: max(plan.settings.rerank_depth, plan.request.k)]
 
 
-def _rescored(standing: Standing, rows: list[int], given: Values) -> Standing:
-    """With a reranker's scores for these rows. Keys and orders of time still hold."""
-    logits = np.full(len(standing.entries), -np.inf)
-    logits[rows] = np.log(np.maximum(given, 1e-12)) / SCORE_SPREAD
-    timed = apply_recency(standing.matches, logits, standing.current, updates=False)
-    scores = np.zeros(len(logits))
-    scores[rows] = given
-    moved = timed.logits != logits
-    scores[moved] = np.minimum(np.exp(SCORE_SPREAD * timed.logits[moved]), 1)
-    kept = (row for row in standing.order if np.isfinite(timed.logits[row]))
-    order = sorted(kept, key=lambda row: -timed.logits[row])
-    return replace(standing, timed=timed, order=order, scores=scores, reranked=True)
+def _with_labels(entry: Entry, passage: str) -> str:
+    """A turn says "I" where a question names the speaker."""
+    spoken = f"{entry.actor}: {passage}" if entry.actor else passage
+    return f"{entry.title}\n{spoken}" if entry.title else spoken
+
+
+def _read_scores(returned: object, count: int) -> Values:
+    """If any is outside 0 to 1, they are log-odds."""
+    given = np.asarray(returned, np.float64)
+    if given.shape != (count,) or not np.isfinite(given).all():
+        raise ValueError(f"expected {count} finite scores, one for each text")
+    return given if given.min() >= 0 and given.max() <= 1 else sigmoid(given)
+
+
+def _log_odds(shares: Values) -> Values:
+    inside = np.clip(shares, _LEAST, 1 - _LEAST)
+    return np.asarray(np.log(inside / (1 - inside)))
+
+
+def _blended(standing: Standing, rows: list[int], given: Values, weight: float) -> Values:
+    ours = _only(rows, standing.fused.logits)
+    logits = (1 - weight) * ours + weight * _log_odds(given)
+    # An update seldom reads as well as the record that it updates, so our scores say if one does.
+    best = int(logits.argmax())
+    level = np.minimum(ours, ours[best])
+    level[best] += 1e-9
+    successor = apply_recency(standing.matches, level, standing.current).logits.argmax()
+    logits[successor] = logits[best]
+    return logits
+
+
+def _only(rows: list[int], logits: Values) -> Values:
+    kept = np.full(len(logits), -np.inf)
+    kept[rows] = logits[rows]
+    return kept
+
+
+def _reassessed(plan: Plan, standing: Standing, row: int, score: float, weight: float) -> Evidence:
+    """With the reranker's `score` for the leading hit that it is surest of."""
+    before, calibration = standing.evidence, plan.settings.calibration
+    if plan.reading.vague:  # no text answers it better than another
+        return before
+    was_capped = _capped(standing, before)
+    ours, theirs = _log_odds(
+        np.array([before.confidence / (calibration.direct if was_capped else 1), score])
+    )
+    confidence = float(sigmoid(np.array((1 - weight) * ours + weight * theirs)))
+    of_row = assess(standing.matches, standing.fused, [row], relaxed=False)
+    if _capped(standing, of_row) or (was_capped and weight < 1):
+        confidence *= calibration.direct  # which puts direct coverage out of reach
+    return replace(before, confidence=confidence, coverage=_level(confidence, calibration))
+
+
+def _capped(standing: Standing, evidence: Evidence) -> bool:
+    """By what a reranker cannot see."""
+    return bool(standing.relaxations or evidence.missing_facets or evidence.features["out_of_scope"])
+
+
+def _own_scores(given: Values, logits: Values, timed: Timed) -> Values:
+    """The reranker's, except where a key or the order of time moved a hit."""
+    return np.where(timed.logits == logits, given, np.exp(SCORE_SPREAD * timed.logits).clip(0, 1))
+
+
+def _scores(timed: Timed, evidence: Evidence) -> Values:
+    behind = timed.logits - timed.logits.max()
+    return np.asarray(evidence.confidence * np.exp(SCORE_SPREAD * behind))
