@@ -1,0 +1,54 @@
+"""Credits a trajectory to the option that it took, or makes an option of it."""
+
+from contextlib import suppress
+
+from executors.steps import Steps, call
+from planner.checks import refusal
+from retrieval.drafts import new_id
+from retrieval.kinds.options import rules
+from retrieval.kinds.options.checks import check_id
+from retrieval.kinds.options.lease import leased
+from retrieval.kinds.options.settings import OptionSettings
+from retrieval.kinds.options.shelf import Shelf
+from retrieval.kinds.options.stored import Fields, Stored, outcome_fields, renewal_fields
+from retrieval.kinds.options.trajectory import Trajectory, novelty, outcome_of, recognised
+from retrieval.operations import NotFoundError
+
+
+def observe(shelf: Shelf, trajectory: Trajectory, settings: OptionSettings) -> Steps[Stored | None]:
+    if not isinstance(trajectory, Trajectory):
+        raise refusal("trajectory", "a Trajectory", trajectory)
+    reward, success = outcome_of(trajectory, settings)
+    now = shelf.backend.now()
+
+    def credit(old: Stored) -> Fields:
+        outcomes = rules.learnt(old.outcomes, reward, success, settings.alpha)
+        return outcome_fields(outcomes) | renewal_fields(old, now)
+
+    if trajectory.description is None:
+        return (yield from shelf.edit(check_id(trajectory.option_id), credit))
+
+    fields = yield from shelf.fields(vars(trajectory))
+    fields |= outcome_fields(rules.learnt(None, reward, success, settings.alpha))
+    seen = yield from shelf.drafted(new_id(), trajectory.description, fields)
+
+    def placed() -> Steps[Stored | None]:
+        """The option to credit: a known one, or `seen` if that is worth keeping."""
+        known = yield from shelf.comparable()
+        if same := (yield from call(recognised, seen, known, settings)):
+            return same
+        worth = rules.worth_keeping(reward, (yield from call(novelty, seen, known)), settings)
+        return seen if worth else None
+
+    def created() -> Steps[Stored | None]:
+        if (option := (yield from placed())) is seen:  # still, now that no one else can create it
+            yield from shelf.put(seen)
+        return option
+
+    while True:
+        if (option := (yield from placed())) is seen:
+            option = yield from leased(shelf.backend, shelf.tenant, created())
+        if option is None or option is seen:
+            return option
+        with suppress(NotFoundError):  # it was removed meanwhile
+            return (yield from shelf.edit(option.id, credit))

@@ -1,0 +1,112 @@
+"""Ranks options, or chains them from a start to a target. Pure."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+import numpy as np
+
+from retrieval.kinds.options import rules
+from retrieval.kinds.options.chains import Mask, cheapest
+from retrieval.kinds.options.settings import OptionSettings
+from retrieval.kinds.options.states import State, check_comparable, cosines, points
+from retrieval.kinds.options.stored import Stored
+
+_COST_UNITS = 10**12  # so that sums of costs are exact
+
+
+class Chain(list[str]):
+    """The ids of options, in the order in which to take them.
+
+    `similarity` is that of the last state to the target. It and `cost` are None for a ranking.
+    """
+
+    def __init__(
+        self,
+        ids: Iterable[str] = (),
+        *,
+        reached: bool = False,
+        similarity: float | None = None,
+        cost: float | None = None,
+    ) -> None:
+        super().__init__(ids)
+        self.reached, self.similarity, self.cost = reached, similarity, cost
+
+    def __repr__(self) -> str:
+        details = "".join(f", {name}={value}" for name, value in vars(self).items())
+        return f"Chain({list(self)}{details})"
+
+
+def ranked(
+    options: Sequence[Stored], settings: OptionSettings, target: State | None = None
+) -> list[Stored]:
+    """Successes, then the untried, then failures; by utility within each, and then by id."""
+    closeness: dict[str, float] = {}
+    if target:
+        finals = {each.id: each.final for each in options if each.final}
+        named = {f"the final state of {id!r}": state for id, state in finals.items()}
+        check_comparable({"target_feature": target, **named})
+        found = cosines(points([target]), points(list(finals.values())))[0]
+        closeness = dict(zip(finals, found.tolist(), strict=True))
+
+    def rank(each: Stored) -> tuple[float, float, str]:
+        utility = rules.utility(each.payload, each.outcomes, settings)
+        utility += rules.pull(each.outcomes, settings) * closeness.get(each.id, 0.0)
+        return rules.floor(each.outcomes, settings), -utility, each.id
+
+    return sorted(options, key=rank)
+
+
+class Network:
+    """The options that have both states, laid out once for many plans. Threads may share it.
+
+    They come in the order of their ids, which settles ties.
+    """
+
+    def __init__(
+        self, options: Sequence[Stored], threshold: float, settings: OptionSettings
+    ) -> None:
+        links = [each for each in options if each.start and each.final]
+        named = {
+            f"the {end} state of {each.id!r}": state
+            for each in links
+            for end, state in (("start", each.start), ("final", each.final))
+            if state
+        }
+        check_comparable(named)
+        states = list(named.values())
+        self.ids = [each.id for each in links]
+        self._threshold = threshold
+        self._sample = dict(islice(named.items(), 1))
+        self._starts, self._finals = points(states[::2]), points(states[1::2])
+        self._floors = np.array([rules.floor(each.outcomes, settings) for each in links])
+        self._pulls = np.array([rules.pull(each.outcomes, settings) for each in links])
+        self._utilities = np.array([rules.utility(o.payload, o.outcomes, settings) for o in links])
+        self._follows: dict[int, Mask] = {}
+
+    def chain(self, start: State, target: State, most: int) -> Chain:
+        check_comparable({"start_state": start, "target_feature": target, **self._sample})
+        here, there, threshold = points([start]), points([target]), self._threshold
+        similarity = cosines(here, there).item()
+        stay = Chain(reached=similarity >= threshold, similarity=similarity, cost=0.0)
+        if stay.reached:
+            return stay
+        closeness = cosines(there, self._finals)[0]
+        costs = rules.costs(self._floors, self._utilities + self._pulls * closeness)
+        route = cheapest(
+            np.rint(costs * _COST_UNITS).astype(np.int64).tolist(),
+            np.maximum(threshold - closeness, 0).tolist(),
+            cosines(here, self._starts)[0] >= threshold,
+            self._successors,
+            most,
+        )
+        if route is None or (nearest := closeness[route.steps[-1]].item()) <= similarity:
+            return stay
+        ids, cost = (self.ids[step] for step in route.steps), route.cost / _COST_UNITS
+        return Chain(ids, reached=nearest >= threshold, similarity=nearest, cost=cost)
+
+    def _successors(self, steps: list[int]) -> Mask:
+        """Worked out only for the options that a plan reaches, and then kept."""
+        if new := [step for step in steps if step not in self._follows]:
+            rows = cosines(self._finals[new], self._starts) >= self._threshold
+            self._follows.update(zip(new, rows, strict=True))
+        return np.array([self._follows[step] for step in steps])

@@ -1,0 +1,67 @@
+"""What an option is worth, how long it lives, and what it learns from an outcome. All pure."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from retrieval.kinds.options.settings import OptionSettings
+
+Numbers = NDArray[np.float64]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcomes:
+    """How many times an option was observed, and the estimates of its return and its success."""
+
+    count: int
+    reward: float
+    success: float
+
+
+def discounted(rewards: Sequence[float], gamma: float) -> float:
+    return sum(reward * gamma**step for step, reward in enumerate(rewards))
+
+
+def learnt(known: Outcomes | None, reward: float, success: bool, alpha: float) -> Outcomes:
+    """The first outcome is taken whole: from a start at zero, a success would rank as a failure."""
+    if known is None:
+        return Outcomes(count=1, reward=reward, success=float(success))
+    return Outcomes(
+        count=known.count + 1,
+        reward=known.reward + alpha * (reward - known.reward),
+        success=known.success + alpha * (success - known.success),
+    )
+
+
+def worth_keeping(reward: float, novelty: float, settings: OptionSettings) -> bool:
+    return reward > settings.reward_threshold or novelty > settings.novelty_threshold
+
+
+def utility(payload: bytes, outcomes: Outcomes | None, settings: OptionSettings) -> float:
+    """With no target in view."""
+    if outcomes is None:
+        return settings.base_utility + settings.utility_factor * len(payload)
+    return outcomes.reward
+
+
+def pull(outcomes: Outcomes | None, settings: OptionSettings) -> float:
+    """What utility gains for each unit of cosine between the final state and a target."""
+    return 0.0 if outcomes is None else settings.kappa
+
+
+def lifetime(utility: float, settings: OptionSettings) -> float:
+    return min(max(settings.tau_factor * utility, settings.tau_min), settings.tau_max)
+
+
+def floor(outcomes: Outcomes | None, settings: OptionSettings) -> float:
+    """The least that an option of this standing costs: a success, untried, or a failure."""
+    if outcomes is None:
+        return 1.0
+    return 0.0 if outcomes.success >= settings.success_threshold else settings.failure_cost
+
+
+def costs(floors: Numbers, utilities: Numbers) -> Numbers:
+    """Each falls from 1 above its floor to the floor as utility rises, and so follows the rank."""
+    return floors + (1 - utilities / (1 + abs(utilities))) / 2

@@ -1,0 +1,158 @@
+"""Reads and writes one tenant's options."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from executors.errors import StoreError
+from executors.log import logger
+from executors.steps import Steps, call
+from executors.stores.rows import Row
+from planner.filters import Filter, having
+from retrieval.backend import Backend
+from retrieval.drafts import draft, stamp
+from retrieval.kinds.options.checks import check_payload
+from retrieval.kinds.options.states import State
+from retrieval.kinds.options.stored import Fields, Stored, payload_fields, read, state_field
+from retrieval.operations import NotFoundError
+from retrieval.reserved import OPTION
+from retrieval.writing import put, remove, rows_for, swap
+
+
+@dataclass(frozen=True)
+class Shelf:
+    backend: Backend
+    tenant: str
+
+    def get(self, id: str) -> Steps[Stored | None]:
+        store = yield from self.backend.ready()
+        rows = yield from store.select(self.tenant, _record_of(id))
+        return read(rows[0]) if rows else None
+
+    def all(self) -> Steps[list[Stored]]:
+        """In the order of their ids. The list is shared, and must not be changed."""
+        store = yield from self.backend.ready()
+        model = yield from self._model()
+        version = (yield from store.view(self.tenant)).version
+        memo = self.backend.memo
+
+        def selected() -> Steps[list[Stored]]:
+            rows = yield from store.select(self.tenant, OPTION.filter)
+            # Most writes are to other records, and then these need not be decoded again.
+            revisions = (model, tuple((row.id, row.revision) for row in rows))
+            decoded = call(lambda: [each for row in rows if (each := read(row, model))])
+            return (yield from memo.get(self.tenant, "decoded options", revisions, decoded))
+
+        return (yield from memo.get(self.tenant, "options", (model, version), selected()))
+
+    def comparable(self) -> Steps[list[Stored]]:
+        """All of them, with a vector from the present model for each state that is a text."""
+        options = yield from self.all()
+        stale = [each for each in options if _lacks_vector(each.start) or _lacks_vector(each.final)]
+        if not stale or self.backend.vectoriser.model is None:
+            return options
+        states = yield from self.embedded([s for each in stale for s in (each.start, each.final)])
+        fresh = {
+            each.id: replace(each, start=start, final=final)
+            for each, start, final in zip(stale, states[::2], states[1::2], strict=True)
+        }
+        yield from self._save_states(fresh.values())
+        return [fresh.get(each.id, each) for each in options]
+
+    def embedded(self, states: Sequence[State | None]) -> Steps[list[State | None]]:
+        yield from self.backend.ready()
+        texts = [each.text for each in states if each and each.text and _lacks_vector(each)]
+        if not texts or self.backend.vectoriser.model is None:
+            return list(states)
+        # Asked first, so that a change of model meanwhile leaves the tags stale and not wrong.
+        model = yield from self._model()
+        vectors = yield from self.backend.vectoriser.for_texts(texts)
+        model = model or (yield from self._model())
+        assert model  # embedding gave the store one
+        pairs = zip(texts, vectors, strict=True)
+        made = yield from call(lambda: {t: State.embedded(t, vector, model) for t, vector in pairs})
+        return [made.get(each.text, each) if each and each.text else each for each in states]
+
+    def fields(self, given: Mapping[str, Any]) -> Steps[Fields]:
+        """The metadata for whichever of a payload and the two states the caller gave."""
+        fields = payload_fields(check_payload(given["payload"])) if "payload" in given else {}
+        names = [name for name in ("start_state", "final_state") if name in given]
+        states = yield from self.embedded([State.of(name, given[name]) for name in names])
+        return fields | dict(zip(names, map(state_field, states), strict=True))
+
+    def drafted(self, id: str, description: str, fields: Fields) -> Steps[Stored]:
+        """A new option, embedded and not yet stored."""
+        backend = self.backend
+        record = {"id": OPTION.prefix + id, "text": description, "kind": OPTION.kind}
+        new = draft(record | {"metadata": _merged({}, fields)}, backend.now(), backend.tz)
+        yield from backend.ready()
+        (row,) = yield from rows_for(backend, [new])
+        return _written(row, (yield from self._model()))
+
+    def put(self, option: Stored) -> Steps[None]:
+        return put(self.backend, self.tenant, [option.row])
+
+    def edit(
+        self, id: str, change: Callable[[Stored], Fields], description: str | None = None
+    ) -> Steps[Stored]:
+        """Apply a pure `change`, and anew if the record has changed meanwhile."""
+
+        def attempts() -> Steps[Stored]:
+            while True:  # an attempt is lost only to another that succeeded
+                if (old := (yield from self.get(id))) is None:
+                    raise NotFoundError(f"there is no option with id {id!r}")
+                if row := (yield from self._swap(old.row, change(old), description)):
+                    return _written(row)
+
+        return self.backend.turns.holding((self.tenant, "option", id), attempts())
+
+    def remove(self, id: str) -> Steps[bool]:
+        yield from self.backend.ready()
+        where = _record_of(id) & having("kind", "$eq", OPTION.kind)
+        return bool((yield from remove(self.backend, self.tenant, where)))
+
+    def _swap(self, row: Row, fields: Fields, text: str | None = None) -> Steps[Row | None]:
+        backend, old = self.backend, row.record()
+        changes = {"text": text or old.text, "metadata": _merged(old.metadata, fields)}
+        new = draft(asdict(old) | changes, old.time, backend.tz)
+        if new.record.text == old.text:
+            replacement = yield from call(Row.of, new.record, stamp(), row.matrix())
+        else:
+            (replacement,) = yield from rows_for(backend, [new])
+        swapped = yield from swap(backend, self.tenant, replacement, row.revision)
+        return replacement if swapped else None
+
+    def _save_states(self, options: Iterable[Stored]) -> Steps[None]:
+        """This only spares later plans the embedding, so a read-only store can still plan."""
+        try:
+            for each in options:
+                start, final = state_field(each.start), state_field(each.final)
+                yield from self._swap(each.row, {"start_state": start, "final_state": final})
+        except StoreError as error:
+            logger.warning("the new vectors of options' states were not saved: %s", error)
+
+    def _model(self) -> Steps[str | None]:
+        vectoriser = self.backend.vectoriser
+        return (yield from vectoriser.fingerprint()) if vectoriser.model else None
+
+
+def _record_of(id: str) -> Filter:
+    return having("id", "$eq", OPTION.prefix + id)
+
+
+def _lacks_vector(state: State | None) -> bool:
+    return state is not None and state.vector is None
+
+
+def _merged(metadata: Fields, changes: Fields) -> Fields:
+    return {
+        name: value
+        for name, value in (metadata | changes).items()
+        if value is not None or name not in changes
+    }
+
+
+def _written(row: Row, model: str | None = None) -> Stored:
+    option = read(row, model)
+    assert option
+    return option

@@ -1,0 +1,103 @@
+"""Where an option starts or ends, and how alike two such states are."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+import xxhash
+from numpy.typing import ArrayLike, NDArray
+
+from executors.errors import ModelError
+from executors.found import Vectors, unit_rows
+from planner.checks import check_text, refusal
+from planner.errors import InputError
+from retrieval.embedding import read_vector
+
+StateLike = str | ArrayLike
+# States to be compared: a unit vector for each or, with no model, their texts.
+Points = NDArray[Any]
+
+MAX_STATE_LENGTH = 10_000
+_DECIMALS = 5  # of a cosine, so that float32 rounding cannot keep a state from matching itself
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """A vector that the caller gave, or a text, which has a vector once a model has seen it."""
+
+    text: str | None
+    vector: NDArray[Any] | None = None
+    tag: str | None = None  # of the text and the model behind the vector
+
+    @classmethod
+    def of(cls, name: str, given: StateLike | None) -> Self | None:
+        if given is None:
+            return None
+        if isinstance(given, str):
+            return cls(check_text(name, given, MAX_STATE_LENGTH))
+        try:
+            read_vector(given)
+        except InputError:
+            expected = "text, or a flat list of finite numbers that are not all zero"
+            raise refusal(name, expected, given) from None
+        return cls(None, np.array(given, np.float32))
+
+    @classmethod
+    def embedded(cls, text: str, vector: Vectors, model: str) -> Self:
+        """At a byte a dimension, since it will be kept in metadata."""
+        scale = 127 / (np.abs(vector).max() or 1)
+        return cls(text, np.rint(vector * scale).astype(np.int8), tag_of(text, model))
+
+    @property
+    def given(self) -> str | tuple[float, ...]:
+        return self.text or tuple(np.asarray(self.vector).tolist())
+
+    @cached_property
+    def unit(self) -> Vectors:
+        return unit_rows(np.asarray(self.vector, np.float32))
+
+    @property
+    def size(self) -> int | None:
+        return None if self.vector is None else len(self.vector)
+
+
+def tag_of(text: str, model: str) -> str:
+    return xxhash.xxh3_64_hexdigest(f"{model}\n{text}".encode())
+
+
+def likeness(one: State, other: State) -> float:
+    """Their cosine or, if they have none, whether they are the same text."""
+    if one.size and one.size == other.size:
+        return round(float(one.unit @ other.unit), _DECIMALS)
+    return float(one.text is not None and one.text == other.text)
+
+
+def check_comparable(named: Mapping[str, State]) -> None:
+    for (name, state), (other_name, other) in pairwise(named.items()):
+        if state.size != other.size:
+            raise ModelError(
+                f"{name} is {_form(state)} and {other_name} is {_form(other)}, "
+                "so they cannot be compared"
+            )
+
+
+def points(states: Sequence[State]) -> Points:
+    if any(state.size for state in states):
+        return np.array([state.unit for state in states])
+    return np.array([state.text for state in states], object)
+
+
+def cosines(rows: Points, columns: Points) -> NDArray[np.float64]:
+    if not (len(rows) and len(columns)):
+        return np.zeros((len(rows), len(columns)))
+    products = rows @ columns.T if rows.ndim == 2 else np.equal.outer(rows, columns)
+    return np.asarray(products, np.float64).round(_DECIMALS)
+
+
+def _form(state: State) -> str:
+    if state.size is None:
+        return "text, with no embedder"
+    return f"{'text embedded in' if state.text else 'a vector of'} {state.size} dimensions"

@@ -1,0 +1,93 @@
+"""One run of a skill, and how it compares with the options that are known. Pure."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from executors.stores.rows import Row
+from planner.checks import check_flag, check_text, refusal
+from planner.errors import InputError
+from retrieval.kinds.options import rules
+from retrieval.kinds.options.checks import check_id, check_number, check_payload
+from retrieval.kinds.options.settings import OptionSettings
+from retrieval.kinds.options.states import State, StateLike, likeness
+from retrieval.kinds.options.stored import Stored
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trajectory:
+    """The reward of each step, with either the id of the option taken or an account of the skill.
+
+    Without `success`, it succeeded if its return exceeds the settings' `reward_threshold`.
+    """
+
+    rewards: Sequence[float]
+    success: bool | None = None
+    option_id: str | None = None
+    description: str | None = None
+    payload: bytes | None = None
+    start_state: StateLike | None = None
+    final_state: StateLike | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.rewards, bytes | Mapping) or not isinstance(self.rewards, Iterable):
+            raise refusal("rewards", "a list of numbers", self.rewards)
+        rewards = tuple(check_number("each reward", each) for each in self.rewards)
+        if not rewards:
+            raise InputError("a trajectory needs at least one reward")
+        object.__setattr__(self, "rewards", rewards)
+        if self.success is not None:
+            check_flag("success", self.success)
+        account = (self.description, self.payload, self.start_state, self.final_state)
+        if (self.option_id is None) == all(each is None for each in account):
+            raise InputError(
+                "a trajectory needs either an option_id, or a description and a payload "
+                "with any states"
+            )
+        if self.option_id is not None:
+            check_id(self.option_id)
+        else:
+            check_text("description", self.description)
+            check_payload(self.payload)
+            State.of("start_state", self.start_state)
+            State.of("final_state", self.final_state)
+
+
+class Outcome(NamedTuple):
+    reward: float
+    success: bool
+
+
+def outcome_of(trajectory: Trajectory, settings: OptionSettings) -> Outcome:
+    reward = check_number("the return", rules.discounted(trajectory.rewards, settings.gamma))
+    given = trajectory.success
+    return Outcome(reward, reward > settings.reward_threshold if given is None else given)
+
+
+def recognised(seen: Stored, known: Sequence[Stored], settings: OptionSettings) -> Stored | None:
+    """The option that was taken: it has the same payload, and no state that differs."""
+    same = [
+        each
+        for each in known
+        if each.payload == seen.payload and _by_states(seen, each) >= settings.same_state
+    ]
+    return max(same, key=lambda each: _likeness(seen, each), default=None)
+
+
+def novelty(seen: Stored, known: Sequence[Stored]) -> float:
+    return 1 - max((_likeness(seen, each) for each in known), default=0.0)
+
+
+def _likeness(one: Stored, other: Stored) -> float:
+    """Two skills are as alike as the least alike of their descriptions and states."""
+    return min(likeness(_description(one.row), _description(other.row)), _by_states(one, other))
+
+
+def _by_states(one: Stored, other: Stored) -> float:
+    pairs = ((one.start, other.start), (one.final, other.final))
+    return min((likeness(ours, theirs) for ours, theirs in pairs if ours and theirs), default=1.0)
+
+
+def _description(row: Row) -> State:
+    passages = row.matrix()
+    return State(row.text, None if passages is None else passages.sum(axis=0))
