@@ -3,7 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Hashable
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 from weakref import WeakValueDictionary
 
 from executors.steps import Call, Steps
@@ -11,11 +11,26 @@ from executors.steps import Call, Steps
 T = TypeVar("T")
 
 
+class _TaskLock(asyncio.Lock):
+    """Steps that run `apart` release it from a worker thread."""
+
+    async def acquire(self) -> Literal[True]:
+        await super().acquire()
+        self._holders_loop = asyncio.get_running_loop()
+        return True
+
+    def release(self) -> None:
+        try:
+            self._holders_loop.call_soon_threadsafe(super().release)
+        except RuntimeError:  # the loop is closed, so nobody waits
+            super().release()
+
+
 class Locks:
     """A lock for each key in use, of the kind that threads or tasks can wait on."""
 
     def __init__(self, *, asynchronous: bool) -> None:
-        self._new = asyncio.Lock if asynchronous else threading.Lock
+        self._new = _TaskLock if asynchronous else threading.Lock
         self._locks: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
         self._guard = threading.Lock()
 

@@ -71,12 +71,13 @@ class ModelSteps:
 
     def rerank(self, plan: Plan, standing: Standing) -> Steps[Standing]:
         reranker = self.models.reranker
-        if not reranker or plan.request.rerank is False or not standing.order:
+        if not reranker or plan.request.rerank is False:
             return standing
-        texts = rerank_texts(plan, standing)
+        if not (texts := rerank_texts(plan, standing, reranker)):
+            return standing
 
         def read(returned: object) -> tuple[Standing, str]:
-            return reranked(plan, standing, returned), f"scored {len(texts)} hits"
+            return reranked(plan, standing, returned, reranker), f"scored {len(texts)} hits"
 
         asking = call(reranker, plan.request.question, texts)
         return (yield from self._attempt("reranker", asking, read, standing))

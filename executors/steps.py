@@ -8,20 +8,21 @@ import contextvars
 import inspect
 import threading
 import time
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Awaitable, Callable, Generator, Sequence
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, ParamSpec, TypeAlias, TypeVar, cast
 
 from executors.errors import DeadlineError
-from executors.workers import in_worker
+from executors.workers import in_worker, stop_if_cancelled
 from planner.errors import InputError
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-Steps: TypeAlias = Generator["Call | Gather", Any, T]
+Steps: TypeAlias = Generator["Effect", Any, T]
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +40,16 @@ class Gather:
     branches: Sequence[Steps[Any]]
     timeout: float | None
     threads: bool  # whether the sync driver should run them side by side too
+
+
+@dataclass(frozen=True, slots=True)
+class Apart:
+    """Run an operation with its own code off the event loop too. It must not write."""
+
+    steps: Steps[Any]
+
+
+Effect: TypeAlias = Call | Gather | Apart
 
 
 class AwaitableError(InputError, TypeError):
@@ -73,6 +84,10 @@ def gather(
     return cast(list[T | Exception], (yield Gather(branches, timeout, threads)))
 
 
+def apart(steps: Steps[T]) -> Steps[T]:
+    return cast(T, (yield Apart(steps)))
+
+
 def limited(steps: Steps[T], timeout: float | None) -> Steps[T]:
     """Run `steps`, or raise DeadlineError once `timeout` has passed."""
     if timeout is None:
@@ -97,33 +112,90 @@ def closing(steps: Steps[T], clean_up: Steps[object]) -> Steps[T]:
 
 
 def run(steps: Steps[T]) -> T:
-    resume: Callable[[], Call | Gather] = partial(next, steps)
+    resume: Callable[[], Effect] = partial(next, steps)
     while True:
         try:
             effect = resume()
         except StopIteration as finished:
             return cast(T, finished.value)
         try:
-            result = _call(effect) if isinstance(effect, Call) else _gather(effect)
-            resume = partial(steps.send, result)
+            resume = partial(steps.send, _perform(effect))
         except BaseException as error:  # the operation may have to clean up first
             resume = partial(steps.throw, error)
 
 
-async def arun(steps: Steps[T]) -> T:
-    resume: Callable[[], Call | Gather] = partial(next, steps)
+async def arun(steps: Steps[T], thrown: BaseException | None = None) -> T:
+    resume: Callable[[], Effect] = partial(steps.throw, thrown) if thrown else partial(next, steps)
     while True:
         try:
             effect = resume()
         except StopIteration as finished:
             return cast(T, finished.value)
         try:
-            result = await (_acall(effect) if isinstance(effect, Call) else _agather(effect))
-            resume = partial(steps.send, result)
+            resume = partial(steps.send, await _aperform(effect))
         except GeneratorExit:
             raise
         except BaseException as error:  # cancellation too
             resume = partial(steps.throw, error)
+
+
+def _perform(effect: Effect) -> object:
+    if isinstance(effect, Call):
+        return _call(effect)
+    return _gather(effect) if isinstance(effect, Gather) else run(effect.steps)
+
+
+def _aperform(effect: Effect) -> Awaitable[object]:
+    if isinstance(effect, Call):
+        return _acall(effect)
+    return _agather(effect) if isinstance(effect, Gather) else _Relay(effect.steps).run()
+
+
+class _Relay:
+    """Runs steps on a worker, which hands back to the event loop only for what must be awaited."""
+
+    def __init__(self, steps: Steps[Any]) -> None:
+        self._steps = steps
+        self._resume: Callable[[], Effect] | None = partial(next, steps)
+        self._running = threading.Lock()  # held while a worker is inside the steps
+
+    async def run(self) -> object:
+        try:
+            while not isinstance(effect := await in_worker(self._advance), StopIteration):
+                try:
+                    self._resume = partial(self._steps.send, await _aperform(effect))
+                except Exception as error:
+                    self._resume = partial(self._steps.throw, error)
+            return effect.value
+        except asyncio.CancelledError as cancelled:
+            while self._running.locked():
+                await asyncio.sleep(0.001)
+            if self._resume:  # it may bring a lock or a session, which the steps must give back
+                with suppress(Exception):
+                    self._resume()
+            return await arun(self._steps, cancelled)
+
+    def _advance(self) -> Effect | StopIteration:
+        while True:
+            with self._running:
+                stop_if_cancelled()
+                resume, self._resume = self._resume, None
+                assert resume
+                try:
+                    effect = resume()
+                except StopIteration as finished:
+                    return finished
+            if not (isinstance(effect, Call) and effect.blocks):
+                return effect
+            try:
+                result = effect.function()
+            except Exception as error:
+                self._resume = partial(self._steps.throw, error)
+                continue
+            if inspect.isawaitable(result) or inspect.isasyncgen(result):
+                break
+            self._resume = partial(self._steps.send, result)
+        return Call(lambda: result, blocks=False)
 
 
 def _call(effect: Call) -> object:

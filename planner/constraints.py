@@ -13,6 +13,7 @@ from planner.request import Request
 from planner.window import Window
 
 _WIDENINGS = (timedelta(days=1), timedelta(days=7), timedelta(days=30))
+_CLAUSES_APART = 16  # further ones give way together, since each is weighed against all the others
 
 
 class Reason(StrEnum):
@@ -54,7 +55,10 @@ def hard_constraints(request: Request, reading: Reading) -> tuple[Constraint, ..
 
 def stated_constraints(request: Request) -> list[Constraint]:
     """Those of the caller's options."""
-    stated = [(Reason.WHERE, Filter((clause,))) for clause in request.where.clauses]
+    clauses = request.where.clauses
+    stated = [(Reason.WHERE, Filter((clause,))) for clause in clauses[:_CLAUSES_APART]]
+    if rest := clauses[_CLAUSES_APART:]:
+        stated.append((Reason.WHERE, Filter(rest)))
     if request.as_of:
         stated.append((Reason.AS_OF, having("time", "$lte", request.as_of)))
     if request.exact_evidence:

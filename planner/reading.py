@@ -1,9 +1,11 @@
 """Reads a question: its class, its topic, and the people, times and sides that it names."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from operator import attrgetter
 
 from planner.analysis import Trait
 from planner.catalog import Catalog
@@ -49,6 +51,7 @@ _ANSWER_TYPES = (
 _NAME_SIGN = re.compile(r"(?!I\b)[^a-z ,'?]")  # worth a closer look
 _GAP_BEFORE_STOP = re.compile(r"[ ,](?=[?.!,])")
 _OWN_PRONOUNS = {"he": "I", "she": "I", "him": "me", "his": "my", "her": "my"}
+_PHRASES_JUDGED = 16  # each takes a pass over the whole question
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,7 +135,7 @@ def read(request: Request, catalog: Catalog, settings: Settings, hints: Hints) -
         dates_conversation=bool(phrases)
         and all(
             dates_conversation(phrase, all_words, request.now, alone=vague and not mentions)
-            for phrase in phrases
+            for phrase in phrases[:_PHRASES_JUDGED]
         ),
         order=order,
         expects=next((trait for trait, asks in _ANSWER_TYPES if asks.search(question)), None),
@@ -149,15 +152,16 @@ def _names_and_dates(
 ) -> tuple[list[Mention], list[TimePhrase]]:
     """Where a word could be either, "April" alone is the actor, and "in April" is the month."""
     mentions = find_mentions(source, catalog) if settings.uses(Signal.ACTORS) else []
-    alone = [[mention.first] for mention in mentions]
+    alone = {range(mention.first, mention.first + 1) for mention in mentions}
     found = time_phrases(request) if settings.uses(Signal.WINDOWS) else ()
     phrases = [phrase for phrase in found if _covered(phrase, source) not in alone]
     dated = {at for phrase in phrases for at in _covered(phrase, source)}
     return [mention for mention in mentions if mention.last not in dated], phrases
 
 
-def _covered(phrase: TimePhrase, source: Sequence[Word]) -> list[int]:
-    return [at for at, w in enumerate(source) if w.start < phrase.end and phrase.start < w.end]
+def _covered(phrase: TimePhrase, source: Sequence[Word]) -> range:
+    first = bisect_right(source, phrase.start, key=attrgetter("end"))
+    return range(first, bisect_left(source, phrase.end, key=attrgetter("start")))
 
 
 def _framing_pairs(source: Sequence[Word]) -> set[int]:
@@ -189,6 +193,7 @@ def _topic(
         if mention.field == "actor":
             last = source[mention.last]
             swaps[mention.last] = "I" if last.bare == last.folded else "my"
+        if mention.field == "actor" and mention is mentions[0]:  # actors come first, in order
             for at in range(mention.last + 1, len(source)):
                 if source[at].folded in _OWN_PRONOUNS:
                     swaps[at] = _OWN_PRONOUNS[source[at].folded]

@@ -4,7 +4,7 @@ import threading
 
 from cachetools import LRUCache
 
-from executors.errors import ModelError
+from executors.errors import ModelError, StoreError
 from executors.steps import Steps
 from executors.stores.base import Store, View, epoch_of, generation_of
 from retrieval import identity
@@ -29,6 +29,8 @@ class Generation:
         return identity.phase(self.identity) is not None
 
     def notice(self, stored: Identity | None) -> None:
+        if stored is not None and not identity.is_whole(stored):
+            raise StoreError("the store is damaged: its note of its model is incomplete")
         with self._lock:
             if self.name is None:
                 self.name = generation_of(stored)

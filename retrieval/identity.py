@@ -62,6 +62,10 @@ def finished(stored: Identity) -> Identity:
     return {key: value for key, value in stored.items() if key != "reembedding"}
 
 
+def is_whole(stored: Identity) -> bool:
+    return stored.keys() >= {"name", "known_by_name", "dimensions", "probe"}
+
+
 def phase(stored: Identity | None) -> Phase | None:
     return Phase(stored["reembedding"]["phase"]) if stored and "reembedding" in stored else None
 

@@ -1,12 +1,11 @@
 """`Memory` and `AsyncMemory`: two thin drivers for one set of operations."""
 
-import copy
 from collections.abc import Callable, Coroutine, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Concatenate, Generic, ParamSpec, Self, TypeVar
 
-from executors.cache import Cache
+from executors.cache import Cache, altered
 from executors.locks import Locks
 from executors.model_steps import Classifier, Models, Reranker, Rewriter
 from executors.steps import Steps, arun, run
@@ -129,9 +128,8 @@ class _Handle(Generic[Driver]):
 
     def for_tenant(self, tenant: str) -> Self:
         """Another tenant on the same connection and model. Closing the view closes nothing."""
-        view = copy.copy(self)
+        view = altered(self, _is_view=True)
         view._operations = Operations(self._operations.backend, check_name("tenant", tenant))
-        view._is_view = True
         return view
 
     def _close(self) -> Steps[None]:

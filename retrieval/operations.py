@@ -1,15 +1,17 @@
 """Every operation of `Memory` and `AsyncMemory`, written once as steps."""
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from dataclasses import asdict, dataclass
-from typing import Any, Unpack
+from dataclasses import dataclass
+from functools import partial
+from operator import attrgetter
+from typing import Any, TypeVar, Unpack
 
 from numpy.typing import ArrayLike
 
 from executors.errors import StoreError
 from executors.records import Record
 from executors.response import Response
-from executors.steps import Steps
+from executors.steps import Steps, apart, call
 from executors.stores.rows import Row
 from planner.checks import check_count, check_name, refusal
 from planner.errors import InputError
@@ -20,12 +22,13 @@ from retrieval.backend import Backend
 from retrieval.context import Budget, Context, context_for
 from retrieval.drafts import Details, draft, stamp
 from retrieval.embedding import EmbedderLike, read_vector
-from retrieval.searching import Search, vector_queries
+from retrieval.searching import Search, search_each
 from retrieval.tokens import estimate_tokens
 from retrieval.writing import put, remove, rows_for, swap, write_many
 
+T = TypeVar("T")
+
 _UPDATE_ATTEMPTS = 100
-_QUESTION_BATCH = 128  # whose query vectors all fit among those that are kept
 
 
 class NotFoundError(InputError, LookupError):
@@ -40,7 +43,8 @@ class Operations:
     def add(self, text: str, *, id: str | None = None, **details: Unpack[Details]) -> Steps[str]:
         """Store a record and return its id. One with the same id is replaced."""
         backend = self.backend
-        new = draft({"text": text, "id": id, **details}, backend.now(), backend.tz)
+        fields = {"text": text, "id": id, **details}
+        new = yield from call(draft, fields, backend.now(), backend.tz)
         yield from backend.ready()
         rows = yield from rows_for(backend, [new])
         yield from put(backend, self.tenant, rows, replaces=id is not None)
@@ -67,11 +71,11 @@ class Operations:
             if (row := (yield from self._row(id))) is None:
                 raise NotFoundError(f"there is no record with id {id!r}")
             old = row.record()
-            new, vector = draft(asdict(old) | changes, old.time, backend.tz)
+            new, vector = yield from call(draft, vars(old) | changes, old.time, backend.tz)
             vectors = row.matrix()
             if vector is not None or (new.text, new.title) != (old.text, old.title):
                 (vectors,) = yield from backend.vectoriser.for_records([new], [vector])
-            replacement = Row.of(new, stamp(), vectors)
+            replacement = yield from call(Row.of, new, stamp(), vectors)
             if (yield from swap(backend, self.tenant, replacement, row.revision)):
                 return new
         raise StoreError(f"record {id!r} kept changing while it was being updated")
@@ -80,7 +84,8 @@ class Operations:
         """Every record with this key, oldest first. The last is the current one."""
         store = yield from self.backend.ready()
         rows = yield from store.select(self.tenant, having("key", "$eq", check_name("key", key)))
-        return [row.record() for row in sorted(rows, key=lambda row: (row.time, row.position))]
+        rows.sort(key=attrgetter("time", "position"))
+        return (yield from call(list, map(Row.record, rows)))
 
     def records(
         self, *, where: Where | None = None, limit: int | None = None, after: str | None = None
@@ -89,20 +94,20 @@ class Operations:
         store = yield from self.backend.ready()
         rows = yield from store.select(
             self.tenant,
-            Filter.parse(where, self.backend.tz),
+            (yield from self._filter(where)),
             None if after is None else check_name("after", after),
             None if limit is None else check_count("limit", limit),
         )
-        return [row.record() for row in rows]
+        return (yield from call(list, map(Row.record, rows)))
 
     def count(self, *, where: Where | None = None) -> Steps[int]:
         """How many of the tenant's records match."""
         store = yield from self.backend.ready()
-        return (yield from store.count(self.tenant, Filter.parse(where, self.backend.tz)))
+        return (yield from store.count(self.tenant, (yield from self._filter(where))))
 
     def delete(self, id: str | None = None, *, where: Where | None = None) -> Steps[int]:
         """Delete a record by id, or all that match a filter, and return how many there were."""
-        doomed = Filter.parse(where, self.backend.tz)
+        doomed = yield from self._filter(where)
         if id is not None:
             doomed &= having("id", "$eq", check_name("id", id))
         if not doomed:
@@ -140,8 +145,7 @@ class Operations:
         self, question: str, *, vector: ArrayLike | None = None, **options: Unpack[SearchOptions]
     ) -> Steps[Response]:
         """Find the evidence for a question. `vector` is its embedding, if you have it already."""
-        prepared = yield from self.prepare(question, vector, options)
-        return (yield from prepared.run())
+        return self._searching(question, vector, options, Search.run)
 
     def context(
         self,
@@ -153,9 +157,8 @@ class Operations:
         **options: Unpack[SearchOptions],
     ) -> Steps[Context]:
         """Text for a prompt, within `budget` tokens: principles, pinned records and evidence."""
-        room = Budget(budget, count_tokens)
-        prepared = yield from self.prepare(query, vector, options)
-        return (yield from context_for(self, prepared, room))
+        packing = partial(context_for, self, budget=Budget(budget, count_tokens))
+        return self._searching(query, vector, options, packing)
 
     def search_many(
         self, questions: Iterable[str], **options: Unpack[SearchOptions]
@@ -167,24 +170,12 @@ class Operations:
         if isinstance(questions, str) or not isinstance(questions, Iterable):
             raise refusal("questions", "a list of questions", questions)
         settled = self._settled(options)
-        requests = [Request(question, tenant=self.tenant, **settled) for question in questions]
-        if not requests:
-            return []
-        first = yield from Search.prepare(self.backend, requests[0], None)
-        responses = []
-        for start in range(0, len(requests), _QUESTION_BATCH):
-            searches, queries = [], []
-            for request in requests[start : start + _QUESTION_BATCH]:
-                searches.append(first.of(request))
-                queries += vector_queries((yield from searches[-1].planned()).passes)
-            yield from self.backend.vectoriser.for_queries(queries)
-            for each in searches:
-                responses.append((yield from each.run_from_now()))
-        return responses
+        asked = (Request(question, tenant=self.tenant, **settled) for question in questions)
+        return self._off_the_loop(search_each(self.backend, asked), options)
 
     def plan(self, question: str, **options: Unpack[SearchOptions]) -> Steps[Plan]:
         """The plan that `search` would run. The embedder is not loaded."""
-        return (yield from (yield from self.prepare(question, None, options)).planned())
+        return self._searching(question, None, options, Search.planned)
 
     def prepare(
         self, question: str, vector: ArrayLike | None, options: SearchOptions
@@ -193,6 +184,23 @@ class Operations:
         return Search.prepare(
             self.backend, request, None if vector is None else read_vector(vector)
         )
+
+    def _searching(
+        self,
+        question: str,
+        vector: ArrayLike | None,
+        options: SearchOptions,
+        finish: Callable[[Search], Steps[T]],
+    ) -> Steps[T]:
+        def steps() -> Steps[T]:
+            return (yield from finish((yield from self.prepare(question, vector, options))))
+
+        return self._off_the_loop(steps(), options)
+
+    def _off_the_loop(self, steps: Steps[T], options: SearchOptions) -> Steps[T]:
+        """But for a search with a deadline, which waiting for a free worker could miss."""
+        timed = options.get("timeout") or self.backend.models.timeout
+        return apart(steps) if self.backend.asynchronous and not timed else steps
 
     def _settled(self, options: SearchOptions) -> SearchOptions:
         """With this Memory's clock and zone for what the caller left out."""
@@ -204,6 +212,9 @@ class Operations:
         if settled.get("tz") is None:
             settled["tz"] = self.backend.tz
         return settled
+
+    def _filter(self, where: Where | None) -> Steps[Filter]:
+        return call(Filter.parse, where, self.backend.tz)
 
     def _row(self, id: str) -> Steps[Row | None]:
         store = yield from self.backend.ready()

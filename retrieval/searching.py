@@ -1,6 +1,6 @@
 """Joins a request to a store: takes a view of the tenant, plans, embeds, and runs the rounds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -22,6 +22,8 @@ from planner.signature import canonical, paraphrase_guard
 from retrieval.backend import Backend
 from retrieval.routing import hints_for
 from retrieval.vectoriser import Vectoriser
+
+_QUESTION_BATCH = 128  # whose query vectors all fit among those that are kept
 
 
 class Search:
@@ -161,6 +163,23 @@ class Search:
         if self.vector is not None:
             return dict.fromkeys(queries, self.vector)
         return (yield from self._vectoriser.for_queries(queries))
+
+
+def search_each(backend: Backend, asked: Iterable[Request]) -> Steps[list[Response]]:
+    """On one view, and with the questions embedded in batches."""
+    if not (requests := list(asked)):
+        return []
+    first = yield from Search.prepare(backend, requests[0], None)
+    responses = []
+    for start in range(0, len(requests), _QUESTION_BATCH):
+        searches, queries = [], []
+        for request in requests[start : start + _QUESTION_BATCH]:
+            searches.append(first.of(request))
+            queries += vector_queries((yield from searches[-1].planned()).passes)
+        yield from backend.vectoriser.for_queries(queries)
+        for each in searches:
+            responses.append((yield from each.run_from_now()))
+    return responses
 
 
 def vector_queries(passes: Sequence[Pass]) -> list[str]:

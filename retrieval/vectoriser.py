@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 import numpy as np
 from cachetools import LRUCache
@@ -9,7 +10,7 @@ from cachetools import LRUCache
 from executors.errors import ModelError
 from executors.found import Vectors
 from executors.records import Record
-from executors.steps import Steps
+from executors.steps import Steps, call
 from executors.stores.base import ModelChangedError, Rows, Store
 from planner.passages import embedding_inputs
 from retrieval import identity
@@ -53,19 +54,21 @@ class Vectoriser:
         self, records: Sequence[Record], given: Sequence[Vectors | None]
     ) -> Steps[list[Vectors | None]]:
         """A matrix for each record: its ready vector, or one row for each of its passages."""
-        inputs = [
+        cutting = (
             embedding_inputs(record.text, record.title) if self.model and vector is None else []
             for record, vector in zip(records, given, strict=True)
-        ]
-        embedded = yield from self._embedded(text for each in inputs for text in each)
+        )
+        inputs = yield from call(list, cutting)
+        embedded = yield from self._embedded(chain.from_iterable(inputs))
         for dimensions in sorted(sizes := {len(each) for each in given if each is not None}):
             if len(sizes) > 1:
                 raise ModelError(f"the vectors given differ in length: {sorted(sizes)}")
             yield from self.check(dimensions, claim=True)
-        return [
+        matrices = (
             np.array([embedded[text] for text in each]) if each else _as_matrix(vector)
             for each, vector in zip(inputs, given, strict=True)
-        ]
+        )
+        return (yield from call(list, matrices))
 
     def for_texts(self, texts: Sequence[str]) -> Steps[Vectors]:
         """A row for each short text that is not a record, embedded as a document."""

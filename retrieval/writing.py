@@ -41,7 +41,7 @@ def write_many(
     with ExitStack() as files:
         drafts, rows = Spool[tuple[int, Draft]](files), Spool[Row](files)
         ids = yield from call(_check, backend, records, drafts)
-        last_with = {id: index for index, id in enumerate(ids)}
+        last_with = yield from call(lambda: {id: index for index, id in enumerate(ids)})
         batches = drafts.batches()
         while batch := (yield from call(lambda: next(batches, None))):
             kept = [each for index, each in batch if last_with[each.record.id] == index]
@@ -76,7 +76,8 @@ def remove(backend: Backend, tenant: str, where: Filter) -> Steps[int]:
 
 def rows_for(backend: Backend, drafts: Sequence[Draft]) -> Steps[list[Row]]:
     records = [each.record for each in drafts]
-    revisions = [stamp() for _ in drafts]  # first, so that they tell which model was at work
+    # First, so that they tell which model was at work.
+    revisions = yield from call(lambda: [stamp() for _ in drafts])
     vectors = yield from backend.vectoriser.for_records(records, [each.vector for each in drafts])
     return (yield from call(lambda: list(map(Row.of, records, revisions, vectors))))
 

@@ -22,10 +22,6 @@ class IndexView:
     catalog: Catalog
     has_state: bool
 
-    @classmethod
-    def of(cls, index: TenantIndex, *, has_state: bool) -> "IndexView":
-        return cls(index, index.version, index.catalog, has_state)
-
     def run(
         self,
         passes: Sequence[Pass],

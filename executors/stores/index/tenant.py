@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from executors.errors import StoreError
 from executors.found import Entry, Found, TermStatistics, Vectors
 from executors.stores.index.columns import Columns
 from executors.stores.index.postings import POSTING_BYTES, Postings
@@ -187,6 +188,10 @@ class TenantIndex:
         return self._entries
 
     def _add(self, added: Sequence[Row]) -> None:
+        sizes = {len(row.vectors) / row.passages: row.id for row in added if row.passages}
+        if len({*sizes, 4 * self._vectors.dimensions} - {0}) > 1:
+            suspects = " or ".join(map(repr, sizes.values()))
+            raise StoreError(f"the store is damaged: record {suspects} has vectors of a wrong size")
         rows = list(map(Row.up_to_date, added))
         before = self._census()
         self._postings.add([row.terms for row in rows])

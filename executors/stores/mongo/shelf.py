@@ -43,7 +43,7 @@ class Shelf:
 
     def rows(self, pipeline: Sequence[Document]) -> Steps[list[Row]]:
         found = yield from self._records([*pipeline, {"$project": ROW_FIELDS}])
-        return [row_of(document) for document in found]
+        return (yield from call(list, map(row_of, found)))
 
     def ids(self, query: Document, limit: int) -> Steps[list[str]]:
         found = yield from self.aggregate([{"$match": query}, {"$limit": limit}, ONLY_IDS])

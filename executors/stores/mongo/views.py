@@ -50,7 +50,8 @@ class Views:
         head = yield from read_head(Shelf(self._driver, tenant, session))
         if not head.version.epoch:
             self.forget(tenant)
-            return IndexView.of(TenantIndex(head.version), has_state=False)
+            empty = TenantIndex(head.version)
+            return IndexView(empty, head.version, empty.catalog, has_state=False)
         shelf = Shelf(self._driver, tenant, session, committed=True)
         if (yield from self._search_indexes.ready()):
             summary, lag = yield from self._summary(shelf, head)

@@ -4,9 +4,10 @@ import json
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 from weakref import WeakSet
 
 from executors.errors import StoreError
@@ -75,6 +76,14 @@ class SqliteFile:
                 self._empty_log(connection, _READER_SECONDS)
             elif write:
                 self._empty_log(connection)
+
+    def query(self, statement: str, parameters: Sequence[object]) -> list[Any]:
+        """The rows of one statement, without the cost of a transaction where that can be spared."""
+        with self._translating_errors(), self._lock:
+            if self._connection:
+                return self._connection.execute(statement, parameters).fetchall()
+        with self.transaction() as connection:
+            return connection.execute(statement, parameters).fetchall()
 
     def _begin(self, held: ExitStack, *, write: bool) -> sqlite3.Connection:
         """If another process is writing, fail at once and leave the connection to our readers."""

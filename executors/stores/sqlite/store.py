@@ -27,6 +27,9 @@ _LOGGED_IDS = 10_000
 _LOAD_BATCH = 5000
 _LOOKUP_BATCH = 500
 
+_HEAD = """
+    SELECT epoch, version, EXISTS (SELECT 1 FROM state WHERE state.tenant = tenants.tenant)
+    FROM tenants WHERE tenant = ?"""
 _REPLACED = ", ".join(f"{name} = excluded.{name}" for name in Row._fields[2:])
 _UPSERT = f"""
     INSERT INTO records (tenant, {COLUMNS}) VALUES (?{", ?" * len(Row._fields)})
@@ -67,7 +70,7 @@ class SqliteStore:
                     "INSERT OR IGNORE INTO settings VALUES ('model', ?)", [json.dumps(claim)]
                 )
             stored = db.execute("SELECT value FROM settings WHERE name = 'model'").fetchone()
-        return dict(json.loads(stored[0])) if stored else None
+            return dict(json.loads(stored[0])) if stored else None
 
     @_step
     def replace_model(self, old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
@@ -85,7 +88,7 @@ class SqliteStore:
         with self._file.transaction(write=True) as db:
             _check_generation(db, generation)
             db.executemany(_UPSERT, ((tenant, *row) for row in rows))
-            _log_write(db, tenant, [row.id for row in rows])
+            _log_write(db, tenant, [row.id for row in islice(rows, _LOGGED_IDS + 1)])
 
     @_step
     def swap_each(
@@ -124,7 +127,7 @@ class SqliteStore:
 
     @_step
     def delete(self, tenant: str, where: Filter) -> int:
-        with self._file.transaction(write=True) as db:
+        with self._file.transaction(write=True, erase=True) as db:
             if ids := [row.id for row in matching_rows(db, tenant, where)]:
                 query = "DELETE FROM records WHERE tenant = ? AND id = ?"
                 db.executemany(query, ((tenant, id) for id in ids))
@@ -133,7 +136,7 @@ class SqliteStore:
 
     @_step
     def drop(self, tenant: str) -> int:
-        with self._file.transaction(write=True) as db:
+        with self._file.transaction(write=True, erase=True) as db:
             for table in ("tenants", "changes", "state", "records"):
                 dropped = db.execute(f"DELETE FROM {table} WHERE tenant = ?", [tenant]).rowcount
         self._indexes.discard(tenant)
@@ -146,16 +149,12 @@ class SqliteStore:
 
     @_step
     def view(self, tenant: str) -> View:
-        with self._file.transaction() as db:
-            version = _version(db, tenant)
-            index = self._indexes.get(tenant, version.epoch)
-            if index is None or index.version != version:
-                if index is None or not _catch_up(db, tenant, index, version):
-                    self._indexes.discard(tenant)  # so that two copies are never held
-                    index = _load(db, tenant, version)
-                self._indexes.keep(tenant, index)
-            state = db.execute("SELECT 1 FROM state WHERE tenant = ? LIMIT 1", [tenant]).fetchall()
-            return IndexView.of(index, has_state=bool(state))
+        head = self._file.query(_HEAD, [tenant])
+        epoch, number, has_state = head[0] if head else ("", 0, False)
+        index = self._indexes.get(tenant, epoch)
+        if index is None or index.version != (epoch, number):
+            return self._fresh_view(tenant)
+        return IndexView(index, Version(epoch, number), index.catalog, bool(has_state))
 
     @_step
     def namespaces(self, tenant: str) -> list[str]:
@@ -168,7 +167,7 @@ class SqliteStore:
         query = "SELECT name, value, revision FROM state WHERE tenant = ? AND namespace = ?"
         with self._file.transaction() as db:
             found = db.execute(query, (tenant, namespace)).fetchall()
-        return {name: State(json.loads(value), revision) for name, value, revision in found}
+            return {name: State(json.loads(value), revision) for name, value, revision in found}
 
     @_step
     def edit_state(self, tenant: str, edits: Sequence[StateEdit]) -> bool:
@@ -185,6 +184,17 @@ class SqliteStore:
                     state = (tenant, namespace, name, revision, json.dumps(value))
                     db.execute("INSERT INTO state VALUES (?, ?, ?, ?, ?)", state)
         return True
+
+    def _fresh_view(self, tenant: str) -> View:
+        with self._file.transaction() as db:
+            epoch, number, has_state = db.execute(_HEAD, [tenant]).fetchone() or ("", 0, False)
+            version, index = Version(epoch, number), self._indexes.get(tenant, epoch)
+            if index is None or index.version != version:
+                if index is None or not _catch_up(db, tenant, index, version):
+                    self._indexes.discard(tenant)  # so that two copies are never held
+                    index = _load(db, tenant, version)
+                self._indexes.keep(tenant, index)
+            return IndexView(index, version, index.catalog, bool(has_state))
 
 
 def _check_generation(db: sqlite3.Connection, generation: str | None) -> None:
