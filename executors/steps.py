@@ -71,13 +71,6 @@ def call(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Step
     return cast(T, (yield Call(partial(function, *args, **kwargs), blocks)))
 
 
-def call_if(
-    large: bool, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs
-) -> Steps[T]:
-    """Compute in place unless the work is large: on a thread it would hold the GIL as long."""
-    return (yield from call(function, *args, **kwargs)) if large else function(*args, **kwargs)
-
-
 def gather(
     branches: Sequence[Steps[T]], timeout: float | None = None, *, threads: bool = False
 ) -> Steps[list[T | Exception]]:
