@@ -4,6 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from retrieval import Cache
+
 NOW = "2026-03-10T12:00Z"
 
 
@@ -28,25 +30,45 @@ def test_no_kind_of_pass_leaves_the_tenant(memory):
             ]
         )
     questions = ["locker code", "what did we discuss yesterday", "what did Bo do the first time"]
-    kinds = set()
+    kinds, relaxed = set(), False
 
     for question in questions * 2:
         memory.for_tenant("b").search(question, now=NOW)
         response = memory.for_tenant("a").search(question, now=NOW)
         kinds |= {each.kind for each in response.passes}
+        relaxed |= bool(response.relaxations)
         assert texts(response) == ["ask Mira about Locker 12", "locker is 12"]
 
     assert kinds == {"text", "vector", "newest", "oldest", "title", "neighbours"}
+    assert relaxed
     assert response.cache == "hit"
 
 
+def test_the_semantic_cache_keeps_tenants_apart(connect):
+    memory = connect(cache=Cache(semantic=0))
+    a, b = memory.for_tenant("a"), memory.for_tenant("b")
+    a.add("locker is 12", id="1")
+    b.add("locker is 99", id="1")
+    b.search("locker code")
+
+    responses = [a.search("locker number"), a.search("locker code")]
+
+    assert [(r.cache, *texts(r)) for r in responses] == [
+        ("miss", "locker is 12"),
+        ("semantic", "locker is 12"),
+    ]
+
+
 def test_interleaved_threads_each_see_their_own_writes_only(text_only):
+    added = {"a": [], "b": []}
+
     def add_and_search(n):
         tenant = "ab"[n % 2]
         view = text_only.for_tenant(tenant)
-        added = view.add(f"note {n} by {tenant}")
+        added[tenant].append(view.add(f"note {n} by {tenant}"))
+        own = set(added[tenant])
         hits = view.search("note", k=50).hits
-        return added in {hit.id for hit in hits}, {hit.text[-1] for hit in hits} == {tenant}
+        return own <= {hit.id for hit in hits}, {hit.text[-1] for hit in hits} == {tenant}
 
     with ThreadPoolExecutor(8) as pool:
         assert set(pool.map(add_and_search, range(50))) == {(True, True)}
@@ -83,7 +105,9 @@ def test_a_reader_sees_each_change_of_another_client_at_once(connect):
         (("who paid yesterday", "2026-03-10T23:59Z"), ("who paid yesterday", "2026-03-11T00:01Z")),
     ],
 )
-def test_questions_that_look_alike_do_not_share_a_cache_entry(memory, first, second):
+@pytest.mark.parametrize("semantic", [None, 0], ids=["exact", "semantic"])
+def test_questions_that_look_alike_do_not_share_a_cache_entry(connect, first, second, semantic):
+    memory = connect(cache=Cache(semantic=semantic))
     memory.add("Ann paid Bob", time="2026-03-09")
 
     statuses = [memory.search(asked, now=now).cache for asked, now in (first, second, first)]

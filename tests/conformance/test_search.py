@@ -79,6 +79,31 @@ def test_latest_and_first_are_orders_and_not_windows(memory):
     assert ids(memory.search("when did we first deploy", now=NOW))[0] == "old"
 
 
+def test_the_only_match_is_the_latest_however_old(memory):
+    memory.add_many(filler(20, time="2026-03-09"))
+    memory.add("Deployed the search service", id="a", time="2026-02-17")
+
+    best = memory.search("latest deploy", now=NOW).hits[0]
+
+    assert (best.id, best.relaxed) == ("a", False)
+
+
+def test_near_miss_words_are_no_month_no_who_and_one_actor(text_only):
+    text_only.add_many({"text": "hello", "actor": actor} for actor in ("Will", "May", "Bo"))
+
+    def reading(question):
+        return text_only.plan(question, now=NOW).reading
+
+    for question in ("may I reset it", "the march was long", "the whole team"):
+        read = reading(question)
+        assert (read.windows, read.actors, read.expects) == ((), (), None), question
+        assert text_only.search(question, now=NOW).classification == "direct"
+    assert (reading("Will will call").actors, reading("Will will call").topic) == (
+        ("Will",),
+        "I will call",
+    )
+
+
 def test_a_date_in_other_wording_only_ranks(memory):
     memory.add("I travelled to Rome", id="may", actor="Bo", time="2025-05-20")
     memory.add("I travelled to Oslo", id="march", actor="Bo", time="2025-03-02")
@@ -191,6 +216,14 @@ def test_min_score_applies_to_the_rerankers_scores(connect):
     assert ids(memory.search("blue kettle", min_score=0.5, rerank=False)) == ["a"]
 
 
+def test_diversity_works_without_vectors(text_only):
+    text_only.add_many([{"text": "The queue is slow"}] * 4)
+    text_only.add("The queue was slow to recover after we swapped its disks", id="other")
+
+    assert "other" in ids(text_only.search("slow queue", k=3, diversity=0.7))
+    assert "other" not in ids(text_only.search("slow queue", k=3, diversity=0))
+
+
 def test_diversity_makes_room_and_zero_turns_it_off(memory):
     memory.add_many([{"text": "The queue is slow"}] * 4)
     memory.add("The queue was slow to recover after we swapped its disks last winter", id="other")
@@ -286,6 +319,7 @@ def test_exact_evidence_needs_a_source(memory):
         ("图书馆周末不开门", "周末"),
         ("東京に行きました", "東京"),
         ("Café in Zürich", "ZURICH cafe"),
+        ('we said "ship it"', '"ship it"'),
         ('we said "ship it"', 'ship "it'),
         ("ship or sink", "ship OR"),
         ("temp -5 outside", "temp -5"),
@@ -297,4 +331,13 @@ def test_exact_evidence_needs_a_source(memory):
 def test_any_script_and_any_syntax_is_plain_text(text_only, text, question):
     text_only.add_many([{"text": text, "id": "a"}, {"text": "C# and 北海道, nothing else"}])
 
-    assert ids(text_only.search(question)) == ["a"]
+    response = text_only.search(question)
+
+    assert ids(response) == ["a"]
+    assert text in response.explain()
+
+
+def test_an_operator_alone_is_only_its_word(memory):
+    memory.add("$where is a trap", id="a")
+
+    assert ids(memory.search("$where")) == ids(memory.search("where")) == ["a"]

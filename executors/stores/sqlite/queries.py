@@ -16,18 +16,19 @@ _ORDERINGS = {"$gt": ">", "$gte": ">=", "$lt": "<", "$lte": "<="}
 _MOST_PARAMETERS = 900
 _MOST_TESTS = 100  # each makes the expression deeper, and SQLite limits that
 
-# SQLite checks the structure of its pages, but not what a row holds.
+# SQLite checks the structure of its pages, but not what a row holds. It sorts numbers before text,
+# and text before blobs, which tests a type more quickly than typeof does.
 _TEXTS = ("id", "text", "kind", "metadata", "terms")
 _OPTIONAL_TEXTS = ("actor", "thread", "title", "key", "source", "title_key")
 _INTEGERS = ("position", "revision", "time", "analyser", "traits", "passages")
 _IS_SOUND = " AND ".join(
     (
-        *(f"typeof({name}) = 'text'" for name in _TEXTS),
-        *(f"({name} IS NULL OR typeof({name}) = 'text')" for name in _OPTIONAL_TEXTS),
-        *(f"typeof({name}) = 'integer'" for name in _INTEGERS),
+        *(f"+{name} >= '' AND +{name} < x''" for name in _TEXTS),
+        *(f"({name} IS NULL OR +{name} >= '' AND +{name} < x'')" for name in _OPTIONAL_TEXTS),
+        *(f"+{name} = ~~{name}" for name in _INTEGERS),
         "time BETWEEN -62135596800000 AND 253402300799999",  # the years 1 to 9999
         "(metadata = '{}' OR (metadata GLOB '{*' AND json_valid(metadata)))",
-        "typeof(vectors) = 'blob'",
+        "vectors >= x''",
         "passages >= 0 AND (passages = 0) = (length(vectors) = 0)",
         "(passages = 0 OR length(vectors) % (4 * passages) = 0)",
     )

@@ -1,0 +1,67 @@
+"""Deleted text leaves the SQLite file and its write-ahead log while the store is open."""
+
+import sqlite3
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import pytest
+
+from retrieval import Memory
+from tests.faults.support import in_child, stored
+
+SECRET = "xyzzy"
+
+
+def holders(path):
+    """Run it in a child: closing any handle on a file drops all of a process's locks on it."""
+    return [each.name for each in Path(path).parent.iterdir() if b"xyzzy" in each.read_bytes()]
+
+
+@pytest.fixture
+def memory(path):
+    with Memory(path, embedder=None) as memory:
+        memory.for_tenant("other").add("kept", id="b")
+        memory.add(f"an earlier {SECRET}", id="a")
+        fields = dict.fromkeys(["actor", "title", "key", "source"], SECRET)
+        memory.add(f"{SECRET} " * 5000, id="a", metadata={"of": SECRET}, **fields)
+        assert in_child(holders, path)
+        yield memory
+
+
+@contextmanager
+def reading(path):
+    with closing(sqlite3.connect(path)) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT count(*) FROM records").fetchall()
+        yield reader
+        reader.rollback()
+
+
+@pytest.mark.parametrize(
+    "delete",
+    [
+        lambda memory: memory.delete("a"),
+        lambda memory: memory.delete(where={"metadata.of": SECRET}),
+        lambda memory: memory.drop_tenant(),
+    ],
+    ids=["id", "filter", "tenant"],
+)
+def test_deleted_text_is_in_no_file(memory, path, delete):
+    assert delete(memory) == 1
+
+    assert in_child(holders, path) == []
+    assert stored(memory.for_tenant("other")) == {"b": "kept"}
+
+
+@pytest.mark.parametrize("then", [lambda memory: memory.add("more"), Memory.close])
+def test_a_reader_only_puts_the_erasure_off(memory, path, then):
+    with Memory(path, embedder=None):  # or closing the last connection would remove the log
+        with reading(path) as reader:
+            assert memory.delete("a") == 1
+            assert stored(memory) == {}
+            assert reader.execute("SELECT count(*) FROM records").fetchall() == [(2,)]
+        assert in_child(holders, path)
+
+        then(memory)
+
+        assert in_child(holders, path) == []
