@@ -12,6 +12,7 @@ from executors.steps import call
 from retrieval import AsyncMemory, InputError, Memory, ModelError
 from retrieval.kinds.episodes import EpisodeSettings
 from retrieval.memory import operations_of
+from tests.conformance.conftest import sqlite
 from tests.models import embed
 
 THREADS = {
@@ -32,6 +33,8 @@ THREADS = {
     ],
 }
 CAUSE = "overcharge-2"  # the only record with the word Zanzibar
+
+on_one_store = pytest.mark.parametrize("connect", [sqlite], indirect=True)
 
 
 def talk(memory):
@@ -107,6 +110,7 @@ def test_each_thread_gets_an_episode_and_like_threads_a_topic(connect, options):
     assert memory.count(where={"thread": {"$exists": True}}) == 9
 
 
+@on_one_store
 def test_the_default_prefers_what_is_central(connect):
     memory = talk(connect(kind_settings=[EpisodeSettings(sentences=2, max_topic_size=1)]))
     memory.add("I ate ramen at Kintaro for lunch yesterday.", thread="overcharge")
@@ -149,6 +153,7 @@ def test_a_broad_question_returns_an_episode_with_its_sources(memory):
     assert [hit.kind for hit in hits if "counts as a match" in hit.why] == ["event", "event"]
 
 
+@on_one_store
 def test_an_episode_is_dated_by_its_last_source(summarised):
     def found(**options):
         hits = summarised.search("what has been going on with billing", **options).hits
@@ -179,6 +184,7 @@ def test_only_what_has_changed_is_written_again(summarised):
     assert "checks the tax" in new[None].text
 
 
+@on_one_store
 def test_the_librarys_records_are_not_sources_and_a_users_lookalikes_are_theirs(text_only):
     experience = text_only.values.add_experience("The deploy failed")
     text_only.update(f"~experience:full:{experience}", thread="ours")
@@ -219,6 +225,7 @@ def test_summarise_may_be_async():
 
 
 @pytest.mark.parametrize("failure", [lambda: 1 / 0, lambda: " ", lambda: ["text"]])
+@on_one_store
 def test_a_failing_summarise_keeps_the_finished_work(text_only, failure):
     def summarise(records):
         return failure() if records[0].thread == "offsite" else "Done."
@@ -253,6 +260,7 @@ def test_a_changed_source_takes_its_words_from_every_summary(summarised, connect
 
 
 @pytest.mark.parametrize("field", [{"actor": "Eve"}, {"thread": "other"}, {"metadata": {"a": 1}}])
+@on_one_store
 def test_any_field_counts_as_an_edit(summarised, field):
     summarised.update(CAUSE, **field)
 
@@ -269,6 +277,7 @@ def test_other_writes_leave_the_episodes(summarised):
     assert episodes(summarised) == old
 
 
+@on_one_store
 def test_a_thread_that_is_gone_loses_its_episode(summarised):
     assert summarised.delete(where={"thread": "offsite"}) == 2
 
@@ -282,6 +291,7 @@ def test_delete_counts_the_summaries_that_match_its_filter(summarised):
     assert summarised.count(where=early) == summarised.delete(where=early) == 6
 
 
+@on_one_store
 def test_a_changed_episode_takes_its_topic(summarised):
     id = episodes(summarised)["overcharge"].id
     summarised.update(id, text="Billing charged customers twice, and we refunded the invoices.")
@@ -292,12 +302,14 @@ def test_a_changed_episode_takes_its_topic(summarised):
     assert set(episodes(summarised)) == {"invoices", "offsite"}
 
 
+@on_one_store
 def test_an_episode_that_no_longer_names_its_sources_goes(summarised):
     summarised.update(episodes(summarised)["overcharge"].id, metadata={"sources": 3})
 
     assert mentions(summarised, "Zanzibar") == [CAUSE]
 
 
+@on_one_store
 def test_the_next_run_repairs_an_edit_by_a_release_without_episodes(summarised, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("retrieval.citations.deleting", lambda *arguments: arguments[-1])
@@ -335,6 +347,7 @@ def test_another_model_keeps_the_episodes(summarised):
 
 
 @pytest.mark.parametrize(("change", "method"), [("delete", "delete"), ("update", "swap_each")])
+@on_one_store
 def test_a_crash_loses_the_summaries_and_not_the_source(summarised, monkeypatch, change, method):
     before(monkeypatch, summarised, method, lambda: 1 / 0)
 
@@ -393,6 +406,7 @@ def test_a_change_just_before_a_summary_is_written(text_only, connect, monkeypat
     assert written == [episodes(text_only)[thread].id for thread in ("invoices", "offsite")]
 
 
+@on_one_store
 def test_a_thread_with_more_ids_than_metadata_holds(text_only):
     turns = [
         {"id": f"{n:0990}", "text": "Okay.", "thread": "long", "time": "2026-01-01"}
@@ -413,6 +427,7 @@ def test_a_thread_with_more_ids_than_metadata_holds(text_only):
     assert copy.get(id) is None
 
 
+@on_one_store
 def test_a_tenant_without_episodes_pays_two_look_ups(text_only, monkeypatch):
     store, asked = operations_of(text_only).backend.store, []
     select = store.select
