@@ -1,25 +1,26 @@
 """The `recallplan` command."""
 
 import io
+import os
 import sys
 
 import typer
 
 from executors.explain import printable
 from planner.errors import RecallplanError
-from retrieval.cli import demo, records, reembedding, searching, serving
+from retrieval.cli import demo, records, reembedding, searching, serving, transfer
 from retrieval.cli.evaluate import evaluate
 
 app = typer.Typer(
     help="Search an agent's long-term memory. Start with: recallplan demo",
-    no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
 app.command("demo")(demo.demo)
 app.command("add")(records.add)
-app.command("import")(records.import_records)
+app.command("import")(transfer.import_files)
+app.command("export")(transfer.export_tenant)
 app.command("search")(searching.search)
 app.command("plan")(searching.plan)
 app.command("delete")(records.delete)
@@ -33,6 +34,34 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # stored text may be beyond the terminal's charset
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="recallplan")
-    except RecallplanError as error:
-        sys.exit(f"error: {printable(str(error))}")
+        # Typer itself turns Ctrl-C and a closed pipe into a quiet exit.
+        status = app(sys.argv[1:] or ["--help"], prog_name="recallplan", standalone_mode=False)
+    except typer.TyperException as error:
+        context = getattr(error, "ctx", None)
+        advice = f" (see {context.command_path} --help)" if context else ""
+        print(_line(error.format_message().rstrip(".") + advice), file=sys.stderr)
+        status = error.exit_code
+    except Exception as error:
+        if os.environ.get("RECALLPLAN_DEBUG"):
+            raise
+        _abandon_output()
+        status = _line(_cause(error))
+    sys.exit(status or 0)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, RecallplanError | OSError):
+        return str(error)
+    return f"unexpected {type(error).__name__}: {error} (RECALLPLAN_DEBUG=1 shows where)"
+
+
+def _line(cause: str) -> str:
+    return f"error: {printable(cause)}"
+
+
+def _abandon_output() -> None:
+    """If standard output is what failed, Python would try it again on exit, and say so."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

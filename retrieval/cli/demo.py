@@ -4,7 +4,7 @@ from pathlib import Path
 
 from retrieval.cli.options import EmbedderOption, JsonOption, embedder_from, show, show_json
 from retrieval.embedding import DEFAULT_MODEL
-from retrieval.importing import import_file
+from retrieval.files.jsonlines import read_json_lines
 from retrieval.memory import Memory
 
 LOG = Path(__file__).with_name("team_log.jsonl")
@@ -19,9 +19,12 @@ TOUR = (
 
 
 def demo(embedder: EmbedderOption = DEFAULT_MODEL, as_json: JsonOption = False) -> None:
-    """Ask five questions of a small team log, and show how each is answered."""
+    """Ask five questions of a small team log, and show how each is answered.
+
+    Example: recallplan demo --embedder none
+    """
     with Memory(":memory:", embedder=embedder_from(embedder)) as memory:
-        count = import_file(memory, LOG)
+        count = len(memory.add_many(record for _, record in read_json_lines(LOG)))
         answers = [(title, asked, memory.search(asked, k=k, now=NOW)) for title, asked, k in TOUR]
     if as_json:
         show_json([{"question": asked, **response.to_dict()} for _, asked, response in answers])

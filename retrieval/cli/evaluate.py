@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from executors.explain import printable
 from planner.checks import check_share, refusal
 from planner.errors import InputError
 from planner.request import Mode
@@ -70,6 +71,7 @@ def evaluate(
     """Measure how much of the evidence is found, beside baselines.
 
     \b
+    Examples:
     recallplan eval locomo locomo10.json
     recallplan eval beir scifact/ --ablate --out results/
     recallplan eval jsonl questions.jsonl --fail-under recall@10=0.8
@@ -116,7 +118,7 @@ def evaluate(
     else:
         show(str(report))
     for note in report.save(out) if out else ():
-        print(note, file=sys.stderr)
+        print(printable(note), file=sys.stderr)
     _enforce(floors, lambda name: report.auroc() if name == "auroc" else report.score(name))
     return None
 

@@ -1,10 +1,13 @@
 """The options that commands share, and how they print."""
 
 import json
+import re
+import sys
 from typing import Annotated, Any
 
 import typer
 
+from executors.explain import printable
 from planner.errors import InputError
 
 DEFAULT_STORE = "recallplan.db"
@@ -37,8 +40,13 @@ def json_from(option: str, text: str | None) -> Any:
 
 
 def show(text: str) -> None:
-    print(text)
+    """Print `text` with its spaces and lines, but nothing that a terminal would act on."""
+    print(re.sub(r"[^ \n]+", lambda word: printable(word[0]), text), flush=True)
+
+
+def show_note(text: str) -> None:
+    print(f"note: {printable(text)}", file=sys.stderr)
 
 
 def show_json(value: object) -> None:
-    print(json.dumps(value, indent=2))
+    print(json.dumps(value, indent=2), flush=True)

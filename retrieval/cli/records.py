@@ -1,6 +1,6 @@
 """The commands that write and count records."""
 
-from pathlib import Path
+from datetime import UTC, datetime
 from typing import Annotated
 
 import typer
@@ -9,6 +9,7 @@ from executors.explain import printable
 from executors.steps import run
 from planner.errors import InputError
 from planner.request import DEFAULT_TENANT
+from planner.times import read_zone
 from retrieval.cli.options import (
     DEFAULT_STORE,
     EmbedderOption,
@@ -17,15 +18,14 @@ from retrieval.cli.options import (
     TenantOption,
     WhereOption,
     ZoneOption,
-    embedder_from,
     json_from,
     show,
     show_json,
 )
-from retrieval.cli.stores import open_existing
+from retrieval.cli.stores import open_existing, open_or_create
+from retrieval.drafts import Details, draft
 from retrieval.embedding import DEFAULT_MODEL
-from retrieval.importing import import_file
-from retrieval.memory import Memory, operations_of
+from retrieval.memory import operations_of
 
 
 def add(
@@ -49,56 +49,39 @@ def add(
 
     Example: recallplan add "We picked Postgres" --actor Bo --thread standup
     """
-    with Memory(store, tenant=tenant, embedder=embedder_from(embedder), tz=tz) as memory:
-        added = memory.add(
-            text,
-            id=id,
-            time=time,
-            actor=actor,
-            thread=thread,
-            title=title,
-            kind=kind,
-            key=key,
-            source=source,
-            metadata=json_from("--metadata", metadata),
-        )
+    details = Details(time=time, actor=actor, thread=thread, title=title, kind=kind, key=key)
+    details.update({"source": source, "metadata": json_from("--metadata", metadata)})
+    draft(
+        {"text": text, "id": id, **details}, datetime.now(UTC), read_zone(tz)
+    )  # before a store is made
+    with open_or_create(store, tenant, embedder, tz) as memory:
+        added = memory.add(text, id=id, **details)
     show_json({"id": added}) if as_json else show(printable(added))
-
-
-def import_records(
-    file: Path,
-    tz: ZoneOption = "UTC",
-    store: StoreOption = DEFAULT_STORE,
-    tenant: TenantOption = DEFAULT_TENANT,
-    embedder: EmbedderOption = DEFAULT_MODEL,
-    as_json: JsonOption = False,
-) -> None:
-    """Store the records of a JSON Lines file, all or none.
-
-    Each line is an object like {"text": "...", "actor": "Bo", "time": "2026-03-09"}.
-    """
-    if not file.exists():  # before a store is made for it
-        raise InputError(f"there is no file {file}")
-    with Memory(store, tenant=tenant, embedder=embedder_from(embedder), tz=tz) as memory:
-        count = import_file(memory, file)
-    show_json({"imported": count}) if as_json else show(f"imported {count}")
 
 
 def delete(
     id: Annotated[str | None, typer.Argument()] = None,
     where: WhereOption = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="All the tenant's records and state.")
+    ] = False,
     tz: ZoneOption = "UTC",
     store: StoreOption = DEFAULT_STORE,
     tenant: TenantOption = DEFAULT_TENANT,
     embedder: EmbedderOption = "none",
     as_json: JsonOption = False,
 ) -> None:
-    """Delete a record by id, or all that match a filter.
+    """Delete a record by id, those that match a filter, or the whole tenant.
 
     Example: recallplan delete --where '{"thread": "standup"}'
     """
+    matching = json_from("--where", where)
+    if everything and (id, where) != (None, None):
+        raise InputError("--all takes no id or --where")
+    if not (everything or id is not None or matching):
+        raise InputError("delete needs an id, a filter in --where, or --all")
     with open_existing(store, tenant, embedder, tz) as memory:
-        count = memory.delete(id, where=json_from("--where", where))
+        count = memory.drop_tenant() if everything else memory.delete(id, where=matching)
     show_json({"deleted": count}) if as_json else show(f"deleted {count}")
 
 
@@ -108,7 +91,10 @@ def stats(
     embedder: EmbedderOption = "none",
     as_json: JsonOption = False,
 ) -> None:
-    """Show the store's model, and how many records each tenant has."""
+    """Show the store's model, and how many records each tenant has.
+
+    Example: recallplan stats --store mongodb://localhost/memory
+    """
     with open_existing(store, tenant, embedder) as memory:
         opened = operations_of(memory).backend.store
         tenants, model = run(opened.tenants()), run(opened.model()) or {}

@@ -1,17 +1,56 @@
-"""Opens the store for commands that have no reason to create one."""
+"""Opens the store for a command, and creates none by mistake."""
 
 from pathlib import Path
 
 from executors.errors import StoreError
+from executors.steps import closing, run
 from retrieval.cli.options import embedder_from
+from retrieval.embedding import Model
+from retrieval.identity import PROBE
 from retrieval.memory import Memory
+
+_MONGODB = ("mongodb:", "mongodb+srv:")
 
 
 def store_exists(store: str) -> bool:
-    return "://" in store or Path(store).expanduser().exists()
+    if store.startswith(_MONGODB):
+        return _database_has_store(store)
+    path = Path(store).expanduser()
+    # Memory refuses other addresses and folders by name, but would fill an empty file.
+    return "://" in store or path.is_dir() or (path.exists() and path.stat().st_size > 0)
+
+
+def described(store: str) -> str:
+    """An address may hold a password, so only its database is named."""
+    if store.startswith(_MONGODB):
+        return f"the database {store.partition('?')[0].rpartition('/')[2]!r}"
+    return store
 
 
 def open_existing(store: str, tenant: str, embedder: str = "none", tz: str = "UTC") -> Memory:
     if not store_exists(store):
-        raise StoreError(f"there is no store at {store}: check --store, or add a record first")
+        raise StoreError(
+            f"there is no store at {described(store)}: check --store, or add a record first"
+        )
+    return _open(store, tenant, embedder, tz)
+
+
+def open_or_create(store: str, tenant: str, embedder: str = "none", tz: str = "UTC") -> Memory:
+    """A new store is made only once its model has been seen to work."""
+    if (model := Model.of(embedder_from(embedder))) and not store_exists(store):
+        run(model.embed([PROBE]))
+    return _open(store, tenant, embedder, tz)
+
+
+def _open(store: str, tenant: str, embedder: str, tz: str) -> Memory:
     return Memory(store, tenant=tenant, embedder=embedder_from(embedder), tz=tz, cache=False)
+
+
+def _database_has_store(address: str) -> bool:
+    from executors.stores.mongo.connection import Connection
+    from executors.stores.mongo.schema import SETTINGS
+
+    connection = Connection(address, asynchronous=False)
+    driver = connection.open()
+    any_setting = driver.call(driver.collection(SETTINGS).find_one, {}, ["_id"])
+    return run(closing(any_setting, connection.close(driver))) is not None

@@ -13,7 +13,7 @@ from planner.times import read_time
 from retrieval.drafts import draft
 from retrieval.evaluation.datasets import Corpus, Dataset, Question
 from retrieval.evaluation.readers.parsing import label, located, required
-from retrieval.jsonlines import read_json_lines
+from retrieval.files.jsonlines import read_json_lines
 
 _Records = dict[str, dict[str, Any]]  # by id
 

@@ -1,12 +1,10 @@
-"""Reads text and JSON Lines as editors and shells save them, a line at a time."""
+"""Reads text as editors and shells save it, a line at a time."""
 
 import codecs
 import io
-import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from planner.errors import InputError
 
@@ -14,13 +12,6 @@ _MARKS = (  # UTF-32's mark begins with UTF-16's
     ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
     ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
 )
-
-
-def read_json_lines(path: str | os.PathLike[str]) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Yield each line's number and object. Blank lines are skipped."""
-    for number, line in enumerate(read_lines(path), 1):
-        if line.strip():
-            yield number, _object(line.strip(), f"{os.fspath(path)}, line {number}")
 
 
 def read_lines(path: str | os.PathLike[str]) -> Iterator[str]:
@@ -50,15 +41,3 @@ def _decoded(line: bytes) -> str:
         if not line.decode(errors="ignore").isascii():
             raise
         return line.decode("cp1252")
-
-
-def _object(line: str, place: str) -> dict[str, Any]:
-    try:
-        value = json.loads(line)
-    except (ValueError, RecursionError) as error:
-        syntax = isinstance(error, json.JSONDecodeError) and f"{error.msg} at column {error.colno}"
-        cause = f"not JSON ({syntax or error}); each line must be one object"
-        raise InputError(f"{place}: {cause}") from None
-    if not isinstance(value, dict):
-        raise InputError(f'{place}: expected an object like {{"text": "..."}}')
-    return value

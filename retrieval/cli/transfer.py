@@ -1,0 +1,137 @@
+"""`recallplan import` and `export`. The readers are imported on use, to keep the start quick."""
+
+import sys
+from contextlib import ExitStack
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from executors.steps import run
+from planner.checks import refusal
+from planner.errors import InputError
+from planner.request import DEFAULT_TENANT
+from planner.times import read_zone
+from retrieval.cli.options import (
+    DEFAULT_STORE,
+    EmbedderOption,
+    JsonOption,
+    StoreOption,
+    TenantOption,
+    ZoneOption,
+    show,
+    show_json,
+    show_note,
+)
+from retrieval.cli.progress import progress_if_slow
+from retrieval.cli.stores import open_existing, open_or_create
+from retrieval.embedding import DEFAULT_MODEL
+from retrieval.files.choices import DateOrder, Format, Others
+from retrieval.files.output import replacing
+from retrieval.memory import operations_of
+
+_STREAM = Path("-")
+
+
+def import_files(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(metavar="PATH...", help="Files, folders, or - for standard input."),
+    ],
+    mapping: Annotated[
+        list[str] | None,
+        typer.Option("--map", metavar="FIELD=COLUMN", help="Where a field comes from. Repeatable."),
+    ] = None,
+    other_columns: Annotated[
+        Others | None, typer.Option(help="What becomes of columns that give no field.")
+    ] = None,
+    date_order: Annotated[DateOrder | None, typer.Option(help="How to read 01/02/2026.")] = None,
+    format: Annotated[Format | None, typer.Option(help="If the name does not tell.")] = None,
+    tz: ZoneOption = "UTC",
+    store: StoreOption = DEFAULT_STORE,
+    tenant: TenantOption = DEFAULT_TENANT,
+    embedder: EmbedderOption = DEFAULT_MODEL,
+    as_json: JsonOption = False,
+) -> None:
+    """Store JSON Lines, JSON, chats, CSV, TSV, Markdown, text, or an export.
+
+    If a row is bad, nothing is stored. Running it again makes no duplicates.
+
+    \b
+    Examples:
+    recallplan import chat.json notes/
+    recallplan import tickets.csv --map text=Summary --map time=Opened
+    """
+    from retrieval.files.columns import Columns
+    from retrieval.files.importing import store_records
+    from retrieval.files.reading import Reading
+    from retrieval.files.restoring import Export, restore
+    from retrieval.files.sources import open_sources
+
+    columns = Columns(dict(map(_field_and_column, mapping or ())), other_columns)
+    given = [Path("/dev/stdin") if path == _STREAM else path for path in paths]
+    with ExitStack() as files, progress_if_slow() as progress:
+        reading = Reading(files, columns, date_order, datetime.now(UTC), read_zone(tz))
+        export = None
+        for source in open_sources(given, format):
+            if not source.is_export:
+                reading.read(source, progress)
+            elif len(paths) > 1 or columns.customised or date_order:
+                raise InputError(f"{source.name} is an export: import it alone, and as it is")
+            else:
+                export = Export(files, source, progress)
+        if not export and not reading:
+            raise InputError(f"{', '.join(map(str, paths))} holds no records")
+        if columns.unmet:
+            raise InputError(f"--map names the column {min(columns.unmet)!r}, which no row has")
+        with open_or_create(store, tenant, "none" if export else embedder, tz) as memory:
+            backend = operations_of(memory).backend
+            if export:
+                run(restore(backend, tenant, export, progress))
+            else:
+                run(store_records(backend, tenant, reading, progress))
+    for note in reading.notes():
+        show_note(note)
+    count = len(export.rows if export else reading)
+    show_json({"imported": count}) if as_json else show(f"imported {count}")
+
+
+def export_tenant(
+    file: Annotated[
+        Path, typer.Argument(metavar="[FILE]", help="Where to write, or - for standard output.")
+    ] = _STREAM,
+    store: StoreOption = DEFAULT_STORE,
+    tenant: TenantOption = DEFAULT_TENANT,
+    embedder: EmbedderOption = "none",
+    as_json: JsonOption = False,
+) -> None:
+    """Write out a whole tenant, with its vectors and state, for import elsewhere.
+
+    \b
+    Example:
+    recallplan export ana.jsonl --tenant ana
+    recallplan import ana.jsonl --tenant ana --store mongodb://localhost/memory
+    """
+    from retrieval.files.exporting import export
+
+    if (
+        file.is_file()
+        and Path(store).expanduser().is_file()
+        and file.samefile(Path(store).expanduser())
+    ):
+        raise InputError(f"{file} is the store itself: name another file")
+    with open_existing(store, tenant, embedder) as memory, ExitStack() as stack:
+        out = sys.stdout.buffer if file == _STREAM else stack.enter_context(replacing(file))
+        progress = (lambda *_: None) if out.isatty() else stack.enter_context(progress_if_slow())
+        count = run(export(operations_of(memory).backend, tenant, out, progress))
+        out.flush()
+    if file != _STREAM:
+        show_json({"exported": count}) if as_json else show(f"exported {count}")
+
+
+def _field_and_column(text: str) -> tuple[str, str]:
+    field, equals, column = text.partition("=")
+    if not equals:
+        raise refusal("--map", "like text=Message", text)
+    return field.strip().lower(), column.strip()

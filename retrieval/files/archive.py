@@ -1,0 +1,133 @@
+"""The lines of an export: a header, records, state and an end. See docs/importing.md."""
+
+import base64
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import UTC
+from typing import Any
+
+import numpy as np
+
+from executors.records import Record
+from executors.stores.base import StateEdit
+from executors.stores.rows import Row
+from planner.checks import check_count, check_name, check_text
+from planner.errors import InputError
+from planner.times import read_time
+from retrieval.drafts import stamp
+from retrieval.files.entries import located
+from retrieval.files.jsonlines import parse_object
+from retrieval.identity import Identity
+
+FORMAT = "recallplan-export"
+VERSION = 1
+
+_OPTIONAL_FIELDS = ("actor", "thread", "title", "key", "source")
+_MODEL_KEYS = ("name", "known_by_name", "dimensions", "probe")
+_LAST_POSITION = 2**63 - 1
+
+
+def is_header(line: Mapping[str, Any]) -> bool:
+    return line.get("format") == FORMAT
+
+
+class Writer:
+    """Turns a tenant into lines, which are ASCII and so safe on any terminal."""
+
+    def __init__(self) -> None:
+        self._digest = hashlib.sha256()
+
+    def header(self, tenant: str, model: Identity | None) -> bytes:
+        model = model and {key: model[key] for key in _MODEL_KEYS}
+        return self._line({"format": FORMAT, "version": VERSION, "tenant": tenant, "model": model})
+
+    def record(self, row: Row) -> bytes:
+        fields = {name: each for name, each in row.record().to_dict().items() if each is not None}
+        matrix = row.matrix()
+        vectors = [] if matrix is None else [base64.b64encode(x.tobytes()).decode() for x in matrix]
+        return self._line({"record": fields, "position": row.position, "vectors": vectors})
+
+    def state(self, namespace: str, name: str, value: object) -> bytes:
+        return self._line({"state": {"namespace": namespace, "name": name, "value": value}})
+
+    def end(self) -> bytes:
+        return self._line({"end": {"sha256": self._digest.hexdigest()}})
+
+    def _line(self, value: object) -> bytes:
+        line = json.dumps(value, separators=(",", ":")).encode() + b"\n"
+        self._digest.update(line)
+        return line
+
+
+class Reader:
+    """Gives an export's rows and state, and raises at the end unless it was whole."""
+
+    def __init__(self, lines: Iterable[str], name: str) -> None:
+        self._name = name
+        self._digest = hashlib.sha256()
+        self._lines = ((n, line.strip()) for n, line in enumerate(lines, 1) if line.strip())
+        self.model: Identity | None = None
+
+    def __iter__(self) -> Iterator[Row | StateEdit]:
+        for number, line in self._lines:
+            place = f"{self._name}, line {number}"
+            try:
+                value = parse_object(line, place)
+            except InputError:
+                raise InputError(f"{place}: the export is damaged or cut off here") from None
+            with located(place):
+                if "end" in value:
+                    return self._finish(value["end"])
+                item = self._item(value)
+            self._digest.update(line.encode() + b"\n")
+            if item:
+                yield item
+        raise InputError(f"{self._name} is cut off: the export has no end line")
+
+    def _item(self, line: dict[str, Any]) -> Row | StateEdit | None:
+        try:
+            if is_header(line):
+                self.model = _model(line)
+                return None
+            if "state" in line:
+                state = line["state"]
+                names = (check_name(each, state[each]) for each in ("namespace", "name"))
+                return StateEdit(next(names), next(names), None, state["value"])
+            return self._row(line)
+        except InputError:
+            raise
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            raise InputError(f"the export is damaged ({type(error).__name__}: {error})") from None
+
+    def _row(self, line: dict[str, Any]) -> Row:
+        fields = line["record"]
+        record = Record(
+            id=check_name("id", fields["id"]),
+            text=check_text("text", fields["text"]),
+            time=read_time(fields["time"], UTC),
+            kind=check_name("kind", fields["kind"]),
+            metadata=dict(fields["metadata"]),
+            **{name: check_text(name, fields[name]) for name in _OPTIONAL_FIELDS if name in fields},
+        )
+        vectors = [np.frombuffer(base64.b64decode(each), "<f4") for each in line["vectors"]]
+        dimensions = self.model["dimensions"] if self.model else None
+        if any(len(each) != dimensions or not np.isfinite(each).all() for each in vectors):
+            raise InputError("the export is damaged: a vector does not fit its model")
+        row = Row.of(record, stamp(), np.array(vectors) if vectors else None)
+        return row._replace(position=check_count("position", line["position"], _LAST_POSITION))
+
+    def _finish(self, end: object) -> None:
+        if end != {"sha256": self._digest.hexdigest()}:
+            raise InputError("the checksum is wrong: the export has been changed or damaged")
+        if next(self._lines, None):
+            raise InputError("more follows the end of the export: import each one by itself")
+
+
+def _model(header: dict[str, Any]) -> Identity | None:
+    if check_count("version", header["version"]) > VERSION:
+        raise InputError(
+            f"the export has version {header['version']}, and this release reads up to "
+            f"{VERSION}: upgrade recallplan"
+        )
+    return {key: header["model"][key] for key in _MODEL_KEYS} if header["model"] else None

@@ -1,0 +1,101 @@
+"""Decides which column of a row gives which field of a record."""
+
+import re
+from collections.abc import Collection, Mapping
+from functools import lru_cache
+from typing import Any
+
+from planner.checks import refusal
+from planner.errors import InputError
+from retrieval.drafts import FIELD_NAMES
+from retrieval.files.choices import Others
+
+# After the field's own name, in order of preference.
+_SYNONYMS = {
+    "text": ("content", "message", "body", "parts"),
+    "time": ("timestamp", "datetime", "createdat", "createtime", "ts", "date"),
+    "actor": ("author", "speaker", "sender", "role"),
+    "thread": ("threadid", "conversationid", "sessionid"),
+}
+_NAME_FIELDS = ("id", "actor", "thread", "key")
+_CLOCK = re.compile(r"\d{1,2}:\d\d[\d:. ]*(?:[ap]m)?", re.IGNORECASE)
+
+
+class Columns:
+    """`mapping` is from fields to columns; a field that is mapped to "" comes from none."""
+
+    def __init__(self, mapping: Mapping[str, str], others: Others | None = None) -> None:
+        for field in mapping.keys() - FIELD_NAMES:
+            raise refusal("a field in --map", f"one of {', '.join(FIELD_NAMES)}", field)
+        self._mapping = mapping
+        self._others = others
+        self.unmet = {column for column in mapping.values() if column}
+        self.kept: dict[str, None] = {}  # the columns that went into metadata, in order
+
+    @property
+    def customised(self) -> bool:
+        return bool(self._mapping or self._others)
+
+    def sources(self, columns: Collection[str], *, synonyms: bool = True) -> dict[str, str]:
+        """The column for each field that has one."""
+        return dict(_sources(tuple(columns), tuple(self._mapping.items()), synonyms))
+
+    def no_text(self, columns: Collection[str]) -> InputError:
+        wanted = self._mapping.get("text") or "text"
+        listed = ", ".join(repr(each[:40]) for each in list(columns)[:20]) or "none"
+        return InputError(f"no column is named {wanted!r} (found {listed}): use --map text=COLUMN")
+
+    def fields(self, row: Mapping[str, Any], *, native: bool = False) -> dict[str, Any]:
+        """A `native` row is held to the record's own field names, unless the user said more."""
+        strict = native and not self.customised
+        sources = self.sources(row, synonyms=not strict)
+        self.unmet -= {self._mapping.get(field) for field in sources}
+        # Other programs write "" for a missing value, and numbers for ids.
+        rest = {name: value for name, value in row.items() if value is not None and value != ""}
+        fields = {
+            field: str(value) if field in _NAME_FIELDS and type(value) is int else value
+            for field, column in sources.items()
+            if (value := rest.get(column)) is not None
+        }
+        rest = {name: value for name, value in rest.items() if name not in sources.values()}
+        day = next((name for name in rest if _folded(name) == "date"), None)
+        if day and _CLOCK.fullmatch(str(fields.get("time"))):
+            fields["time"] = f"{rest.pop(day)} {fields['time']}"
+        if rest and strict:
+            raise InputError(
+                f"unknown field {next(iter(rest))!r}: use {', '.join(FIELD_NAMES)}, or pass "
+                "--map FIELD=COLUMN or --other-columns metadata"
+            )
+        if rest and self._others is not Others.IGNORE:
+            self.kept |= dict.fromkeys(rest)
+            fields["metadata"] = merged_metadata(rest, fields.get("metadata", {}))
+        return fields
+
+
+def merged_metadata(under: object, over: object) -> dict[str, Any]:
+    if not isinstance(under, dict) or not isinstance(over, dict):
+        raise refusal("metadata", "an object", over if isinstance(under, dict) else under)
+    return under | over
+
+
+@lru_cache(256)
+def _sources(
+    columns: tuple[str, ...], mapping: tuple[tuple[str, str], ...], synonyms: bool
+) -> dict[str, str]:
+    # A column is found by its exact name first, and failing that by its folded one.
+    named = {_folded(each): each for each in reversed(columns)} | {each: each for each in columns}
+    sources = {
+        field: found
+        for field, column in mapping
+        if column and (found := named.get(column) or named.get(_folded(column)))
+    }
+    for field in FIELD_NAMES:
+        names = (field, *_SYNONYMS.get(field, ())) if synonyms else (field,)
+        free = [named[n] for n in names if n in named and named[n] not in sources.values()]
+        if free and field not in dict(mapping):
+            sources[field] = free[0]
+    return sources
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name).casefold()

@@ -1,0 +1,81 @@
+"""Writes out all that a tenant has."""
+
+from collections.abc import Callable, Sequence
+from typing import IO
+
+import xxhash
+
+from executors.errors import ModelError, StoreError
+from executors.steps import Steps, call
+from executors.stores.base import Store
+from executors.stores.rows import Row
+from planner.errors import InputError
+from planner.filters import Filter
+from retrieval.backend import Backend
+from retrieval.files.archive import Writer
+from retrieval.files.batches import Progress
+from retrieval.identity import Identity, phase
+
+_PAGE = 200  # records
+
+
+def export(backend: Backend, tenant: str, out: IO[bytes], progress: Progress) -> Steps[int]:
+    """Return how many records there are. If it raises, `out` has no end line.
+
+    No store holds a snapshot for this long, so the tenant is read twice, and must be the same.
+    """
+    store = yield from backend.ready()
+    model = yield from settled_model(store)
+    total = yield from store.count(tenant, Filter())
+    if not total and not (yield from store.namespaces(tenant)):
+        raise InputError(f"the tenant {tenant!r} has nothing to export: check --tenant")
+    writer, written, checked = Writer(), 0, 0
+
+    def write_rows(rows: Sequence[Row]) -> None:
+        nonlocal written
+        out.writelines(map(writer.record, rows))
+        progress("exporting", written := written + len(rows), total)
+
+    def write_state(namespace: str, values: dict[str, object]) -> None:
+        out.writelines(writer.state(namespace, name, values[name]) for name in sorted(values))
+
+    def count_rows(rows: Sequence[Row]) -> None:
+        nonlocal checked
+        progress("checking", checked := checked + len(rows), total)
+
+    yield from call(out.write, writer.header(tenant, model))
+    before = yield from _scan(store, tenant, write_rows, write_state)
+    after = yield from _scan(store, tenant, count_rows, lambda *_: None)
+    if (after, (yield from settled_model(store))) != (before, model):
+        raise StoreError(
+            f"the tenant {tenant!r} changed during the export: pause its writers and export again"
+        )
+    yield from call(out.write, writer.end())
+    return written
+
+
+def settled_model(store: Store) -> Steps[Identity | None]:
+    model = yield from store.model()
+    if phase(model):
+        raise ModelError("the store is moving to another model: finish `recallplan reembed` first")
+    return model
+
+
+def _scan(
+    store: Store,
+    tenant: str,
+    take_rows: Callable[[Sequence[Row]], None],
+    take_state: Callable[[str, dict[str, object]], None],
+) -> Steps[bytes]:
+    """Hand over all that the tenant has, and return a digest of its revisions."""
+    digest, after = xxhash.xxh3_128(), None
+    while rows := (yield from store.select(tenant, Filter(), after, _PAGE)):
+        digest.update(ascii([(row.id, row.revision, row.passages) for row in rows]).encode())
+        yield from call(take_rows, rows)
+        after = rows[-1].id
+    for namespace in (yield from store.namespaces(tenant)):
+        state = yield from store.read_state(tenant, namespace)
+        revisions = sorted((name, row.revision) for name, row in state.items())
+        digest.update(ascii((namespace, revisions)).encode())
+        yield from call(take_state, namespace, {name: row.value for name, row in state.items()})
+    return digest.digest()

@@ -1,0 +1,43 @@
+"""Reads a file that is one JSON value, and keeps the line on which each object begins."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from planner.errors import InputError
+
+_MARKS = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\n]')
+
+
+class Located(dict[str, Any]):
+    def __init__(self, members: dict[str, Any], line: int) -> None:
+        super().__init__(members)
+        self.line = line
+
+    def __reduce__(self) -> tuple[type, tuple[dict[str, Any]]]:
+        return dict, (dict(self),)  # by the time it is spooled, its line has been noted
+
+
+def read_document(lines: Iterable[str], name: str) -> Any:
+    text = "\n".join(lines)
+    starts = _first_lines(text)
+    try:
+        return json.loads(text, object_hook=lambda members: Located(members, next(starts)))
+    except json.JSONDecodeError as error:
+        cause = f"not JSON ({error.msg} at column {error.colno})"
+        raise InputError(f"{name}, line {error.lineno}: {cause}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{name}: not JSON ({error})") from None
+
+
+def _first_lines(text: str) -> Iterator[int]:
+    """Of each object, in the order in which they end, which is how the parser hands them over."""
+    line, unclosed = 1, []
+    for mark in _MARKS.finditer(text):
+        if mark[0] == "\n":
+            line += 1
+        elif mark[0] == "{":
+            unclosed.append(line)
+        elif mark[0] == "}":
+            yield unclosed.pop()

@@ -1,0 +1,120 @@
+"""Imports an export. It adds what the tenant lacks, and never overwrites what differs."""
+
+import json
+from contextlib import ExitStack
+
+import numpy as np
+
+from executors.errors import ModelError, StoreError
+from executors.steps import Steps, call
+from executors.stores.base import StateEdit, Store
+from executors.stores.rows import Row
+from planner.errors import InputError
+from retrieval.backend import Backend
+from retrieval.files.archive import Reader
+from retrieval.files.batches import Progress, batched
+from retrieval.files.exporting import settled_model
+from retrieval.files.importing import rows_by_id
+from retrieval.files.sources import Source
+from retrieval.identity import Identity, has_probe
+from retrieval.spool import Spool
+from retrieval.writing import put
+
+
+class Export:
+    """One that has been read to its end and found whole. It waits in temporary files."""
+
+    def __init__(self, files: ExitStack, source: Source, progress: Progress) -> None:
+        self.rows, self.state = Spool[Row](files), Spool[StateEdit](files)
+        self.has_vectors = False
+        reader = Reader(source.lines, source.name)
+        for batch in batched(reader, _size):
+            if rows := [each for each in batch if isinstance(each, Row)]:
+                self.rows.append(rows)
+                self.has_vectors |= any(row.vectors for row in rows)
+            if edits := [each for each in batch if isinstance(each, StateEdit)]:
+                self.state.append(edits)
+            progress(f"reading {source.name}", 0, 0)
+        self.model = reader.model
+
+
+def restore(backend: Backend, tenant: str, export: Export, progress: Progress) -> Steps[None]:
+    """Every check comes before the first write, and a second run finishes an interrupted one."""
+    store = yield from backend.ready()
+    _check_model(export, (yield from settled_model(store)))
+    held_state = yield from _state_already_there(store, tenant, export)
+    with ExitStack() as files:
+        missing, done = Spool[Row](files), 0
+        batches = export.rows.batches()
+        while batch := (yield from call(lambda: next(batches, None))):
+            held = yield from rows_by_id(store, tenant, (row.id for row in batch))
+            for row in batch:
+                old = held.get(row.id)
+                if old and (old.record(), old.vectors) != (row.record(), row.vectors):
+                    raise _conflict(tenant, f"another record with the id {row.id!r}")
+            yield from call(missing.append, [row for row in batch if row.id not in held])
+            progress("comparing", done := done + len(batch), len(export.rows))
+        if export.model and (export.has_vectors or export.state):  # state can hold vectors too
+            _check_model(export, (yield from store.model(export.model)))
+        if export.model and export.has_vectors:  # so that `put` notices a reembed from now on
+            yield from backend.vectoriser.check(export.model["dimensions"], claim=False)
+        if missing:
+            progress("writing", done, len(export.rows))
+            yield from put(backend, tenant, missing, replaces=False)
+    state = export.state.batches()
+    while edits := (yield from call(lambda: next(state, None))):
+        new = [edit for edit in edits if (edit.namespace, edit.name) not in held_state]
+        if new and not (yield from store.edit_state(tenant, new)):
+            raise StoreError(f"the state of {tenant!r} changed during the import: run it again")
+
+
+def _state_already_there(store: Store, tenant: str, export: Export) -> Steps[set[tuple[str, str]]]:
+    """State rows depend on each other, so those of two histories are never mixed."""
+    held: dict[tuple[str, str], object] = {}
+    for namespace in (yield from store.namespaces(tenant)) if export.state else ():
+        rows = yield from store.read_state(tenant, namespace)
+        held |= {(namespace, name): row.value for name, row in rows.items()}
+
+    def agreeing() -> set[tuple[str, str]]:
+        exported = (((edit.namespace, edit.name), edit.value) for edit in export.state)
+        return {at for at, value in exported if held.get(at) == value}
+
+    same = yield from call(agreeing)
+    for namespace, name in sorted(held.keys() - same):
+        raise _conflict(tenant, f"other state ({name!r} in {namespace!r})")
+    return same
+
+
+def _conflict(tenant: str, what: str) -> InputError:
+    return InputError(
+        f"the tenant {tenant!r} already has {what}: import under another --tenant, or empty this "
+        "one with `recallplan delete --all`. Nothing was changed"
+    )
+
+
+def _check_model(export: Export, stored: Identity | None) -> None:
+    if export.has_vectors and export.model and stored and not _is_same(export.model, stored):
+        raise ModelError(
+            f"the export's vectors come from {_described(export.model)}, and the store's from "
+            f"{_described(stored)}: import into a new store, or first bring one of the two stores "
+            "to the other's model with `recallplan reembed`. Nothing was changed"
+        )
+
+
+def _is_same(one: Identity, other: Identity) -> bool:
+    if one["dimensions"] != other["dimensions"]:
+        return False
+    if one["known_by_name"] and other["known_by_name"]:
+        return bool(one["name"] == other["name"])
+    if one["probe"] is None:  # ready vectors, of which only the size is known
+        return other["probe"] is None
+    return has_probe(other, np.array(one["probe"], np.float32))
+
+
+def _described(model: Identity) -> str:
+    name = repr(model["name"]) if model["name"] else "an unnamed model"
+    return f"{name} ({model['dimensions']} dimensions)"
+
+
+def _size(item: Row | StateEdit) -> int:
+    return len(item.text + item.metadata if isinstance(item, Row) else json.dumps(item))

@@ -1,0 +1,129 @@
+"""Reads CSV and TSV as spreadsheets save them, a row at a time."""
+
+import csv
+import json
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+from planner.checks import refusal
+from planner.errors import InputError
+from retrieval.drafts import MAX_TEXT_LENGTH
+from retrieval.files.columns import Columns
+from retrieval.files.entries import Entry, located
+
+_SEPARATORS = ",;\t|"
+_HEADER_WITHIN = 30  # lines
+_TOTALS = re.compile(r"(?:grand )?totals?:?(?:\t[-\d.,\s]+)+", re.IGNORECASE)
+
+
+class _Header(NamedTuple):
+    line: int
+    separator: str
+    cells: list[str]
+
+
+def read_table(
+    lines: Iterator[str], name: str, columns: Columns, notes: Counter[str], usual: str
+) -> Iterator[Entry]:
+    """`usual` is the separator to take if nothing in the header speaks for another."""
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_TEXT_LENGTH))
+    head = list(islice(lines, _HEADER_WITHIN))
+    header = _find_header(head, name, columns, usual)
+    if above := sum(1 for line in head[: header.line - 1] if line.strip(_SEPARATORS + " ")):
+        notes["lines above a header, skipped"] += above
+    named = [cell for cell in header.cells if cell]
+    for column, count in Counter(named).items():
+        if count > 1:
+            raise InputError(f"{name}, line {header.line}: two columns are named {column!r}")
+    body = chain(head[header.line :], lines)
+    for line, cells in _rows(body, name, header.separator, header.line + 1):
+        if _TOTALS.fullmatch("\t".join(filter(None, cells))):
+            notes["rows of totals, skipped"] += 1
+        elif any(cells):
+            with located(place := f"{name}, line {line}"):
+                fields = columns.fields(_row(header.cells, cells, columns))
+            yield Entry(place, fields)
+
+
+def _find_header(head: list[str], name: str, columns: Columns, usual: str) -> _Header:
+    """The line that names the text's column and the most other fields."""
+    lines = [
+        _Header(number, separator, _cells(line, separator))
+        for number, line in enumerate(head, 1)
+        for separator in dict.fromkeys(usual + _SEPARATORS)
+    ]
+
+    def width(line: _Header) -> int:
+        return sum(map(bool, line.cells))
+
+    def is_header(line: _Header) -> bool:
+        sources = columns.sources(line.cells)
+        above = (x for x in lines if x.line < line.line and x.separator == line.separator)
+        # A row of data can hold the word "text" too, but is no wider than those above it.
+        return "text" in sources and (
+            len(sources) > 1 or all(width(x) < width(line) for x in above)
+        )
+
+    if headers := list(filter(is_header, lines)):
+        return max(headers, key=lambda line: (len(columns.sources(line.cells)), width(line) > 1))
+    widest = max(lines, key=width)
+    with located(f"{name}, line {widest.line}"):
+        raise columns.no_text(list(filter(None, widest.cells)))
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    with suppress(csv.Error):
+        return _tidied(next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
+    return []
+
+
+def _rows(
+    lines: Iterable[str], name: str, separator: str, first: int
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row with the number of its first line."""
+    consumed: list[str] = []
+
+    def feed() -> Iterator[str]:
+        for line in lines:
+            consumed.append(line)
+            yield line + "\n"
+
+    rows = csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True)
+    while True:
+        number = first + rows.line_num
+        consumed.clear()
+        try:
+            cells = next(rows, None)
+        except csv.Error as error:
+            # TSV is often written with no quoting, so that a cell may just begin with a quotation.
+            if separator != "\t" or len(consumed) > 1:
+                advice = 'a quoted cell must end with a quote, and write each one within it as ""'
+                raise InputError(f"{name}, line {number}: {error}; {advice}") from None
+            cells = consumed[0].split(separator)
+        if cells is None:
+            return
+        yield number, _tidied(cells)
+
+
+def _tidied(cells: list[str]) -> list[str]:
+    return [unicodedata.normalize("NFC", cell).strip() for cell in cells]
+
+
+def _row(header: list[str], cells: list[str], columns: Columns) -> dict[str, Any]:
+    if any(cells[len(header) :]) or any(header[len(cells) :]):
+        advice = "; quote a cell that holds the separator" * (len(cells) > len(header))
+        raise InputError(f"the header has {len(header)} cells, and this row {len(cells)}{advice}")
+    pairs = enumerate(zip(header, cells, strict=False), 1)
+    row: dict[str, Any] = {column or f"column {number}": cell for number, (column, cell) in pairs}
+    for field, column in columns.sources(row).items():
+        if field in ("metadata", "vector") and row[column]:
+            try:
+                row[column] = json.loads(row[column])
+            except (ValueError, RecursionError):
+                raise refusal(f"the column {column!r}", "JSON", row[column]) from None
+    return row
