@@ -268,7 +268,7 @@ def test_a_store_that_cannot_be_written_still_plans(tmp_path, monkeypatch, caplo
 
     with Memory(tmp_path / "m.db", embedder=None) as memory:
         link(memory, "fix", FAILING, HEALTHY)
-    monkeypatch.setattr(SqliteStore, "swap", refuse)
+    monkeypatch.setattr(SqliteStore, "swap_each", refuse)
     with Memory(tmp_path / "m.db", embedder=MODEL) as memory:
         assert memory.options.plan(FAILING, HEALTHY).reached
     assert "read-only" in caplog.text
@@ -327,9 +327,10 @@ def test_the_lease_of_a_dead_process_is_taken_over(local, monkeypatch):
     assert run(read_state(*place)) == {}
 
 
+@pytest.mark.filterwarnings("error")
 def test_returns_estimates_and_lifetimes(local):
     assert [link(local, "a", None, None, b"x" * n).tau for n in (0, 90, 1000)] == [30, 100, 300]
-    first = reward(local, "a", 0, 0, 10)
+    first = reward(local, "a", *np.float32([0, 0, 10]))
     assert (first.utility, first.tau) == pytest.approx((9.801, 98.01))
     second = reward(local, "a", 20, success=False).outcomes
     assert (second.reward, second.success) == pytest.approx((9.801 * 0.9 + 2, 0.9))
@@ -434,6 +435,7 @@ def test_plans_agree_with_brute_force(moves, most):
         (lambda o: Trajectory(option_id="a", rewards=[]), "at least one reward"),
         (lambda o: Trajectory(option_id="a", rewards=1), "a list of numbers"),
         (lambda o: Trajectory(option_id="a", rewards=[np.nan]), "each reward"),
+        (lambda o: Trajectory(option_id="a", rewards=[10**400]), "each reward"),
         (lambda o: Trajectory(option_id="a", rewards=[1], success="yes"), "success"),
         (lambda o: Trajectory(option_id="a", payload=b"x", rewards=[1]), "either"),
         (lambda o: Trajectory(rewards=[1]), "either"),

@@ -1,5 +1,6 @@
 """Checks on what callers say of an option."""
 
+from contextlib import suppress
 from numbers import Real
 
 from planner.checks import check_name, refusal
@@ -30,6 +31,9 @@ def check_payload(value: object) -> bytes:
 def check_number(
     name: str, value: object, least: float = -_LARGEST, most: float = _LARGEST
 ) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or value < least or not value <= most:
-        raise refusal(name, f"a number from {least:g} to {most:g}", value)
-    return float(value)
+    with suppress(OverflowError):
+        if isinstance(value, Real) and not isinstance(value, bool):
+            number = float(value)
+            if least <= number <= most:
+                return number
+    raise refusal(name, f"a number from {least:g} to {most:g}", value)
