@@ -162,7 +162,8 @@ class _Relay:
             return effect.value
         except asyncio.CancelledError as cancelled:
             while self._running.locked():
-                await asyncio.sleep(0.001)
+                with suppress(asyncio.CancelledError):  # a second must not skip the clean-up
+                    await asyncio.sleep(0.001)
             if self._resume:  # it may bring a lock or a session, which the steps must give back
                 with suppress(Exception):
                     self._resume()

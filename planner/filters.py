@@ -133,14 +133,6 @@ def within(window: Window) -> Filter:
     return Filter(tuple(Condition("time", test, (end,)) for test, end in ends if end))
 
 
-def width(where: Filter) -> int:
-    """How many values it compares with."""
-    return sum(
-        sum(map(width, clause.options)) if isinstance(clause, AnyOf) else len(clause.operands) or 1
-        for clause in where.clauses
-    )
-
-
 def verdict(where: Filter, record: object, *, complete: bool) -> bool | None:
     """Whether `record` passes, or None if that hangs on a field that it may have left out."""
     outcome: bool | None = True

@@ -9,7 +9,8 @@ from contextlib import closing
 
 import pytest
 
-from executors.steps import arun, call
+from executors.steps import apart, arun, call
+from executors.steps import closing as clean_up_after
 from executors.workers import finish_even_if_cancelled
 from retrieval import AsyncMemory, Embedder, Memory
 from tests.faults.support import embed, stored
@@ -196,3 +197,24 @@ def test_cancelling_at_each_turn_of_the_loop_leaves_a_memory_that_works(store):
     searched, listed = asyncio.run(scenario())
 
     assert searched == listed
+
+
+def test_a_repeated_cancellation_still_lets_steps_on_a_worker_clean_up():
+    gate, events = Gate(), []
+
+    def ranking():
+        gate.hold()
+        yield from call(events.append, "a further step")
+
+    async def scenario():
+        steps = apart(clean_up_after(ranking(), call(events.append, "cleaned up")))
+        task = await gate.holding(arun(steps))
+        for _ in range(5):
+            task.cancel()
+            await asyncio.sleep(0)
+        gate.opened.set()
+        await cancel(task)
+
+    asyncio.run(scenario())
+
+    assert events == ["cleaned up"]
