@@ -134,7 +134,7 @@ def _first_round(
             yield from searches(Purpose.FACET, having("actor", "$in", *facet.actors))
     for association in reading.associations:
         yield _Wanted(Purpose.HOP, PassKind.TEXT, f"{association.key} {keywords}".strip(), 2)
-        if actors := catalog.actors_by_name.get(tuple(association.key.split())):
+        if actors := catalog.actors_named(association.key):
             yield from searches(Purpose.HOP, having("actor", "$in", *actors))
     for query in expansions(reading) if settings.uses(Signal.EXPANSION) else ():
         yield _Wanted(Purpose.EXPANSION, PassKind.TEXT, query, divisor=2)

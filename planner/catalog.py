@@ -9,6 +9,7 @@ from functools import cached_property
 import xxhash
 
 from planner.checks import refusal
+from planner.names import plain_words
 from planner.text import tokens
 
 
@@ -67,6 +68,14 @@ class Catalog:
                 found[name] = (*found.get(name, ()), actor)
         bearers = Counter(name[0] for name in found)
         return {name[:1]: found[name] for name in found if bearers[name[0]] == 1} | found
+
+    def actors_named(self, key: str) -> tuple[str, ...]:
+        """`key` is a name's folded words, with spaces between them."""
+        return self._actors_by_key.get(key, ())
+
+    @cached_property
+    def _actors_by_key(self) -> Mapping[str, tuple[str, ...]]:
+        return {plain_words(" ".join(name)): each for name, each in self.actors_by_name.items()}
 
     @cached_property
     def first_names(self) -> frozenset[str]:

@@ -1,9 +1,8 @@
 """Finds what the names in a question are linked to."""
 
-import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from operator import attrgetter
+from itertools import islice
 from typing import NamedTuple
 
 from planner.names import plain_words
@@ -30,6 +29,10 @@ class Association(NamedTuple):
     def key(self) -> str:
         return plain_words(self.path[-1])
 
+    @property
+    def source(self) -> str:
+        return plain_words(self.path[0])
+
     def __str__(self) -> str:
         return " -> ".join(self.path)
 
@@ -45,31 +48,37 @@ class Links:
             if weight and one != other:
                 size = max(abs(weight), sizes[one].get(other, 0))
                 sizes[one][other] = sizes[other][one] = size
-        self._strongest = {name: _strongest(linked) for name, linked in sizes.items()}
+        self._shares = {name: _shares(linked) for name, linked in sizes.items()}
 
     def follow(self, question: str) -> tuple[Association, ...]:
         """The names that are most strongly linked to those in the question."""
-        if not self._strongest:
+        if not self._shares:
             return ()
-        reached = {
-            name: Association((self._spellings[name],), _FADING if name == "i" else 1)
-            for name in self._named_in(question)
-        }
+        starts = {name: _FADING if name == "i" else 1.0 for name in self._named_in(question)}
+        # Twice as wide as what is kept, since some links lead back.
+        ways = self._walk(starts, _DEPTH, 2 * _MOST_FOLLOWED)
+        return tuple(islice((way for way in ways if terms(way.key)), _MOST_FOLLOWED))
+
+    def around(self, name: str, depth: int) -> list[Association]:
+        """Every name within `depth` links."""
+        key = plain_words(name)
+        return self._walk({key: 1.0}, depth, None) if key in self._shares else []
+
+    def _walk(self, starts: dict[str, float], depth: int, width: int | None) -> list[Association]:
+        """The strongest path to each name that it reaches, strongest first."""
+        reached = {name: Association((self._spellings[name],), starts[name]) for name in starts}
         found: dict[str, Association] = {}
-        named = set(reached)
-        for step in range(_DEPTH):
+        for step in range(depth):
             further = {}
             for name, (path, strength) in reached.items():
-                for other, share in self._strongest[name]:
-                    way = Association(
-                        (*path, self._spellings[other]), strength * share * _FADING**step
-                    )
-                    known = found.get(other)
-                    if other not in named and (known is None or known.strength < way.strength):
+                for other, share in self._shares[name][:width]:
+                    left = strength * share * (_FADING if step else 1)
+                    if other not in starts and (other not in found or found[other].strength < left):
+                        way = Association((*path, self._spellings[other]), left)
                         found[other] = further[other] = way
-            reached = further
-        searchable = (way for name, way in found.items() if terms(name))
-        return tuple(heapq.nlargest(_MOST_FOLLOWED, searchable, key=attrgetter("strength")))
+            if not (reached := further):
+                break
+        return sorted(found.values(), key=lambda way: (-way.strength, way.path[-1]))
 
     def _key(self, name: str) -> str:
         """Ids such as "project_atlas" are asked about as "Project Atlas"."""
@@ -82,14 +91,14 @@ class Links:
         while at < len(words):
             for end in range(min(at + _LONGEST_NAME, len(words)), at, -1):
                 name = " ".join(words[at:end])
-                if (name := _ASKER_WORDS.get(name, name)) in self._strongest:
+                if (name := _ASKER_WORDS.get(name, name)) in self._shares:
                     yield name
                     at = end - 1
                     break
             at += 1
 
 
-def _strongest(linked: dict[str, float]) -> list[tuple[str, float]]:
-    """Weights beyond 1 count as shares of the largest. Twice the number, as some lead back."""
-    best = heapq.nsmallest(2 * _MOST_FOLLOWED, linked, key=lambda name: (-linked[name], name))
-    return [(name, linked[name] / max(linked[best[0]], 1)) for name in best]
+def _shares(linked: dict[str, float]) -> list[tuple[str, float]]:
+    """Largest first. Weights beyond 1 count as shares of the largest."""
+    scale = max(1, *linked.values())
+    return [(name, linked[name] / scale) for name in sorted(linked, key=lambda n: (-linked[n], n))]

@@ -53,8 +53,7 @@ class Weights(NamedTuple):
     asked_kind: float = 3.0  # its place in `kinds`, or among the kinds that the question names
     routed_kind: float = 0.2  # its place among the kinds for the question's class
     restates: float = -2.0  # it is a summary, and the question does not ask for one
-    associated: float = 2.5  # it is by or about a name that is linked to one in the question
-    associated_match: float = 2.5  # that, times how well it matches the question
+    associated: float = 0.85  # of what a name in the question would earn, for one linked to it
 
 
 class Calibration(NamedTuple):

@@ -60,11 +60,8 @@ def hints_for(backend: Backend, tenant: str, view: View) -> Steps[Hints]:
 
 
 def _links(backend: Backend, tenant: str) -> Steps[Links]:
-    """Most writes leave the graph as it was, which its tick tells without reading it."""
-    if not (tick := (yield from backend.store.read_state(tenant, GRAPH_TICK))):
+    if not (yield from backend.store.read_state(tenant, GRAPH_TICK)):
         return NO_HINTS.links
-    from retrieval.kinds.graph import links
-    from retrieval.operations import Operations
+    from retrieval.kinds.graph.table import Table
 
-    reading = links(Operations(backend, tenant))
-    return (yield from backend.memo.get(tenant, "edges", repr(tick), reading))
+    return (yield from Table(backend, tenant).links())

@@ -24,6 +24,8 @@ from planner.constraints import Reason
 from planner.plans import Plan
 
 _SPEAKS_FOR_SIDE = 0.8  # of the best share of the side's words
+_STRONG_LINK = 0.3
+_HITS_FOR_EACH_LINK = 3
 
 
 def answer(
@@ -45,7 +47,8 @@ def answer(
     rejected += [Rejection(standing.entries[row].id, Reason.MIN_SCORE, label) for row in below]
     sides = _representatives(standing, rows)
     entries = [standing.entries[row] for row in rows]
-    chosen = choose(entries, standing.scores[rows], request.k, plan.diversity, list(sides))
+    reserved = [*sides, *_linked(standing, rows)[: request.k // _HITS_FOR_EACH_LINK]]
+    chosen = choose(entries, standing.scores[rows], request.k, plan.diversity, reserved)
     picked = [rows[at] for at in chosen]
     explained = zip(chosen, reasons(standing, picked), strict=True)
     hits = tuple(_hit(plan, standing, rows[at], why, sides.get(at)) for at, why in explained)
@@ -82,6 +85,17 @@ def _representatives(standing: Standing, rows: list[int]) -> dict[int, str]:
         if shares.max() > 0:
             sides.setdefault(int((shares >= _SPEAKS_FOR_SIDE * shares.max()).argmax()), facet.label)
     return sides
+
+
+def _linked(standing: Standing, rows: list[int]) -> list[int]:
+    """The position in `rows` of the best candidate on each strongly linked name.
+
+    Such a record may share no word with the question, and so would not be a hit on its score.
+    """
+    if standing.evidence.coverage is Coverage.DIRECT:
+        return []
+    strong = (linked[rows] > _STRONG_LINK for linked in standing.matches.linked)
+    return [int(each.argmax()) for each in strong if each.any()]
 
 
 def _hit(plan: Plan, standing: Standing, row: int, why: list[str], side: str | None) -> Hit:

@@ -18,6 +18,7 @@ _BACKGROUND = 30  # cosines that show how close a record gets by sharing the sto
 _UNRELATED = 0.1  # the cosine assumed where the store has too few records to tell
 _FACET_MET = 0.5
 _DIRECT_SHARE = 0.75
+_NEARLY = 0.95
 _TOPICLESS = 0.9  # the confidence that records from the time asked about answer "what happened"
 _WIDE_CLASSES = (QuestionClass.AGGREGATION, QuestionClass.FAMILY, QuestionClass.MULTI_HOP)
 
@@ -55,8 +56,8 @@ def assess(matches: Matches, fused: Fused, order: list[int], *, relaxed: bool) -
         or not _on_point(matches, features, top)
     ):
         confidence *= calibration.direct  # which puts direct coverage out of reach
-    if "associated" in fused.features and fused.features["associated"][top].any():
-        confidence = max(confidence, calibration.indirect)
+    if best in fused.ways:  # a link does not say how two names are related
+        confidence = min(max(confidence, calibration.indirect), calibration.direct * _NEARLY)
     coverage = _level(confidence, calibration)
     whole = reading.vague or (matches.share[best] > 0.999 and not matches.has(Trait.ASKS)[best])
     held = matches.held[top].max(axis=0)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import compress, repeat
+from itertools import compress, count, repeat
 from operator import attrgetter, is_not
 from typing import Any
 
@@ -13,6 +13,7 @@ from executors import bm25
 from executors.found import Entry, Vectors, spaced
 from executors.stages.actors import spoken_of
 from executors.stages.merge import Pool
+from planner import text
 from planner.analysis import Trait
 from planner.expansion import LIGHT_VERBS, alternatives
 from planner.plans import Plan
@@ -26,6 +27,7 @@ Rows = NDArray[np.intp]
 # A few records say little of how rare a word is, so they are taken as part of this many.
 _FEWEST_RECORDS = 100
 _WORTH_OF_ALTERNATIVE = 0.6  # "chose" for "decide"
+_WORTH_OF_LINK = 0.8  # "Atlas" for "Ana", who is linked to it
 
 
 class Matches:
@@ -44,6 +46,9 @@ class Matches:
         self._lines = self.column("line")
         records = pool.statistics.records if pool.statistics else 2 * len(entries)
         self._records = max(records, _FEWEST_RECORDS)
+
+        # For each association: its strength, where the entry is by or about the name it leads to.
+        self.linked = [way.strength * self._about(way.key) for way in plan.reading.associations]
 
         idf = np.array(self.idf(plan.reading.terms))
         counts = self._question_counts()
@@ -153,7 +158,14 @@ class Matches:
             for other in alternatives(term) if settings.uses(Signal.EXPANSION) else ():
                 reworded = np.minimum(self.counts(other), _WORTH_OF_ALTERNATIVE)
                 np.maximum(counts[row], reworded, out=counts[row])
+        for way, linked in zip(self.plan.reading.associations, self.linked, strict=True):
+            for row in compress(count(), map(text.terms(way.source).__contains__, terms)):
+                np.maximum(counts[row], _WORTH_OF_LINK * linked, out=counts[row])
         return counts.T
+
+    def _about(self, name: str) -> Flags:
+        spoke = self.among(self.actors, self.plan.catalog.actors_named(name))
+        return spoke | (self.find(text.terms(name)) >= 0)
 
     def _words(self, counts: Values) -> Values:
         """BM25 as a share of the best, fused with a callback's own scores if it gave any."""

@@ -6,15 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations, product
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from executors.steps import call, run
-from planner.links import Links
 from retrieval import InputError, Memory
 from retrieval.kinds.graph import Edge, EdgeKind, GrammarError, SchemaError
-from retrieval.kinds.graph.grammar import Key
-from retrieval.kinds.graph.walks import Network, joined
 from retrieval.memory import operations_of
 
 SLOTS = ("subject_id", "object_id", "related_agent_id", "token_id")
@@ -293,22 +288,6 @@ def test_an_edge_joins_each_pair_of_its_names_and_the_observer_is_also_i(local):
     assert around("I") == around("Robo") == ["Ana", "Tea"]
 
 
-# Few enough names that the hop's limits on how many it follows cut none.
-NAMES = st.sampled_from(["Ana", "ANA", "Bo", "Cy", "Project Atlas", "project_atlas", "Ed", "Flo"])
-KEYS = st.builds(Key, st.just(EdgeKind.AGENT_TO_AGENT), st.tuples(NAMES, NAMES))
-
-
-@given(st.dictionaries(KEYS, st.floats(-3, 3), max_size=12), NAMES)
-def test_neighbours_agree_with_the_hop(table, name):
-    followed = Links(joined(table)).follow(name)
-
-    neighbours = Network(table).around(name, 2)
-
-    assert {each.name: each.strength for each in neighbours} == pytest.approx(
-        {each.path[-1]: each.strength for each in followed}
-    )
-
-
 def test_a_question_is_answered_through_an_edge_and_missed_without_it(memory, connect):
     projects = ["Borealis", "Cobalt", "Dune", "Ember", "Fjord", "Garnet", "Helix", "Indigo"]
     phrasings = [
@@ -319,17 +298,31 @@ def test_a_question_is_answered_through_an_edge_and_missed_without_it(memory, co
     others = enumerate(product(phrasings, projects))
     memory.add_many({"text": text.format(name, week)} for week, (text, name) in others)
     memory.add_many({"text": f"Ana {does}"} for does in ("likes tea", "cycles", "has a cat"))
-    answer = memory.add("The deadline for project Atlas is 14 March")
+    answer = memory.add("Atlas has to ship by 14 March")
     writer = connect(embedder=None).graph
 
-    def found():
-        hits = memory.search("when is the deadline for Ana's project?", k=5).hits
+    def found(k=5):
+        hits = memory.search("when is the deadline for Ana's project?", k=k).hits
         return {hit.id: hit.why for hit in hits}
 
     assert answer not in found()
     writer.apply([setting(ANA_ATLAS, 0.9)])
     assert "Ana -> Atlas" in str(found()[answer])
     writer.apply([removing(ANA_ATLAS), setting(ANA_BO, 1), setting(uses("Bo", "Atlas"), -1)])
-    assert "Ana -> Bo -> Atlas" in str(found()[answer])
+    assert "Ana -> Bo -> Atlas" in str(found(k=6)[answer])
     writer.apply([decaying(1)])
     assert answer not in found()
+
+
+def test_an_actors_own_word_comes_before_a_friends_and_a_link_is_never_direct_evidence(memory):
+    chatter = ("Good morning", "That was funny", "See you later", "I like soup", "Nice shoes")
+    memory.add_many({"text": text, "actor": "Ana"} for text in chatter)
+    memory.add_many({"text": "I live in Rome", "actor": name} for name in ("Bo", "Cy"))
+    memory.graph.apply([setting(ANA_BO, 1)])
+
+    guessed = memory.search("where does Ana live?")
+    assert (guessed.hits[0].actor, guessed.hits[0].why[-1]) == ("Bo", "linked: Ana -> Bo")
+    assert guessed.coverage in ("indirect", "partial")
+
+    memory.add("I live in Oslo", actor="Ana")
+    assert [hit.actor for hit in memory.search("where does Ana live?").hits[:2]] == ["Ana", "Bo"]

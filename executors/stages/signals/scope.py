@@ -22,14 +22,24 @@ def actors(matches: Matches) -> Features:
     reading = matches.plan.reading
     features: Features = {}
     if reading.actors:
-        # `actor` is fitted on two people. With more, each of the others is that much less likely.
-        others = len(matches.plan.catalog.actors) - len(reading.actors)
         features["actor"] = matches.involved
-        features["actor_in_group"] = np.where(matches.involved, math.log(max(others, 1)), 0)
+        features["actor_in_group"] = np.where(matches.involved, _group_size(matches), 0)
         features["speaker"] = matches.among(matches.actors, reading.actors[:1])
     if reading.threads:
         features["thread"] = matches.among(matches.threads, reading.threads)
     return features
+
+
+def worth_of_actor(matches: Matches) -> float:
+    """The log-odds that a record gains from being by the actor whom the question names."""
+    weights = matches.plan.settings.weights
+    return weights.actor + weights.speaker + weights.actor_in_group * _group_size(matches)
+
+
+def _group_size(matches: Matches) -> float:
+    """`actor` is fitted on two people. With more, each of the others is that much less likely."""
+    others = len(matches.plan.catalog.actors) - len(matches.plan.reading.actors)
+    return math.log(max(others, 1))
 
 
 def windows(matches: Matches) -> Features:

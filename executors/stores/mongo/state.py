@@ -7,7 +7,7 @@ A late copy does no harm: it replaces only lower revisions, and a removed row le
 
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -35,11 +35,11 @@ class StateRows:
     tenant: str
 
     def namespaces(self) -> Steps[list[str]]:
-        _, rows = yield from self._snapshot({})
+        _, rows = yield from self._snapshot(lambda era: {})
         return sorted({namespace for namespace, _ in rows})
 
     def read(self, namespace: str) -> Steps[dict[str, State]]:
-        _, rows = yield from self._snapshot({"namespace": namespace})
+        _, rows = yield from self._snapshot(lambda era: {"namespace": namespace})
         return {
             name: State(json.loads(row["value"]), row["revision"])
             for (space, name), row in rows.items()
@@ -56,10 +56,10 @@ class StateRows:
             }
             for (space, name), value in values.items()
         ]
-        touched = {
-            "namespace": {"$in": list({edit.namespace for edit in edits})},
-            "name": {"$in": [edit.name for edit in edits]},
-        }
+
+        def touched(era: int) -> Document:
+            return {"_id": {"$in": [document_id(self.tenant, era, *place) for place in values]}}
+
         while True:  # an attempt is lost only to another edit that succeeded
             old, rows = yield from self._snapshot(touched)
             for namespace, name, expected, _ in edits:
@@ -84,14 +84,14 @@ class StateRows:
         yield from driver.call(driver.collection(STATE).delete_many, dead)
 
     def _snapshot(
-        self, query: Document
+        self, query: Callable[[int], Document]
     ) -> Steps[tuple[_Ledger | None, dict[tuple[str, str], Document]]]:
-        """The matching rows, and maybe others, as they all were at one moment."""
+        """The rows that match the era's `query`, and maybe others, as they were at one moment."""
         ledger = yield from self._ledger()
         while ledger:
             stored = yield from self.driver.aggregate(
                 self.driver.collection(STATE),
-                [{"$match": {"tenant": self.tenant, "era": ledger.era, **query}}],
+                [{"$match": {"tenant": self.tenant, "era": ledger.era, **query(ledger.era)}}],
             )
             latest = yield from self._ledger()
             if latest and latest.revision == ledger.revision:

@@ -2,7 +2,6 @@
 
 from retrieval.kinds.graph.grammar import Edge, EdgeKind, GrammarError, SchemaError
 from retrieval.kinds.graph.part import Graph
-from retrieval.kinds.graph.part import links as links
 from retrieval.kinds.graph.walks import Neighbour
 
 __all__ = ["Edge", "EdgeKind", "GrammarError", "Graph", "Neighbour", "SchemaError"]

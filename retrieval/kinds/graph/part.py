@@ -5,11 +5,10 @@ from typing import Any
 
 from executors.steps import Steps, call
 from planner.checks import check_count, check_name
-from planner.links import Links
 from retrieval.kinds.graph.grammar import Edge, Key, Pattern
 from retrieval.kinds.graph.patches import read_patch
 from retrieval.kinds.graph.table import Table
-from retrieval.kinds.graph.walks import Neighbour, joined
+from retrieval.kinds.graph.walks import Neighbour
 from retrieval.operations import Operations
 from retrieval.parts import Driver, Part, operation
 
@@ -59,14 +58,9 @@ class Graph(Part[Driver]):
     def neighbours(self, name: str, depth: int = 1) -> Steps[list[Neighbour]]:
         """The names within `depth` links of this one, strongest first. "I" is the observer."""
         name, depth = check_name("name", name), check_count("depth", depth)
-        network = yield from _table(self._operations).network()
-        return (yield from call(network.around, name, depth))
-
-
-def links(operations: Operations) -> Steps[Links]:
-    """What the hop follows."""
-    weights = yield from _table(operations).weights()
-    return (yield from call(Links, joined(weights)))
+        links = yield from _table(self._operations).links()
+        ways = yield from call(links.around, name, depth)
+        return [Neighbour(path[-1], strength, path) for path, strength in ways]
 
 
 def _table(operations: Operations) -> Table:

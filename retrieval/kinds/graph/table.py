@@ -11,17 +11,18 @@ from executors.errors import StoreError
 from executors.steps import Steps, call
 from executors.stores.base import State, StateEdit
 from planner.errors import InputError
+from planner.links import Links
 from retrieval.backend import Backend
 from retrieval.kinds.graph.grammar import EdgeKind, Key
 from retrieval.kinds.graph.patches import Edit, changes
-from retrieval.kinds.graph.walks import Network
+from retrieval.kinds.graph.walks import joined
 from retrieval.reserved import GRAPH_TICK
 
 T = TypeVar("T")
 
 _EDGES = "graph"
 _TICK = "tick"
-_ROWS, _NETWORK = "graph rows", "graph network"  # names in the memo
+_ROWS, _LINKS = "graph rows", "graph links"  # names in the memo
 # MongoDB commits a patch in one document of at most 16 MB, which also holds the tenant's log.
 # Every store has the same limit, so that code which works on one works on the others.
 _MOST_BYTES = 12_000_000
@@ -58,11 +59,11 @@ class Table:
         tick = yield from self._tick_row()
         return (yield from self._kept(_ROWS, tick, self._read())).weights
 
-    def network(self) -> Steps[Network]:
-        def derive() -> Steps[Network]:
-            return (yield from call(Network, (yield from self.weights())))
+    def links(self) -> Steps[Links]:
+        def derive() -> Steps[Links]:
+            return (yield from call(Links, joined((yield from self.weights()))))
 
-        return (yield from self._kept(_NETWORK, (yield from self._tick_row()), derive()))
+        return (yield from self._kept(_LINKS, (yield from self._tick_row()), derive()))
 
     def apply(self, edits: Sequence[Edit]) -> Steps[int]:
         # Queueing our own threads and tasks is cheaper than letting them undo each other's work.
