@@ -3,9 +3,15 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from retrieval import Embedder, InputError, ModelError, reembedding
+from tests.conformance.conftest import mongodb, motor, sqlite
 from tests.toy_models import NEW, OLD, WIDE, by_meaning, makers, stored_rows, toy
 
 LONG = "\n\n".join([*(f"filler{n} " * 90 for n in range(2)), "silver samovar " * 60])
+
+
+def only_on(*stores):
+    """For what the other stores do with the same code."""
+    return pytest.mark.parametrize("connect", stores, indirect=True)
 
 
 @pytest.fixture(autouse=True)
@@ -115,6 +121,7 @@ def interrupt(memory, model, name, call):
             memory.reembed(model)
 
 
+@only_on(sqlite)
 def test_while_old_vectors_are_removed_no_model_is_accepted(connect, memory):
     interrupt(memory, NEW, "swap_each", 1)
 
@@ -131,6 +138,7 @@ def test_while_old_vectors_are_removed_no_model_is_accepted(connect, memory):
 
 
 @pytest.mark.parametrize(("then", "embedded"), [(WIDE, 1), (NEW, 6)], ids=["same", "another"])
+@only_on(sqlite, mongodb)
 def test_an_unfinished_store_says_so_and_resumes(connect, memory, then, embedded):
     with pytest.raises(ModelError, match="went away"):
         memory.reembed(once_at("filler0" + " filler0" * 89, fail))
@@ -147,6 +155,7 @@ def test_an_unfinished_store_says_so_and_resumes(connect, memory, then, embedded
     assert by_meaning(client if then is WIDE else connect(embedder=then), "silver samovar") == "d"
 
 
+@only_on(sqlite)
 def test_with_the_same_model_only_missing_vectors_are_made(connect, memory, text_only):
     text_only.add("grey mouse", id="e")
     text_only.add("ready", id="f", vector=[1] * 48)
@@ -160,6 +169,7 @@ def test_with_the_same_model_only_missing_vectors_are_made(connect, memory, text
 
 
 @pytest.mark.parametrize("vector", [None, [1] * 48], ids=["text only", "ready vectors"])
+@only_on(sqlite, mongodb)
 def test_a_store_without_a_model_gets_one(connect, text_only, vector):
     text_only.add_many({"id": text, "text": text, "vector": vector} for text in ("tea", "door"))
 
@@ -181,6 +191,7 @@ def test_edits_made_meanwhile_are_kept(memory, text_only):
 
 
 @pytest.mark.parametrize("own", [False, True], ids=["another client", "the same client"])
+@only_on(sqlite, mongodb)
 def test_work_that_the_change_overtakes_is_refused(connect, memory, text_only, own):
     for attempt, model in (("add", NEW), ("search", WIDE)):
         text_only.reembed(OLD)
@@ -195,6 +206,7 @@ def test_work_that_the_change_overtakes_is_refused(connect, memory, text_only, o
         assert (makers(memory), memory.count()) == ({model.name}, 4)
 
 
+@only_on(sqlite, mongodb, motor)
 def test_a_later_run_takes_over(memory, text_only):
     with pytest.raises(ModelError, match="another reembed took over"):
         memory.reembed(once_at("blue kettle", lambda: text_only.reembed(NEW)))
@@ -203,6 +215,7 @@ def test_a_later_run_takes_over(memory, text_only):
     assert by_meaning(text_only, "blue kettle") == "a"
 
 
+@only_on(sqlite)
 def test_a_model_that_cannot_work_changes_nothing(memory):
     before = stored_rows(memory)
     lopsided = Embedder("lopsided", NEW.documents, WIDE.documents)
