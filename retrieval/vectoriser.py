@@ -75,6 +75,7 @@ class Vectoriser:
         if self.model is None:
             raise ModelError("this needs an embedding model, and the Memory has embedder=None")
         embedded = yield from self._embedded(texts)
+        yield from self.generation.read()  # no write follows, at which a change would be noticed
         if not texts:
             return np.zeros((0, self._dimensions or 0), np.float32)
         return np.array([embedded[text] for text in texts])

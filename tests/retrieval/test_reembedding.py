@@ -131,6 +131,15 @@ def test_the_fingerprint_follows_the_model(path):
             fingerprint(other)
 
 
+def test_short_texts_are_refused_a_model_that_was_replaced(path):
+    with Memory(path, embedder=OLD) as memory, Memory(path, embedder=OLD) as other:
+        other.add("note")
+        memory.reembed(NEW)
+
+        with pytest.raises(ModelError, match="reembed"):
+            run(other._operations.backend.vectoriser.for_texts(["a"]))
+
+
 def test_short_texts_are_embedded_as_documents(path):
     def vectors(embedder, texts):
         with Memory(path, embedder=embedder) as memory:
