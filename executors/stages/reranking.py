@@ -18,20 +18,23 @@ from planner.checks import check_share
 from planner.plans import Plan
 
 _JUDGED = 3  # hits
+_MOST_DISAGREEMENT = 1000  # confidence is at most this many times the reranker's score
 _LEAST = 1e-12  # keeps the logarithm of a score finite
 
 
-def rerank_texts(plan: Plan, standing: Standing, reranker: object = None) -> list[str]:
+def rerank_texts(plan: Plan, standing: Standing, reranker: object) -> list[str]:
     """What the reranker is to score. With none, it need not be asked."""
-    if _weight(reranker) < 1 and plan.reading.vague:
-        return []  # time and people decide "what happened on Friday", and it would only add noise
+    weight = _weight(reranker)
+    # Time and people decide "what happened on Friday", and a blend would only add noise.
+    if weight == 0 or (weight < 1 and plan.reading.vague):
+        return []
     entries = [standing.entries[row] for row in _rows(plan, standing)]
     texts = [best_passage(standing.matches, entry) for entry in entries]
     labelled = getattr(reranker, "reads_labels", False)
     return list(map(_with_labels, entries, texts)) if labelled else texts
 
 
-def reranked(plan: Plan, standing: Standing, returned: object, reranker: object = None) -> Standing:
+def reranked(plan: Plan, standing: Standing, returned: object, reranker: object) -> Standing:
     """With the scores that were returned for `rerank_texts`. Keys and orders of time still hold."""
     rows, weight = _rows(plan, standing), _weight(reranker)
     given = np.zeros(len(standing.entries))
@@ -80,7 +83,7 @@ def _log_odds(shares: Values) -> Values:
 
 def _blended(standing: Standing, rows: list[int], given: Values, weight: float) -> Values:
     ours = _only(rows, standing.fused.logits)
-    logits = (1 - weight) * ours + weight * _log_odds(given)
+    logits = ((1 - weight) * ours + weight * _log_odds(given)).round(5)  # so that ties stay ties
     # An update seldom reads as well as the record that it updates, so our scores say if one does.
     best = int(logits.argmax())
     level = np.minimum(ours, ours[best])
@@ -101,20 +104,15 @@ def _reassessed(plan: Plan, standing: Standing, row: int, score: float, weight: 
     before, calibration = standing.evidence, plan.settings.calibration
     if plan.reading.vague:  # no text answers it better than another
         return before
-    was_capped = _capped(standing, before)
-    ours, theirs = _log_odds(
-        np.array([before.confidence / (calibration.direct if was_capped else 1), score])
-    )
-    confidence = float(sigmoid(np.array((1 - weight) * ours + weight * theirs)))
+    # A reranker cannot see these, so it cannot make up for them.
+    capped = standing.relaxations or before.missing_facets or before.features["out_of_scope"]
+    uncapped = before.confidence / calibration.direct if capped else before.confidence
+    blend = _log_odds(np.array([uncapped, score])) @ [1 - weight, weight]
+    confidence = min(float(sigmoid(blend)), _MOST_DISAGREEMENT * score)
     of_row = assess(standing.matches, standing.fused, [row], relaxed=False)
-    if _capped(standing, of_row) or (was_capped and weight < 1):
+    if capped or of_row.features["out_of_scope"]:
         confidence *= calibration.direct  # which puts direct coverage out of reach
     return replace(before, confidence=confidence, coverage=_level(confidence, calibration))
-
-
-def _capped(standing: Standing, evidence: Evidence) -> bool:
-    """By what a reranker cannot see."""
-    return bool(standing.relaxations or evidence.missing_facets or evidence.features["out_of_scope"])
 
 
 def _own_scores(given: Values, logits: Values, timed: Timed) -> Values:

@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from executors.errors import ModelError
+from executors.workers import stop_if_cancelled
 from planner.checks import check_seconds
 from planner.errors import InputError
 from retrieval.extras import require
@@ -55,6 +56,7 @@ class Endpoint:
         self._client.close()
 
     def _exchange(self, url: str, body: Mapping[str, Any]) -> tuple[int, str]:
+        stop_if_cancelled()
         if self._client.is_closed:
             raise self.error("was not asked, since the adapter is closed")
         late = f"did not answer within {self._timeout:g} seconds"
@@ -62,6 +64,7 @@ class Endpoint:
         try:
             with self._client.stream("POST", url, json=body) as response:
                 for chunk in response.iter_bytes():
+                    stop_if_cancelled()
                     # httpx times each read, and a gateway may send blanks while its model works.
                     if time.monotonic() > deadline:
                         raise self.error(late)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
+from executors.workers import stop_if_cancelled
 from retrieval.integrations import bert_graph
 from retrieval.onnx_model import (
     ONNX_FILES,
@@ -48,6 +49,7 @@ class PairModel:
         ]
         best = np.full(len(texts), -np.inf)
         for batch in batches_of_like_length(windows):
+            stop_if_cancelled()
             logits, _ = run_batch(self._session, [window for _, window in batch])
             np.maximum.at(best, [owner for owner, _ in batch], logits[:, 0])
         return best
