@@ -12,6 +12,7 @@ from executors.cache import Cache
 from executors.errors import StoreError
 from executors.locks import Locks
 from executors.model_steps import Models
+from executors.stages.remembering import forget_texts
 from executors.steps import Steps
 from executors.stores.base import Store
 from executors.stores.sqlite.store import SqliteStore
@@ -67,6 +68,7 @@ class Backend:
     def forget(self, tenant: str) -> None:
         """A new version already hides what was derived from removed text; this lets go of it."""
         self.memo.clear(tenant)
+        forget_texts()
         if self.cache:
             self.cache.clear(tenant)
 

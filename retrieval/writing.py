@@ -1,12 +1,12 @@
 """Takes records from the caller to the store: checked first, then embedded, then written."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any, TypeVar
 
-from executors.errors import ModelError
+from executors.errors import ModelError, StoreError
 from executors.steps import Steps, call
 from executors.stores.base import ModelChangedError, Rows, Swap
 from executors.stores.rows import Row
@@ -41,10 +41,10 @@ def write_many(
     with ExitStack() as files:
         drafts, rows = Spool[tuple[int, Draft]](files), Spool[Row](files)
         ids = yield from call(_check, backend, records, drafts)
-        last_with = yield from call(lambda: {id: index for index, id in enumerate(ids)})
+        replaced = yield from call(_replaced_later, ids)
         batches = drafts.batches()
         while batch := (yield from call(lambda: next(batches, None))):
-            kept = [each for index, each in batch if last_with[each.record.id] == index]
+            kept = [each for index, each in batch if index not in replaced]
             yield from call(rows.append, (yield from rows_for(backend, kept)))
         if rows:
             yield from put(backend, tenant, rows)
@@ -71,6 +71,8 @@ def remove(backend: Backend, tenant: str, where: Filter) -> Steps[int]:
     store = backend.store
     deleted = yield from citations.deleting(store, tenant, where, store.delete(tenant, where))
     backend.forget(tenant)
+    with suppress(StoreError):  # the records are gone, and the next search will try again
+        yield from store.let_go(tenant)
     return deleted
 
 
@@ -95,6 +97,13 @@ def _of_one_model(
         pass
     yield from vectoriser.generation.read()  # raises, naming both, if another Memory did it
     raise ModelError("reembed changed the store's model during this write: repeat it")
+
+
+def _replaced_later(ids: list[str]) -> set[int]:
+    """The places of ids that come again. By sorting, which takes less memory than a set of all."""
+    repeated = {one for one, other in pairwise(sorted(ids)) if one == other}
+    last = {id: index for index, id in enumerate(ids) if id in repeated}
+    return {index for index, id in enumerate(ids) if last.get(id, index) != index}
 
 
 def _check(

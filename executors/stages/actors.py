@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+from executors.stages.remembering import remembering
 from planner.english import word_set
 from planner.text import fold, tokens
 
@@ -10,7 +11,7 @@ _GREETINGS = word_set("hey hi hello thanks you dear wow oh yo yeah congrats")
 _LOOK_BACK = 12  # characters; enough for the longest greeting
 
 
-@lru_cache(maxsize=1024)  # each round asks again
+@remembering(1024)  # each round asks again
 def spoken_of(text: str, actors: tuple[str, ...]) -> bool:
     """Being spoken to, as in "thanks, Ana", does not count."""
     folded = text.lower() if "".join(actors).isascii() else fold(text)

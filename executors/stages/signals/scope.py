@@ -2,12 +2,12 @@
 
 import math
 from datetime import datetime, timedelta, tzinfo
-from functools import lru_cache
 from itertools import repeat
 
 import numpy as np
 
 from executors.stages.matching import Matches
+from executors.stages.remembering import remembering
 from executors.stages.signals.content import Features
 from planner.timephrases import find_time_phrases
 from planner.window import Window
@@ -79,7 +79,7 @@ def preferences(matches: Matches) -> Features:
     return features
 
 
-@lru_cache(maxsize=4096)
+@remembering(4096)
 def _told(text: str, time: datetime | None, tz: tzinfo) -> tuple[Window, ...]:
     if time is None or not 1 < time.year < 9999:
         return ()

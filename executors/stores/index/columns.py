@@ -3,7 +3,7 @@
 import json
 from collections.abc import Hashable
 from datetime import datetime
-from itertools import islice
+from itertools import count
 
 import numpy as np
 from cachetools import LRUCache
@@ -39,6 +39,11 @@ class Columns:
                 mask = mask & self._condition_mask(clause)
         return mask
 
+    def forget(self, slots: list[int]) -> None:
+        """Let go of the values that only these slots, now empty, had."""
+        for column in self._columns.values() if slots else ():
+            column.forget(slots)
+
     def _condition_mask(self, condition: Condition) -> Mask:
         test = _TIME_TESTS.get(condition.operator)
         if test and isinstance(bound := condition.operands[0], datetime):
@@ -58,6 +63,7 @@ class _Column:
         self._table = table
         self._codes = Growing(np.int32)
         self._code_of: dict[Hashable, int] = {}
+        self._value_of: list[Hashable] = []
         # For each condition, its verdict on each code and on each slot.
         self._verdicts: LRUCache[Condition, tuple[Growing, Growing]] = LRUCache(_CONDITIONS_KEPT)
 
@@ -71,16 +77,29 @@ class _Column:
             known = self._verdicts[condition] = (Growing(bool), Growing(bool))
         by_code, by_slot = known
         if len(by_slot) < len(self._table):
-            code_of = self._code_of
-            stored = self._table.values(self._field, len(self._codes))
-            if self._keys:
-                stored = map(self._under_keys, stored)
-            self._codes.extend([code_of.setdefault(value, len(code_of)) for value in stored])
-            if len(by_code) < len(code_of):
-                untested = islice(code_of, len(by_code), None)
+            self._extend()
+            if untested := self._value_of[len(by_code) :]:
                 by_code.extend([condition.accepts(self._values(value)) for value in untested])
             by_slot.extend(by_code.values.take(self._codes.values[len(by_slot) :]))
         return by_slot.values
+
+    def forget(self, slots: list[int]) -> None:
+        codes = self._codes.values
+        held = codes[self._table.alive.values[: len(codes)]]
+        lost = codes[[slot for slot in slots if slot < len(codes)]]
+        in_use = np.bincount(held, minlength=len(self._value_of))
+        for code in set(lost[in_use[lost] == 0].tolist()):
+            if (value := self._value_of[code]) is not None:
+                del self._code_of[value]
+                self._value_of[code] = None
+
+    def _extend(self) -> None:
+        found = self._table.values(self._field, len(self._codes))
+        stored = list(map(self._under_keys, found) if self._keys else found)
+        new = [value for value in dict.fromkeys(stored) if value not in self._code_of]
+        self._code_of.update(zip(new, count(len(self._value_of))))
+        self._value_of += new
+        self._codes.extend(np.fromiter(map(self._code_of.__getitem__, stored), np.int32))
 
     def _under_keys(self, metadata: str | None) -> str | None:
         return metadata and json.dumps(values_at(json.loads(metadata), self._keys))

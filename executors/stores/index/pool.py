@@ -44,6 +44,9 @@ class IndexPool:
         self._size = 0
         self._lock = threading.Lock()
 
+    def __contains__(self, tenant: str) -> bool:
+        return tenant in self._indexes
+
     def get(self, tenant: str, epoch: str) -> TenantIndex | None:
         """The tenant's index, if there is one worth catching up."""
         with self._lock:

@@ -19,6 +19,13 @@ _GROUP_BYTES = 200
 _NO_VECTORS = (b"",)
 _GROUPED_BY = ("thread", "key", "title_key")
 
+RowColumns = dict[str, tuple[Any, ...]]
+
+
+def columns_of(rows: Sequence[Row]) -> RowColumns:
+    """Whole columns can be worked on without a loop in Python."""
+    return dict(zip(Row._fields, zip(*rows, strict=True), strict=True))
+
 
 class Table:
     """A record gets a new slot with each write, and removal leaves its slot empty."""
@@ -56,10 +63,7 @@ class Table:
         at = Row._fields.index(field)
         return (marshal.loads(packed)[at] if packed else None for packed in self._packed[start:])
 
-    def add(self, rows: Sequence[Row]) -> None:
-        if not rows:
-            return
-        columns = dict(zip(Row._fields, zip(*rows, strict=True), strict=True))
+    def add(self, rows: Sequence[Row], columns: RowColumns) -> None:
         slots = list(range(len(self), len(self) + len(rows)))
         packed = list(map(marshal.dumps, map(itemgetter(slice(-1)), rows)))
         self._packed += packed
@@ -68,7 +72,8 @@ class Table:
         self.alive.extend(np.ones(len(rows), bool))
         self.times.extend(columns["time"])
         self.positions.extend(columns["position"])
-        self._actor_of += [actor and sys.intern(actor) for actor in columns["actor"]]
+        shared = {actor: actor and sys.intern(actor) for actor in set(columns["actor"])}
+        self._actor_of += map(shared.__getitem__, columns["actor"])
         self.actors.update(filter(None, columns["actor"]))
         self.kinds.update(columns["kind"])
         order = np.lexsort(
@@ -96,6 +101,7 @@ class Table:
                 if not counts[name]:
                     del counts[name]
         self.alive.values[slot] = False
+        self._actor_of[slot] = None
         self._packed_bytes -= len(self._packed[slot])
         self._packed[slot] = b""
         return slot, row

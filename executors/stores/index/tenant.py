@@ -14,9 +14,10 @@ from executors.found import Entry, Found, TermStatistics, Vectors
 from executors.stores.index.columns import Columns
 from executors.stores.index.postings import POSTING_BYTES, Postings
 from executors.stores.index.selection import Mask, Slots, highest
-from executors.stores.index.table import ROW_BYTES, Table
+from executors.stores.index.table import ROW_BYTES, RowColumns, Table, columns_of
 from executors.stores.index.vectors import EXACT_UP_TO, LEAST_COMPACT_DIMENSIONS, VectorIndex
 from executors.stores.rows import Row, to_milliseconds
+from planner.analysis import ANALYSER_VERSION
 from planner.catalog import Catalog, PassKind
 from planner.plans import Pass
 from planner.text import terms
@@ -187,22 +188,32 @@ class TenantIndex:
             )
         return self._entries
 
-    def _add(self, added: Sequence[Row]) -> None:
-        sizes = {len(row.vectors) / row.passages: row.id for row in added if row.passages}
+    def _add(self, rows: Sequence[Row]) -> None:
+        if not rows:
+            return
+        columns = columns_of(rows)
+        if set(columns["analyser"]) != {ANALYSER_VERSION}:
+            columns = columns_of(rows := list(map(Row.up_to_date, rows)))
+        self._check_vectors(columns)
+        before = self._census()
+        self._postings.add(columns["terms"])
+        self._vectors.add(columns["passages"], b"".join(columns["vectors"]))
+        self._table.add(rows, columns)
+        self._catalog_is_current &= self._census() == before
+
+    def _check_vectors(self, columns: RowColumns) -> None:
+        shapes = zip(columns["passages"], map(len, columns["vectors"]), strict=True)
+        examples = dict(zip(shapes, columns["id"], strict=True))
+        sizes = {length / passages: id for (passages, length), id in examples.items() if passages}
         if len({*sizes, 4 * self._vectors.dimensions} - {0}) > 1:
             suspects = " or ".join(map(repr, sizes.values()))
             raise StoreError(f"the store is damaged: record {suspects} has vectors of a wrong size")
-        rows = list(map(Row.up_to_date, added))
-        before = self._census()
-        self._postings.add([row.terms for row in rows])
-        self._vectors.add([row.passages for row in rows], b"".join([row.vectors for row in rows]))
-        self._table.add(rows)
-        self._catalog_is_current &= self._census() == before
 
     def _remove(self, ids: Iterable[str]) -> None:
         before = self._census()
         removed = dict(map(self._table.remove, ids))
         self._postings.remove({slot: row.terms.split() for slot, row in removed.items()})
+        self._columns.forget(list(removed))
         for slot in removed:
             self._entries.pop(slot, None)
         self._catalog_is_current &= self._census() == before

@@ -31,6 +31,10 @@ class Shelf:
     def matching(self, where: Filter = Filter(), *more: Document) -> Document:
         return all_of(matching(self.tenant, where), *more)
 
+    def query(self, where: Filter) -> Steps[Document]:
+        """`matching`, for a caller's filter, which may be wide."""
+        return call(self.matching, where)
+
     def among(self, ids: Sequence[str]) -> Document:
         return {"tenant": self.tenant, "id": {"$in": list(ids)}}
 

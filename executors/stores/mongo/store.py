@@ -76,15 +76,18 @@ class MongoStore:
         self, tenant: str, where: Filter, after: str | None = None, limit: int | None = None
     ) -> Steps[list[Row]]:
         shelf = Shelf((yield from self._ready()).driver, tenant)
-        return (yield from shelf.rows(in_id_order(shelf.matching(where), after, limit)))
+        return (yield from shelf.rows(in_id_order((yield from shelf.query(where)), after, limit)))
 
     def count(self, tenant: str, where: Filter) -> Steps[int]:
         shelf = Shelf((yield from self._ready()).driver, tenant)
-        return (yield from shelf.count(shelf.matching(where)))
+        return (yield from shelf.count((yield from shelf.query(where))))
 
     def delete(self, tenant: str, where: Filter) -> Steps[int]:
         writer = yield from self._writer(tenant)
         return (yield from writer.delete(where))
+
+    def let_go(self, tenant: str) -> Steps[None]:
+        yield from (yield from self._ready()).views.refresh(tenant)
 
     def drop(self, tenant: str) -> Steps[int]:
         driver, journal, epochs, _, views = yield from self._ready()

@@ -40,6 +40,10 @@ class Views:
     def of(self, tenant: str) -> Steps[View]:
         return self._driver.in_session(partial(self._view, tenant))
 
+    def refresh(self, tenant: str) -> Steps[None]:
+        if tenant in self._pool:
+            yield from self.of(tenant)
+
     def forget(self, tenant: str) -> None:
         self._pool.discard(tenant)
         with self._lock:

@@ -70,7 +70,7 @@ class Writer:
         return lost
 
     def delete(self, where: Filter) -> Steps[int]:
-        query = self.shelf.matching(where)
+        query = yield from self.shelf.query(where)
         most = TRANSACTION_RECORDS if self.journal.transactions else _BATCH_RECORDS
         deleted = 0
         while ids := (yield from self.shelf.ids(query, most)):

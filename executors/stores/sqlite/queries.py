@@ -8,7 +8,7 @@ from typing import Any
 
 from executors.stores.rows import Row, to_milliseconds
 from executors.stores.sqlite.file import DamageError
-from planner.filters import FIELDS, Condition, Filter
+from planner.filters import FIELDS, Condition, Filter, having
 
 COLUMNS = ", ".join(Row._fields)
 
@@ -40,9 +40,11 @@ def matching_rows(
     db: sqlite3.Connection, tenant: str, where: Filter, after: str | None = None
 ) -> Generator[Row, None, None]:
     """In the order of their ids. Close the iterator: an open cursor holds the log in place."""
-    tests: list[str] = ["tenant = ?", "id > ?"]
-    parameters: list[object] = [tenant, after or ""]
-    for clause in where.clauses[:_MOST_TESTS]:
+    tests: list[str] = ["tenant = ?"]
+    parameters: list[object] = [tenant]
+    # Only if there is one: SQLite would take any bound on the id in place of a tighter one.
+    bounded = having("id", "$gt", after) & where if after else where
+    for clause in bounded.clauses[:_MOST_TESTS]:
         narrowing = _narrowing(clause) if isinstance(clause, Condition) else None
         if narrowing and len(parameters) + len(narrowing[1]) <= _MOST_PARAMETERS:
             tests.append(narrowing[0])

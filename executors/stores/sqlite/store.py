@@ -135,6 +135,12 @@ class SqliteStore:
         return len(ids)
 
     @_step
+    def let_go(self, tenant: str) -> None:
+        if tenant in self._indexes:
+            with self._file.transaction() as db:
+                self._current_index(db, tenant, _version(db, tenant))
+
+    @_step
     def drop(self, tenant: str) -> int:
         with self._file.transaction(write=True, erase=True) as db:
             for table in ("tenants", "changes", "state", "records"):
@@ -188,13 +194,21 @@ class SqliteStore:
     def _fresh_view(self, tenant: str) -> View:
         with self._file.transaction() as db:
             epoch, number, has_state = db.execute(_HEAD, [tenant]).fetchone() or ("", 0, False)
-            version, index = Version(epoch, number), self._indexes.get(tenant, epoch)
-            if index is None or index.version != version:
-                if index is None or not _catch_up(db, tenant, index, version):
-                    self._indexes.discard(tenant)  # so that two copies are never held
-                    index = _load(db, tenant, version)
-                self._indexes.keep(tenant, index)
+            version = Version(epoch, number)
+            if (index := self._current_index(db, tenant, version)) is None:
+                self._indexes.keep(tenant, index := _load(db, tenant, version))
             return IndexView(index, version, index.catalog, bool(has_state))
+
+    def _current_index(
+        self, db: sqlite3.Connection, tenant: str, version: Version
+    ) -> TenantIndex | None:
+        """The one that is held, caught up. If it cannot be, it is held no longer."""
+        index = self._indexes.get(tenant, version.epoch)
+        if index and (index.version == version or _catch_up(db, tenant, index, version)):
+            self._indexes.keep(tenant, index)
+            return index
+        self._indexes.discard(tenant)
+        return None
 
 
 def _check_generation(db: sqlite3.Connection, generation: str | None) -> None:

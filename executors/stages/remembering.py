@@ -1,0 +1,23 @@
+"""Caches of what was worked out from records' texts, which a deletion must be able to empty."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import TypeVar, cast
+
+F = TypeVar("F", bound=Callable[..., object])
+
+_emptiers: list[Callable[[], None]] = []
+
+
+def remembering(size: int) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        cached = lru_cache(size)(function)
+        _emptiers.append(cached.cache_clear)
+        return cast(F, cached)
+
+    return decorate
+
+
+def forget_texts() -> None:
+    for empty in _emptiers:
+        empty()
