@@ -1,5 +1,7 @@
 """The optional models of a search. Where one fails or is late, the rules' result stands."""
 
+from __future__ import annotations  # or nested functions would evaluate theirs with every call
+
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -67,7 +69,7 @@ class ModelSteps:
             return passes, ", ".join(queries) or "no other query"
 
         asking = call(rewriter, plan.request.question)
-        return (yield from self._attempt("rewriter", asking, read, []))
+        return (yield from self._attempt("rewriter", asking, read, list[Pass]()))
 
     def rerank(self, plan: Plan, standing: Standing) -> Steps[Standing]:
         reranker = self.models.reranker

@@ -74,7 +74,7 @@ def call(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Step
 def gather(
     branches: Sequence[Steps[T]], timeout: float | None = None, *, threads: bool = False
 ) -> Steps[list[T | Exception]]:
-    return cast(list[T | Exception], (yield Gather(branches, timeout, threads)))
+    return cast("list[T | Exception]", (yield Gather(branches, timeout, threads)))
 
 
 def apart(steps: Steps[T]) -> Steps[T]:

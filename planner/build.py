@@ -1,5 +1,7 @@
 """Builds the plan for a request."""
 
+from __future__ import annotations  # or nested functions would evaluate theirs with every call
+
 from collections.abc import Iterator
 from typing import NamedTuple
 

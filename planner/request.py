@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from enum import StrEnum
-from typing import TypedDict, TypeVar, Unpack
+from functools import partial
+from typing import Any, TypedDict, Unpack
 
 from planner.checks import (
     check_count,
@@ -23,8 +24,6 @@ from planner.window import Window
 DEFAULT_TENANT = "default"
 MAX_QUESTION_LENGTH = 20_000
 MAX_K = 10_000
-
-T = TypeVar("T")
 
 
 class Mode(StrEnum):
@@ -89,38 +88,25 @@ class Request:
             known = ", ".join(SearchOptions.__annotations__)
             raise UnknownOptionError(f"unknown search option {min(unknown)!r}: use {known}")
 
-        def given(name: str, check: Callable[[str, object], T]) -> T | None:
-            value = options.get(name)
-            return None if value is None else check(name, value)
-
-        def check_time(name: str, value: object) -> datetime:
-            return read_time(value, tz, name)
-
-        zone = options.get("tz")
-        tz = UTC if zone is None else read_zone(zone)
-        mode = given("mode", _check_mode) or Mode.AUTO
-        span = Window(given("since", check_time), given("until", check_time))
-        vars(self).update(
+        given: dict[str, Any] = {name: each for name, each in options.items() if each is not None}
+        tz = read_zone(given.pop("tz", UTC))
+        fields = vars(self)
+        fields.update(
+            _DEFAULTS,
             question=check_text("the question", question, MAX_QUESTION_LENGTH),
             tenant=check_name("tenant", tenant),
-            k=given("k", lambda name, value: check_count(name, value, MAX_K)) or 10,
-            mode=mode,
-            max_rounds=min(_ROUNDS[mode], given("max_rounds", check_count) or _ROUNDS[mode]),
-            now=given("now", check_time),
             tz=tz,
-            since=span.since,
-            until=span.until,
-            as_of=given("as_of", check_time),
-            where=Filter.parse(options.get("where"), tz),
-            prefer=Filter.parse(options.get("prefer"), tz),
-            kinds=given("kinds", _check_kinds),
-            exact_evidence=given("exact_evidence", check_flag) or False,
-            min_score=given("min_score", check_share),
-            relax=given("relax", check_flag),
-            diversity=given("diversity", check_share),
-            rerank=given("rerank", check_flag),
-            timeout=given("timeout", check_seconds),
         )
+        for name, value in given.items():
+            if name in _CHECKS:
+                fields[name] = _CHECKS[name](name, value)
+            elif name in ("where", "prefer"):
+                fields[name] = Filter.parse(value, tz)
+            else:
+                fields[name] = read_time(value, tz, name)
+        fields["max_rounds"] = min(self.max_rounds, _ROUNDS[self.mode])
+        if self.since and self.until:
+            Window(self.since, self.until)  # which refuses ends in the wrong order
 
 
 class UnknownOptionError(InputError, TypeError):
@@ -138,3 +124,25 @@ def _check_kinds(name: str, value: object) -> tuple[str, ...]:
     if not isinstance(value, list | tuple):
         raise refusal(name, "a list of kinds, the most wanted first", value)
     return tuple(dict.fromkeys(check_name("a kind", kind) for kind in value))
+
+
+_CHECKS: dict[str, Callable[[str, object], object]] = {
+    "k": partial(check_count, most=MAX_K),
+    "mode": _check_mode,
+    "max_rounds": check_count,
+    "kinds": _check_kinds,
+    "exact_evidence": check_flag,
+    "min_score": check_share,
+    "relax": check_flag,
+    "diversity": check_share,
+    "rerank": check_flag,
+    "timeout": check_seconds,
+}
+_DEFAULTS = dict.fromkeys(SearchOptions.__annotations__) | {
+    "k": 10,
+    "mode": Mode.AUTO,
+    "max_rounds": max(_ROUNDS.values()),
+    "where": Filter(),
+    "prefer": Filter(),
+    "exact_evidence": False,
+}

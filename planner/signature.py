@@ -19,6 +19,7 @@ _PIVOTS = word_set("""
     i my we our you your from off up down over under above below since until against
     one two three four five six seven eight nine ten second third twice
 """)
+_NO_CONDITION = ("question", "now", "timeout")
 _SAME_PIVOT = {"my": "i", "our": "we", "your": "you", "whom": "who"}
 
 
@@ -57,7 +58,11 @@ def to_json(value: object) -> str:
 
 
 def _conditions(request: Request, settings: Settings) -> list[object]:
-    options = vars(request) | {"question": None, "now": None, "timeout": None}
+    options = {
+        name: value
+        for name, value in vars(request).items()
+        if value is not None and name not in _NO_CONDITION
+    }
     windows = [(each.window, age_of(each.window, request.now)) for each in time_phrases(request)]
     return [options, windows, settings.digest]
 

@@ -145,7 +145,7 @@ class Operations:
         self, question: str, *, vector: ArrayLike | None = None, **options: Unpack[SearchOptions]
     ) -> Steps[Response]:
         """Find the evidence for a question. `vector` is its embedding, if you have it already."""
-        return self._searching(question, vector, options, Search.run)
+        return self._off_the_loop(self._searching(question, vector, options, Search.run), options)
 
     def context(
         self,
@@ -158,7 +158,7 @@ class Operations:
     ) -> Steps[Context]:
         """Text for a prompt, within `budget` tokens: principles, pinned records and evidence."""
         packing = partial(context_for, self, budget=Budget(budget, count_tokens))
-        return self._searching(query, vector, options, packing)
+        return self._off_the_loop(self._searching(query, vector, options, packing), options)
 
     def search_many(
         self, questions: Iterable[str], **options: Unpack[SearchOptions]
@@ -175,7 +175,7 @@ class Operations:
 
     def plan(self, question: str, **options: Unpack[SearchOptions]) -> Steps[Plan]:
         """The plan that `search` would run. The embedder is not loaded."""
-        return self._searching(question, None, options, Search.planned)
+        return self._off_the_loop(self._searching(question, None, options, Search.planned), options)
 
     def prepare(
         self, question: str, vector: ArrayLike | None, options: SearchOptions
@@ -192,10 +192,7 @@ class Operations:
         options: SearchOptions,
         finish: Callable[[Search], Steps[T]],
     ) -> Steps[T]:
-        def steps() -> Steps[T]:
-            return (yield from finish((yield from self.prepare(question, vector, options))))
-
-        return self._off_the_loop(steps(), options)
+        return (yield from finish((yield from self.prepare(question, vector, options))))
 
     def _off_the_loop(self, steps: Steps[T], options: SearchOptions) -> Steps[T]:
         """But for a search with a deadline, which waiting for a free worker could miss."""

@@ -50,10 +50,10 @@ class Search:
         if request.rerank and not backend.models.reranker:
             raise InputError("rerank=True needs a reranker: pass reranker= to Memory")
         deadline = Deadline(request.timeout)
-        store = yield from limited(backend.ready(), deadline.remaining)
+        yield from limited(backend.ready(), deadline.remaining)
         vectoriser = backend.vectoriser
-        source = vectoriser.generation if vectoriser.model or vector is not None else store
-        view = yield from limited(source.view(request.tenant), deadline.remaining)
+        viewing = vectoriser.view(request.tenant, has_vector=vector is not None)
+        view = yield from limited(viewing, deadline.remaining)
         if vector is not None:
             yield from vectoriser.check(len(vector), claim=False)
         return cls(backend, vectoriser, view, request, vector, deadline)

@@ -11,7 +11,7 @@ from executors.errors import ModelError
 from executors.found import Vectors
 from executors.records import Record
 from executors.steps import Steps, call
-from executors.stores.base import ModelChangedError, Rows, Store
+from executors.stores.base import ModelChangedError, Rows, Store, View
 from planner.passages import embedding_inputs
 from retrieval import identity
 from retrieval.embedding import Model
@@ -49,6 +49,10 @@ class Vectoriser:
         if first.revision < self.since:
             raise ModelChangedError
         return self.generation.name
+
+    def view(self, tenant: str, *, has_vector: bool) -> Steps[View]:
+        """Unless only words will be searched, one whose vectors come from our model."""
+        return (self.generation if self.model or has_vector else self._store).view(tenant)
 
     def for_records(
         self, records: Sequence[Record], given: Sequence[Vectors | None]

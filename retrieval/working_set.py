@@ -44,8 +44,8 @@ class WorkingSet(Part[Driver]):
 
     def _use(self, ids: Sequence[str], *, pin: bool) -> Steps[None]:
         backend, tenant = self._operations.backend, self._operations.tenant
-        wanted = [check_name("id", id) for id in ids]
-        listed = dict((yield from read_state(backend, tenant, NAMESPACE)).get(ROW, ()))
+        wanted: list[str] = [check_name("id", id) for id in ids]
+        listed: Listing = dict((yield from read_state(backend, tenant, NAMESPACE)).get(ROW, ()))
         found = yield from existing(backend, tenant, {*wanted, *listed})
         if unknown := [id for id in wanted if id not in found]:
             raise NotFoundError(f"there is no record with id {unknown[0]!r}")

@@ -43,4 +43,4 @@ def test_follow_ups(benchmark: BenchmarkFixture, first_round: Gathered) -> None:
 def test_answer(benchmark: BenchmarkFixture, first_round: Gathered) -> None:
     """Diversity, and the reasons for each hit."""
     plan, log, standing = first_round
-    benchmark(lambda: answer(plan, standing, log.traces, ()))
+    benchmark(lambda: answer(plan, standing, log.traces, log.steps, ()))

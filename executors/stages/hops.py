@@ -1,5 +1,7 @@
 """Follows the names in the best hits to the records that complete them."""
 
+from __future__ import annotations  # or nested functions would evaluate theirs with every call
+
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple

@@ -24,6 +24,6 @@ def associations(matches: Matches) -> tuple[Features, dict[int, str]]:
         for way in ways
     ]
     earned = linked * np.array(worths)[:, np.newaxis]
-    strongest, reached = earned.argmax(axis=0).tolist(), linked.any(axis=0).nonzero()[0].tolist()
+    strongest, reached = earned.argmax(axis=0).tolist(), linked.max(axis=0).nonzero()[0].tolist()
     paths = {row: f"linked: {ways[strongest[row]]}" for row in reached}
     return {"associated": earned.max(axis=0)}, paths

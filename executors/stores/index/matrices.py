@@ -1,5 +1,7 @@
 """Two ways to hold unit vectors and find those nearest to a query: exactly, and compactly."""
 
+from __future__ import annotations  # or nested functions would evaluate theirs with every call
+
 from collections.abc import Callable
 
 import numpy as np

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +18,7 @@ from executors.stores.index.vectors import EXACT_UP_TO, LEAST_COMPACT_DIMENSIONS
 from executors.stores.rows import Row, to_milliseconds
 from planner.analysis import ANALYSER_VERSION
 from planner.catalog import Catalog, PassKind
+from planner.filters import Filter
 from planner.plans import Pass
 from planner.text import terms
 
@@ -47,6 +47,7 @@ class TenantIndex:
         self._entries: dict[int, Entry] = {}
         self._catalog = store_catalog((), (), (), vectors=False, titles=False)
         self._catalog_is_current = True
+        self._size_of_rows = _FIXED_BYTES
 
     @property
     def catalog(self) -> Catalog:
@@ -66,10 +67,7 @@ class TenantIndex:
     @property
     def size(self) -> int:
         """An estimate of the bytes held, once as many entries are kept as may be."""
-        entry_bytes = _ENTRY_BYTES + 4 * self._vectors.dimensions
-        entries = min(len(self._table.slots), _ENTRIES_KEPT) * entry_bytes
-        parts = (self._table, self._postings, self._vectors, self._columns)
-        return _FIXED_BYTES + sum(part.size for part in parts) + entries
+        return self._size_of_rows + self._columns.size
 
     @property
     def wasteful(self) -> bool:
@@ -102,20 +100,19 @@ class TenantIndex:
     def run(
         self, passes: Sequence[Pass], vectors: Mapping[str, Vectors], as_of: datetime | None
     ) -> list[Found]:
-        # The passes of a round repeat each other's queries and filters.
-        @cache
-        def text(query: str) -> tuple[NDArray[np.float32], TermStatistics]:
-            wanted = terms(query)
-            return self._postings.scores(wanted), self._postings.statistics(wanted)
-
         with self._lock:
+            # The passes of a round repeat each other's queries and filters.
+            queries = {each.query for each in passes if each.kind is PassKind.TEXT}
+            by_words = {query: self._by_words(terms(query)) for query in queries}
             near = {query: self._vectors.near(vector) for query, vector in vectors.items()}
-            allowed_by = cache(self._columns.mask)
+            masks: dict[Filter, Mask] = {}
             chosen: list[tuple[list[int], TermStatistics | None, Vectors | None]] = []
             for asked in passes:
-                allowed, statistics, vector = allowed_by(asked.filter), None, None
+                if (allowed := masks.get(asked.filter)) is None:
+                    allowed = masks[asked.filter] = self._columns.mask(asked.filter)
+                statistics, vector = None, None
                 if asked.kind is PassKind.TEXT:
-                    scores, statistics = text(asked.query)
+                    scores, statistics = by_words[asked.query]
                     best = highest(scores, allowed, asked.limit, above=0)
                     slots = self._ordered(best, scores[best], asked.limit)
                 elif asked.kind is PassKind.VECTOR:
@@ -133,6 +130,9 @@ class TenantIndex:
                 current = self._current(members, as_of)
                 found.append(Found(members, "index", None, statistics, vector, current))
             return found
+
+    def _by_words(self, wanted: list[str]) -> tuple[NDArray[np.float32], TermStatistics]:
+        return self._postings.scores(wanted), self._postings.statistics(wanted)
 
     def _look_up(self, asked: Pass, allowed: Mask) -> list[int]:
         if asked.kind is PassKind.TITLE:
@@ -199,7 +199,7 @@ class TenantIndex:
         self._postings.add(columns["terms"])
         self._vectors.add(columns["passages"], b"".join(columns["vectors"]))
         self._table.add(rows, columns)
-        self._catalog_is_current &= self._census() == before
+        self._note_change(before)
 
     def _check_vectors(self, columns: RowColumns) -> None:
         shapes = zip(columns["passages"], map(len, columns["vectors"]), strict=True)
@@ -216,14 +216,21 @@ class TenantIndex:
         self._columns.forget(list(removed))
         for slot in removed:
             self._entries.pop(slot, None)
-        self._catalog_is_current &= self._census() == before
+        self._note_change(before)
+
+    def _note_change(self, census: tuple[int, ...]) -> None:
+        self._catalog_is_current &= self._census() == census
+        entry_bytes = _ENTRY_BYTES + 4 * self._vectors.dimensions
+        entries = min(len(self._table.slots), _ENTRIES_KEPT) * entry_bytes
+        parts = (self._table, self._postings, self._vectors)
+        self._size_of_rows = _FIXED_BYTES + sum(part.size for part in parts) + entries
 
     def _census(self) -> tuple[int, ...]:
         """It changes whenever only adding, or only removing, changes the catalog."""
         table = self._table
         titled = bool(table.groups["title_key"])
-        names = (table.actors, table.kinds, table.groups["thread"])
-        return *map(len, names), titled, bool(self._vectors)
+        threads = len(table.groups["thread"])
+        return len(table.actors), len(table.kinds), threads, titled, bool(self._vectors)
 
 
 def store_catalog(

@@ -1,5 +1,7 @@
 """Cosine search over the passages of records."""
 
+from __future__ import annotations  # or nested functions would evaluate theirs with every call
+
 from collections.abc import Callable, Sequence
 
 import numpy as np

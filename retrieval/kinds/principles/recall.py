@@ -53,14 +53,15 @@ def ranked(
 ) -> Steps[Ranked]:
     """Every fact, the most relevant first, and among equals the heaviest."""
     backend, tenant = operations.backend, operations.tenant
-    store = yield from backend.ready()
-    view = yield from store.view(tenant)
+    yield from backend.ready()
+    vectoriser = backend.vectoriser
+    view = yield from vectoriser.view(tenant, has_vector=vector is not None)
     facts = yield from backend.memo.get(tenant, PRINCIPLE, view.version, read_facts(operations))
     if vector is not None:
-        yield from backend.vectoriser.check(len(vector), claim=False)
-    elif question and backend.vectoriser.model and any(each.vectors is not None for each in facts):
+        yield from vectoriser.check(len(vector), claim=False)
+    elif question and vectoriser.model and any(each.vectors is not None for each in facts):
         topic = yield from call(_topic, backend, view.catalog, question)
-        vector = (yield from backend.vectoriser.for_queries([topic]))[topic]
+        vector = (yield from vectoriser.for_queries([topic]))[topic]
     settings = backend.settings_of(PrincipleSettings)
     return (yield from call(_rank, facts, level, settings, question or "", vector))
 

@@ -117,6 +117,8 @@ def _vectors(operations: Operations, rows: Sequence[Row]) -> Steps[Vectors]:
             "open the store with an embedder"
         )
     made = iter((yield from vectoriser.for_records(bare, [None] * len(bare))))
+    if bare:  # the model that made these must still be the one behind the others
+        yield from vectoriser.generation.read()
     vectors = yield from call(
         lambda: mean_vectors([row.matrix() if row.vectors else next(made) for row in rows])
     )
