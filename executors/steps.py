@@ -181,6 +181,7 @@ class _Relay:
                     return finished
             if not (isinstance(effect, Call) and effect.blocks):
                 return effect
+            stop_if_cancelled()
             try:
                 result = effect.function()
             except Exception as error:
