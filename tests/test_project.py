@@ -3,7 +3,6 @@
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from typer.main import get_command
@@ -11,9 +10,7 @@ from typer.main import get_command
 from planner.request import SearchOptions
 from planner.settings import Signal
 from retrieval.cli import app
-
-ROOT = Path(__file__).parent.parent
-RUNNABLE = ["README.md", "docs/memory.md", "docs/search.md", "docs/callbacks.md", "docs/ranking.md"]
+from tests.test_examples import PAGES, ROOT, blocks
 
 
 def python(code, folder):
@@ -21,22 +18,11 @@ def python(code, folder):
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
 
 
-def examples(page):
-    return "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.S))
-
-
-@pytest.mark.parametrize("page", RUNNABLE)
-def test_the_examples_run(page, tmp_path):
-    assert examples(page)
-
-    assert python(examples(page), tmp_path).stderr == ""
-
-
 def test_a_callback_loads_no_store_or_model(tmp_path):
     heavy = {"sqlite3", "pymongo", "onnxruntime", "tokenizers", "retrieval"}
     check = f"\nimport sys; print({heavy} & sys.modules.keys())"
 
-    assert python(examples("docs/callbacks.md") + check, tmp_path).stdout.endswith("set()\n")
+    assert python(blocks(ROOT / "docs/callbacks.md", "python") + check, tmp_path).stdout.endswith("set()\n")
 
 
 def test_importing_the_library_loads_no_model_or_driver(tmp_path):
@@ -68,3 +54,13 @@ def test_the_docs_leave_nothing_out(page, names):
     text = (ROOT / page).read_text()
 
     assert [name for name in names if f"`{name}" not in text] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_between_pages_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\(([^):#]*)(?:#([^)]*))?\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
