@@ -103,7 +103,7 @@ def _entry(candidate: object, tz: tzinfo) -> Entry:
     return Entry(
         id=candidate.id,
         text=candidate.text,
-        time=None if candidate.time is None else read_time(candidate.time, tz),
+        seconds=-math.inf if candidate.time is None else read_time(candidate.time, tz).timestamp(),
         actor=candidate.actor,
         thread=candidate.thread,
         title=candidate.title,

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from planner.plans import Pass
+from planner.times import from_milliseconds
 
 Vectors = NDArray[np.float32]
 
@@ -21,7 +22,7 @@ class Entry:
 
     id: str
     text: str
-    time: datetime | None
+    seconds: float  # since 1970, to the millisecond; a record without a time is the oldest, -inf
     actor: str | None
     thread: str | None
     title: str | None
@@ -37,19 +38,25 @@ class Entry:
     tenant: str | None = None
     complete: bool = True
     length: int = field(init=False)  # in terms
-    seconds: float = field(init=False)  # since 1970; a record without a time is the oldest
 
     def __post_init__(self) -> None:
         self.length = self.line.count(" ") // 2
-        self.seconds = self.time.timestamp() if self.time else -np.inf
 
     @property
-    def metadata(self) -> dict[str, Any] | None:
+    def time(self) -> datetime | None:
+        return None if self.seconds == -np.inf else from_milliseconds(round(self.seconds * 1000))
+
+    @property
+    def metadata(self) -> Mapping[str, Any] | None:
+        if isinstance(stored := self.stored_metadata, str):
+            stored = self.stored_metadata = dict(json.loads(stored))
+        return stored
+
+    def own_metadata(self) -> dict[str, Any]:
         """A copy, which the caller may keep and change."""
-        stored = self.stored_metadata
-        if isinstance(stored, str):
+        if isinstance(stored := self.stored_metadata, str):
             return {} if stored == "{}" else dict(json.loads(stored))
-        return None if stored is None else copy.deepcopy(dict(stored))
+        return copy.deepcopy(dict(stored or {}))
 
     @property
     def place(self) -> tuple[float, int]:

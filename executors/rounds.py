@@ -50,14 +50,14 @@ def gather_evidence(
 ) -> Steps[Standing]:
     passes: Sequence[Pass] = plan.passes
     leads: tuple[Lead, ...] = ()
-    seen = 0
+    seen, standing = 0, None
     for number in range(1, plan.max_rounds + 1):
         results = yield from run_round(passes, deadline.remaining)
         for asked, result in zip(passes, results, strict=True):
             log.record(plan, number, asked, result)
         last = number == plan.max_rounds
         # Wider passes get their turn before anything is loosened.
-        standing = take_stock(plan, log.outcomes, leads, may_relax=last or number > 1)
+        standing = take_stock(plan, log.outcomes, leads, standing, may_relax=last or number > 1)
         if not standing.entries:
             log.raise_failure()  # or the failure would pass for "nothing found"
         if last or standing.evidence.sufficient or (number > 1 and len(standing.entries) <= seen):
@@ -73,4 +73,5 @@ def gather_evidence(
             break
         if not passes:
             break
+    assert standing
     return standing

@@ -23,6 +23,8 @@ MAX_VALUES = 200_000
 MAX_BYTES = 8_000_000
 _MOST_BITS = 14_284  # of an integer: Python prints, and so stores as JSON, up to 4,300 digits
 
+_LISTS = (list, tuple)
+_TYPES: dict[type, type] = {bool: bool, int: float, float: float, str: str, datetime: datetime}
 _ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
     "$gt": operator.gt,
     "$gte": operator.ge,
@@ -51,10 +53,12 @@ class Condition:
     operands: tuple[Scalar, ...]
     # True == 1 in Python but not in a filter, so each operand is compared with its type.
     _typed: frozenset[tuple[type, Scalar]] = field(init=False, repr=False)
+    steps: tuple[str, ...] = field(init=False, repr=False, compare=False)  # of the path
 
     def __post_init__(self) -> None:
         typed = frozenset((_type_of(operand), operand) for operand in self.operands)
         object.__setattr__(self, "_typed", typed)
+        object.__setattr__(self, "steps", tuple(self.path.split(".")))
 
     def accepts(self, values: Sequence[object]) -> bool:
         """Test the values found at the path: none if it is absent, several if it holds a list."""
@@ -62,7 +66,10 @@ class Condition:
             return bool(values) == self.operands[0]
         if compare := _ORDERINGS.get(self.operator):
             bound = self.operands[0]
-            return any(_type_of(v) is _type_of(bound) and compare(v, bound) for v in values)
+            for value in values:
+                if _type_of(value) is _type_of(bound) and compare(value, bound):
+                    return True
+            return False
         equal = any(
             isinstance(value, Scalar) and (_type_of(value), value) in self._typed
             for value in values or (None,)
@@ -141,7 +148,7 @@ def verdict(where: Filter, record: object, *, complete: bool) -> bool | None:
             options = [verdict(option, record, complete=complete) for option in clause.options]
             held = True if True in options else None if None in options else False
         else:
-            name, *keys = clause.path.split(".")
+            name, *keys = clause.steps
             value = record.get(name) if isinstance(record, Mapping) else getattr(record, name, None)
             if value is None:
                 held = clause.accepts(()) if complete else None
@@ -157,7 +164,9 @@ def verdict(where: Filter, record: object, *, complete: bool) -> bool | None:
 
 def values_at(value: object, keys: Sequence[str]) -> list[object]:
     """What lies under `keys`. A list on the way stands for each of its items."""
-    items = value if isinstance(value, list | tuple) else (value,)
+    while keys and type(value) is dict and keys[0] in value:  # by far the commonest case
+        value, keys = value[keys[0]], keys[1:]
+    items = value if isinstance(value, _LISTS) else (value,)
     if not keys:
         return list(items) or [()]  # an empty list exists, and equals no operand
     return [
@@ -173,11 +182,9 @@ def _brief(moment: datetime) -> str:
 
 
 def _type_of(value: object) -> type:
-    if isinstance(value, bool):
-        return bool
-    if isinstance(value, int | float):
-        return float
-    return str if isinstance(value, str) else datetime if isinstance(value, datetime) else object
+    if exact := _TYPES.get(type(value)):
+        return exact
+    return next((_TYPES[base] for base in _TYPES if isinstance(value, base)), object)
 
 
 @dataclass(slots=True)

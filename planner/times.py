@@ -1,6 +1,6 @@
-"""Reads the times and zones that callers pass."""
+"""Reads the times and zones that callers pass, and counts times in milliseconds since 1970."""
 
-from datetime import UTC, date, datetime, tzinfo
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from planner.checks import brief, refusal
@@ -8,6 +8,9 @@ from planner.errors import InputError
 
 TimeLike = datetime | date | str
 ZoneLike = tzinfo | str
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
 
 
 def read_zone(zone: ZoneLike) -> tzinfo:
@@ -34,3 +37,12 @@ def read_time(value: object, zone: tzinfo, name: str = "time") -> datetime:
     except (ValueError, OverflowError):
         raise refusal(name, "a datetime or ISO 8601 text like '2026-03-09T10:00Z'", value) from None
     return moment.replace(microsecond=moment.microsecond // 1000 * 1000)
+
+
+def to_milliseconds(moment: datetime) -> int:
+    """Rounded up, so that a bound between two stored times cuts where it should."""
+    return -((_EPOCH - moment) // _MILLISECOND)
+
+
+def from_milliseconds(count: int) -> datetime:
+    return _EPOCH + count * _MILLISECOND

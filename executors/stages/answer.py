@@ -115,7 +115,7 @@ def _hit(plan: Plan, standing: Standing, row: int, why: list[str], side: str | N
         kind=entry.kind,
         key=entry.key,
         source=entry.source,
-        metadata=entry.metadata or {},
+        metadata=entry.own_metadata(),
         score=score,
         passage=best_passage(standing.matches, entry),
         why=tuple(why) or ("no strong match; among the nearest",),

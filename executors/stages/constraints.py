@@ -1,6 +1,6 @@
 """Checks candidates against the hard constraints, and loosens those that leave nothing."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 
 from executors.found import Entry
 from executors.response import Rejection, Relaxation
@@ -18,13 +18,14 @@ def objection(entry: Entry, constraints: Iterable[Constraint]) -> Rejection | No
 
 
 def admit(
-    entries: Iterable[Entry], constraints: Sequence[Constraint]
+    entries: Iterable[Entry], constraints: Sequence[Constraint], passed: Container[Entry] = ()
 ) -> tuple[list[Entry], list[Rejection]]:
+    """`passed` are known to meet the constraints."""
     if not constraints:
         return list(entries), []
     admitted, rejected = [], []
     for entry in entries:
-        if rejection := objection(entry, constraints):
+        if entry not in passed and (rejection := objection(entry, constraints)):
             rejected.append(rejection)
         else:
             admitted.append(entry)

@@ -45,7 +45,12 @@ class Standing:
 
 
 def take_stock(
-    plan: Plan, outcomes: Sequence[Outcome], leads: Sequence[Lead], *, may_relax: bool
+    plan: Plan,
+    outcomes: Sequence[Outcome],
+    leads: Sequence[Lead],
+    earlier: Standing | None = None,
+    *,
+    may_relax: bool,
 ) -> Standing:
     pool = merge(plan, outcomes)
     seen = list(pool.entries.values())
@@ -53,7 +58,9 @@ def take_stock(
     relaxations: list[Relaxation] = []
     if may_relax and any(each.looser for each in constraints):
         constraints, relaxations = relax(constraints, seen, _topic_test(plan, pool, seen))
-    admitted, rejected = admit(seen, constraints)
+    unchanged = earlier and constraints and earlier.constraints is constraints
+    passed = set(earlier.entries) if earlier and unchanged else ()
+    admitted, rejected = admit(seen, constraints, passed)
     current = current_by_key(filter(_KEY, seen), plan.request.as_of) | pool.current
     keys = dict.fromkeys(filter(current.__contains__, map(_KEY, admitted)))
     heirs = (current[key] for key in keys if current[key].id not in pool.entries)

@@ -1,7 +1,6 @@
 """A record in the form in which every store keeps it."""
 
 import json
-from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +8,7 @@ import numpy as np
 from executors.found import Entry, Vectors, spaced
 from executors.records import Record
 from planner.analysis import ANALYSER_VERSION, analyse
-
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MILLISECOND = timedelta(milliseconds=1)
+from planner.times import from_milliseconds, to_milliseconds
 
 
 class Row(NamedTuple):
@@ -84,7 +81,7 @@ class Row(NamedTuple):
         return Entry(  # by position, since a search makes hundreds
             self.id,
             self.text,
-            from_milliseconds(self.time),
+            self.time / 1000,
             self.actor,
             self.thread,
             self.title,
@@ -98,15 +95,6 @@ class Row(NamedTuple):
             vectors,
             self.position,
         )
-
-
-def to_milliseconds(moment: datetime) -> int:
-    """Rounded up, so that a bound between two stored times cuts where it should."""
-    return -((_EPOCH - moment) // _MILLISECOND)
-
-
-def from_milliseconds(count: int) -> datetime:
-    return _EPOCH + count * _MILLISECOND
 
 
 def _analysis_fields(text: str, title: str | None) -> tuple[int, str, int, str | None]:

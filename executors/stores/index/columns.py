@@ -1,7 +1,7 @@
 """Turns a filter into a mask over an index's slots."""
 
 import json
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from datetime import datetime
 from itertools import count
 
@@ -11,13 +11,13 @@ from cachetools import LRUCache
 from executors.stores.index.growing import Growing
 from executors.stores.index.selection import Mask
 from executors.stores.index.table import Table
-from executors.stores.rows import from_milliseconds, to_milliseconds
 from planner.filters import AnyOf, Condition, Filter, values_at
+from planner.times import from_milliseconds, to_milliseconds
 
 _COLUMNS_KEPT = 8
 _CONDITIONS_KEPT = 16  # for each column
 _FIXED_BYTES = 3000
-_VALUE_BYTES = 150
+_VALUE_BYTES = 300
 _TIME_TESTS = {"$gt": np.greater, "$gte": np.greater_equal, "$lt": np.less, "$lte": np.less_equal}
 
 
@@ -63,7 +63,8 @@ class _Column:
         self._table = table
         self._codes = Growing(np.int32)
         self._code_of: dict[Hashable, int] = {}
-        self._value_of: list[Hashable] = []
+        self._stored: list[Hashable] = []  # for each code
+        self._values: list[Sequence[object]] = []  # and that, as conditions take it
         # For each condition, its verdict on each code and on each slot.
         self._verdicts: LRUCache[Condition, tuple[Growing, Growing]] = LRUCache(_CONDITIONS_KEPT)
 
@@ -78,8 +79,8 @@ class _Column:
         by_code, by_slot = known
         if len(by_slot) < len(self._table):
             self._extend()
-            if untested := self._value_of[len(by_code) :]:
-                by_code.extend([condition.accepts(self._values(value)) for value in untested])
+            if untested := self._values[len(by_code) :]:
+                by_code.extend(list(map(condition.accepts, untested)))
             by_slot.extend(by_code.values.take(self._codes.values[len(by_slot) :]))
         return by_slot.values
 
@@ -87,24 +88,25 @@ class _Column:
         codes = self._codes.values
         held = codes[self._table.alive.values[: len(codes)]]
         lost = codes[[slot for slot in slots if slot < len(codes)]]
-        in_use = np.bincount(held, minlength=len(self._value_of))
+        in_use = np.bincount(held, minlength=len(self._stored))
         for code in set(lost[in_use[lost] == 0].tolist()):
-            if (value := self._value_of[code]) is not None:
-                del self._code_of[value]
-                self._value_of[code] = None
+            if (stored := self._stored[code]) is not None:
+                del self._code_of[stored]
+                self._stored[code], self._values[code] = None, ()
 
     def _extend(self) -> None:
         found = self._table.values(self._field, len(self._codes))
         stored = list(map(self._under_keys, found) if self._keys else found)
         new = [value for value in dict.fromkeys(stored) if value not in self._code_of]
-        self._code_of.update(zip(new, count(len(self._value_of))))
-        self._value_of += new
+        self._code_of.update(zip(new, count(len(self._stored))))
+        self._stored += new
+        self._values += map(self._read, new)
         self._codes.extend(np.fromiter(map(self._code_of.__getitem__, stored), np.int32))
 
     def _under_keys(self, metadata: str | None) -> str | None:
         return metadata and json.dumps(values_at(json.loads(metadata), self._keys))
 
-    def _values(self, stored: Hashable) -> list[object]:
+    def _read(self, stored: Hashable) -> list[object]:
         if stored is None:
             return []
         if self._keys:

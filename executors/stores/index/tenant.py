@@ -15,12 +15,13 @@ from executors.stores.index.postings import POSTING_BYTES, Postings
 from executors.stores.index.selection import Mask, Slots, highest
 from executors.stores.index.table import ROW_BYTES, RowColumns, Table, columns_of
 from executors.stores.index.vectors import EXACT_UP_TO, LEAST_COMPACT_DIMENSIONS, VectorIndex
-from executors.stores.rows import Row, to_milliseconds
+from executors.stores.rows import Row
 from planner.analysis import ANALYSER_VERSION
 from planner.catalog import Catalog, PassKind
 from planner.filters import Filter
 from planner.plans import Pass
 from planner.text import terms
+from planner.times import to_milliseconds
 
 _FIXED_BYTES = 20_000
 _ENTRY_BYTES = 1500  # beyond its vectors

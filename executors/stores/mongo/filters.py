@@ -7,8 +7,8 @@ from bson import DatetimeMS
 
 from executors.stores.mongo.driver import Document
 from executors.stores.mongo.tags import path_tag, type_bounds, value_tag
-from executors.stores.rows import to_milliseconds
 from planner.filters import AnyOf, Condition, Filter, Scalar
+from planner.times import to_milliseconds
 
 ORDERINGS = ("$gt", "$gte", "$lt", "$lte")
 

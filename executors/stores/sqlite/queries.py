@@ -6,9 +6,10 @@ from contextlib import closing
 from datetime import datetime
 from typing import Any
 
-from executors.stores.rows import Row, to_milliseconds
+from executors.stores.rows import Row
 from executors.stores.sqlite.file import DamageError
 from planner.filters import FIELDS, Condition, Filter, having
+from planner.times import to_milliseconds
 
 COLUMNS = ", ".join(Row._fields)
 

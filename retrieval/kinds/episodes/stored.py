@@ -9,7 +9,8 @@ from typing import NamedTuple
 from xxhash import xxh3_128_hexdigest
 
 from executors.records import Record
-from executors.stores.rows import Row, from_milliseconds
+from executors.stores.rows import Row
+from planner.times import from_milliseconds
 from retrieval.reserved import EPISODE, EXPERIENCE, OPTION, PRINCIPLE, VALUE
 
 THREADS = f"{EPISODE.prefix}thread:"

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from executors.errors import StoreError
-from executors.stores.rows import Row, from_milliseconds
+from executors.stores.rows import Row
 from planner.checks import check_count, check_share, check_text, refusal
-from planner.times import read_time
+from planner.times import from_milliseconds, read_time
 from retrieval.kinds.options import rules
 from retrieval.kinds.options.checks import check_number
 from retrieval.kinds.options.rules import Outcomes

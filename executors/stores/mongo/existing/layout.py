@@ -14,12 +14,11 @@ from executors.records import Candidate
 from executors.stores.mongo.documents import FLOAT32_HEADER
 from executors.stores.mongo.driver import Document
 from executors.stores.mongo.filters import ORDERINGS, all_of, on_field, translated
-from executors.stores.rows import from_milliseconds
 from planner.errors import InputError
 from planner.filters import Condition
 from planner.plans import Pass
 from planner.request import DEFAULT_TENANT
-from planner.times import read_time
+from planner.times import from_milliseconds, read_time
 
 LABELS = ("actor", "thread", "title", "kind", "key", "source")
 SCORE = "recallplan_score"
