@@ -28,7 +28,7 @@ class CrossEncoder:
     reads_labels = True
 
     def __init__(
-        self, model: str | os.PathLike[str] = DEFAULT_MODEL, *, blend_weight: float = 0.3
+        self, model: str | os.PathLike[str] = DEFAULT_MODEL, *, blend_weight: float = 0.2
     ) -> None:
         self.model = check_text(
             "model", os.fspath(model) if isinstance(model, os.PathLike) else model

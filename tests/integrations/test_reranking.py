@@ -55,7 +55,7 @@ def test_a_blend_yields_only_to_a_strong_opinion():
 def test_a_weight_of_zero_changes_nothing():
     with_it, without = search("blue kettle", Scorer(0, blue=0)), search("blue kettle", None)
 
-    assert [h.score for h in with_it.hits] == pytest.approx([h.score for h in without.hits], 1e-4)
+    assert [h.score for h in with_it.hits] == [h.score for h in without.hits]
 
 
 def test_min_score_applies_to_the_blended_score():

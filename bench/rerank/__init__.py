@@ -1,0 +1,1 @@
+"""What the cross-encoder gains and costs. See docs/models.md."""
