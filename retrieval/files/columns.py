@@ -53,7 +53,7 @@ class Columns:
         # Other programs write "" for a missing value, and numbers for ids.
         rest = {name: value for name, value in row.items() if value is not None and value != ""}
         fields = {
-            field: str(value) if field in _NAME_FIELDS and type(value) is int else value
+            field: _as_name(value) if field in _NAME_FIELDS else value
             for field, column in sources.items()
             if (value := rest.get(column)) is not None
         }
@@ -95,6 +95,13 @@ def _sources(
         if free and field not in dict(mapping):
             sources[field] = free[0]
     return sources
+
+
+def _as_name(value: object) -> object:
+    """Data frames turn whole numbers into floats, which are exact only up to 2**53."""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        value = int(value)
+    return str(value) if type(value) is int else value
 
 
 def _folded(name: str) -> str:

@@ -13,7 +13,7 @@ from retrieval.files.choices import DateOrder
 
 _NUMERIC_DATE = re.compile(r"(?<![\d:./-])(\d\d?)([-./]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
 _IS_UNAMBIGUOUS = re.compile(
-    r"^\d{4}|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE
+    r"^\d{4}|\d{4}-\d\d-|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE
 )
 # dateutil reads "GMT+1" as POSIX does, an hour behind; JavaScript also appends the zone's name.
 _ZONE_WORDS = re.compile(r"(?:GMT|UTC)(?=[-+]\d)|\([^()]*\)$")

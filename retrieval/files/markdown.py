@@ -37,9 +37,7 @@ def id_prefix(path: Path) -> str:
 
 def read_sections(lines: Iterable[str], path: Path, name: str) -> Iterator[Entry]:
     if not path.is_file():
-        raise InputError(
-            f"{name} is not a file, and sections are known by their file: save it first"
-        )
+        raise InputError(f"{name} is a stream, and sections are known by their file: save it first")
     text = unicodedata.normalize("NFC", "\n".join(lines))
     file, prefix = _citable(path), id_prefix(path)
     metadata, settings = {"file": file}, {}

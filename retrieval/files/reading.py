@@ -71,7 +71,7 @@ class Reading:
         dates = Dates(self._order, spreadsheet=source.format in _SEPARATORS)
         with ExitStack() as files:
             entries = Spool[Entry](files)  # since the last date may be what settles the first
-            for batch in batched(self._entries(source), lambda x: len(str(x.fields.get("text")))):
+            for batch in batched(self._entries(source), lambda x: len(repr(x.fields))):
                 for entry in batch:
                     with located(entry.place):
                         dates.notice(entry.fields.get("time"), entry.place)

@@ -61,6 +61,9 @@ def _opened(path: Path, format: Format | None) -> Source:
             first = line
             break
         blank += 1
+    if not first:  # as empty in one format as in another, but a document's old sections must go
+        is_document = (format or _BY_SUFFIX.get(path.suffix.lower())) is Format.MARKDOWN
+        return Source(path, Format.MARKDOWN if is_document else Format.JSONL, iter(()))
     if "\0" in first:
         raise InputError(f"{path}, line {blank + 1}: not valid text; save it as UTF-8")
     lines = chain(("" for _ in range(blank)), [first], rest)
@@ -78,6 +81,6 @@ def _format_of(path: Path, first_line: str) -> Format:
     named = _BY_SUFFIX.get(path.suffix.lower())
     if named in (None, Format.JSONL) and (first_line == "{" or first_line.startswith("[")):
         return Format.JSON
-    if named or first_line[:1] in ("", "{"):
+    if named or first_line.startswith("{"):
         return named or Format.JSONL
     raise InputError(f"cannot tell the format of {path}: pass --format {'|'.join(Format)}")

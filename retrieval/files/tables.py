@@ -23,6 +23,7 @@ _TOTALS = re.compile(r"(?:grand )?totals?:?(?:\t[-\d.,\s]+)+", re.IGNORECASE)
 
 class _Header(NamedTuple):
     line: int
+    following: int  # the line after it: a name can have a line break
     separator: str
     cells: list[str]
 
@@ -40,8 +41,8 @@ def read_table(
     for column, count in Counter(named).items():
         if count > 1:
             raise InputError(f"{name}, line {header.line}: two columns are named {column!r}")
-    body = chain(head[header.line :], lines)
-    for line, cells in _rows(body, name, header.separator, header.line + 1):
+    body = chain(head[header.following - 1 :], lines)
+    for line, cells in _rows(body, name, header.separator, header.following):
         if _TOTALS.fullmatch("\t".join(filter(None, cells))):
             notes["rows of totals, skipped"] += 1
         elif any(cells):
@@ -53,8 +54,8 @@ def read_table(
 def _find_header(head: list[str], name: str, columns: Columns, usual: str) -> _Header:
     """The line that names the text's column and the most other fields."""
     lines = [
-        _Header(number, separator, _cells(line, separator))
-        for number, line in enumerate(head, 1)
+        _row_at(head, number, separator)
+        for number in range(1, len(head) + 1)
         for separator in dict.fromkeys(usual + _SEPARATORS)
     ]
 
@@ -76,10 +77,12 @@ def _find_header(head: list[str], name: str, columns: Columns, usual: str) -> _H
         raise columns.no_text(list(filter(None, widest.cells)))
 
 
-def _cells(line: str, separator: str) -> list[str]:
+def _row_at(head: list[str], line: int, separator: str) -> _Header:
+    rest = (each + "\n" for each in head[line - 1 :])
+    rows, cells = csv.reader(rest, delimiter=separator, skipinitialspace=True), []
     with suppress(csv.Error):
-        return _tidied(next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
-    return []
+        cells = next(rows)
+    return _Header(line, line + rows.line_num, separator, _tidied(cells))
 
 
 def _rows(

@@ -1,7 +1,9 @@
 import json
 import os
+import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -59,3 +61,50 @@ def test_plan_needs_no_store_and_search_creates_none(recallplan, tmp_path):
     assert error.startswith("error: there is no store at typo.db")
     assert error.count("\n") == 1
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("arguments", ["serch x", "search", "search x -k many", "stats --\x1b[2J"])
+def test_a_usage_error_is_one_line(recallplan, arguments):
+    error = recallplan(*arguments.split(), fails=True)
+
+    assert error.startswith("error: ")
+    assert error.endswith("--help)\n")
+    assert error[:-1].isprintable()
+
+
+def start(folder, *arguments, **streams):
+    command = [sys.executable, "-m", "retrieval", *arguments]
+    return subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, **streams)
+
+
+def test_an_export_can_be_piped_and_a_closed_pipe_is_quiet(recallplan, tmp_path):
+    recallplan("add", "hello", "--embedder", "none")
+    with (
+        start(tmp_path, "export", stdout=subprocess.PIPE) as export,
+        start(tmp_path, "import", "-", "--store", "b.db", stdin=export.stdout) as reader,
+    ):
+        assert (reader.stderr.read(), reader.wait()) == (b"", 0)
+
+    for command in ("export", "stats"):
+        reading, writing = os.pipe()
+        os.close(reading)
+        with start(tmp_path, command, "--store", "b.db", stdout=writing) as process:
+            os.close(writing)
+            assert (process.stderr.read(), process.wait()) == (b"", 1)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_under_standard_output_is_one_line(tmp_path):
+    with Path("/dev/full").open("w") as full, start(tmp_path, "plan", "x", stdout=full) as process:
+        assert process.stderr.read() == b"error: [Errno 28] No space left on device\n"
+        assert process.wait() == 1
+
+
+def test_ctrl_c_is_quiet(tmp_path):
+    os.mkfifo(fifo := tmp_path / "slow.jsonl")
+    # Opening the pipe waits until the command has opened it too.
+    with start(tmp_path, "import", fifo) as process, fifo.open("w"):
+        process.send_signal(signal.SIGINT)
+
+        assert (process.stderr.read(), process.wait()) == (b"", 130)
+    assert list(tmp_path.iterdir()) == [fifo]

@@ -1,0 +1,85 @@
+import json
+
+import pytest
+
+ROWS = [{"text": "a } {", "timestamp": 1774449000, "tags": ["x"]}, {"text": "b", "id": 7.0}]
+CHAT = [
+    {"role": "system", "content": "Be brief"},
+    {"role": "user", "content": [{"type": "text", "text": "Look"}, {"type": "image_url"}, "here"]},
+    {"role": "assistant", "content": None, "tool_calls": [{"id": "1"}]},
+    {"role": "assistant", "content": "A cat"},
+]
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("value", [ROWS, {"count": 2, "users": [{"n": 1}], "data": ROWS}])
+def test_a_list_or_an_object_that_holds_one(recallplan, value, indent):
+    first, second = recallplan.imported("a.json", json.dumps(value, indent=indent))
+
+    assert (first.text, first.time.day, first.metadata) == ("a } {", 25, {"tags": ["x"]})
+    assert (second.text, second.id) == ("b", "7")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.json", json.dumps(CHAT, indent=2)),
+        ("a.json", json.dumps({"messages": CHAT}, indent=2)),
+        ("a.json", json.dumps([CHAT])),
+        ("a.jsonl", json.dumps({"messages": CHAT})),
+        ("a.jsonl", "\n".join(map(json.dumps, CHAT))),
+    ],
+)
+def test_a_chat_is_one_thread_in_order(recallplan, name, content):
+    records = recallplan.imported(name, content)
+
+    said = [(record.actor, record.text) for record in records]
+    assert said == [("system", "Be brief"), ("user", "Look\n\nhere"), ("assistant", "A cat")]
+    assert len({record.thread for record in records} - {None}) == 1
+    assert "messages with no text, skipped: 1" in recallplan.log
+
+
+def test_conversations_stay_apart_and_may_grow(recallplan):
+    def lines(*conversations):
+        return "\n".join(json.dumps({"messages": each}) for each in conversations)
+
+    before = recallplan.imported("a.jsonl", lines(CHAT, CHAT))
+    other, longer = [{"role": "user", "content": "New"}], [*CHAT, CHAT[-1]]
+    after = recallplan.imported("a.jsonl", lines(other, longer, CHAT))
+
+    assert len({record.thread for record in before}) == 2
+    assert after[:6] == before
+    assert [record.text for record in after[6:]] == ["New", "A cat"]
+    assert after[7].thread == before[0].thread
+
+
+def test_messages_inherit_from_their_conversation(recallplan):
+    messages = [{"id": 1, "role": "user", "content": "hi", "tokens": 1}]
+    shared = {"title": "Plans", "created_at": "2026-03-09", "model": "m", "messages": messages}
+    value = {"conversations": [shared | {"id": "c1"}, shared | {"id": "c2"}]}
+
+    one, two = recallplan.imported("a.json", json.dumps(value))
+
+    assert (one.id, two.id, one.thread, one.title, one.time.day) == (
+        "c1:1",
+        "c2:1",
+        "c1",
+        "Plans",
+        9,
+    )
+    assert one.metadata == {"model": "m", "tokens": 1}
+
+
+@pytest.mark.parametrize(
+    ("content", "error"),
+    [
+        ('[\n{"text": "{", "metadata": {}},\n\n{"text": 5,\n"metadata": {}}]', "line 4: text must"),
+        ('[{"text": "a"}, {"text": 5}]', "line 1, item 2: text must"),
+        ('[{"text": "a"}, "b"]', "line 1, item 2: each item must be an object"),
+        ('[\n{"text": "a"},\n]', "line 3: not JSON"),
+        ('{"messages": [{"role": "user", "says": "a"}]}', "line 1, item 1: no column is named"),
+        ('{\n"data": [\n{"note": "a"}]}', "line 3: no column is named 'text' (found 'note')"),
+    ],
+)
+def test_a_bad_item_is_named(recallplan, content, error):
+    assert recallplan.refused("a.json", content).startswith(f"a.json, {error}")
