@@ -58,7 +58,7 @@ def assess(matches: Matches, fused: Fused, order: list[int], *, relaxed: bool) -
         confidence *= calibration.direct  # which puts direct coverage out of reach
     if best in fused.ways:  # a link does not say how two names are related
         confidence = min(max(confidence, calibration.indirect), calibration.direct * _NEARLY)
-    coverage = _level(confidence, calibration)
+    coverage = coverage_level(confidence, calibration)
     whole = reading.vague or (matches.share[best] > 0.999 and not matches.has(Trait.ASKS)[best])
     held = matches.held[top].max(axis=0)
     return Evidence(
@@ -71,7 +71,7 @@ def assess(matches: Matches, fused: Fused, order: list[int], *, relaxed: bool) -
     )
 
 
-def _level(confidence: float, calibration: Calibration) -> Coverage:
+def coverage_level(confidence: float, calibration: Calibration) -> Coverage:
     floors = (
         (calibration.direct, Coverage.DIRECT),
         (calibration.partial, Coverage.PARTIAL),

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from executors.found import Entry
-from executors.stages.coverage import Evidence, _level, assess, sigmoid
+from executors.stages.coverage import Evidence, assess, coverage_level, sigmoid
 from executors.stages.matching import Values
 from executors.stages.reasons import best_passage
 from executors.stages.recency import Timed, apply_recency
@@ -110,9 +110,9 @@ def _reassessed(plan: Plan, standing: Standing, row: int, score: float, weight: 
     blend = _log_odds(np.array([uncapped, score])) @ [1 - weight, weight]
     confidence = min(float(sigmoid(blend)), _MOST_DISAGREEMENT * score)
     of_row = assess(standing.matches, standing.fused, [row], relaxed=False)
-    if capped or of_row.features["out_of_scope"]:
+    if capped or of_row.features["out_of_scope"] or row in standing.fused.ways:
         confidence *= calibration.direct  # which puts direct coverage out of reach
-    return replace(before, confidence=confidence, coverage=_level(confidence, calibration))
+    return replace(before, confidence=confidence, coverage=coverage_level(confidence, calibration))
 
 
 def _own_scores(given: Values, logits: Values, timed: Timed) -> Values:
