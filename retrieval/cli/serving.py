@@ -17,7 +17,7 @@ from retrieval.cli.options import (
     ZoneOption,
     embedder_from,
 )
-from retrieval.cli.stores import store_exists
+from retrieval.cli.stores import described, store_exists
 from retrieval.embedding import DEFAULT_MODEL
 from retrieval.memory import AsyncMemory
 
@@ -28,7 +28,7 @@ def mcp(
     embedder: EmbedderOption = DEFAULT_MODEL,
     tz: ZoneOption = "UTC",
     create: Annotated[
-        bool, typer.Option("--create", help="Create the store's file if there is none.")
+        bool, typer.Option("--create", help="Create the store if there is none.")
     ] = False,
 ) -> None:
     """Serve one tenant's memory to an MCP client, over standard input and output.
@@ -36,7 +36,7 @@ def mcp(
     Example: recallplan mcp --store ~/agent.db --tenant ana --create
     """
     if not (create or store_exists(store)):
-        raise StoreError(f"there is no store at {store}: check --store, or add --create")
+        raise StoreError(f"there is no store at {described(store)}: check --store, or add --create")
 
     from retrieval.integrations.mcp import serve
 
