@@ -9,6 +9,7 @@ from collections.abc import (
     Iterable,
     Iterator,
     Mapping,
+    Sequence,
 )
 from datetime import tzinfo
 from functools import partial
@@ -21,7 +22,7 @@ from executors.log import Log
 from executors.records import Answer, Candidate
 from executors.response import Response
 from executors.rounds import search, timed
-from executors.steps import Deadline, Steps, arun, call, gather, run
+from executors.steps import Deadline, Steps, apart, arun, call, gather, run
 from planner.analysis import analyse
 from planner.checks import refusal
 from planner.plans import Pass, Plan
@@ -58,31 +59,41 @@ def _execute(
         raise refusal("plan", "a Plan, as in execute(plan(Request(...)), run_pass)", plan)
     if not isinstance(cache, Cache | None):
         raise refusal("cache", "a Cache or None", cache)
-    one = partial(_run_pass, run_pass, plan.request.tz)
-    fresh = search(
-        plan,
-        lambda passes, timeout: gather([one(each) for each in passes], timeout),
-        Deadline(plan.request.timeout),
-        Log(),
-    )
+    run_round = partial(_run_round, run_pass, plan.request.tz)
+    fresh = apart(search(plan, run_round, Deadline(plan.request.timeout), Log()), punctual=True)
     if cache is None:
         return (yield from fresh)
     slot = CacheSlot(cache, plan.request.tenant, plan.canonical, version)
     return slot.get() or slot.put((yield from fresh))
 
 
-def _run_pass(run_pass: AsyncPassCallback, tz: tzinfo, asked: Pass) -> Steps[Found]:
+def _run_round(
+    run_pass: AsyncPassCallback, tz: tzinfo, passes: Sequence[Pass], timeout: float | None
+) -> Steps[list[Found | Exception]]:
+    answers = yield from gather([_run_pass(run_pass, each) for each in passes], timeout)
+    results: list[Found | Exception] = []
+    for answer in answers:  # here, because a branch's own code runs on the event loop
+        try:
+            results.append(answer if isinstance(answer, Exception) else _found(answer, tz))
+        except Exception as error:
+            results.append(error)
+    return results
+
+
+def _run_pass(run_pass: AsyncPassCallback, asked: Pass) -> Steps[Answer]:
     returned: object = yield from call(run_pass, asked)
     if isinstance(returned, Iterator):  # a generator does its work only now
         returned = yield from call(list, returned)
     if not isinstance(returned, Iterable):
         raise refusal("what run_pass returns", "a list of Candidate", returned)
-    candidates = list(returned)
-    entries = [_entry(candidate, tz) for candidate in candidates]
-    scores = [float(each.score) for each in candidates if each.score is not None]
+    return returned if isinstance(returned, Answer) else Answer(list(returned), "callback")
+
+
+def _found(answer: Answer, tz: tzinfo) -> Found:
+    entries = [_entry(candidate, tz) for candidate in answer]
+    scores = [float(each.score) for each in answer if each.score is not None]
     if not all(map(math.isfinite, scores)):
         raise refusal("a candidate's score", "a finite number or None", scores)
-    answer = returned if isinstance(returned, Answer) else Answer((), "callback")
     scored = scores if len(scores) == len(entries) else None
     return Found(entries, answer.path, scored, degraded=answer.degraded)
 

@@ -13,7 +13,7 @@ from executors.response import StepTrace
 from executors.stages.follow_ups import rewritten
 from executors.stages.reranking import rerank_texts, reranked
 from executors.stages.standing import Standing
-from executors.steps import Deadline, Steps, call, limited
+from executors.steps import Deadline, Steps, call_model, limited
 from planner.classify import QuestionClass
 from planner.errors import InputError
 from planner.plans import Pass, Plan, Purpose
@@ -56,7 +56,7 @@ class ModelSteps:
                 )
             return QuestionClass(str(returned)), str(returned)
 
-        asking = call(classifier, plan.request.question)
+        asking = call_model(classifier, plan.request.question)
         return (yield from self._attempt("classifier", asking, read, None))
 
     def rewrite(self, plan: Plan) -> Steps[list[Pass]]:
@@ -68,7 +68,7 @@ class ModelSteps:
             queries = dict.fromkeys(repr(each.query) for each in passes)
             return passes, ", ".join(queries) or "no other query"
 
-        asking = call(rewriter, plan.request.question)
+        asking = call_model(rewriter, plan.request.question)
         return (yield from self._attempt("rewriter", asking, read, list[Pass]()))
 
     def rerank(self, plan: Plan, standing: Standing) -> Steps[Standing]:
@@ -81,7 +81,7 @@ class ModelSteps:
         def read(returned: object) -> tuple[Standing, str]:
             return reranked(plan, standing, returned, reranker), f"scored {len(texts)} hits"
 
-        asking = call(reranker, plan.request.question, texts)
+        asking = call_model(reranker, plan.request.question, texts)
         return (yield from self._attempt("reranker", asking, read, standing))
 
     def _attempt(

@@ -16,7 +16,7 @@ from functools import partial
 from typing import Any, ParamSpec, TypeAlias, TypeVar, cast
 
 from executors.errors import DeadlineError
-from executors.workers import in_worker, stop_if_cancelled
+from executors.workers import Pool, in_worker, stop_if_cancelled
 from planner.errors import InputError
 
 P = ParamSpec("P")
@@ -31,6 +31,7 @@ class Call:
 
     function: Callable[[], object]
     blocks: bool  # if so, it is kept off the event loop
+    pool: Pool | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +48,7 @@ class Apart:
     """Run an operation with its own code off the event loop too. It must not write."""
 
     steps: Steps[Any]
+    punctual: bool  # if so, that code never waits behind a blocking call for a thread
 
 
 Effect: TypeAlias = Call | Gather | Apart
@@ -77,8 +79,14 @@ def gather(
     return cast("list[T | Exception]", (yield Gather(branches, timeout, threads)))
 
 
-def apart(steps: Steps[T]) -> Steps[T]:
-    return cast(T, (yield Apart(steps)))
+def call_model(function: Callable[..., T], /, *args: object) -> Steps[T]:
+    """`call`, for a function that may hang, and must not use up the store's threads if it does."""
+    blocks = not inspect.iscoroutinefunction(function)
+    return cast(T, (yield Call(partial(function, *args), blocks, Pool.MODELS)))
+
+
+def apart(steps: Steps[T], *, punctual: bool = False) -> Steps[T]:
+    return cast(T, (yield Apart(steps, punctual)))
 
 
 def limited(steps: Steps[T], timeout: float | None) -> Steps[T]:
@@ -141,20 +149,23 @@ def _perform(effect: Effect) -> object:
 def _aperform(effect: Effect) -> Awaitable[object]:
     if isinstance(effect, Call):
         return _acall(effect)
-    return _agather(effect) if isinstance(effect, Gather) else _Relay(effect.steps).run()
+    return _agather(effect) if isinstance(effect, Gather) else _Relay(effect).run()
 
 
 class _Relay:
     """Runs steps on a worker, which hands back to the event loop only for what must be awaited."""
 
-    def __init__(self, steps: Steps[Any]) -> None:
-        self._steps = steps
-        self._resume: Callable[[], Effect] | None = partial(next, steps)
+    def __init__(self, effect: Apart) -> None:
+        self._steps = effect.steps
+        self._pool = Pool.STAGES if effect.punctual else None
+        self._resume: Callable[[], Effect] | None = partial(next, effect.steps)
         self._running = threading.Lock()  # held while a worker is inside the steps
 
     async def run(self) -> object:
         try:
-            while not isinstance(effect := await in_worker(self._advance), StopIteration):
+            while not isinstance(
+                effect := await in_worker(self._advance, self._pool), StopIteration
+            ):
                 try:
                     self._resume = partial(self._steps.send, await _aperform(effect))
                 except Exception as error:
@@ -179,7 +190,7 @@ class _Relay:
                     effect = resume()
                 except StopIteration as finished:
                     return finished
-            if not (isinstance(effect, Call) and effect.blocks):
+            if self._pool or not (isinstance(effect, Call) and effect.blocks):
                 return effect
             stop_if_cancelled()
             try:
@@ -205,7 +216,7 @@ def _call(effect: Call) -> object:
 
 
 async def _acall(effect: Call) -> object:
-    result = await in_worker(effect.function) if effect.blocks else effect.function()
+    result = await in_worker(effect.function, effect.pool) if effect.blocks else effect.function()
     if inspect.isasyncgen(result):
         return [item async for item in result]
     return await result if inspect.isawaitable(result) else result

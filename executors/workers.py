@@ -6,9 +6,12 @@ ours look out for that with `stop_if_cancelled` and `finish_even_if_cancelled`.
 
 import asyncio
 import contextvars
+import os
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from enum import StrEnum
+from functools import cache
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -17,10 +20,18 @@ T = TypeVar("T")
 _fate: contextvars.ContextVar["Future[None] | None"] = contextvars.ContextVar("fate", default=None)
 
 
-async def in_worker(function: Callable[[], T]) -> T:
+class Pool(StrEnum):
+    """Threads beside the loop's default executor, so that one kind of work starves no other."""
+
+    STAGES = "stages"  # only computes, so a thread is soon free
+    MODELS = "models"  # may be left behind at a timeout, and never return
+
+
+async def in_worker(function: Callable[[], T], pool: Pool | None = None) -> T:
     fate: Future[None] = Future()
     context = contextvars.copy_context()
-    work = asyncio.get_running_loop().run_in_executor(None, context.run, _work, function, fate)
+    threads = _threads(pool, os.getpid()) if pool else None
+    work = asyncio.get_running_loop().run_in_executor(threads, context.run, _work, function, fate)
     try:
         return await asyncio.shield(work)
     except asyncio.CancelledError:
@@ -43,6 +54,12 @@ def finish_even_if_cancelled() -> None:
         stop_if_cancelled()
         if not fate.set_running_or_notify_cancel():
             raise asyncio.CancelledError
+
+
+@cache
+def _threads(pool: Pool, process: int) -> ThreadPoolExecutor:
+    """For each process, since a forked child has none of its parent's threads."""
+    return ThreadPoolExecutor(thread_name_prefix=f"recallplan-{pool}")
 
 
 def _work(function: Callable[[], T], fate: "Future[None]") -> T:

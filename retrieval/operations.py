@@ -195,9 +195,8 @@ class Operations:
         return (yield from finish((yield from self.prepare(question, vector, options))))
 
     def _off_the_loop(self, steps: Steps[T], options: SearchOptions) -> Steps[T]:
-        """But for a search with a deadline, which waiting for a free worker could miss."""
-        timed = options.get("timeout") or self.backend.models.timeout
-        return apart(steps) if self.backend.asynchronous and not timed else steps
+        punctual = options.get("timeout") is not None
+        return apart(steps, punctual=punctual) if self.backend.asynchronous else steps
 
     def _settled(self, options: SearchOptions) -> SearchOptions:
         """With this Memory's clock and zone for what the caller left out."""

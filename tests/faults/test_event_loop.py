@@ -3,7 +3,9 @@
 import asyncio
 import sqlite3
 import sys
+import threading
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime
 from functools import cache
@@ -11,7 +13,9 @@ from functools import cache
 import pytest
 from pymongo import MongoClient
 
-from retrieval import AsyncMemory, Memory
+from executors import Candidate, DeadlineError, aexecute
+from retrieval import AsyncMemory, Memory, Settings
+from tests.executors.callbacks import planned
 from tests.faults.support import TOY
 
 NOW = datetime(2026, 3, 10, tzinfo=UTC)
@@ -49,7 +53,7 @@ async def profiled(awaitable):
 
 def test_no_large_input_is_worked_on_by_the_loops_thread(store):
     async def scenario():
-        memory = AsyncMemory(store, embedder=TOY, clock=lambda: NOW)
+        memory = AsyncMemory(store, embedder=TOY, clock=lambda: NOW, model_timeout=60)
         cases = {
             "open": memory.__aenter__,
             "add a long text": lambda: memory.add(LONG_TEXT, id="long"),
@@ -62,6 +66,8 @@ def test_no_large_input_is_worked_on_by_the_loops_thread(store):
             "a long question": lambda: memory.search(LONG_QUESTION),
             "search_many": lambda: memory.search_many([LONG_QUESTION], k=3),
             "a wide filter": lambda: memory.search("note", where=WIDE),
+            "a timeout": lambda: memory.search(LONG_QUESTION, k=1000, timeout=60),
+            "a context": lambda: memory.context("note", k=999, where=WIDE, timeout=60),
             "records": lambda: memory.records(where=WIDE),
             "count": lambda: memory.count(where=WIDE),
             "delete": lambda: memory.delete(where=WIDE),
@@ -74,6 +80,58 @@ def test_no_large_input_is_worked_on_by_the_loops_thread(store):
     assert {name: calls for name, (calls, _) in profiles.items() if calls > MOST_CALLS} == {}
     used = set().union(*(builtins for _, builtins in profiles.values()))
     assert used.isdisjoint({"connect", "Connection.execute", "Connection.close", "sleep"})
+
+
+@pytest.mark.parametrize("store", ["mongodb"], indirect=True)
+def test_nor_is_one_that_the_server_answers(store):
+    async def scenario():
+        async with AsyncMemory(store, embedder=TOY, settings=Settings(memory_budget=1)) as memory:
+            await memory.add_many(note | {"thread": "t"} for note in NOTES)
+            return await profiled(memory.search("note", k=1000, where=WIDE))
+
+    assert asyncio.run(scenario())[0] <= MOST_CALLS
+
+
+def test_nor_is_what_a_callback_returns():
+    notes = [Candidate(id=str(n), text=f"note {n}") for n in range(1000)]
+
+    async def run_pass(asked):
+        return notes
+
+    assert asyncio.run(profiled(aexecute(planned("note", k=1000), run_pass)))[0] <= MOST_CALLS
+
+
+def test_a_timeout_holds_while_the_default_executor_is_taken_up():
+    released = threading.Event()
+
+    async def scenario():
+        loop = asyncio.get_running_loop()
+        loop.set_default_executor(ThreadPoolExecutor(1))
+        async with AsyncMemory(":memory:", embedder=None) as memory:
+            loop.run_in_executor(None, released.wait)
+            try:
+                await asyncio.wait_for(memory.search("note", timeout=0.01), 30)
+            finally:
+                released.set()
+
+    with pytest.raises(DeadlineError):
+        asyncio.run(scenario())
+
+
+def test_a_model_that_hangs_leaves_the_store_its_threads():
+    released = threading.Event()
+    options = {"embedder": None, "reranker": lambda *_: released.wait(), "model_timeout": 0.05}
+
+    async def scenario():
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
+        async with AsyncMemory(":memory:", **options) as memory:
+            await memory.add("note")
+            try:
+                return [await asyncio.wait_for(memory.search("note"), 30) for _ in range(2)]
+            finally:
+                released.set()
+
+    assert [(len(r.hits), bool(r.degraded)) for r in asyncio.run(scenario())] == [(1, True)] * 2
 
 
 def test_the_loop_and_readers_go_on_while_a_write_waits_for_another_process(path):

@@ -9,7 +9,7 @@ import numpy as np
 
 from executors.errors import ModelError, StoreError
 from executors.found import Entry, Found, Vectors
-from executors.steps import Deadline, Steps, call, gather, limited
+from executors.steps import Deadline, Steps, apart, call, gather, limited
 from executors.stores.index.tenant import TenantIndex
 from executors.stores.mongo import pipelines
 from executors.stores.mongo.documents import packed_vectors
@@ -55,7 +55,7 @@ class ServerView:
             held = yield from limited(self.summary.frequencies(timed.shelf, wanted), timeout)
         except (StoreError, TimeoutError) as error:
             return [error] * len(passes)
-        branches = [timed._answer(each, held, vectors, as_of) for each in passes]
+        branches = [apart(timed._answer(each, held, vectors, as_of)) for each in passes]
         return (yield from gather(branches, deadline.remaining, threads=True))
 
     def _answer(

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from cachetools import LRUCache
 
-from executors.steps import Steps
+from executors.steps import Steps, call
 from executors.stores.base import View
 from executors.stores.index.pool import IndexPool, IndexView
 from executors.stores.index.tenant import TenantIndex, Version
@@ -71,7 +71,8 @@ class Views:
                 return (yield from self._on_server(tenant, head, summary, None))
         if index is None or not _is_current(index.version, head):
             index = yield from self._driver.in_turn(("read", tenant), self._mirror(shelf, head))
-        return IndexView(index, _cache_version(index.version, head), index.catalog, head.has_state)
+        catalog = yield from call(lambda: index.catalog)  # it waits for the index's other users
+        return IndexView(index, _cache_version(index.version, head), catalog, head.has_state)
 
     def _mirror(self, shelf: Shelf, head: Head) -> Steps[TenantIndex]:
         index = self._pool.get(shelf.tenant, head.version.epoch)
