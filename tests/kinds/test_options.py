@@ -19,8 +19,10 @@ from executors.stores.sqlite.store import SqliteStore
 from retrieval import Embedder, InputError, Memory, ModelError, NotFoundError, StoreError
 from retrieval.kinds.options import OptionSettings, Outcomes, Trajectory, lease
 from retrieval.kinds.options.chains import cheapest
+from retrieval.kinds.options.shelf import Shelf
 from retrieval.memory import operations_of
-from retrieval.state import change_state, read_state
+from retrieval.state import read_state
+from tests.conformance.conftest import mongodb, sqlite
 from tests.models import MODEL, embed
 
 FAILING, DRAINED = "errors are rising", "traffic is drained"
@@ -319,12 +321,23 @@ def test_concurrent_calls_from_several_clients_all_count(connect):
     assert (option.uses, option.outcomes.count) == (18, 18)
 
 
-def test_the_lease_of_a_dead_process_is_taken_over(local, monkeypatch):
+@pytest.mark.parametrize("connect", [sqlite, mongodb], indirect=True)
+def test_a_dead_process_leaves_a_lease_that_is_not_the_tenants(text_only, monkeypatch):
+    def die(*_):
+        raise GeneratorExit  # which, like a kill, skips the clean-up
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Shelf, "put", die)
+        with pytest.raises(GeneratorExit):
+            watch(text_only, "Restart", b"restart", 1)
+    backend = operations_of(text_only).backend
+    assert run(read_state(backend, *lease._PLACE))
+    assert run(backend.store.namespaces(text_only.tenant)) == []  # all that an export reads
+
     monkeypatch.setattr(lease, "_PATIENCE", 0.05)
-    place = (operations_of(local).backend, local.tenant, "options")
-    run(change_state(*place, lambda _: ({"lease": "dead"}, None)))
-    assert watch(local, "Restart", b"restart", 1) == local.options.list()[0]
-    assert run(read_state(*place)) == {}
+    assert watch(text_only, "Restart", b"restart", 1) == text_only.options.list()[0]
+    assert run(read_state(backend, *lease._PLACE)) == {}
+    assert run(backend.store.tenants()) == {text_only.tenant: 1}
 
 
 @pytest.mark.filterwarnings("error")

@@ -5,22 +5,26 @@ import time
 from functools import partial
 from typing import Any, TypeVar
 
+from xxhash import xxh3_128_hexdigest
+
 from executors.steps import Steps, call, closing
 from retrieval.backend import Backend
 from retrieval.state import change_state
 
 T = TypeVar("T")
 
-_NAMESPACE, _NAME = "options", "lease"
+# A lease is not a tenant's data, so it is kept under a name that no tenant can have. An export
+# then never carries one, and taking one makes no cached response stale.
+_PLACE = (" ", "options.leases")
 _PATIENCE = 10.0  # seconds, after which the holder is taken to have died
 _PAUSE = 0.02
 
 
 def leased(backend: Backend, tenant: str, steps: Steps[T]) -> Steps[T]:
-    token = secrets.token_hex(8)
+    name, token = xxh3_128_hexdigest(tenant.encode()), secrets.token_hex(8)
 
     def pass_on(holder: str | None, heir: str | None) -> Steps[str | None]:
-        return change_state(backend, tenant, _NAMESPACE, partial(_passed, holder, heir))
+        return change_state(backend, *_PLACE, partial(_passed, name, holder, heir))
 
     def holding() -> Steps[T]:
         awaited, since = None, 0.0
@@ -34,12 +38,12 @@ def leased(backend: Backend, tenant: str, steps: Steps[T]) -> Steps[T]:
             yield from call(time.sleep, _PAUSE)
 
     turn = closing(holding(), pass_on(token, None))
-    return backend.turns.holding((tenant, _NAMESPACE, _NAME), turn)
+    return backend.turns.holding((tenant, "lease"), turn)
 
 
 def _passed(
-    holder: str | None, heir: str | None, values: dict[str, Any]
+    name: str, holder: str | None, heir: str | None, values: dict[str, Any]
 ) -> tuple[dict[str, Any], str | None]:
     """Give the lease to `heir` if it is free or `holder` has it, and say who has it then."""
-    current = values.get(_NAME)
-    return ({_NAME: heir}, heir) if current in (None, holder) and current != heir else ({}, current)
+    current = values.get(name)
+    return ({name: heir}, heir) if current in (None, holder) and current != heir else ({}, current)
