@@ -99,7 +99,7 @@ def test_a_chain_of_three_is_found_among_500_and_rewards_change_it(connect, five
     assert memory.options.plan(FAILING, HEALTHY) == ["drain", "reboot"]
     reward(memory, "reboot", -1)
     assert memory.options.plan(FAILING, HEALTHY) == ["drain", "revert", "restore"]
-    assert memory.options.plan(FAILING, HEALTHY, max_options=2) == ["drain", "reboot"]
+    assert memory.options.plan(FAILING, HEALTHY, 0.9, 2) == ["drain", "reboot"]
 
 
 def test_the_better_rewarded_of_two_is_chosen(memory):

@@ -107,7 +107,6 @@ class Options(Part[Driver]):
         self,
         start_state: StateLike | None = None,
         target_feature: StateLike | None = None,
-        *,
         similarity_thresh: float = 0.9,
         max_options: int = 10,
     ) -> Steps[Chain]:
