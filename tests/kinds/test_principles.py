@@ -273,6 +273,15 @@ def test_a_context_adds_core_values_and_the_relevant_facts(memory, text_only):
     assert shown(text_only.context(ABOUT_BUYING)) == ["secrets", "honesty"]
 
 
+def test_a_context_has_the_most_relevant_fact_however_long():
+    wording = "Explain how long a refund takes. " * 12
+    with Memory(":memory:", embedder=None) as memory:
+        memory.principles.set("p", "refunds", fact_type="style", l2=wording)
+
+        assert wording.strip() in memory.context("how long does a refund take?").text
+        assert memory.context("how long does a refund take?", budget=50).truncated
+
+
 def test_a_context_embeds_its_question_once(connect):
     asked = []
     memory = connect(embedder=Embedder(MODEL.name, embed, lambda t: asked.extend(t) or embed(t)))

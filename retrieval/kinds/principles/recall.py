@@ -16,6 +16,7 @@ from retrieval.kinds.principles.selection import Relevance, Stored, fitting
 from retrieval.kinds.principles.settings import Level, PrincipleSettings
 from retrieval.operations import Operations
 from retrieval.reserved import PRINCIPLE
+from retrieval.tokens import estimate_tokens
 
 Ranked = list[tuple[Principle, Relevance]]
 
@@ -37,7 +38,9 @@ def for_context(
             bounds.append(each.line)
         elif each.band is Band.CORE_VALUE or share or cosine >= settings.min_similarity:
             relevant.append(each)
-    fitted = fitting(relevant, settings.tokens(level))
+    # However long the best is: as a hit, it may be what the search's coverage rests on.
+    best = estimate_tokens(relevant[0].wording) if relevant else 0
+    fitted = fitting(relevant, max(settings.tokens(level), best))
     return ContextLines(tuple(bounds), tuple(each.line for each in fitted))
 
 
