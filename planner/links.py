@@ -61,7 +61,7 @@ class Links:
 
     def around(self, name: str, depth: int) -> list[Association]:
         """Every name within `depth` links."""
-        key = plain_words(name)
+        key = _key_of(name)
         return self._walk({key: 1.0}, depth, None) if key in self._shares else []
 
     def _walk(self, starts: dict[str, float], depth: int, width: int | None) -> list[Association]:
@@ -81,8 +81,7 @@ class Links:
         return sorted(found.values(), key=lambda way: (-way.strength, way.path[-1]))
 
     def _key(self, name: str) -> str:
-        """Ids such as "project_atlas" are asked about as "Project Atlas"."""
-        self._spellings.setdefault(key := plain_words(name), name)
+        self._spellings.setdefault(key := _key_of(name), name)
         return key
 
     def _named_in(self, question: str) -> Iterator[str]:
@@ -96,6 +95,11 @@ class Links:
                     at = end - 1
                     break
             at += 1
+
+
+def _key_of(name: str) -> str:
+    """An id like "project_atlas" is asked about as "Project Atlas". One of no words is itself."""
+    return plain_words(name) or name
 
 
 def _shares(linked: dict[str, float]) -> list[tuple[str, float]]:

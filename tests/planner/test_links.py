@@ -33,6 +33,13 @@ def test_the_longest_name_is_meant_and_only_whole_words_name():
     assert followed("banana", *links) == []
 
 
+def test_names_without_words_are_not_one_name():
+    links = [("Ana", "🎉", 1), ("Bo", "🐍", 1), ("Cy", "🎉", 1)]
+
+    assert followed("Ana", *links) == [("Ana -> 🎉 -> Cy", 0.5)]
+    assert [str(way) for way in Links(links).around("🐍", 2)] == ["🐍 -> Bo"]
+
+
 def test_the_asker_is_a_weaker_start_and_never_a_goal():
     assert followed("what are my hobbies", ("I", "chess", 1)) == [("I -> chess", 0.5)]
     assert followed("who plays chess", ("I", "chess", 1)) == []
