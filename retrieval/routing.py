@@ -20,7 +20,8 @@ _ROUTES = (
     (
         (VALUE.kind, EXPERIENCE.kind),
         f"(?:have|has|did) {_WE} learn(?:t|ed)?|{_WE}(?:'ve| have)? learn(?:t|ed) (?:about|from)"
-        "|lessons?|learnings|takeaways?",
+        "|(?:lessons?|takeaways?) (?:learnt|learned|from|about|of)|learnings"
+        "|(?:(?<=^ )|(?:any|what|which|key|main|our|the) )(?:lessons|takeaways)",
         "learn learned lesson lessons learnings takeaway takeaways",
     ),
     (

@@ -23,6 +23,8 @@ def with_every_kind():
         ("How should we handle flaky tests?", "option"),
         ("what have we learnt about flaky tests", "value"),
         ("any lessons on flaky tests?", "value"),
+        ("lessons on flaky tests", "value"),
+        ("the lesson from the flaky tests", "value"),
         ("should I share the flaky tests", "principle"),
         ("is it ok to skip flaky tests", "principle"),
         ("what has been going on with flaky tests", "episode"),
@@ -37,7 +39,15 @@ def test_wording_prefers_a_kind_unless_the_caller_does(with_every_kind, question
 
 @pytest.mark.parametrize(
     "question",
-    ["how did the tests go", "where did Bo learn Go", "the recapture rate", "what should Bo buy"],
+    [
+        "how did the tests go",
+        "where did Bo learn Go",
+        "the recapture rate",
+        "what should Bo buy",
+        "when is Mia's piano lesson?",
+        "who gives piano lessons on Fridays",
+        "which takeaway did we order?",
+    ],
 )
 def test_near_misses_are_not_routed(with_every_kind, question):
     assert not set(with_every_kind.plan(question).kinds) & set(KINDS)
