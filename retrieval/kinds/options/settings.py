@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from planner.checks import check_flag, check_seconds, check_share
-from retrieval.kinds.options.checks import check_number
+from retrieval.kinds.checks import check_number
 from retrieval.reserved import KindSettings
 
 

@@ -15,8 +15,8 @@ from executors.errors import StoreError
 from executors.stores.rows import Row
 from planner.checks import check_count, check_share, check_text, refusal
 from planner.times import from_milliseconds, read_time
+from retrieval.kinds.checks import check_number
 from retrieval.kinds.options import rules
-from retrieval.kinds.options.checks import check_number
 from retrieval.kinds.options.rules import Outcomes
 from retrieval.kinds.options.settings import OptionSettings
 from retrieval.kinds.options.states import State, tag_of

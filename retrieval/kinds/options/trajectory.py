@@ -7,8 +7,9 @@ from typing import NamedTuple
 from executors.stores.rows import Row
 from planner.checks import check_flag, check_text, refusal
 from planner.errors import InputError
+from retrieval.kinds.checks import check_number
 from retrieval.kinds.options import rules
-from retrieval.kinds.options.checks import check_id, check_number, check_payload
+from retrieval.kinds.options.checks import check_id, check_payload
 from retrieval.kinds.options.settings import OptionSettings
 from retrieval.kinds.options.states import State, StateLike, likeness
 from retrieval.kinds.options.stored import Stored

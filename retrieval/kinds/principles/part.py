@@ -1,12 +1,12 @@
 """The operations of `memory.principles`."""
 
 from collections import Counter
-from numbers import Real
 from typing import Any
 
 from executors.steps import Steps
-from planner.checks import check_count, check_share, check_text, refusal
+from planner.checks import check_count, check_share, check_text
 from planner.request import MAX_QUESTION_LENGTH
+from retrieval.kinds.checks import check_number
 from retrieval.kinds.principles.facts import Band, Fact, Principle, check_label, fact_id, new_fact
 from retrieval.kinds.principles.recall import ranked, read_facts
 from retrieval.kinds.principles.selection import Introspection, introspection
@@ -124,7 +124,7 @@ class Principles(Part[Driver]):
         check_level("context_level", level)
         if query is not None:
             check_text("query", query, MAX_QUESTION_LENGTH)
-        min_weight = _check_threshold(threshold) / 10
+        min_weight = check_number("threshold", threshold, 0, 10) / 10
         facts = yield from ranked(self._operations, level, query, None)
         return introspection([each for each, _ in facts], min_weight, settings.tokens(level))
 
@@ -139,9 +139,3 @@ class Principles(Part[Driver]):
         check_level("level", level)
         facts, settings = (yield from self._facts()), self._settings
         return [fact.at(level, settings) for fact in facts if not cues or fact.says(*cues)]
-
-
-def _check_threshold(value: float) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= value <= 10:
-        raise refusal("threshold", "a number from 0 to 10", value)
-    return float(value)

@@ -1,9 +1,9 @@
 """Every number that values depend on."""
 
-import math
 from dataclasses import dataclass
 
 from planner.checks import check_count, check_share, refusal
+from retrieval.kinds.checks import check_number
 from retrieval.reserved import KindSettings
 
 TIERS = ("gold", "silver", "bronze", "abandoned")
@@ -34,10 +34,7 @@ class ValueSettings(KindSettings):
         for name in (*TIERS, "default_weight"):
             if not check_share(name, getattr(self, name)):
                 raise refusal(name, "more than 0", getattr(self, name))
-        deviations = self.deviations
-        is_number = isinstance(deviations, int | float) and not isinstance(deviations, bool)
-        if not is_number or not 0 <= deviations < math.inf:
-            raise refusal("deviations", "a number, 0 or more", deviations)
+        check_number("deviations", self.deviations, least=0)
 
     def weight(self, tier: object) -> float:
         return float(getattr(self, str(tier)) if tier in TIERS else self.default_weight)
