@@ -1,8 +1,6 @@
 """Episodes: what they say, how they are found, and that none outlives a change to its sources."""
 
 import asyncio
-import subprocess
-import sys
 from dataclasses import asdict
 from datetime import UTC, datetime
 
@@ -437,16 +435,6 @@ def test_a_tenant_without_episodes_pays_two_look_ups(text_only, monkeypatch):
     assert asked == []
     text_only.delete(id)
     assert [each["limit"] for each in asked] == [1, 1]
-
-
-def test_a_user_of_no_kind_imports_none():
-    code = """
-import sys, retrieval
-memory = retrieval.Memory(":memory:", embedder=None)
-memory.update(memory.add("a", id="a", thread="t"), text="b"), memory.search("b"), memory.delete("a")
-print([name for name in sys.modules if name.startswith(("retrieval.kinds", "sklearn"))])"""
-
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
 
 
 @pytest.mark.parametrize(

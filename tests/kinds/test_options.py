@@ -1,7 +1,5 @@
 import json
 import random
-import subprocess
-import sys
 from base64 import b64decode
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
@@ -468,14 +466,3 @@ def test_bad_input_is_refused_and_changes_nothing(local, act, cause):
 def test_the_largest_option_fits_its_record(local):
     link(local, "a", '"' * 10_000, '"' * 10_000, b'"' * 100_000)
     assert local.options.use("a").payload == b'"' * 100_000
-
-
-def test_a_search_does_not_import_options():
-    script = """
-import sys, retrieval
-memory = retrieval.Memory(":memory:", embedder=None)
-memory.add("Roll back", kind="option")
-assert memory.search("how do I roll back?").hits
-assert "retrieval.kinds.options" not in sys.modules
-"""
-    subprocess.run([sys.executable, "-c", script], check=True)

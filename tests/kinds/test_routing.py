@@ -86,7 +86,8 @@ def test_a_user_of_no_kind_imports_none():
 import sys
 from retrieval import Memory
 with Memory(":memory:", embedder=None) as memory:
-    memory.working_set.pin(memory.add("We had to roll back", id="a"))
+    memory.working_set.pin(memory.add("We had to roll back", id="a", thread="t"))
+    memory.add("Roll back", kind="option")
     memory.update("a", actor="Bo")
     memory.context("how do I roll back")
     memory.delete("a")
