@@ -1,16 +1,16 @@
 """Who is in a tenant's working set. One state row lists the ids, the most recently used first."""
 
-from collections.abc import Collection, Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, NamedTuple
 
 from executors.records import Record
 from executors.steps import Steps
 from planner.errors import InputError
 from planner.filters import having
 from retrieval.backend import Backend
-from retrieval.state import read_state
+from retrieval.state import change_state, read_state
 
-NAMESPACE, ROW = "working_set", "members"
+_NAMESPACE, _ROW = "working_set", "members"
 
 Listing = dict[str, bool]  # for each id, whether it is pinned
 
@@ -20,8 +20,35 @@ class Member(NamedTuple):
     pinned: bool
 
 
+def read_listing(backend: Backend, tenant: str) -> Steps[Listing]:
+    return dict((yield from read_state(backend, tenant, _NAMESPACE)).get(_ROW, ()))
+
+
+def change_listing(
+    backend: Backend, tenant: str, change: Callable[[Listing], Listing]
+) -> Steps[None]:
+    def edit(state: dict[str, Any]) -> tuple[dict[str, Any], None]:
+        old = dict(state.get(_ROW, ()))
+        new = list(change(old).items())
+        # A write would make the tenant's cached responses stale.
+        return {} if new == list(old.items()) else {_ROW: new or None}, None
+
+    return change_state(backend, tenant, _NAMESPACE, edit)
+
+
+def unlist_deleted(backend: Backend, tenant: str) -> Steps[None]:
+    """Or a later record with the same id would be found pinned."""
+    listed = yield from read_listing(backend, tenant)
+    if deleted := listed.keys() - (yield from existing(backend, tenant, listed)):
+        yield from change_listing(backend, tenant, lambda old: without(old, deleted))
+
+
+def without(listing: Listing, ids: Collection[str]) -> Listing:
+    return {id: pinned for id, pinned in listing.items() if id not in ids}
+
+
 def read_members(backend: Backend, tenant: str) -> Steps[list[Member]]:
-    listing = dict((yield from read_state(backend, tenant, NAMESPACE)).get(ROW, ()))
+    listing = yield from read_listing(backend, tenant)
     records = yield from existing(backend, tenant, listing)
     return [Member(records[id], pinned) for id, pinned in listing.items() if id in records]
 
@@ -34,7 +61,7 @@ def existing(backend: Backend, tenant: str, ids: Collection[str]) -> Steps[dict[
 def used(listing: Listing, ids: Iterable[str], capacity: int, *, pin: bool) -> Listing:
     """With `ids` in front, and without the least recently used of those that are not pinned."""
     front = {id: pin or listing.get(id, False) for id in ids}
-    members = front | {id: pinned for id, pinned in listing.items() if id not in front}
+    members = front | without(listing, front)
     pins = sum(members.values())
     if pins > capacity and pins > sum(listing.values()):
         raise InputError(
@@ -42,4 +69,4 @@ def used(listing: Listing, ids: Iterable[str], capacity: int, *, pin: bool) -> L
             "unpin some, or raise Settings.working_set"
         )
     evicted = [id for id, pinned in members.items() if not pinned][max(capacity - pins, 0) :]
-    return {id: members[id] for id in members if id not in evicted}
+    return without(members, set(evicted))

@@ -1,15 +1,21 @@
 """`memory.working_set`: a few records that stay at hand, whatever the question."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from executors.records import Record
 from executors.steps import Steps
-from planner.checks import check_name
-from retrieval.members import NAMESPACE, ROW, Listing, existing, read_members, used
+from planner.checks import check_flag, check_name
+from retrieval.members import (
+    Listing,
+    change_listing,
+    existing,
+    read_listing,
+    read_members,
+    used,
+    without,
+)
 from retrieval.operations import NotFoundError
 from retrieval.parts import Driver, Part, operation
-from retrieval.state import change_state, read_state
 
 
 class WorkingSet(Part[Driver]):
@@ -39,29 +45,21 @@ class WorkingSet(Part[Driver]):
     @operation
     def records(self, *, pinned: bool | None = None) -> Steps[list[Record]]:
         """The most recently used first. `pinned` selects those that are, or are not."""
+        if pinned is not None:
+            check_flag("pinned", pinned)
         members = yield from read_members(self._operations.backend, self._operations.tenant)
         return [each.record for each in members if pinned in (None, each.pinned)]
 
     def _use(self, ids: Sequence[str], *, pin: bool) -> Steps[None]:
         backend, tenant = self._operations.backend, self._operations.tenant
         wanted: list[str] = [check_name("id", id) for id in ids]
-        listed: Listing = dict((yield from read_state(backend, tenant, NAMESPACE)).get(ROW, ()))
+        listed = yield from read_listing(backend, tenant)
         found = yield from existing(backend, tenant, {*wanted, *listed})
         if unknown := [id for id in wanted if id not in found]:
             raise NotFoundError(f"there is no record with id {unknown[0]!r}")
         deleted = listed.keys() - found.keys()  # they give up their places
-
-        def change(old: Listing) -> Listing:
-            kept = {id: pinned for id, pinned in old.items() if id not in deleted}
-            return used(kept, wanted, backend.settings.working_set, pin=pin)
-
-        yield from self._change(change)
+        capacity = backend.settings.working_set
+        yield from self._change(lambda old: used(without(old, deleted), wanted, capacity, pin=pin))
 
     def _change(self, change: Callable[[Listing], Listing]) -> Steps[None]:
-        def edit(state: dict[str, Any]) -> tuple[dict[str, Any], None]:
-            old = dict(state.get(ROW, ()))
-            new = list(change(old).items())
-            # A write would make the tenant's cached responses stale.
-            return {} if new == list(old.items()) else {ROW: new or None}, None
-
-        return change_state(self._operations.backend, self._operations.tenant, NAMESPACE, edit)
+        return change_listing(self._operations.backend, self._operations.tenant, change)

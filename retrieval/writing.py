@@ -15,6 +15,7 @@ from planner.filters import Filter
 from retrieval import citations
 from retrieval.backend import Backend
 from retrieval.drafts import Draft, draft, stamp
+from retrieval.members import unlist_deleted
 from retrieval.spool import Spool
 
 T = TypeVar("T")
@@ -69,9 +70,13 @@ def swap(backend: Backend, tenant: str, row: Row, expected: int) -> Steps[bool]:
 
 def remove(backend: Backend, tenant: str, where: Filter) -> Steps[int]:
     store = backend.store
-    deleted = yield from citations.deleting(store, tenant, where, store.delete(tenant, where))
-    backend.forget(tenant)
-    with suppress(StoreError):  # the records are gone, and the next search will try again
+    try:
+        deleted = yield from citations.deleting(store, tenant, where, store.delete(tenant, where))
+    finally:  # one that failed or was cancelled may have deleted some
+        backend.forget(tenant)
+    with suppress(StoreError):  # the records are gone, and readers of the set look for that
+        yield from unlist_deleted(backend, tenant)
+    with suppress(StoreError):  # the next search will try again
         yield from store.let_go(tenant)
     return deleted
 

@@ -49,14 +49,17 @@ def test_a_refusal_changes_nothing_and_a_deleted_record_frees_its_place(connect)
         memory.working_set.pin("d")
     with pytest.raises(NotFoundError, match="'z'"):
         memory.working_set.touch("b", "z")
+    with pytest.raises(InputError, match="pinned"):
+        memory.working_set.records(pinned="yes")
     assert ids(memory) == "abc"
 
     memory.delete("b")
+    memory.add("another note", id="b")
     memory.working_set.pin("d")
     assert ids(memory) == "dac"
 
     memory.working_set.clear()
-    assert (ids(memory), memory.count()) == ("", 5)
+    assert (ids(memory), memory.count()) == ("", 6)
 
 
 def test_context_shows_it_as_it_is_now_and_within_the_callers_filter(connect):
