@@ -1,7 +1,7 @@
 """Fits principles, the working set and evidence into a budget of tokens. Pure."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import tzinfo
 from functools import cached_property
@@ -70,6 +70,7 @@ class Material(NamedTuple):
     response: Response
     evidence: Sequence[Hit]
     touched: Sequence[Record]
+    superseded: Collection[str]  # ids, among the pinned and the touched
     tz: tzinfo
 
 
@@ -95,9 +96,8 @@ class _Page:
         """Whether all that is wanted fits."""
         material = self.material
         self.principles = list(material.principles)
-        self.blocks = {
-            each.id: self._block(each) for each in (*material.pinned, *material.evidence)
-        }
+        self.blocks = {each.id: self._block(each) for each in material.pinned}
+        self.blocks |= self._new_blocks(material.evidence)
         self.reserved = self.notices(self._coverage(), truncated=self._truncated())
         if not self.budget.allows(self._text(self.reserved)):
             return False
@@ -146,13 +146,20 @@ class _Page:
 
     def _truncated(self) -> bool:
         material = self.material
-        wanted = {each.id for each in (*material.pinned, *material.evidence)}
-        lacking = wanted - self.blocks.keys() or len(self.principles) < len(material.principles)
-        return bool(lacking or self.cut or material.response.truncated)
+        return (
+            bool(self.cut or material.response.truncated)
+            or len(self.principles) < len(material.principles)
+            or any(hit.id not in self.blocks for hit in material.evidence)
+            # One that is shown as a hit has only its best passage there.
+            or any(self.blocks.get(each.id) != self._block(each) for each in material.pinned)
+        )
+
+    def _new_blocks(self, records: Sequence[RecordFields]) -> dict[str, str]:
+        return {each.id: self._block(each) for each in records if each.id not in self.blocks}
 
     def _take(self, records: Sequence[RecordFields], share: float = 1) -> None:
         """As many as fit whole, from the first on."""
-        new = [(each.id, self._block(each)) for each in records if each.id not in self.blocks]
+        new = list(self._new_blocks(records).items())
         count = _how_many(len(new), lambda n: self._fits_with(dict(new[:n]), share))
         self.blocks.update(new[:count])
 
@@ -195,7 +202,7 @@ class _Page:
         marks = {
             "pinned": any(record.id == each.id for each in material.pinned),
             "recently used": hit is None and record in material.touched,
-            "superseded": hit and hit.superseded,
+            "superseded": hit.superseded if hit else record.id in material.superseded,
             "outside what was asked": hit and hit.relaxed,
             "excerpt": text.strip() != record.text.strip(),
         }

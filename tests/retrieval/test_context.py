@@ -80,6 +80,29 @@ def test_a_superseded_record_is_marked(memory):
     ]
 
 
+def test_so_is_one_in_the_working_set(memory):
+    memory.add("The room is 3A", id="old", key="room", time="2025-01-01")
+    memory.add("The room is 7C", id="new", key="room", time="2025-06-01")
+    memory.working_set.pin("old", "new")
+
+    def marks(**options):
+        return [r.get("status") for r in parsed(memory.context(QUESTION, **options)).iter("record")]
+
+    assert marks() == ["pinned, superseded", "pinned"]
+    assert marks(as_of="2025-02-01") == ["pinned"]
+
+
+@pytest.mark.parametrize(("budget", "whole"), [(1000, True), (250, False)])
+def test_a_pinned_record_that_is_also_a_hit_is_whole_or_said_to_be_cut(memory, budget, whole):
+    text = "Never sign anything. " + "Be polite to all. " * 60 + "The wifi password is otter."
+    memory.working_set.pin(memory.add(text))
+
+    context = memory.context(QUESTION, budget=budget)
+
+    assert "otter" in context.text
+    assert ("Never sign" in context.text, context.truncated) == (whole, not whole)
+
+
 @pytest.mark.parametrize("counter", [len, lambda text: len(text.split()) + 2])
 @settings(max_examples=60)
 @given(budget=st.integers(1, 2500))
