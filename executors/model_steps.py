@@ -13,10 +13,11 @@ from executors.response import StepTrace
 from executors.stages.follow_ups import rewritten
 from executors.stages.reranking import rerank_texts, reranked
 from executors.stages.standing import Standing
-from executors.steps import Deadline, Steps, call_model, limited
+from executors.steps import AwaitableError, Deadline, Steps, call_model, limited
+from planner.checks import check_text
 from planner.classify import QuestionClass
-from planner.errors import InputError
 from planner.plans import Pass, Plan, Purpose
+from planner.request import MAX_QUESTION_LENGTH
 
 T = TypeVar("T")
 
@@ -65,8 +66,10 @@ class ModelSteps:
 
         def read(returned: object) -> tuple[list[Pass], str]:
             passes = rewritten(plan, returned)
-            queries = dict.fromkeys(repr(each.query) for each in passes)
-            return passes, ", ".join(queries) or "no other query"
+            queries = dict.fromkeys(each.query for each in passes)
+            for query in queries:
+                check_text("a query", query, MAX_QUESTION_LENGTH)
+            return passes, ", ".join(map(repr, queries)) or "no other query"
 
         asking = call_model(rewriter, plan.request.question)
         return (yield from self._attempt("rewriter", asking, read, list[Pass]()))
@@ -90,7 +93,7 @@ class ModelSteps:
         started, error = time.perf_counter(), None
         try:
             result, outcome = read((yield from limited(asking, self._allowance(name))))
-        except InputError:  # such as an async function given to the sync interface
+        except AwaitableError:  # a mistake in the program, which every search would repeat
             raise
         except Exception as failure:
             result, outcome, error = fallback, "left to the rules", describe(failure)

@@ -72,6 +72,28 @@ def test_the_rules_stand_in_for_a_model_that_fails(step, fault, caplog):
     assert [(r.name, r.levelno) for r in caplog.records] == [("recallplan", logging.WARNING)]
 
 
+@pytest.mark.parametrize(
+    ("rewriter", "cause"),
+    [
+        (lambda question: ["why " * 6000], "the limit is 20,000"),
+        (lambda question: ["half a pair \ud83d"], "a query"),
+        (lambda question: Memory(":memory:", tenant=""), "tenant"),
+    ],
+    ids=["vast", "not text", "its own InputError"],
+)
+def test_a_models_bad_input_is_not_the_callers(rewriter, cause):
+    with filled(rewriter=rewriter) as memory:
+        response = memory.search(UNSURE, mode="agentic")
+
+    assert response.hits
+    assert cause in response.degraded
+
+
+def test_an_async_model_is_refused_by_the_sync_interface():
+    with filled(classifier=asyncio.sleep) as memory, pytest.raises(InputError, match="AsyncMemory"):
+        memory.search(UNSURE)
+
+
 def test_a_failed_model_is_no_error_when_there_is_nothing_to_find():
     with filled(classifier=lambda question: 1 / 0) as memory:
         response = memory.search("weather")
