@@ -5,10 +5,12 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from unicodedata import east_asian_width
 
 from executors.response import Hit, PassTrace, Response, StepTrace
 
 _WIDTH = 80
+_PAD = "\0"  # which no printable text has
 _PASSAGE_SHOWN = 300  # characters
 # Control characters, and the marks that reorder text on screen.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -91,10 +93,13 @@ def _heading(hit: Hit) -> str:
 
 
 def wrapped(text: str, indent: str = "") -> str:
+    plain = printable(text)
+    # textwrap counts characters, so a wide one is padded. A line may end between the two.
+    padded = "".join(_PAD * (east_asian_width(each) in ("W", "F")) + each for each in plain)
     return textwrap.fill(
-        printable(text),
-        _WIDTH,
+        padded,
+        _WIDTH - (padded != plain),
         initial_indent=indent,
         subsequent_indent=" " * max(len(indent), 4),
         break_on_hyphens=False,
-    )
+    ).replace(_PAD, "")

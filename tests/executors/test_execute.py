@@ -5,6 +5,7 @@ import threading
 import pytest
 
 from executors import Candidate, DeadlineError, PassError, aexecute, execute
+from executors.records import Answer
 from planner import InputError
 from tests.executors.callbacks import ids, over, planned
 
@@ -239,3 +240,21 @@ def test_a_response_prints_as_plain_text_and_as_json():
     assert "relaxed: time 2026-03-09" in text
     assert max(map(len, text.splitlines())) <= 80
     assert json.loads(json.dumps(response.to_dict()))["hits"][0]["relaxed"] is True
+
+
+@pytest.mark.parametrize("lead", ["", "x"])
+def test_wide_characters_count_as_two_columns(lead):
+    text = lead + "图书馆周末不开门" * 20
+
+    lines = execute(planned("周末"), over([Candidate(id="a", text=text)])).explain().splitlines()
+
+    assert max(len(line.encode("gbk")) for line in lines) <= 80  # two bytes for each wide one
+    assert text in "".join(map(str.strip, lines))
+
+
+def test_the_error_names_the_pass_that_failed_and_not_an_earlier_warning():
+    def run_pass(p):
+        return Answer([], "ours", "may have missed some") if p.kind == "text" else 1 / 0
+
+    with pytest.raises(PassError, match=r"^the vector pass failed: ZeroDivisionError"):
+        execute(planned("boiler"), run_pass)
