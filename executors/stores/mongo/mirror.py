@@ -1,37 +1,72 @@
 """Loads a tenant into the in-process index, and keeps it in step."""
 
+import asyncio
+import threading
 from dataclasses import replace
 
 from executors.steps import Steps, call
-from executors.stores.index.tenant import TenantIndex
+from executors.stores.index.pool import IndexPool
+from executors.stores.index.tenant import TenantIndex, Version
 from executors.stores.mongo.documents import ROW_FIELDS, row_of
-from executors.stores.mongo.journal import read_head
+from executors.stores.mongo.driver import Document
+from executors.stores.mongo.journal import Head, read_head
 from executors.stores.mongo.shelf import Shelf
 from executors.stores.rows import Row
 
 _LOOKUP_BATCH = 1000
 
 
-def mirrored(shelf: Shelf, index: TenantIndex | None) -> Steps[TenantIndex]:
+class Mirror(TenantIndex):
+    """Its first load can be left off and carried on, so that short timeouts add up to a load."""
+
+    def __init__(self, version: Version) -> None:
+        super().__init__(version)
+        self.whole = False
+        self._last_id = ""
+        self._loading = threading.Lock()
+
+    def fill(self, shelf: Shelf) -> Steps[None]:
+        yield from shelf.scan(shelf.matching(), ROW_FIELDS, self._take, self._last_id)
+        self.whole = True
+
+    def _take(self, page: list[Document]) -> None:
+        with self._loading:  # a cancelled search may have left a worker with the same page
+            if rows := [row_of(each) for each in page if each["id"] > self._last_id]:
+                self.load(rows)
+                self._last_id = rows[-1].id
+
+
+def mirror_into(pool: IndexPool, shelf: Shelf, index: Mirror | None) -> Steps[Mirror]:
     """`index` brought up to date, or a new one. Only one caller at a time may have it.
 
     The head is read before the records, so a write that lands in between is fetched again later.
     """
     head = yield from read_head(shelf, index.version if index else None)
     shelf = replace(shelf, seen=head.version)
+    held = index
     if index is None or index.version.epoch != head.version.epoch:
-        new = TenantIndex(head.version)
-        yield from shelf.scan(
-            shelf.matching(), ROW_FIELDS, lambda page: new.load(list(map(row_of, page)))
-        )
-        return new
+        index = Mirror(head.version)
+    if not index.whole:
+        pool.discard(shelf.tenant)  # so that two copies are never held
+        try:
+            yield from index.fill(shelf)
+        except asyncio.CancelledError:
+            pool.keep(shelf.tenant, index)
+            raise
+        pool.keep(shelf.tenant, index)
+    if index is held:
+        yield from _catch_up(shelf, index, head)
+        pool.keep(shelf.tenant, index)  # at its new size
+    return index
+
+
+def _catch_up(shelf: Shelf, index: TenantIndex, head: Head) -> Steps[None]:
     changed = (yield from _differing(shelf, index)) if head.changed is None else head.changed
     rows: list[Row] = []
     for start in range(0, len(changed), _LOOKUP_BATCH):
         batch = changed[start : start + _LOOKUP_BATCH]
         rows += yield from shelf.rows([{"$match": shelf.among(batch)}])
     yield from call(index.advance, head.version, changed, rows)
-    return index
 
 
 def _differing(shelf: Shelf, index: TenantIndex) -> Steps[list[str]]:

@@ -58,10 +58,13 @@ class Shelf:
         return int(found[0]["records"]) if found else 0
 
     def scan(
-        self, query: Document, fields: Document, take: Callable[[list[Document]], object]
+        self,
+        query: Document,
+        fields: Document,
+        take: Callable[[list[Document]], object],
+        after: str = "",
     ) -> Steps[None]:
         """Hand `take` every match, a page at a time, off the event loop. No cursor stays open."""
-        after = ""
         while True:
             pipeline = [*in_id_order(query, after, _PAGE), {"$project": fields}]
             if page := (yield from self._records(pipeline)):

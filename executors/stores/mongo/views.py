@@ -3,6 +3,7 @@
 import secrets
 import threading
 from functools import partial
+from typing import cast
 
 import numpy as np
 from cachetools import LRUCache
@@ -14,7 +15,7 @@ from executors.stores.index.tenant import TenantIndex, Version
 from executors.stores.mongo import pipelines
 from executors.stores.mongo.driver import Driver, Session
 from executors.stores.mongo.journal import Head, read_head
-from executors.stores.mongo.mirror import mirrored
+from executors.stores.mongo.mirror import Mirror, mirror_into
 from executors.stores.mongo.schema import RECORDS
 from executors.stores.mongo.search.indexes import SearchIndexes
 from executors.stores.mongo.search.lag import Lag
@@ -63,26 +64,25 @@ class Views:
             if shortlists:
                 self._pool.discard(tenant)
                 return (yield from self._on_server(tenant, head, summary, shortlists))
-        index = self._pool.get(tenant, head.version.epoch)
+        index = self._held(tenant, head)
         if index is None or index.size > self._pool.budget:
             summary, _ = yield from self._summary(shelf, head)
             if summary.index_size > self._pool.budget:
                 self._pool.discard(tenant)
                 return (yield from self._on_server(tenant, head, summary, None))
-        if index is None or not _is_current(index.version, head):
+        if not (index and index.whole and _is_current(index.version, head)):
             index = yield from self._driver.in_turn(("read", tenant), self._mirror(shelf, head))
         catalog = yield from call(lambda: index.catalog)  # it waits for the index's other users
         return IndexView(index, _cache_version(index.version, head), catalog, head.has_state)
 
-    def _mirror(self, shelf: Shelf, head: Head) -> Steps[TenantIndex]:
-        index = self._pool.get(shelf.tenant, head.version.epoch)
-        if index is None:
-            self._pool.discard(shelf.tenant)  # so that two copies are never held
-        elif _is_current(index.version, head):  # through the work of whoever was ahead of us
-            return index
-        index = yield from mirrored(shelf, index)
-        self._pool.keep(shelf.tenant, index)
-        return index
+    def _mirror(self, shelf: Shelf, head: Head) -> Steps[Mirror]:
+        index = self._held(shelf.tenant, head)
+        if index and index.whole and _is_current(index.version, head):
+            return index  # through the work of whoever was ahead of us
+        return (yield from mirror_into(self._pool, shelf, index))
+
+    def _held(self, tenant: str, head: Head) -> Mirror | None:
+        return cast(Mirror | None, self._pool.get(tenant, head.version.epoch))
 
     def _summary(self, shelf: Shelf, head: Head) -> Steps[tuple[Summary, Lag]]:
         def refreshed() -> Steps[tuple[Summary, Lag]]:
