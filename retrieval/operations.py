@@ -118,9 +118,11 @@ class Operations:
     def drop_tenant(self) -> Steps[int]:
         """Delete all that the tenant has, and return how many records there were."""
         store = yield from self.backend.ready()
-        dropped = yield from store.drop(self.tenant)
-        self.backend.forget(self.tenant)
-        return dropped
+        try:
+            return (yield from store.drop(self.tenant))
+        finally:  # one that failed or was cancelled may have deleted some
+            self.backend.forget(self.tenant)
+            self.backend.vectoriser.forget_queries()  # they are not kept by tenant
 
     def reembed(
         self, embedder: EmbedderLike, *, progress: Callable[[int, int], object] | None = None

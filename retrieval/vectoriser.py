@@ -104,6 +104,10 @@ class Vectoriser:
                 self._queries.update(known)
         return known
 
+    def forget_queries(self) -> None:
+        with self._lock:
+            self._queries.clear()
+
     def check(self, dimensions: int, *, claim: bool) -> Steps[None]:
         """Raise unless vectors of this size from our model belong in the store."""
         if self._dimensions is None:

@@ -7,6 +7,7 @@ import pytest
 
 from retrieval import Memory
 from tests.conformance import conftest as stores
+from tests.faults.support import TOY
 
 
 @pytest.fixture(params=[stores.sqlite, stores.mongodb], ids=lambda store: store.__name__)
@@ -57,3 +58,15 @@ def test_deleted_text_is_in_no_index_or_cache(connect, delete):
     delete(memory)
 
     assert not in_process(halves)
+
+
+def test_a_dropped_tenants_questions_go_too():
+    halves = secrets.token_hex(8), secrets.token_hex(8)
+    with Memory(":memory:", embedder=TOY) as memory:
+        memory.add("I like boats")
+        memory.search(" ".join(halves))
+        assert in_process(halves)
+
+        memory.drop_tenant()
+
+        assert not in_process(halves)
