@@ -23,7 +23,7 @@ def in_process(halves):
         each = waiting.pop()
         if id(each) not in seen and each is not text:
             seen.add(id(each))
-            if isinstance(each, str | bytes):
+            if type(each) in (str, bytes):  # isinstance raises on a dead weak proxy
                 if (text if isinstance(each, str) else text.encode()) in each:
                     return True
             else:
