@@ -53,7 +53,7 @@ class WorkingSet(Part[Driver]):
     def _use(self, ids: Sequence[str], *, pin: bool) -> Steps[None]:
         backend, tenant = self._operations.backend, self._operations.tenant
         wanted: list[str] = [check_name("id", id) for id in ids]
-        listed = yield from read_listing(backend, tenant)
+        listed: Listing = yield from read_listing(backend, tenant)
         found = yield from existing(backend, tenant, {*wanted, *listed})
         if unknown := [id for id in wanted if id not in found]:
             raise NotFoundError(f"there is no record with id {unknown[0]!r}")
