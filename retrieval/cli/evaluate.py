@@ -13,6 +13,7 @@ from planner.checks import check_share, refusal
 from planner.errors import InputError
 from planner.request import Mode
 from retrieval.cli.options import EmbedderOption, JsonOption, embedder_from, show, show_json
+from retrieval.cli.progress import progress_on_stderr
 from retrieval.embedding import DEFAULT_MODEL
 
 
@@ -80,7 +81,6 @@ def evaluate(
     from retrieval.evaluation.experiment import DEFAULT_CUTOFFS, read_cutoffs
     from retrieval.evaluation.files import writing_to
     from retrieval.evaluation.metrics import metric_names
-    from retrieval.evaluation.progress import progress_on_stderr
 
     _refuse_idle_options(context, format)
     if format is Format.DATES:
@@ -100,7 +100,7 @@ def evaluate(
     if out:
         with writing_to(out):  # better to fail now than after a long run
             pass
-    with progress_on_stderr() as progress:
+    with progress_on_stderr(at_once=True) as progress:
         report = evaluation.evaluate(
             dataset,
             store=store,

@@ -1,27 +1,50 @@
-"""Shows the progress of work that turns out to take a while."""
+"""Shows progress on standard error: a bar on a terminal, and in a log a line now and then."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from time import monotonic
 
+from executors.explain import printable
 from retrieval.files.batches import Progress
 
 QUIET_SECONDS = 2.0
+LOG_SECONDS = 10.0
 
 
 @contextmanager
-def progress_if_slow() -> Iterator[Progress]:
-    due = monotonic() + QUIET_SECONDS
-    shown: Progress | None = None
+def progress_on_stderr(*, at_once: bool = False) -> Iterator[Progress]:
+    """Unless `at_once`, nothing shows until the work has turned out to take a while."""
+    due = monotonic() + (0 if at_once else QUIET_SECONDS)
+    bar: Progress | None = None
 
     def report(stage: str, done: int, total: int) -> None:
-        nonlocal shown
-        if shown is None and monotonic() >= due:
-            from retrieval.evaluation.progress import progress_on_stderr
-
-            shown = display.enter_context(progress_on_stderr())
-        if shown:
-            shown(stage, done, total)
+        nonlocal due, bar
+        if monotonic() < due:
+            return
+        if sys.stderr.isatty():
+            bar = bar or display.enter_context(_bar())
+            bar(printable(stage), done, total)
+        elif total:
+            due = monotonic() + LOG_SECONDS
+            print(f"{printable(stage)} {done / total:.0%}", file=sys.stderr, flush=True)
 
     with ExitStack() as display:
         yield report
+
+
+@contextmanager
+def _bar() -> Iterator[Progress]:
+    import rich.console
+    import rich.progress
+
+    title = rich.progress.TextColumn("{task.description}", markup=False)
+    columns = (title, rich.progress.BarColumn(), rich.progress.TaskProgressColumn())
+    console = rich.console.Console(stderr=True)
+    with rich.progress.Progress(
+        *columns, console=console, transient=True, refresh_per_second=2
+    ) as bar:
+        task = bar.add_task("")
+        yield lambda stage, done, total: bar.update(
+            task, description=stage, completed=done, total=total
+        )

@@ -51,9 +51,8 @@ def add(
     """
     details = Details(time=time, actor=actor, thread=thread, title=title, kind=kind, key=key)
     details.update({"source": source, "metadata": json_from("--metadata", metadata)})
-    draft(
-        {"text": text, "id": id, **details}, datetime.now(UTC), read_zone(tz)
-    )  # before a store is made
+    # Checked here too, so that a mistake makes no store.
+    draft({"text": text, "id": id, **details}, datetime.now(UTC), read_zone(tz))
     with open_or_create(store, tenant, embedder, tz) as memory:
         added = memory.add(text, id=id, **details)
     show_json({"id": added}) if as_json else show(printable(added))

@@ -15,6 +15,7 @@ from retrieval.cli.options import (
     show,
     show_json,
 )
+from retrieval.cli.progress import progress_on_stderr
 from retrieval.cli.stores import open_existing
 
 
@@ -31,7 +32,6 @@ def reembed(
 
     Example: recallplan reembed --embedder ./models/minilm
     """
-    from retrieval.evaluation.progress import progress_on_stderr
 
     with open_existing(store, DEFAULT_TENANT) as memory, progress_on_stderr() as progress:
         count = memory.reembed(embedder_from(embedder), progress=partial(progress, "embedding"))

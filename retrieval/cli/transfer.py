@@ -24,7 +24,7 @@ from retrieval.cli.options import (
     show_json,
     show_note,
 )
-from retrieval.cli.progress import progress_if_slow
+from retrieval.cli.progress import progress_on_stderr
 from retrieval.cli.stores import open_existing, open_or_create
 from retrieval.embedding import DEFAULT_MODEL
 from retrieval.files.choices import DateOrder, Format, Others
@@ -71,7 +71,7 @@ def import_files(
 
     columns = Columns(dict(map(_field_and_column, mapping or ())), other_columns)
     given = [Path("/dev/stdin") if path == _STREAM else path for path in paths]
-    with ExitStack() as files, progress_if_slow() as progress:
+    with ExitStack() as files, progress_on_stderr() as progress:
         reading = Reading(files, columns, date_order, datetime.now(UTC), read_zone(tz))
         export = None
         for source in open_sources(given, format):
@@ -115,15 +115,12 @@ def export_tenant(
     """
     from retrieval.files.exporting import export
 
-    if (
-        file.is_file()
-        and Path(store).expanduser().is_file()
-        and file.samefile(Path(store).expanduser())
-    ):
+    store_file = Path(store).expanduser()
+    if file.is_file() and store_file.is_file() and file.samefile(store_file):
         raise InputError(f"{file} is the store itself: name another file")
     with open_existing(store, tenant, embedder) as memory, ExitStack() as stack:
         out = sys.stdout.buffer if file == _STREAM else stack.enter_context(replacing(file))
-        progress = (lambda *_: None) if out.isatty() else stack.enter_context(progress_if_slow())
+        progress = (lambda *_: None) if out.isatty() else stack.enter_context(progress_on_stderr())
         count = run(export(operations_of(memory).backend, tenant, out, progress))
         out.flush()
     if file != _STREAM:

@@ -13,7 +13,7 @@ from planner.passages import embedding_inputs
 from planner.text import terms
 from retrieval.embedding import read_vector
 from retrieval.evaluation.cached_model import CachedModel
-from retrieval.evaluation.extras import lacking
+from retrieval.extras import lacking
 
 Records = Sequence[Mapping[str, Any]]
 Scores = NDArray[np.floating[Any]]
@@ -25,7 +25,8 @@ _VECTOR_SHARE = 0.6
 
 def skipped_baselines(model: CachedModel | None) -> dict[str, str]:
     """The baselines that cannot run, each with the reason."""
-    no_bm25, no_vectors = lacking("rank-bm25"), None if model else "there is no embedder"
+    no_bm25 = lacking("rank_bm25", "eval")
+    no_vectors = None if model else "there is no embedder"
     reasons = {"bm25": no_bm25, "vectors": no_vectors, "hybrid": no_vectors or no_bm25}
     return {name: reason for name, reason in reasons.items() if reason}
 

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from planner.errors import InputError
-from retrieval.evaluation.extras import lacking
 from retrieval.evaluation.report import Report
 from retrieval.evaluation.trec import qrels_lines, run_lines
+from retrieval.extras import lacking
 
 
 def save(report: Report, folder: Path) -> list[str]:
@@ -19,7 +19,7 @@ def save(report: Report, folder: Path) -> list[str]:
     with writing_to(folder):
         for name, text in texts.items():
             (folder / name).write_text(text, "utf-8")
-        if reason := lacking("matplotlib"):
+        if reason := lacking("matplotlib", "eval"):
             return [f"Skipped the chart: {reason}"]
         from retrieval.evaluation.chart import draw
 

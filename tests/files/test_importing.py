@@ -141,10 +141,20 @@ def test_a_model_that_fails_leaves_no_store_or_no_change(recallplan, embedded, m
 
 def test_slow_work_shows_its_progress(recallplan, embedded, monkeypatch):
     monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
-    monkeypatch.setattr("retrieval.evaluation.progress._LOG_SECONDS", 0)
+    monkeypatch.setattr(progress, "LOG_SECONDS", 0)
 
     assert recallplan("import", write("a.csv", "text\n" + "x\n" * 1000)) == "imported 1000\n"
     assert "embedding 50%\nembedding 100%\n" in recallplan.log
+
+
+def test_a_terminal_gets_a_bar_instead(recallplan, monkeypatch):
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    monkeypatch.setenv("TERM", "xterm")
+
+    recallplan.imported("a.csv", "text\nx\n")
+
+    assert "writing \x1b[" in recallplan.log
 
 
 def test_neither_import_nor_export_holds_the_file_in_memory(recallplan):

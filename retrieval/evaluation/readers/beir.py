@@ -10,7 +10,8 @@ from typing import Any
 
 from planner.errors import InputError
 from retrieval.evaluation.datasets import Corpus, Dataset, Question
-from retrieval.evaluation.readers.parsing import expect, label, located, required
+from retrieval.evaluation.readers.parsing import expect, label, required
+from retrieval.files.entries import located
 from retrieval.files.jsonlines import read_json_lines
 from retrieval.files.lines import read_lines
 

@@ -12,7 +12,8 @@ from planner.request import DEFAULT_TENANT
 from planner.times import read_time
 from retrieval.drafts import draft
 from retrieval.evaluation.datasets import Corpus, Dataset, Question
-from retrieval.evaluation.readers.parsing import label, located, required
+from retrieval.evaluation.readers.parsing import label, required
+from retrieval.files.entries import located
 from retrieval.files.jsonlines import read_json_lines
 
 _Records = dict[str, dict[str, Any]]  # by id

@@ -13,11 +13,11 @@ from retrieval.evaluation.datasets import Corpus, Dataset, Question
 from retrieval.evaluation.readers.parsing import (
     expect,
     label,
-    located,
     read_json_list,
     read_stamp,
     required,
 )
+from retrieval.files.entries import located
 
 _TIME_LAYOUT = "%Y/%m/%d (%a) %H:%M"
 _HAYSTACK = ("haystack_session_ids", "haystack_dates", "haystack_sessions")

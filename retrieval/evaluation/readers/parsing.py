@@ -3,8 +3,6 @@
 import gzip
 import json
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
@@ -29,15 +27,6 @@ def read_json_list(path: Path) -> list[Any]:
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not JSON: {error}") from error
     return expect(value, list, f"the content of {path}")
-
-
-@contextmanager
-def located(place: str) -> Iterator[None]:
-    """Put `place` before the message of any InputError."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
 
 
 def expect(value: object, kind: type[T], name: str) -> T:
