@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from contextlib import redirect_stdout
 
 import typer
 
@@ -34,8 +35,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # stored text may be beyond the terminal's charset
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        # Typer itself turns Ctrl-C and a closed pipe into a quiet exit.
-        status = app(sys.argv[1:] or ["--help"], prog_name="recallplan", standalone_mode=False)
+        status = _run(sys.argv[1:])
     except typer.TyperException as error:
         context = getattr(error, "ctx", None)
         advice = f" (see {context.command_path} --help)" if context else ""
@@ -47,6 +47,16 @@ def main() -> None:
         _abandon_output()
         status = _line(_cause(error))
     sys.exit(status or 0)
+
+
+def _run(arguments: list[str]) -> int | str | None:
+    if not arguments:  # a mistake in a script, but a person is best served by the help
+        with redirect_stdout(sys.stderr):
+            _run(["--help"])
+        return 2
+    # Typer itself turns Ctrl-C and a closed pipe into a quiet exit.
+    status: int | None = app(arguments, prog_name="recallplan", standalone_mode=False)
+    return status
 
 
 def _cause(error: Exception) -> str:

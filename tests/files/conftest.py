@@ -19,12 +19,12 @@ class Command:
         self.log = ""
 
     def __call__(self, *arguments):
-        status, out = self._run(arguments)
+        status, out = self.run(*arguments)
         assert status == 0
         return out
 
     def error(self, *arguments):
-        status, _ = self._run(arguments)
+        status, _ = self.run(*arguments)
         assert status.startswith("error: ")
         assert "\n" not in status
         assert not status.startswith("error: unexpected")
@@ -40,7 +40,7 @@ class Command:
         assert not Path("recallplan.db").exists()
         return error
 
-    def _run(self, arguments):
+    def run(self, *arguments):
         self._monkeypatch.setattr(sys, "argv", ["recallplan", *map(str, arguments)])
         with pytest.raises(SystemExit) as exit:
             cli.main()

@@ -18,6 +18,12 @@ def test_help_has_an_example(recallplan, command):
     assert f"recallplan {command}" in recallplan(command, "--help").partition("Example")[2]
 
 
+def test_no_command_is_a_usage_error_that_shows_the_help(recallplan):
+    help = recallplan("--help")
+
+    assert (*recallplan.run(), recallplan.log) == (2, "", help)
+
+
 @pytest.mark.parametrize("command", READERS)
 def test_a_mistyped_store_is_not_created(recallplan, mongod, command):
     empty = write("empty.db", "")
