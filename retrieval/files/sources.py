@@ -13,6 +13,7 @@ from retrieval.files.jsonlines import parse_object
 from retrieval.files.lines import read_lines
 
 _DOCUMENTS = (".md", ".markdown", ".txt")
+_WORKBOOKS = (".xlsx", ".xls", ".ods")
 _BY_SUFFIX = {f".{each}": each for each in Format} | dict.fromkeys(_DOCUMENTS, Format.MARKDOWN)
 
 
@@ -55,6 +56,8 @@ def _documents_in(folder: Path) -> Iterator[Path]:
 
 
 def _opened(path: Path, format: Format | None) -> Source:
+    if not format and path.suffix.lower() in _WORKBOOKS:
+        raise InputError(f"{path} is a workbook: save its sheet as CSV, and import that")
     rest, blank, first = read_lines(path), 0, ""
     for line in rest:
         if line.strip():

@@ -18,7 +18,7 @@ from retrieval.files.entries import Entry, located
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 30  # lines
-_TOTALS = re.compile(r"(?:grand )?totals?:?(?:\t[-\d.,\s]+)+", re.IGNORECASE)
+_TOTALS = re.compile(r"(?:grand )?totals?:?(?:\t-?[\d., \xa0\u202f]+)+", re.IGNORECASE)
 
 
 class _Header(NamedTuple):
@@ -45,6 +45,8 @@ def read_table(
     for line, cells in _rows(body, name, header.separator, header.following):
         if _TOTALS.fullmatch("\t".join(filter(None, cells))):
             notes["rows of totals, skipped"] += 1
+        elif len(named) > 1 and cells == header.cells:  # as in files that were joined
+            notes["repeated headers, skipped"] += 1
         elif any(cells):
             with located(place := f"{name}, line {line}"):
                 fields = columns.fields(_row(header.cells, cells, columns))
@@ -64,11 +66,11 @@ def _find_header(head: list[str], name: str, columns: Columns, usual: str) -> _H
 
     def is_header(line: _Header) -> bool:
         sources = columns.sources(line.cells)
-        above = (x for x in lines if x.line < line.line and x.separator == line.separator)
-        # A row of data can hold the word "text" too, but is no wider than those above it.
-        return "text" in sources and (
-            len(sources) > 1 or all(width(x) < width(line) for x in above)
-        )
+        above = [x for x in lines if x.line < line.line and x.separator == line.separator]
+        if len(sources) > 1:  # which only an earlier header speaks against
+            above = [x for x in above if "text" in columns.sources(x.cells)]
+        # A row of data can hold words like "text" too, but is no wider than those above it.
+        return "text" in sources and all(width(x) < width(line) for x in above)
 
     if headers := list(filter(is_header, lines)):
         return max(headers, key=lambda line: (len(columns.sources(line.cells)), width(line) > 1))

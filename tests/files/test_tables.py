@@ -15,6 +15,7 @@ AS_SAVED = {
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "wrapped header": CLEAN.replace("time", '"Created\nat"'),
     "totals": CLEAN + "Total,,2\n",
+    "joined files": CLEAN.replace("\nok", "\ntext,actor,time\nok"),
     "decomposed accents": unicodedata.normalize("NFD", CLEAN),
     "day first": CLEAN.replace("2026-03-25", "25/03/2026").replace("2026-01-02", "02/01/2026"),
     "month first": CLEAN.replace("2026-03-25", "3/25/26").replace("2026-01-02", "1/2/26"),
@@ -44,6 +45,21 @@ def test_columns_are_mapped_and_the_rest_is_metadata(recallplan):
     assert (record.text, record.key) == ("Fan broke", None)
     assert record.time.isoformat() == "2026-03-09T13:30:00+00:00"
     assert record.metadata == {"column 1": "0", "text": "raw", "Key": "007", "n": 1}
+
+
+def test_a_date_counts_with_or_without_its_time_of_day(recallplan):
+    table = "text,Date,Time\na,2026-03-09,\nb,2026-03-09,10:00+01:00\nc,2026-03-09,2:30 PM UTC\n"
+
+    times = [f"{record.time:%F %R}" for record in recallplan.imported("a.csv", table)]
+
+    assert times == ["2026-03-09 00:00", "2026-03-09 09:00", "2026-03-09 14:30"]
+
+
+@pytest.mark.parametrize("last", ["edited,text,author", "Total,2026-03-09,"])
+def test_data_is_not_taken_for_a_header_or_a_total(recallplan, last):
+    records = recallplan.imported("a.csv", f"Message,Detail,Field\nhi,none,\n{last}\n")
+
+    assert [record.text for record in records] == ["hi", last.split(",")[0]]
 
 
 def test_tsv_may_be_quoted_or_not(recallplan):
