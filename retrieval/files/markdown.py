@@ -17,8 +17,8 @@ from retrieval.drafts import MAX_TEXT_LENGTH
 from retrieval.files.entries import Entry
 
 _LONGEST_HEADING = 300  # beyond which it is a paragraph that happens to stand above a rule
-_FRONT_MATTER = re.compile(r"---[ \t]*\n([\w-]+:.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|$)", re.DOTALL)
-_SETTING = re.compile(r"""^(title|date):[ \t]*(["']?)(.+?)\2$""", re.IGNORECASE | re.MULTILINE)
+_FRONT_MATTER = re.compile(r"---\n([\w-]+:.*?\n)(?:---|\.\.\.)(?:\n|$)", re.DOTALL)
+_SETTING = re.compile(r"""(title|date):[ \t]*+(["']?)(.+?)\2(?: #.*)?""", re.IGNORECASE)
 _BLOCKS = MarkdownIt().disable("inline")
 _INLINE = MarkdownIt()
 
@@ -38,12 +38,13 @@ def id_prefix(path: Path) -> str:
 def read_sections(lines: Iterable[str], path: Path, name: str) -> Iterator[Entry]:
     if not path.is_file():
         raise InputError(f"{name} is a stream, and sections are known by their file: save it first")
-    text = unicodedata.normalize("NFC", "\n".join(lines))
+    text = unicodedata.normalize("NFC", "\n".join(line.rstrip() for line in lines))
     file, prefix = _citable(path), id_prefix(path)
     metadata, settings = {"file": file}, {}
     if front := _FRONT_MATTER.match(text):
         metadata["front_matter"] = front[1]
-        settings = {key.lower(): value for key, _, value in _SETTING.findall(front[1])}
+        found = filter(None, map(_SETTING.fullmatch, front[1].split("\n")))
+        settings = {each[1].lower(): each[3].strip() for each in found}
         text = "\n" * front[0].count("\n") + text[front.end() :]
     shared = {"kind": "document", "metadata": metadata, "time": settings.get("date")}
     anchors: Counter[str] = Counter()
@@ -68,9 +69,7 @@ def _sections(text: str, file_title: str) -> Iterator[tuple[_Heading, str, str]]
         parents = [each for each in parents if 0 < each.level < heading.level]
         trail = " > ".join(each.text for each in parents)
         parents.append(heading)
-        body = "\n".join(line.rstrip() for line in lines[heading.body : following.start]).strip(
-            "\n"
-        )
+        body = "\n".join(lines[heading.body : following.start]).strip("\n")
         if not body and 0 < heading.level >= following.level:  # no other title would have its words
             body = heading.text
         if body:

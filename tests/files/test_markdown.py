@@ -44,6 +44,14 @@ def test_a_file_is_split_by_heading(recallplan):
     assert {(record.kind, record.time.day) for record in records} == {("document", 9)}
 
 
+def test_front_matter_may_have_trailing_spaces_and_comments(recallplan):
+    text = '--- \ntitle: "Bug #7" \ndate: 2026-03-09  # first draft\n--- \nFixed.'
+
+    (record,) = recallplan.imported("a.md", text)
+
+    assert (record.title, record.time.day, record.text) == ("Bug #7", 9, "Fixed.")
+
+
 def test_a_folder_gives_its_visible_documents(recallplan):
     for name in ("a.md", "deep/a.md", "b.TXT", "package.json", ".hidden.md", ".git/c.md"):
         write(f"notes/{name}", '{"words": 1}')
