@@ -11,6 +11,7 @@ class Entry(NamedTuple):
     place: str  # such as "log.csv, line 7"
     fields: dict[str, Any]
     native: bool = False  # a line of JSON Lines that is a record by itself
+    known_by: dict[str, Any] | None = None  # what makes its id, if not all its fields
 
 
 @contextmanager

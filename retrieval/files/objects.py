@@ -47,7 +47,7 @@ class Objects:
             for number, item in enumerate(value, 1):
                 at = place.item(number, item)
                 if isinstance(item, list) and item and _is_message(_as_object(item[0], at)):
-                    yield from self._conversation({"messages": item}, "messages", at)
+                    yield from self._conversation({}, item, at)
                 else:
                     yield from self._entries(item, at)
             return
@@ -55,11 +55,12 @@ class Objects:
         if _is_message(row):
             if fields := self._message(row, place):
                 self._loose_thread = self._loose_thread or self._new_thread(fields["text"])
-                yield Entry(str(place), {"thread": self._loose_thread} | fields)
+                yield Entry(str(place), _in_thread(fields, self._loose_thread))
         elif lists := self._lists_in(row):
             for name in lists:
-                if name.casefold() == "messages" or _is_message(row[name][0]):
-                    yield from self._conversation(row, name, place)
+                if _names_messages(name) or _is_message(row[name][0]):
+                    own = {key: each for key, each in row.items() if key not in lists}
+                    yield from self._conversation(own, row[name], place)
                 else:
                     yield from self._entries(row[name], place)
         else:
@@ -78,7 +79,7 @@ class Objects:
         return [
             name
             for name, items in lists.items()
-            if name.casefold() == "messages"
+            if _names_messages(name)
             or of_objects == [name]
             or (name in of_objects and self._holds_text(items[0]))
         ]
@@ -86,13 +87,16 @@ class Objects:
     def _holds_text(self, row: dict[str, Any]) -> bool:
         return "text" in self._columns.sources(row) or _has_messages(row)
 
-    def _conversation(self, row: dict[str, Any], name: str, place: _Place) -> Iterator[Entry]:
+    def _conversation(
+        self, row: dict[str, Any], items: list[Any], place: _Place
+    ) -> Iterator[Entry]:
         """Its own fields, such as a title or a time, are the defaults of its messages."""
         with located(str(place)):
-            plain = {key: each for key, each in row.items() if not isinstance(each, list)}
-            shared = self._columns.fields(plain)
-        messages = []
-        for number, item in enumerate(row[name], 1):
+            shared = self._columns.fields(row)
+        # A ticket's description, for one, opens its thread.
+        own = {name: shared.pop(name) for name in ("text", "vector") if name in shared}
+        messages = [Entry(str(place), own)] if "text" in own else []
+        for number, item in enumerate(items, 1):
             at = place.item(number, item)
             if fields := self._message(_as_object(item, at), at):
                 messages.append(Entry(str(at), fields))
@@ -102,13 +106,12 @@ class Objects:
         id = shared.pop("id", None)
         thread = shared.get("thread") or id or self._new_thread(opening.fields["text"])
         for message in messages:
-            fields = shared | {"thread": thread} | message.fields
-            if "id" in fields:  # which may count from 1 in each conversation
-                fields["id"] = f"{thread}:{fields['id']}"
+            said = _in_thread(message.fields, thread)
+            fields = shared | said
             if "metadata" in shared:
                 with located(message.place):
                     fields["metadata"] = merged_metadata(shared["metadata"], fields["metadata"])
-            yield message._replace(fields=fields)
+            yield Entry(message.place, fields, known_by=said)
 
     def _message(self, row: dict[str, Any], place: _Place) -> dict[str, Any] | None:
         with located(str(place)):
@@ -135,6 +138,13 @@ def _as_object(value: object, place: _Place) -> dict[str, Any]:
     return value
 
 
+def _in_thread(message: dict[str, Any], thread: object) -> dict[str, Any]:
+    fields = {"thread": thread} | message
+    if "id" in fields:  # which may count from 1 in each conversation
+        fields["id"] = f"{fields['thread']}:{fields['id']}"
+    return fields
+
+
 def _is_message(row: dict[str, Any]) -> bool:
     names = {name.casefold() for name in row}
     return "role" in names and (bool(names & {"content", "parts"}) or any(map(_is_tool_call, row)))
@@ -144,8 +154,12 @@ def _is_tool_call(name: str) -> bool:
     return name in ("tool_calls", "function_call")
 
 
+def _names_messages(name: str) -> bool:
+    return name.casefold() in ("messages", "chat_messages")
+
+
 def _has_messages(row: dict[str, Any]) -> bool:
-    return any(name.casefold() == "messages" and isinstance(row[name], list) for name in row)
+    return any(_names_messages(name) and isinstance(row[name], list) for name in row)
 
 
 def _text_of(content: object) -> object:

@@ -110,10 +110,10 @@ class Reading:
                     sizes = f"{len(new.vector)} dimensions, and those before it {self._dimensions}"
                     raise InputError(f"its vector has {sizes}")
         if "id" not in fields:
+            content = entry.known_by or fields
             # Saving a table again may respell its dates, so those count by what they mean.
-            content = (
-                fields | {"time": moment.isoformat()} if moment and not entry.native else fields
-            )
+            if moment and "time" in content and not entry.native:
+                content = content | {"time": moment.isoformat()}
             new = new._replace(record=replace(new.record, id=_content_id(content, seen)))
         self._last_with[new.record.id] = number
         return Checked(number, new, moment is not None)

@@ -70,6 +70,39 @@ def test_messages_inherit_from_their_conversation(recallplan):
     assert one.metadata == {"model": "m", "tokens": 1}
 
 
+def test_a_conversation_that_was_updated_gets_no_second_copy_of_its_messages(recallplan):
+    chat = {"id": "c1", "title": "New chat", "updated_at": 1, "messages": CHAT[:2]}
+    recallplan.imported("a.json", json.dumps(chat))
+    chat |= {"title": "Cats", "updated_at": 2, "messages": CHAT}
+
+    records = recallplan.imported("a.json", json.dumps(chat))
+
+    assert [record.title for record in records] == ["Cats"] * 3
+
+
+def test_messages_that_count_from_1_in_each_chat_stay_apart(recallplan):
+    first = {"id": 1, "role": "user", "content": "hi"}
+    recallplan.imported("a.json", json.dumps([first]))
+    sessions = [first | {"session_id": "s1"}, first | {"session_id": "s2"}]
+
+    old, *new = recallplan.imported("b.json", json.dumps(sessions))
+
+    assert [old.id, *(record.id for record in new)] == [f"{old.thread}:1", "s1:1", "s2:1"]
+
+
+@pytest.mark.parametrize("name", ["messages", "chat_messages"])
+def test_a_conversation_keeps_its_own_text_and_lists(recallplan, name):
+    replies = [{"sender": "Bo", "text": "Fixed"}]
+    ticket = {"id": "t1", "author": "Ana", "body": "Fan broke", "tags": ["x"], name: replies}
+
+    records = recallplan.imported("a.json", json.dumps([ticket]))
+
+    assert [(r.actor, r.text, r.thread, r.metadata) for r in records] == [
+        ("Ana", "Fan broke", "t1", {"tags": ["x"]}),
+        ("Bo", "Fixed", "t1", {"tags": ["x"]}),
+    ]
+
+
 @pytest.mark.parametrize(
     ("content", "error"),
     [
