@@ -18,7 +18,7 @@ _SYNONYMS = {
     "thread": ("threadid", "conversationid", "sessionid"),
 }
 _NAME_FIELDS = ("id", "actor", "thread", "key")
-_CLOCK = re.compile(r"\d{1,2}:\d\d[\d:.]*[ a-z.]*(?:[-+][\d:]+)?", re.IGNORECASE)
+_CLOCK = re.compile(r"\d{1,2}:\d\d[\d:.]*+[ a-z.]*(?:[-+][\d:]+)?", re.IGNORECASE)
 
 
 class Columns:
@@ -59,11 +59,10 @@ class Columns:
         }
         rest = {name: value for name, value in rest.items() if name not in sources.values()}
         day = next((name for name in rest if _folded(name) == "date"), None)
-        if day and "time" in sources:  # whose column may hold only the time of day, or nothing
-            if "time" not in fields:
-                fields["time"] = rest.pop(day)
-            elif _CLOCK.fullmatch(str(fields["time"])):
-                fields["time"] = f"{rest.pop(day)} {fields['time']}"
+        if day and _CLOCK.fullmatch(str(fields.get("time"))):
+            fields["time"] = f"{rest.pop(day)} {fields['time']}"
+        elif day and "time" not in fields and _folded(sources.get("time", "")) == "time":
+            fields["time"] = rest.pop(day)  # this row has no time of day
         if rest and strict:
             raise InputError(
                 f"unknown field {next(iter(rest))!r}: use {', '.join(FIELD_NAMES)}, or pass "

@@ -57,9 +57,12 @@ class Objects:
                 self._loose_thread = self._loose_thread or self._new_thread(fields["text"])
                 yield Entry(str(place), _in_thread(fields, self._loose_thread))
         elif lists := self._lists_in(row):
+            # A table of all users, say, is too much to copy into every message.
+            tables = [name for name in row if name not in lists and _is_table(row[name])]
+            self._notes["lists of objects with no text, skipped"] += len(tables)
+            own = {name: row[name] for name in row if name not in (*lists, *tables)}
             for name in lists:
                 if _names_messages(name) or _is_message(row[name][0]):
-                    own = {key: each for key, each in row.items() if key not in lists}
                     yield from self._conversation(own, row[name], place)
                 else:
                     yield from self._entries(row[name], place)
@@ -75,7 +78,7 @@ class Objects:
         if "text" in self._columns.sources(row) and not _has_messages(row):
             return []
         lists = {name: value for name, value in row.items() if isinstance(value, list)}
-        of_objects = [name for name, each in lists.items() if each and isinstance(each[0], dict)]
+        of_objects = [name for name, each in lists.items() if _is_table(each)]
         return [
             name
             for name, items in lists.items()
@@ -94,7 +97,7 @@ class Objects:
         with located(str(place)):
             shared = self._columns.fields(row)
         # A ticket's description, for one, opens its thread.
-        own = {name: shared.pop(name) for name in ("text", "vector") if name in shared}
+        own: dict[str, Any] = {x: shared.pop(x) for x in ("text", "vector") if x in shared}
         messages = [Entry(str(place), own)] if "text" in own else []
         for number, item in enumerate(items, 1):
             at = place.item(number, item)
@@ -136,6 +139,10 @@ def _as_object(value: object, place: _Place) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise refusal(f"{place}: each item", 'an object like {"text": "..."}', value)
     return value
+
+
+def _is_table(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
 
 
 def _in_thread(message: dict[str, Any], thread: object) -> dict[str, Any]:

@@ -95,12 +95,13 @@ def test_a_conversation_keeps_its_own_text_and_lists(recallplan, name):
     replies = [{"sender": "Bo", "text": "Fixed"}]
     ticket = {"id": "t1", "author": "Ana", "body": "Fan broke", "tags": ["x"], name: replies}
 
-    records = recallplan.imported("a.json", json.dumps([ticket]))
+    records = recallplan.imported("a.json", json.dumps([ticket | {"users": [{"name": "Bo"}]}]))
 
     assert [(r.actor, r.text, r.thread, r.metadata) for r in records] == [
         ("Ana", "Fan broke", "t1", {"tags": ["x"]}),
         ("Bo", "Fixed", "t1", {"tags": ["x"]}),
     ]
+    assert "lists of objects with no text, skipped: 1" in recallplan.log
 
 
 @pytest.mark.parametrize(

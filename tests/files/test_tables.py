@@ -55,6 +55,14 @@ def test_a_date_counts_with_or_without_its_time_of_day(recallplan):
     assert times == ["2026-03-09 00:00", "2026-03-09 09:00", "2026-03-09 14:30"]
 
 
+def test_an_empty_mapped_time_is_not_filled_from_another_date(recallplan):
+    table = "text,Date,Closed\nstill open,2020-03-09,\n"
+
+    (record,) = recallplan.imported("a.csv", table, "--map", "time=Closed")
+
+    assert record.metadata == {"Date": "2020-03-09"}
+
+
 @pytest.mark.parametrize("last", ["edited,text,author", "Total,2026-03-09,"])
 def test_data_is_not_taken_for_a_header_or_a_total(recallplan, last):
     records = recallplan.imported("a.csv", f"Message,Detail,Field\nhi,none,\n{last}\n")
