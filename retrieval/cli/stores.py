@@ -1,5 +1,7 @@
 """Opens the store for a command, and creates none by mistake."""
 
+import re
+from contextlib import suppress
 from pathlib import Path
 
 from executors.errors import StoreError
@@ -10,6 +12,7 @@ from retrieval.identity import PROBE
 from retrieval.memory import Memory
 
 _MONGODB = ("mongodb:", "mongodb+srv:")
+_SQLITE_HEADER = b"SQLite format 3\0"
 
 
 def store_exists(store: str) -> bool:
@@ -18,6 +21,16 @@ def store_exists(store: str) -> bool:
     path = Path(store).expanduser()
     # Memory refuses other addresses and folders by name, but would fill an empty file.
     return "://" in store or path.is_dir() or (path.exists() and path.stat().st_size > 0)
+
+
+def is_part_of_a_database(path: Path) -> bool:
+    """A SQLite file, or one that SQLite keeps beside it."""
+    main = Path(re.sub(r"-(?:wal|shm|journal)$", "", str(path)))
+    with suppress(OSError):
+        if main.is_file():  # reading a pipe would wait
+            with main.open("rb") as file:
+                return file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
+    return False
 
 
 def described(store: str) -> str:

@@ -25,7 +25,7 @@ from retrieval.cli.options import (
     show_note,
 )
 from retrieval.cli.progress import progress_on_stderr
-from retrieval.cli.stores import open_existing, open_or_create
+from retrieval.cli.stores import is_part_of_a_database, open_existing, open_or_create
 from retrieval.embedding import DEFAULT_MODEL
 from retrieval.files.choices import DateOrder, Format, Others
 from retrieval.files.output import replacing
@@ -115,9 +115,11 @@ def export_tenant(
     """
     from retrieval.files.exporting import export
 
-    store_file = Path(store).expanduser()
-    if file.is_file() and store_file.is_file() and file.samefile(store_file):
-        raise InputError(f"{file} is the store itself: name another file")
+    if is_part_of_a_database(file):
+        raise InputError(
+            f"{file} belongs to a database, which the export would replace: "
+            "name another file, and the store to read with --store"
+        )
     with open_existing(store, tenant, embedder) as memory, ExitStack() as stack:
         out = sys.stdout.buffer if file == _STREAM else stack.enter_context(replacing(file))
         progress = (lambda *_: None) if out.isatty() else stack.enter_context(progress_on_stderr())

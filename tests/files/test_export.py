@@ -214,7 +214,8 @@ def test_a_tenant_without_vectors_fits_any_store(recallplan, exported):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("export old.db", "is the store itself"),
+        ("export old.db", "belongs to a database"),
+        ("export old.db-wal", "belongs to a database"),
         ("export new.jsonl --tenant typo", "nothing to export"),
         ("export missing/new.jsonl", "cannot write missing/new.jsonl"),
         ("export .", "cannot write ."),
@@ -224,3 +225,11 @@ def test_a_tenant_without_vectors_fits_any_store(recallplan, exported):
 def test_mistakes(recallplan, exported, arguments, cause):
     assert cause in recallplan.error(*arguments.split(), "--store", "old.db")
     assert {path.name for path in Path().iterdir()} == {"old.db", "out.jsonl"}
+
+
+def test_a_store_that_is_named_as_the_file_is_not_replaced(recallplan):
+    recallplan("add", "default", "--embedder", "none")
+    recallplan("add", "precious", "--embedder", "none", "--store", "agent.db")
+
+    assert "--store" in recallplan.error("export", "agent.db")
+    assert [row.text for row in rows_of("agent.db")] == ["precious"]
