@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from executors.errors import StoreError
+from executors.errors import ModelError, StoreError
 from executors.steps import closing, run
 from retrieval.cli.options import embedder_from
 from retrieval.embedding import Model
@@ -48,10 +48,17 @@ def open_existing(store: str, tenant: str, embedder: str = "none", tz: str = "UT
     return _open(store, tenant, embedder, tz)
 
 
-def open_or_create(store: str, tenant: str, embedder: str = "none", tz: str = "UTC") -> Memory:
-    """A new store is made only once its model has been seen to work."""
+def open_or_create(
+    store: str, tenant: str, embedder: str, tz: str, dimensions: int | None = None
+) -> Memory:
+    """A new store is made only if its model works, and fits ready vectors of `dimensions`."""
     if (model := Model.of(embedder_from(embedder))) and not store_exists(store):
-        run(model.embed([PROBE]))
+        (probe,) = run(model.embed([PROBE]))
+        if dimensions not in (None, len(probe)):
+            raise ModelError(
+                f"the records' vectors have {dimensions} dimensions, and those of {model.name!r} "
+                f"{len(probe)}: pass their model as --embedder, or --embedder none"
+            )
     return _open(store, tenant, embedder, tz)
 
 

@@ -85,7 +85,8 @@ def import_files(
             raise InputError(f"{', '.join(map(str, paths))} holds no records")
         if columns.unmet:
             raise InputError(f"--map names the column {min(columns.unmet)!r}, which no row has")
-        with open_or_create(store, tenant, "none" if export else embedder, tz) as memory:
+        model = "none" if export else embedder
+        with open_or_create(store, tenant, model, tz, reading.dimensions) as memory:
             backend = operations_of(memory).backend
             if export:
                 run(restore(backend, tenant, export, progress))

@@ -43,7 +43,7 @@ class Reading:
         self._columns, self._order, self._now, self._tz = columns, order, now, tz
         self._records = Spool[Checked](files)
         self._last_with: dict[str, int] = {}
-        self._dimensions: int | None = None
+        self.dimensions: int | None = None  # of the ready vectors
         self._skipped: Counter[str] = Counter()
         self.documents: list[str] = []  # the id prefix of each file that was split into sections
 
@@ -105,9 +105,9 @@ class Reading:
             moment = None if time is None else dates.read(time, native=entry.native)
             new = draft(fields | {"id": fields.get("id", "?"), "time": moment}, self._now, self._tz)
             if new.vector is not None:
-                self._dimensions = self._dimensions or len(new.vector)
-                if len(new.vector) != self._dimensions:
-                    sizes = f"{len(new.vector)} dimensions, and those before it {self._dimensions}"
+                self.dimensions = self.dimensions or len(new.vector)
+                if len(new.vector) != self.dimensions:
+                    sizes = f"{len(new.vector)} dimensions, and those before it {self.dimensions}"
                     raise InputError(f"its vector has {sizes}")
         if "id" not in fields:
             content = entry.known_by or fields

@@ -140,6 +140,12 @@ def test_a_model_that_fails_leaves_no_store_or_no_change(recallplan, embedded, m
     assert len(rows_of("old.db")) == 1
 
 
+def test_vectors_that_do_not_fit_the_model_leave_no_store(recallplan, embedded):
+    assert "--embedder none" in recallplan.error("import", write("a.csv", 'text,vector\na,"[1,2]"'))
+    assert not Path("recallplan.db").exists()
+    assert recallplan("import", write("a.csv", 'text,vector\na,"[1,2,3]"')) == "imported 1\n"
+
+
 def test_slow_work_shows_its_progress(recallplan, embedded, monkeypatch):
     monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
     monkeypatch.setattr(progress, "LOG_SECONDS", 0)
