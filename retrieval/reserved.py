@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from planner.filters import Filter, having
+from planner.filters import AnyOf, Filter, having
 
 
 class Reserved(NamedTuple):
@@ -21,8 +21,16 @@ class Reserved(NamedTuple):
     @property
     def filter(self) -> Filter:
         """A range of ids, which every store finds through an index."""
-        beyond = f"~{self.kind};"
-        return having("id", "$gte", self.prefix) & having("id", "$lt", beyond)
+        return having("id", "$gte", self.prefix) & having("id", "$lt", self._beyond)
+
+    @property
+    def others(self) -> Filter:
+        sides = (having("id", "$lt", self.prefix), having("id", "$gte", self._beyond))
+        return Filter((AnyOf(sides),))
+
+    @property
+    def _beyond(self) -> str:
+        return f"~{self.kind};"
 
 
 EPISODE = Reserved("episode")

@@ -1,11 +1,15 @@
 """Tells the planner of the kinds of memory that a tenant has. Others cost it nothing."""
 
+from executors.cache import altered
 from executors.steps import Steps
 from executors.stores.base import View
+from planner.catalog import Catalog
 from planner.classify import wording
 from planner.english import word_set
+from planner.filters import AnyOf, Condition
 from planner.hints import NO_HINTS, Hints, Route
 from planner.links import Links
+from planner.request import Request
 from retrieval.backend import Backend
 from retrieval.reserved import EPISODE, EXPERIENCE, GRAPH_TICK, OPTION, PRINCIPLE, VALUE
 
@@ -57,6 +61,25 @@ def hints_for(backend: Backend, tenant: str, view: View) -> Steps[Hints]:
         routes=tuple(routes),
         links=links,
         summaries=EPISODE.filter if EPISODE.kind in held else None,
+    )
+
+
+def filtered_safely(request: Request, catalog: Catalog) -> Request:
+    """Without episodes, if there is a filter that does not ask for them.
+
+    An episode lacks its sources' fields, so it would pass a filter that excludes what it quotes.
+    """
+    clauses = request.where.clauses
+    if not clauses or EPISODE.kind not in catalog.kinds or any(map(_asks_for_episodes, clauses)):
+        return request
+    return altered(request, where=request.where & EPISODE.others)
+
+
+def _asks_for_episodes(clause: Condition | AnyOf) -> bool:
+    return (
+        isinstance(clause, Condition)
+        and (clause.path, clause.operator) in (("kind", "$eq"), ("kind", "$in"))
+        and EPISODE.kind in clause.operands
     )
 
 

@@ -20,7 +20,7 @@ from planner.plans import Pass, Plan
 from planner.request import Request
 from planner.signature import canonical, paraphrase_guard
 from retrieval.backend import Backend
-from retrieval.routing import hints_for
+from retrieval.routing import filtered_safely, hints_for
 from retrieval.vectoriser import Vectoriser
 
 _QUESTION_BATCH = 128  # whose query vectors all fit among those that are kept
@@ -39,7 +39,8 @@ class Search:
         deadline: Deadline,
     ) -> None:
         self.deadline = deadline
-        self._backend, self.view, self.request = backend, view, request
+        self._backend, self.view = backend, view
+        self.request = filtered_safely(request, view.catalog)
         self.vector = vector  # the caller's, which then stands for every query
         self._vectoriser = vectoriser  # that of the view, though `reembed` may give us another
         self._plan: Plan | None = None

@@ -163,6 +163,20 @@ def test_an_episode_is_dated_by_its_last_source(summarised):
     assert found(since="2026-03-02", until="2026-03-03") == {"invoices", None}
 
 
+def test_a_filter_that_excludes_a_source_shows_none_of_its_words(text_only):
+    talk(text_only).update(CAUSE, metadata={"private": True})
+    mine = text_only.add("Billing, the pilot", kind="episode")
+    text_only.working_set.pin(*text_only.consolidate(everything))
+    question, public = "what has been going on with billing", {"metadata.private": {"$ne": True}}
+
+    for where in (public, {"actor": {"$ne": "Ana"}}):
+        hits = text_only.search(question, where=where).hits
+        assert mine in [hit.id for hit in hits]
+        assert "Zanzibar" not in everything(hits) + text_only.context(question, where=where).text
+    asked = text_only.search(question, where={"kind": "episode", **public})
+    assert "Zanzibar" in everything(asked.hits)
+
+
 def test_a_second_run_writes_nothing(summarised, connect):
     summarised.search("billing")
 
