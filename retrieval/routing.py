@@ -64,6 +64,14 @@ def hints_for(backend: Backend, tenant: str, view: View) -> Steps[Hints]:
     )
 
 
+def has_principles(backend: Backend, tenant: str, view: View) -> Steps[bool]:
+    """By id too, so that a bound still holds once `update` has changed its record's kind."""
+    if PRINCIPLE.kind in view.catalog.kinds:
+        return True
+    first = backend.store.select(tenant, PRINCIPLE.filter, after=PRINCIPLE.prefix, limit=1)
+    return bool((yield from backend.memo.get(tenant, "first principle", view.version, first)))
+
+
 def filtered_safely(request: Request, catalog: Catalog) -> Request:
     """Without episodes, if there is a filter that does not ask for them.
 

@@ -13,6 +13,7 @@ from retrieval.backend import Backend
 from retrieval.context.packing import Budget, Context, Material, pack
 from retrieval.members import read_members
 from retrieval.reserved import PRINCIPLE
+from retrieval.routing import has_principles
 from retrieval.searching import Search
 
 if TYPE_CHECKING:
@@ -34,11 +35,11 @@ def context_for(operations: "Operations", search: Search, budget: Budget) -> Ste
 def _principles(
     operations: "Operations", search: Search
 ) -> Steps[tuple[Sequence[str], Sequence[str]]]:
-    if PRINCIPLE.kind not in search.view.catalog.kinds:
+    if not (yield from has_principles(operations.backend, operations.tenant, search.view)):
         return (), ()
     from retrieval.kinds.principles import for_context
 
-    return (yield from for_context(operations, search.request.question, search.vector))
+    return (yield from for_context(operations, search))
 
 
 def _working_set(

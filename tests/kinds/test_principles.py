@@ -1,6 +1,7 @@
 """`memory.principles`, on every store."""
 
 import math
+from threading import Event
 
 import pytest
 
@@ -237,6 +238,15 @@ def test_an_ordinary_edit_does_not_lose_a_bound(text_only, edit, damaged):
     assert text_only.principles.health()["damaged"] == damaged
 
 
+def test_a_context_has_a_bound_whose_record_has_another_kind(text_only):
+    assert "password" not in text_only.context("who won?").text
+    id = text_only.principles.set("agent.ethics", "secrets", fact_type="bound", **SECRETS)
+
+    text_only.update(id, kind="note")
+
+    assert BOUND_LINE in text_only.context("who won?").text
+
+
 def test_a_users_own_records_are_not_facts(text_only):
     text_only.add("Occam's razor", kind="principle")
     text_only.add("A note", id="~principle:p:note")
@@ -291,6 +301,22 @@ def test_a_context_embeds_its_question_once(connect):
     memory.context("which vendor did Bo pick yesterday?", mode="direct")
 
     assert len(asked) == 1
+
+
+def test_a_context_does_not_wait_for_the_model_beyond_its_timeout():
+    released, answered = Event(), []
+
+    def stalled(texts):
+        answered.append(released.wait(10))
+        return embed(texts)
+
+    with Memory(":memory:", embedder=Embedder(MODEL.name, embed, stalled)) as memory:
+        teach(memory)
+
+        context = memory.context("which supplier do we use?", timeout=0.5)
+
+        assert (answered, BOUND_LINE in context.text) == ([], True)
+        released.set()
 
 
 def test_a_failed_model_is_not_taken_for_no_relevance(connect):

@@ -125,7 +125,7 @@ class Principles(Part[Driver]):
         if query is not None:
             check_text("query", query, MAX_QUESTION_LENGTH)
         min_weight = check_number("threshold", threshold, 0, 10) / 10
-        facts = yield from ranked(self._operations, level, query, None)
+        facts = yield from ranked(self._operations, level, query)
         return introspection([each for each, _ in facts], min_weight, settings.tokens(level))
 
     @property

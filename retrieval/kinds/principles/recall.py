@@ -1,10 +1,13 @@
 """Reads a tenant's facts, and ranks them for a question."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
+from executors.errors import DeadlineError
 from executors.found import Vectors
-from executors.steps import Steps, call
+from executors.steps import Steps, call, limited
+from executors.stores.base import View
 from executors.stores.rows import Row
 from planner.build import plan
 from planner.catalog import Catalog
@@ -16,6 +19,7 @@ from retrieval.kinds.principles.selection import Relevance, Stored, fitting
 from retrieval.kinds.principles.settings import Level, PrincipleSettings
 from retrieval.operations import Operations
 from retrieval.reserved import PRINCIPLE
+from retrieval.searching import Search
 from retrieval.tokens import estimate_tokens
 
 Ranked = list[tuple[Principle, Relevance]]
@@ -26,14 +30,18 @@ class ContextLines(NamedTuple):
     relevant: tuple[str, ...]
 
 
-def for_context(
-    operations: Operations, question: str, vector: Vectors | None
-) -> Steps[ContextLines]:
+def for_context(operations: Operations, search: Search) -> Steps[ContextLines]:
     """The level's budget is for the relevant facts alone, or a few bounds would shut them out."""
     settings = operations.backend.settings_of(PrincipleSettings)
     level = settings.context_level
+    question, vector = search.request.question, search.vector
+    facts = yield from _kept_facts(operations, search.view)
+    if vector is None:
+        embedding = _vector(operations.backend, search.view, facts, question)
+        with suppress(DeadlineError):  # the words must do, as they did for the search
+            vector = yield from limited(embedding, search.deadline.remaining)
     bounds, relevant = [], []
-    for each, (cosine, share) in (yield from ranked(operations, level, question, vector)):
+    for each, (cosine, share) in (yield from call(_rank, facts, level, settings, question, vector)):
         if each.band is Band.BOUND:
             bounds.append(each.line)
         elif each.band is Band.CORE_VALUE or share or cosine >= settings.min_similarity:
@@ -51,22 +59,29 @@ def read_facts(operations: Operations) -> Steps[list[Stored]]:
     return (yield from call(_stored, rows))
 
 
-def ranked(
-    operations: Operations, level: Level, question: str | None, vector: Vectors | None
-) -> Steps[Ranked]:
+def ranked(operations: Operations, level: Level, question: str | None) -> Steps[Ranked]:
     """Every fact, the most relevant first, and among equals the heaviest."""
-    backend, tenant = operations.backend, operations.tenant
+    backend = operations.backend
     yield from backend.ready()
-    vectoriser = backend.vectoriser
-    view = yield from vectoriser.view(tenant, has_vector=vector is not None)
-    facts = yield from backend.memo.get(tenant, PRINCIPLE, view.version, read_facts(operations))
-    if vector is not None:
-        yield from vectoriser.check(len(vector), claim=False)
-    elif question and vectoriser.model and any(each.vectors is not None for each in facts):
-        topic = yield from call(_topic, backend, view.catalog, question)
-        vector = (yield from vectoriser.for_queries([topic]))[topic]
+    view = yield from backend.vectoriser.view(operations.tenant, has_vector=False)
+    facts = yield from _kept_facts(operations, view)
+    vector = (yield from _vector(backend, view, facts, question)) if question else None
     settings = backend.settings_of(PrincipleSettings)
     return (yield from call(_rank, facts, level, settings, question or "", vector))
+
+
+def _kept_facts(operations: Operations, view: View) -> Steps[list[Stored]]:
+    memo = operations.backend.memo
+    return memo.get(operations.tenant, PRINCIPLE, view.version, read_facts(operations))
+
+
+def _vector(
+    backend: Backend, view: View, facts: Sequence[Stored], question: str
+) -> Steps[Vectors | None]:
+    if backend.vectoriser.model is None or all(each.vectors is None for each in facts):
+        return None
+    topic = yield from call(_topic, backend, view.catalog, question)
+    return (yield from backend.vectoriser.for_queries([topic]))[topic]
 
 
 def _topic(backend: Backend, catalog: Catalog, question: str) -> str:
