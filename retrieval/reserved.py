@@ -1,7 +1,7 @@
 """The kinds of record that the library writes itself, and how a question finds its way to them."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from planner.filters import AnyOf, Filter, having
 
@@ -40,6 +40,20 @@ PRINCIPLE = Reserved("principle")
 OPTION = Reserved("option")
 
 GRAPH_TICK = "graph.tick"  # the namespace of the state row that every patch of the graph changes
+
+
+def readable_metadata(id: str, metadata: dict[str, Any]) -> dict[str, Any]:
+    """Without the vectors and hashes that the library keeps there for itself."""
+    if id.startswith((EPISODE.prefix, VALUE.prefix)):
+        return {name: value for name, value in metadata.items() if name != "fingerprint"}
+    if id.startswith(OPTION.prefix):
+        return {
+            name: value.get("text", "a vector")
+            if name in ("start_state", "final_state") and isinstance(value, dict)
+            else value
+            for name, value in metadata.items()
+        }
+    return metadata
 
 
 @dataclass(frozen=True, kw_only=True)

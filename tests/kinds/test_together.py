@@ -1,5 +1,7 @@
 """One tenant with every kind, through the operations that work on a whole tenant or store."""
 
+import json
+import re
 import shutil
 from datetime import UTC, datetime
 
@@ -7,6 +9,7 @@ import pytest
 
 from executors.steps import run
 from retrieval import Embedder, Memory, ModelError
+from retrieval.integrations.tools.results import search_result
 from retrieval.kinds.options import Trajectory
 from retrieval.memory import operations_of
 from tests.files.conftest import recallplan  # noqa: F401
@@ -101,6 +104,16 @@ def test_every_kind_goes_to_mongodb_and_back(original, recallplan, standalone_st
             assert memory.consolidate() == []
             memory.delete("turn")
             assert memory.count(where={"kind": "episode"}) == 0
+
+
+def test_a_model_is_shown_an_options_payload_and_no_vectors_or_hashes(original):
+    with opened(original[0]) as memory:
+        results = {kind: search_result(memory.search(QUESTIONS[kind]), UTC) for kind in QUESTIONS}
+        context = memory.context(QUESTIONS["option"]).text
+
+    option = json.loads(results["option"])["hits"][0]["metadata"]
+    assert (option["payload"], option["start_state"]) == ("undo", DRAINED)
+    assert not re.search('int8|"tag"|fingerprint', context + "".join(results.values()))
 
 
 def test_dropping_the_tenant_leaves_no_kind(original, store):

@@ -6,6 +6,7 @@ from itertools import accumulate
 from typing import Any
 
 from executors.response import Coverage, Hit, Response
+from retrieval.reserved import readable_metadata
 
 MOST_CHARACTERS = 16_000  # of all the hits together
 _LABEL_LENGTH = 200
@@ -46,13 +47,14 @@ def _hit(hit: Hit, tz: tzinfo) -> dict[str, Any]:
         name: clipped(getattr(hit, name) or "", _LABEL_LENGTH)
         for name in ("actor", "kind", "thread", "title", "key", "source")
     }
-    too_large = len(as_json(hit.metadata)) > _METADATA_LENGTH
+    metadata = readable_metadata(hit.id, hit.metadata)
+    too_large = len(as_json(metadata)) > _METADATA_LENGTH
     fields = {
         "id": hit.id,
         "time": hit.time and _in_zone(hit.time, tz).isoformat(timespec="seconds"),
         **labels,
         "text": hit.passage,
-        "metadata": "too large to show" if too_large else hit.metadata,
+        "metadata": "too large to show" if too_large else metadata,
         "excerpt": hit.passage.strip() != hit.text.strip(),
         "superseded": hit.superseded,
         "relaxed": hit.relaxed,
