@@ -1,10 +1,12 @@
 """What a caller knows of a question's context that the planner has no rule for."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from planner.classify import QuestionClass
+from planner.english import BASE_FORMS
 from planner.filters import Filter
 from planner.links import Links
 
@@ -14,7 +16,13 @@ class Route(NamedTuple):
 
     kinds: tuple[str, ...]
     wording: re.Pattern[str]  # made by `classify.wording`
-    framing: frozenset[str] = frozenset()  # words that then say nothing of its topic
+
+    def framing(self, line: str) -> Iterator[str]:
+        """The words that matched, in their base forms. They say nothing of the topic."""
+        at = 0
+        while match := self.wording.search(line, at):
+            yield from (BASE_FORMS.get(word, word) for word in match.group().split())
+            at = match.end() - 1  # the next match may begin with this one's last space
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

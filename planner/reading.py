@@ -105,7 +105,8 @@ def read(request: Request, catalog: Catalog, settings: Settings, hints: Hints) -
     )
     routes = [route for route in hints.routes if route.wording.search(line_of(all_words))]
     cue_words = {word for cue in classification.cues for word in cue.words.split()}
-    ignored = _FRAMING.union(_CLASS_WORDS & cue_words, *(route.framing for route in routes))
+    framing = (route.framing(line_of(all_words)) for route in routes)
+    ignored = _FRAMING.union(_CLASS_WORDS & cue_words, *framing)
     dropped = named | dated | _framing_pairs(all_words)
     kept = [word for at, word in enumerate(all_words) if at not in dropped]
     spelt = _spelt_terms(kept, ignored)

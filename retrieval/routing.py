@@ -5,7 +5,6 @@ from executors.steps import Steps
 from executors.stores.base import View
 from planner.catalog import Catalog
 from planner.classify import wording
-from planner.english import word_set
 from planner.filters import AnyOf, Condition
 from planner.hints import NO_HINTS, Hints, Route
 from planner.links import Links
@@ -19,30 +18,26 @@ _ROUTES = (
         (OPTION.kind,),
         f"how (?:do|can|could|should|would) {_WE}|how to|(?:steps|procedure) (?:to|for)"
         "|(?:best|right|a|any) way to",
-        "steps procedure way best right",
     ),
     (
         (VALUE.kind, EXPERIENCE.kind),
         f"(?:have|has|did) {_WE} learn(?:t|ed)?|{_WE}(?:'ve| have)? learn(?:t|ed) (?:about|from)"
         "|(?:lessons?|takeaways?) (?:learnt|learned|from|about|of)|learnings"
         "|(?:(?<=^ )|(?:any|what|which|key|main|our|the) )(?:lessons|takeaways)",
-        "learn learned lesson lessons learnings takeaway takeaways",
     ),
     (
         (PRINCIPLE.kind,),
         f"(?<!how )(?:should|shall|must|ought) {_WE}|may {_WE}|(?:am|are) {_WE} allowed"
         "|is it (?:ok|okay|right|wrong|safe|fine|acceptable|ethical|allowed)|principles?",
-        "ought allowed ok okay fine acceptable principle principles",
     ),
     (
         (EPISODE.kind,),
         "(?:what's|what is|what has|what was) (?:been )?(?:going on|happening)|what happened with"
         f"|summar(?:y|ise|ize)|recap|overview|where (?:are|do) {_WE} (?:with|stand)|big picture"
         "|catch (?:me|us) up|the story (?:of|with|so far)|bring (?:me|us) up to (?:date|speed)",
-        "going catch stand big picture story far bring date speed",
     ),
 )
-_ROUTED_KINDS = frozenset(kind for kinds, _, _ in _ROUTES for kind in kinds)
+_ROUTED_KINDS = frozenset(kind for kinds, _ in _ROUTES for kind in kinds)
 
 
 def hints_for(backend: Backend, tenant: str, view: View) -> Steps[Hints]:
@@ -50,8 +45,8 @@ def hints_for(backend: Backend, tenant: str, view: View) -> Steps[Hints]:
     if not held and not view.has_state:
         return NO_HINTS
     routes = (
-        Route(present, wording(pattern), word_set(framing))
-        for kinds, pattern, framing in _ROUTES
+        Route(present, wording(pattern))
+        for kinds, pattern in _ROUTES
         if (present := tuple(kind for kind in kinds if kind in held))
     )
     links = NO_HINTS.links

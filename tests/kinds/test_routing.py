@@ -58,6 +58,19 @@ def test_the_words_that_route_a_question_are_not_its_topic(with_every_kind):
     assert with_every_kind.search("what have we learnt?").hits[0].kind == "value"
 
 
+@pytest.mark.parametrize(
+    ("question", "topic"),
+    [
+        ("summarise the speed tests", ("speed", "tests")),
+        ("bring me up to speed on tests", ("tests",)),
+        ("how do I take the right exit", ("take", "right", "exit")),
+        ("what lessons did we learn on tests", ("tests",)),
+    ],
+)
+def test_a_word_is_framing_only_where_it_routed(with_every_kind, question, topic):
+    assert with_every_kind.plan(question).reading.spellings == topic
+
+
 def test_routes_come_and_go_with_the_tenants_kinds(text_only):
     question = "how do I roll back"
     text_only.add("We had to roll back")
