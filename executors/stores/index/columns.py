@@ -50,7 +50,11 @@ class Columns:
             return np.asarray(test(self._table.times.values, to_milliseconds(bound)))
         if (column := self._columns.get(condition.path)) is None:
             column = self._columns[condition.path] = _Column(condition.path, self._table)
-        mask = column.mask(condition)
+        try:
+            mask = column.mask(condition)
+        except BaseException:  # such as Ctrl-C, which may leave it half extended
+            del self._columns[condition.path]
+            raise
         self.size = sum(each.size for each in self._columns.values())
         return mask
 

@@ -49,6 +49,7 @@ class TenantIndex:
         self._catalog = store_catalog((), (), (), vectors=False, titles=False)
         self._catalog_is_current = True
         self._size_of_rows = _FIXED_BYTES
+        self._torn = False  # a change was interrupted, so its parts disagree
 
     @property
     def catalog(self) -> Catalog:
@@ -72,8 +73,8 @@ class TenantIndex:
 
     @property
     def wasteful(self) -> bool:
-        """Whether so many slots are empty that a fresh index would be worth its load."""
-        return len(self._table) > 2 * len(self._table.slots) + 1000
+        """Whether it is torn, or has so many empty slots that a fresh one is worth its load."""
+        return self._torn or len(self._table) > 2 * len(self._table.slots) + 1000
 
     def load(self, rows: Sequence[Row]) -> None:
         """Add a batch of rows that are not in the index."""
@@ -88,8 +89,12 @@ class TenantIndex:
                 id: table.row(table.slots[id]).revision for id in changed if id in table.slots
             }
             held = {row.id for row in rows if present.get(row.id) == row.revision}
-            self._remove(present.keys() - held)
-            self._add([row for row in rows if row.id not in held])
+            try:
+                self._remove(present.keys() - held)
+                self._add([row for row in rows if row.id not in held])
+            except BaseException:  # such as Ctrl-C
+                self._torn = True
+                raise
             self.version = version
 
     def revisions(self) -> set[tuple[str, int]]:
