@@ -85,6 +85,12 @@ def identifier(token: str) -> str | None:
     return _JOINT_BESIDE_LETTER.sub("", _CLITIC.sub("", token))
 
 
+def forget_words() -> None:
+    """Empty the caches, which hold words of records."""
+    _forms.cache_clear()
+    _spaced_terms.cache_clear()
+
+
 @lru_cache(maxsize=1 << 12)
 def _forms(raw: str) -> tuple[str, str, str]:
     folded = fold(raw)

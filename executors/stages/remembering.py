@@ -4,9 +4,11 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import TypeVar, cast
 
+from planner.text import forget_words
+
 F = TypeVar("F", bound=Callable[..., object])
 
-_emptiers: list[Callable[[], None]] = []
+_emptiers: list[Callable[[], None]] = [forget_words]
 
 
 def remembering(size: int) -> Callable[[F], F]:

@@ -15,10 +15,10 @@ def connect(request):
     yield from stores.connections(request)
 
 
-def in_process(halves):
+def in_process(halves, between=" "):
     """Whether any object holds the two halves in a row. The test itself never keeps them joined."""
     gc.collect()
-    text, waiting, seen = " ".join(halves), gc.get_objects(), set()
+    text, waiting, seen = between.join(halves), gc.get_objects(), set()
     while waiting:
         each = waiting.pop()
         if id(each) not in seen and each is not text:
@@ -70,3 +70,14 @@ def test_a_dropped_tenants_questions_go_too():
         memory.drop_tenant()
 
         assert not in_process(halves)
+
+
+def test_a_single_word_goes_too():
+    halves = secrets.token_hex(8), secrets.token_hex(8)
+    with Memory(":memory:", embedder=None) as memory:
+        id = memory.add(f"The password is {''.join(halves)}")
+        assert memory.search("password").hits
+
+        memory.delete(id)
+
+        assert not in_process(halves, "")
