@@ -42,3 +42,22 @@ class Locks:
             return (yield from steps)
         finally:
             lock.release()
+
+    def behind_the_first(self, key: Hashable, steps: Steps[T]) -> Steps[T]:
+        """Take turns until one caller's steps have ended. The rest then run side by side."""
+        with self._guard:
+            lock = self._locks.setdefault(key, self._new())
+        yield Call(lock.acquire, blocks=False)
+        leads = self._locks.get(key) is lock
+        try:
+            if leads:
+                return (yield from steps)
+        except asyncio.CancelledError:  # so the next in line leads
+            leads = False
+            raise
+        finally:
+            if leads:
+                with self._guard:
+                    del self._locks[key]
+            lock.release()
+        return (yield from steps)

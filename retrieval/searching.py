@@ -122,8 +122,8 @@ class Search:
             return response
         if request.timeout is not None:  # it cannot wait for a search that has longer
             return (yield from self._fill(slot))
-        # Identical searches take turns, so all but the first find its response in the cache.
-        return (yield from backend.turns.holding(slot.key, self._fill(slot)))
+        # Identical searches wait for the first, and find its response unless that was degraded.
+        return (yield from backend.turns.behind_the_first(slot.key, self._fill(slot)))
 
     def _fill(self, slot: CacheSlot) -> Steps[Response]:
         if response := slot.get():

@@ -199,6 +199,26 @@ def test_identical_searches_in_threads_share_one_execution():
     assert reranked == ["boiler"]
 
 
+def test_identical_searches_do_not_queue_for_a_model_that_is_failing():
+    calls, together = [], asyncio.Barrier(2)
+
+    async def reranker(question, texts):
+        calls.append(question)
+        if len(calls) == 1:
+            await asyncio.sleep(0.2)  # for the others to arrive
+            raise ConnectionError
+        await together.wait()
+        return [1]
+
+    async def scenario():
+        async with AsyncMemory(":memory:", embedder=None, reranker=reranker) as memory:
+            await memory.add("note")
+            searches = asyncio.gather(*(memory.search("note") for _ in range(3)))
+            return await asyncio.wait_for(searches, 10)
+
+    assert sum(bool(each.degraded) for each in asyncio.run(scenario())) == 1
+
+
 def test_tasks_that_wait_for_an_identical_search_survive_its_cancellation():
     async def scenario():
         calls, entered = [], asyncio.Event()
