@@ -25,6 +25,7 @@ from retrieval.cli.options import (
 from retrieval.cli.stores import open_existing, open_or_create
 from retrieval.drafts import Details, draft
 from retrieval.embedding import DEFAULT_MODEL
+from retrieval.identity import phase
 from retrieval.memory import operations_of
 
 
@@ -100,10 +101,12 @@ def stats(
     name, dimensions, own = model.get("name"), model.get("dimensions"), tenants.get(tenant, 0)
     if as_json:
         counts = {"tenant": tenant, "records": own, "tenants": tenants}
-        show_json(counts | {"model": name, "dimensions": dimensions})
+        show_json(counts | {"model": name, "dimensions": dimensions, "reembedding": phase(model)})
         return
     described = f"{name or 'ready vectors'} ({dimensions} dimensions)" if model else "none"
     show(f"model: {printable(described)}")
+    if phase(model):
+        show("reembed has not finished: if it was interrupted, run it again")
     show(f"records: {own} for {printable(tenant)}, {sum(tenants.values())} in all")
     for other, count in sorted(tenants.items()):
         show(f"  {printable(other)}: {count}")

@@ -167,3 +167,15 @@ def test_the_command_moves_a_store_to_the_real_model(path):
         assert memory.search("unpaid bill").hits[0].id == "invoice"
         memory.reembed(WIDE.documents)
         assert (makers(memory), by_meaning(memory, "cat")) == ({"wide"}, "cat")
+
+
+def test_stats_shows_a_run_that_has_not_finished(path):
+    def stats(*more):
+        return CliRunner().invoke(app, ["stats", "--store", path, *more]).stdout
+
+    assert "reembed" not in stats()
+    with Memory(path, embedder=None) as memory, pytest.raises(ZeroDivisionError):
+        memory.reembed(NEW, progress=lambda done, total: 1 / 0)
+
+    assert "reembed has not finished" in stats()
+    assert json.loads(stats("--json"))["reembedding"] == "filling"
