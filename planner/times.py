@@ -46,3 +46,11 @@ def to_milliseconds(moment: datetime) -> int:
 
 def from_milliseconds(count: int) -> datetime:
     return _EPOCH + count * _MILLISECOND
+
+
+def in_zone(time: datetime, tz: tzinfo) -> datetime:
+    """To show it. On the calendar's first or last day, it may have to stay as it is."""
+    try:
+        return time.astimezone(tz)
+    except OverflowError:
+        return time

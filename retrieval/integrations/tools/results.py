@@ -1,11 +1,12 @@
 """Writes results for a model: as JSON that stored text cannot break, compact, and bounded."""
 
 import json
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 from itertools import accumulate
 from typing import Any
 
 from executors.response import Coverage, Hit, Response
+from planner.times import in_zone
 from retrieval.reserved import readable_metadata
 
 MOST_CHARACTERS = 16_000  # of all the hits together
@@ -51,7 +52,7 @@ def _hit(hit: Hit, tz: tzinfo) -> dict[str, Any]:
     too_large = len(as_json(metadata)) > _METADATA_LENGTH
     fields = {
         "id": hit.id,
-        "time": hit.time and _in_zone(hit.time, tz).isoformat(timespec="seconds"),
+        "time": hit.time and in_zone(hit.time, tz).isoformat(timespec="seconds"),
         **labels,
         "text": hit.passage,
         "metadata": "too large to show" if too_large else metadata,
@@ -60,13 +61,6 @@ def _hit(hit: Hit, tz: tzinfo) -> dict[str, Any]:
         "relaxed": hit.relaxed,
     }
     return _present(fields) | {"score": round(hit.score, 2)}
-
-
-def _in_zone(time: datetime, tz: tzinfo) -> datetime:
-    try:
-        return time.astimezone(tz)
-    except OverflowError:  # the calendar's first or last day
-        return time
 
 
 def _present(fields: dict[str, Any]) -> dict[str, Any]:
