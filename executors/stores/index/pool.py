@@ -56,7 +56,7 @@ class IndexPool:
             index, size = self._indexes[tenant]
             if index.size != size:  # searching it has built columns for filters
                 self._keep(tenant, index)
-        return index if index.version.epoch == epoch and not index.wasteful else None
+        return index if index.version.epoch == epoch and not index.needs_reload else None
 
     def keep(self, tenant: str, index: TenantIndex) -> None:
         """Take in an index that is new or has changed."""

@@ -72,7 +72,7 @@ class TenantIndex:
         return self._size_of_rows + self._columns.size
 
     @property
-    def wasteful(self) -> bool:
+    def needs_reload(self) -> bool:
         """Whether it is torn, or has so many empty slots that a fresh one is worth its load."""
         return self._torn or len(self._table) > 2 * len(self._table.slots) + 1000
 
