@@ -67,6 +67,8 @@ def find_file(model: str, *choices: str) -> Path:
             if Path(model, choice).is_file():
                 return Path(model, choice)
         raise FileNotFoundError(f"the folder has no {' or '.join(choices)}")
+    if Path(model).is_absolute() or model.startswith("."):  # which no name on the hub does
+        raise FileNotFoundError("there is no such folder")
 
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
     from huggingface_hub.errors import EntryNotFoundError

@@ -22,9 +22,9 @@ def test_a_callback_loads_no_store_or_model(tmp_path):
     heavy = {"sqlite3", "pymongo", "onnxruntime", "tokenizers", "retrieval"}
     check = f"\nimport sys; print({heavy} & sys.modules.keys())"
 
-    assert python(blocks(ROOT / "docs/callbacks.md", "python") + check, tmp_path).stdout.endswith(
-        "set()\n"
-    )
+    done = python(blocks(ROOT / "docs/callbacks.md", "python") + check, tmp_path)
+
+    assert done.stdout.endswith("set()\n")
 
 
 def test_importing_the_library_loads_no_model_or_driver(tmp_path):

@@ -79,6 +79,14 @@ def test_a_model_that_cannot_be_had_says_what_to_do_instead(tmp_path):
         assert memory.count() == 0
 
 
+def test_a_mistyped_folder_is_not_taken_for_a_name_on_the_hub(tmp_path):
+    with (
+        Memory(":memory:", embedder=tmp_path / "mdoel") as memory,
+        pytest.raises(ModelError, match="no such folder"),
+    ):
+        memory.add("boiler")
+
+
 def test_a_cache_shared_by_two_memories_keeps_them_apart():
     cache = Cache()
     for text in ("boiler one", "boiler two"):
