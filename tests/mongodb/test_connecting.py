@@ -73,20 +73,21 @@ def test_a_malformed_address_is_explained_and_not_quoted(nowhere, form):
     assert PASSWORD not in everything_said(info.value)
 
 
-def test_a_user_who_may_only_read_can_search(open_memory, database_at):
-    with run_server("mongod", "--auth") as server:
-        first_user = database_at(f"mongodb://{server.address}/admin")
-        first_user.command("createUser", "root", pwd=PASSWORD, roles=["root"])
-        address = f"mongodb://{{}}:{PASSWORD}@{server.address}/db?authSource=admin".format
-        admin = database_at(address("root")).client.admin
-        admin.command("createUser", "reader", pwd=PASSWORD, roles=[{"role": "read", "db": "db"}])
-        open_memory(address("root")).add("blue kettle", id="a")
-        for budget in (1 << 30, 1):
-            reader = open_memory(address("reader"), settings=Settings(memory_budget=budget))
-            response = reader.search("kettle")
-            assert (ids(response), response.degraded) == (["a"], None)
-        with pytest.raises(StoreError, match="not authorized"):
-            reader.add("red teapot")
+def test_a_user_who_may_only_read_can_search(stack, open_memory, database_at):
+    # It outlasts the clients, each of which would wait for it on closing.
+    server = stack.enter_context(run_server("mongod", "--auth"))
+    first_user = database_at(f"mongodb://{server.address}/admin")
+    first_user.command("createUser", "root", pwd=PASSWORD, roles=["root"])
+    address = f"mongodb://{{}}:{PASSWORD}@{server.address}/db?authSource=admin".format
+    admin = database_at(address("root")).client.admin
+    admin.command("createUser", "reader", pwd=PASSWORD, roles=[{"role": "read", "db": "db"}])
+    open_memory(address("root")).add("blue kettle", id="a")
+    for budget in (1 << 30, 1):
+        reader = open_memory(address("reader"), settings=Settings(memory_budget=budget))
+        response = reader.search("kettle")
+        assert (ids(response), response.degraded) == (["a"], None)
+    with pytest.raises(StoreError, match="not authorized"):
+        reader.add("red teapot")
 
 
 def test_a_server_that_goes_away_fails_every_operation_clearly(open_memory):
