@@ -18,7 +18,7 @@ from retrieval.embedding import DEFAULT_MODEL, embed_with
 
 _IMPORT, _MODEL = "add_many", "the model alone, sorted by length"
 _TURNS = 1000
-_ROUNDS = 2  # each side goes first once
+_ROUNDS = 8  # each side goes first in half of them
 _WARM_UP_TURNS = 20
 _STREAMS = (5_000, 50_000)  # records
 _DIMENSIONS = 384
