@@ -21,6 +21,10 @@ def printable(text: str) -> str:
     return " ".join(without_controls(text).split())
 
 
+def clipped(text: str, longest: int) -> str:
+    return text if len(text) <= longest else f"{text[:longest]}..."
+
+
 def without_controls(text: str) -> str:
     """Tabs and line breaks stay."""
     return _UNPRINTABLE.sub("", text)

@@ -61,13 +61,13 @@ def check_count(name: str, value: object, most: int | None = None) -> int:
 
 
 def check_share(name: str, value: object) -> float:
-    if not 0 <= (share := _as_float(value)) <= 1:
+    if not 0 <= (share := as_float(value)) <= 1:
         raise refusal(name, "a number from 0 to 1", value)
     return share
 
 
 def check_seconds(name: str, value: object) -> float:
-    if not 0 < (seconds := _as_float(value)) < math.inf:
+    if not 0 < (seconds := as_float(value)) < math.inf:
         raise refusal(name, "a positive number of seconds", value)
     return min(seconds, _LONGEST_WAIT)
 
@@ -78,7 +78,7 @@ def check_flag(name: str, value: object) -> bool:
     return value
 
 
-def _as_float(value: object) -> float:
+def as_float(value: object) -> float:
     """NaN, which lies in no range, for anything but a number that a float can hold."""
     try:
         return float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan

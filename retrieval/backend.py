@@ -26,6 +26,8 @@ from retrieval.vectoriser import Vectoriser
 
 S = TypeVar("S", bound=KindSettings)
 
+MONGODB_SCHEMES = ("mongodb:", "mongodb+srv:")
+
 
 @dataclass(kw_only=True)
 class Backend:
@@ -79,7 +81,7 @@ class Backend:
 
 def store_at(location: Any, settings: Settings, *, asynchronous: bool) -> Store:
     """The store for `Memory`'s first argument. Nothing is opened yet."""
-    is_address = isinstance(location, str) and location.startswith(("mongodb:", "mongodb+srv:"))
+    is_address = isinstance(location, str) and location.startswith(MONGODB_SCHEMES)
     if is_address or not isinstance(location, str | os.PathLike):
         # Not at the top, so that users of a file do not wait for PyMongo to be imported.
         from executors.stores.mongo.connection import Connection

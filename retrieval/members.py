@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from executors.records import Record
 from executors.steps import Steps
+from executors.stores.base import rows_by_id
 from planner.errors import InputError
-from planner.filters import having
 from retrieval.backend import Backend
 from retrieval.state import change_state, read_state
 
@@ -54,8 +54,8 @@ def read_members(backend: Backend, tenant: str) -> Steps[list[Member]]:
 
 
 def existing(backend: Backend, tenant: str, ids: Collection[str]) -> Steps[dict[str, Record]]:
-    rows = (yield from backend.store.select(tenant, having("id", "$in", *ids))) if ids else ()
-    return {row.id: row.record() for row in rows}
+    rows = yield from rows_by_id(backend.store, tenant, ids)
+    return {id: row.record() for id, row in rows.items()}
 
 
 def used(listing: Listing, ids: Iterable[str], capacity: int, *, pin: bool) -> Listing:

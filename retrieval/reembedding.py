@@ -9,10 +9,10 @@ from collections.abc import Callable, Sequence
 from executors.errors import ModelError
 from executors.found import Vectors
 from executors.steps import Steps, call
-from executors.stores.base import ModelChangedError, Store, Swap, generation_of
+from executors.stores.base import ModelChangedError, Store, Swap, generation_of, rows_by_id
 from executors.stores.rows import Row
 from planner.checks import refusal
-from planner.filters import Filter, having
+from planner.filters import Filter
 from retrieval import identity
 from retrieval.backend import Backend
 from retrieval.drafts import stamp
@@ -132,7 +132,7 @@ def _revise(
         swaps = [Swap(_with(row, made.get((row.text, row.title))), row.revision) for row in rows]
         lost = yield from store.swap_each(tenant, swaps, generation)
         revised += len(swaps) - len(lost)
-        rows = (yield from store.select(tenant, having("id", "$in", *lost))) if lost else []
+        rows = list((yield from rows_by_id(store, tenant, lost)).values())
     return revised
 
 

@@ -13,7 +13,7 @@ from planner.analysis import Trait, only_asks
 from planner.classify import QuestionClass
 from planner.weights import Calibration
 
-_JUDGED = 3  # hits
+JUDGED = 3  # hits
 _BACKGROUND = 30  # cosines that show how close a record gets by sharing the store's subjects
 _UNRELATED = 0.1  # the cosine assumed where the store has too few records to tell
 _FACET_MET = 0.5
@@ -37,7 +37,7 @@ def assess(matches: Matches, fused: Fused, order: list[int], *, relaxed: bool) -
     if not order:
         return Evidence()
     reading, calibration = matches.plan.reading, matches.plan.settings.calibration
-    top, best = order[:_JUDGED], order[0]
+    top, best = order[:JUDGED], order[0]
     features = _features(matches, fused, top)
     missing_facets = tuple(
         at for at, share in enumerate(facet_shares(matches).T) if share.max() < _FACET_MET

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from executors.found import Entry
-from executors.stages.coverage import Evidence, assess, coverage_level, sigmoid
+from executors.stages.coverage import JUDGED, Evidence, assess, coverage_level, sigmoid
 from executors.stages.matching import Values
 from executors.stages.reasons import best_passage
 from executors.stages.recency import Timed, apply_recency
@@ -17,7 +17,6 @@ from executors.stages.standing import SCORE_SPREAD, Standing
 from planner.checks import check_share
 from planner.plans import Plan
 
-_JUDGED = 3  # hits
 _MOST_DISAGREEMENT = 1000  # confidence is at most this many times the reranker's score
 _LEAST = 1e-12  # keeps the logarithm of a score finite
 
@@ -46,7 +45,7 @@ def reranked(plan: Plan, standing: Standing, returned: object, reranker: object)
     timed = apply_recency(standing.matches, logits, standing.current, updates=weight < 1)
     kept = (row for row in standing.order if np.isfinite(timed.logits[row]))
     order = sorted(kept, key=lambda row: -timed.logits[row])
-    surest = max(sorted(rows, key=lambda row: -logits[row])[:_JUDGED], key=given.__getitem__)
+    surest = max(sorted(rows, key=lambda row: -logits[row])[:JUDGED], key=given.__getitem__)
     evidence = _reassessed(plan, standing, surest, float(given[surest]), weight)
     scores = _own_scores(given, logits, timed) if weight == 1 else _scores(timed, evidence)
     return replace(

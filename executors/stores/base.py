@@ -1,6 +1,6 @@
 """What `Memory` asks of a store. Every operation is written once, as steps."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple, Protocol, cast
 
@@ -10,7 +10,7 @@ from executors.steps import Steps
 from executors.stores.index.tenant import Version
 from executors.stores.rows import Row
 from planner.catalog import Catalog
-from planner.filters import Filter
+from planner.filters import Filter, having
 from planner.plans import Pass
 
 
@@ -128,6 +128,13 @@ class Store(Protocol):
 
         Revisions restart only if the tenant is dropped. An applied edit changes its version.
         """
+
+
+def rows_by_id(store: Store, tenant: str, ids: Iterable[str]) -> Steps[dict[str, Row]]:
+    """Those that exist."""
+    wanted = tuple(ids)
+    rows = (yield from store.select(tenant, having("id", "$in", *wanted))) if wanted else ()
+    return {row.id: row for row in rows}
 
 
 def generation_of(model: Mapping[str, Any] | None) -> str:

@@ -6,17 +6,17 @@ from pathlib import Path
 
 from executors.errors import ModelError, StoreError
 from executors.steps import closing, run
+from retrieval.backend import MONGODB_SCHEMES
 from retrieval.cli.options import embedder_from
 from retrieval.embedding import Model
 from retrieval.identity import PROBE
 from retrieval.memory import Memory
 
-_MONGODB = ("mongodb:", "mongodb+srv:")
 _SQLITE_HEADER = b"SQLite format 3\0"
 
 
 def store_exists(store: str) -> bool:
-    if store.startswith(_MONGODB):
+    if store.startswith(MONGODB_SCHEMES):
         return _database_has_store(store)
     path = Path(store).expanduser()
     # Memory refuses other addresses and folders by name, but would fill an empty file.
@@ -35,7 +35,7 @@ def is_part_of_a_database(path: Path) -> bool:
 
 def described(store: str) -> str:
     """An address may hold a password, so only its database is named."""
-    if store.startswith(_MONGODB):
+    if store.startswith(MONGODB_SCHEMES):
         return f"the database {store.partition('?')[0].rpartition('/')[2]!r}"
     return store
 

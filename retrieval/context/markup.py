@@ -4,7 +4,7 @@ import html
 from collections.abc import Sequence
 from datetime import tzinfo
 
-from executors.explain import printable, without_controls
+from executors.explain import clipped, printable, without_controls
 from executors.records import RecordFields
 from planner.times import in_zone
 from retrieval.drafts import DEFAULT_KIND
@@ -23,7 +23,9 @@ def record_block(record: RecordFields, text: str, tz: tzinfo, marks: Sequence[st
         "source": record.source,
         "status": ", ".join(marks),
     }
-    shown = {"id": record.id} | {name: _cut(value) for name, value in labels.items() if value}
+    shown = {"id": record.id} | {
+        name: clipped(value, _LABEL_SHOWN) for name, value in labels.items() if value
+    }
     attributes = " ".join(f'{name}="{_quoted(value)}"' for name, value in shown.items())
     # Indented, so that no stored line can pass for one of ours.
     lines = "\n  ".join(map(without_controls, text.strip().splitlines()))
@@ -48,10 +50,6 @@ def _local_time(record: RecordFields, tz: tzinfo) -> str | None:
     if record.time is None:
         return None
     return in_zone(record.time, tz).isoformat(timespec="minutes").replace("+00:00", "Z")
-
-
-def _cut(label: str) -> str:
-    return label[:_LABEL_SHOWN] + "..." * (len(label) > _LABEL_SHOWN)
 
 
 def _quoted(value: str) -> str:

@@ -2,13 +2,14 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import datetime, timedelta, timezone
 from decimal import Decimal
 
 from dateutil.parser import parse
 
 from planner.checks import refusal
 from planner.errors import InputError
+from planner.times import from_milliseconds
 from retrieval.files.choices import DateOrder
 
 _NUMERIC_DATE = re.compile(r"(?<![\d:./-])(\d\d?)([-./]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
@@ -20,7 +21,6 @@ _ZONE_WORDS = re.compile(r"(?:GMT|UTC)(?=[-+]\d)|\([^()]*\)$")
 _NUMBER = re.compile(r"(\d+)(?:\.\d+)?", re.ASCII)
 _LONGEST = 100
 
-_UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICKS_PER_SECOND = {9: 1, 10: 1, 13: 10**3, 16: 10**6, 19: 10**9}  # by the number of digits
 _SPREADSHEET_EPOCH = datetime.fromisoformat("1899-12-30")
 # dateutil fills in what a text lacks from a default, so two of them show whether it had to.
@@ -78,7 +78,7 @@ class Dates:
         digits = len(number[1]) if (number := _NUMBER.fullmatch(text)) else None
         if digits in _TICKS_PER_SECOND:
             milliseconds = Decimal(text) * 1000 / _TICKS_PER_SECOND[digits]
-            return _UNIX_EPOCH + timedelta(milliseconds=int(milliseconds))
+            return from_milliseconds(int(milliseconds))
         if digits == 5 and self._spreadsheet:
             return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(text) * 86_400))
         if digits not in (None, 8, 12, 14):  # those are like 20260309, with or without a time

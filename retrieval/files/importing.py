@@ -1,11 +1,10 @@
 """The second half of an import: embeds and writes what the store does not have already."""
 
-from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import replace
 
 from executors.steps import Steps, call
-from executors.stores.base import Store
+from executors.stores.base import rows_by_id
 from executors.stores.rows import Row
 from planner.filters import having
 from retrieval.backend import Backend
@@ -39,11 +38,6 @@ def store_records(
         stale = [row.id for row in (yield from store.select(tenant, sections))]
         for ids in batched((id for id in stale if id not in reading), len):
             yield from remove(backend, tenant, having("id", "$in", *ids))
-
-
-def rows_by_id(store: Store, tenant: str, ids: Iterable[str]) -> Steps[dict[str, Row]]:
-    rows = yield from store.select(tenant, having("id", "$in", *ids))
-    return {row.id: row for row in rows}
 
 
 def _if_changed(checked: Checked, held: Row | None, embeds: bool) -> Draft | None:

@@ -7,14 +7,13 @@ import numpy as np
 
 from executors.errors import ModelError, StoreError
 from executors.steps import Steps, call
-from executors.stores.base import StateEdit, Store
+from executors.stores.base import StateEdit, Store, rows_by_id
 from executors.stores.rows import Row
 from planner.errors import InputError
 from retrieval.backend import Backend
 from retrieval.files.archive import Reader
 from retrieval.files.batches import Progress, batched
 from retrieval.files.exporting import settled_model
-from retrieval.files.importing import rows_by_id
 from retrieval.files.sources import Source
 from retrieval.identity import Identity, has_probe
 from retrieval.spool import Spool

@@ -1,9 +1,6 @@
 """A check that several kinds need."""
 
-from contextlib import suppress
-from numbers import Real
-
-from planner.checks import refusal
+from planner.checks import as_float, refusal
 
 _LARGEST = 1e100  # no sum or product of such numbers overflows
 
@@ -11,9 +8,6 @@ _LARGEST = 1e100  # no sum or product of such numbers overflows
 def check_number(
     name: str, value: object, least: float = -_LARGEST, most: float = _LARGEST
 ) -> float:
-    with suppress(OverflowError):
-        if isinstance(value, Real) and not isinstance(value, bool):
-            number = float(value)
-            if least <= number <= most:
-                return number
-    raise refusal(name, f"a number from {least:g} to {most:g}", value)
+    if not least <= (number := as_float(value)) <= most:
+        raise refusal(name, f"a number from {least:g} to {most:g}", value)
+    return number

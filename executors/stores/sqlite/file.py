@@ -13,7 +13,6 @@ from weakref import WeakSet
 from executors.errors import StoreError
 from executors.stores.sqlite.connecting import (
     BUSY_SECONDS,
-    FORMAT_VERSION,
     IN_MEMORY,
     connect,
     error_code,
@@ -22,8 +21,6 @@ from executors.stores.sqlite.connecting import (
     patiently,
 )
 from executors.workers import finish_even_if_cancelled, stop_if_cancelled
-
-__all__ = ["FORMAT_VERSION", "DamageError", "SqliteFile"]
 
 _READER_SECONDS = 0.25  # how long a deletion waits for other processes to let go of the log
 

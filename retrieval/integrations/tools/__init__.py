@@ -5,13 +5,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, overload
 
+from executors.explain import clipped
 from executors.log import logger
 from executors.steps import Steps
 from planner.checks import refusal
 from planner.errors import InputError, RecallplanError
 from retrieval.integrations.tools.definitions import TOOLS, Tool
 from retrieval.integrations.tools.parameters import read_arguments
-from retrieval.integrations.tools.results import as_json, clipped
+from retrieval.integrations.tools.results import as_json
 from retrieval.memory import AsyncMemory, Memory, operations_of
 from retrieval.parts import Awaited, Blocking, Driver, Part, operation
 

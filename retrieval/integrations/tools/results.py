@@ -5,6 +5,7 @@ from datetime import tzinfo
 from itertools import accumulate
 from typing import Any
 
+from executors.explain import clipped
 from executors.response import Coverage, Hit, Response
 from planner.times import in_zone
 from retrieval.reserved import readable_metadata
@@ -37,10 +38,6 @@ def search_result(response: Response, tz: tzinfo) -> str:
 
 def as_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-
-
-def clipped(text: str, longest: int) -> str:
-    return text if len(text) <= longest else f"{text[:longest]}..."
 
 
 def _hit(hit: Hit, tz: tzinfo) -> dict[str, Any]:

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
+from executors.explain import clipped
 from executors.records import Record
 from executors.steps import Steps
 from planner.errors import InputError
 from planner.filters import Filter, Where, having
-from retrieval.integrations.tools.results import as_json, clipped
+from retrieval.integrations.tools.results import as_json
 from retrieval.members import existing
 from retrieval.operations import NotFoundError, Operations
 from retrieval.reserved import EPISODE, EXPERIENCE, OPTION, PRINCIPLE, VALUE

@@ -3,12 +3,10 @@
 import math
 from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from enum import StrEnum
-from numbers import Real
 from typing import Any, NamedTuple
 
-from planner.checks import brief, check_share, refusal
+from planner.checks import as_float, brief, check_share, refusal
 from planner.errors import InputError
 from retrieval.kinds.graph.grammar import SLOTS, GrammarError, Key, Pattern, SchemaError, read_name
 
@@ -80,8 +78,6 @@ def _read_edit(fields: object) -> Edit:
 
 
 def _check_finite(name: str, value: object) -> float:
-    if isinstance(value, Real) and not isinstance(value, bool):
-        with suppress(OverflowError):
-            if math.isfinite(value):
-                return float(value)
-    raise refusal(name, "a finite number", value)
+    if not math.isfinite(number := as_float(value)):
+        raise refusal(name, "a finite number", value)
+    return number
