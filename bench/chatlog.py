@@ -10,7 +10,7 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from executors.found import Vectors, unit_rows
+from executors.vectors import Vectors, unit_rows
 
 # The years that LoCoMo's questions speak of, so that their time windows hold records.
 START, END = datetime(2022, 1, 1, tzinfo=UTC), datetime(2024, 1, 1, tzinfo=UTC)

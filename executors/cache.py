@@ -10,8 +10,8 @@ from typing import NamedTuple, TypeVar
 import xxhash
 from cachetools import TTLCache
 
-from executors.found import Vectors
 from executors.response import CacheStatus, Response
+from executors.vectors import Vectors
 from planner.checks import check_count, check_seconds, check_share
 from planner.signature import reorders
 

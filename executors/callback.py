@@ -17,15 +17,16 @@ from functools import partial
 import numpy as np
 
 from executors.cache import Cache, CacheSlot
-from executors.found import Entry, Found, spaced, unit_rows
-from executors.log import Log
+from executors.drivers.steps import Deadline, Steps, apart, arun, call, gather, run
+from executors.found import Entry, Found, spaced
 from executors.records import Answer, Candidate
 from executors.response import Response
 from executors.rounds import search, timed
-from executors.steps import Deadline, Steps, apart, arun, call, gather, run
-from planner.analysis import analyse
+from executors.trace import Log
+from executors.vectors import unit_rows
 from planner.checks import refusal
 from planner.plans import Pass, Plan
+from planner.text.analysis import analyse
 from planner.times import read_time
 
 PassCallback = Callable[[Pass], Iterable[Candidate]]

@@ -8,12 +8,10 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from executors.vectors import Vectors
 from planner.plans import Pass
 from planner.times import from_milliseconds
-
-Vectors = NDArray[np.float32]
 
 
 @dataclass(slots=True, eq=False)
@@ -95,8 +93,3 @@ class Outcome(NamedTuple):
     asked: Pass
     round: int
     found: Found
-
-
-def unit_rows(vectors: Vectors) -> Vectors:
-    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return np.asarray(vectors / np.where(lengths > 0, lengths, 1), np.float32)

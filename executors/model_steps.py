@@ -7,15 +7,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from executors.drivers.steps import AwaitableError, Deadline, Steps, call_model, limited
 from executors.errors import DeadlineError
-from executors.log import Log, describe
 from executors.response import StepTrace
 from executors.stages.follow_ups import rewritten
 from executors.stages.reranking import rerank_texts, reranked
 from executors.stages.standing import Standing
-from executors.steps import AwaitableError, Deadline, Steps, call_model, limited
+from executors.trace import Log, describe
 from planner.checks import check_text
-from planner.classify import QuestionClass
+from planner.classes import QuestionClass
 from planner.plans import Pass, Plan, Purpose
 from planner.request import MAX_QUESTION_LENGTH
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from executors.records import RecordFields
 from planner.catalog import PassKind
-from planner.classify import QuestionClass
+from planner.classes import QuestionClass
 from planner.constraints import Reason
 
 

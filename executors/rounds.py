@@ -4,16 +4,16 @@ import time
 from collections.abc import Callable, Sequence
 
 from executors.cache import altered
+from executors.drivers.steps import Deadline, Steps
 from executors.errors import DeadlineError
 from executors.found import Found
-from executors.log import Log, logger
 from executors.model_steps import Models, ModelSteps
 from executors.response import Response
 from executors.stages.answer import answer
 from executors.stages.follow_ups import follow_ups
 from executors.stages.hops import Lead
 from executors.stages.standing import Standing, take_stock
-from executors.steps import Deadline, Steps
+from executors.trace import Log, logger
 from planner.plans import Pass, Plan
 
 RoundRunner = Callable[[Sequence[Pass], float | None], Steps[list[Found | Exception]]]

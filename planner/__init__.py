@@ -2,7 +2,7 @@
 
 from planner.build import plan
 from planner.catalog import Catalog, PassKind
-from planner.classify import QuestionClass
+from planner.classes import QuestionClass
 from planner.errors import InputError, RecallplanError
 from planner.filters import Filter
 from planner.plans import Pass, Plan

@@ -7,17 +7,18 @@ from typing import NamedTuple
 
 from planner.catalog import Catalog, PassKind
 from planner.checks import refusal
-from planner.classify import Order, QuestionClass
+from planner.classes import QuestionClass
 from planner.constraints import combined, hard_constraints
-from planner.dating import hull
-from planner.expansion import expansions
 from planner.filters import Filter, having, within
-from planner.hints import NO_HINTS, Hints
-from planner.names import title_candidates
 from planner.plans import Pass, Plan, Purpose
-from planner.reading import Reading, read
+from planner.question.classify import Order
+from planner.question.dating import hull
+from planner.question.expansion import expansions
+from planner.question.hints import NO_HINTS, Hints
+from planner.question.reading import Reading, read
 from planner.request import Mode, Request
 from planner.settings import Settings, Signal
+from planner.text.names import title_candidates
 
 _DEFAULT_CATALOG = Catalog()
 _DEFAULT_SETTINGS = Settings()

@@ -9,8 +9,8 @@ from functools import cached_property
 import xxhash
 
 from planner.checks import refusal
-from planner.names import plain_words
-from planner.text import tokens
+from planner.text.names import plain_words
+from planner.text.tokenizer import tokens
 
 
 class PassKind(StrEnum):

@@ -6,9 +6,9 @@ from datetime import timedelta
 from enum import StrEnum
 from itertools import chain
 
-from planner.dating import hull
 from planner.filters import AnyOf, Filter, having, within
-from planner.reading import Reading
+from planner.question.dating import hull
+from planner.question.reading import Reading
 from planner.request import Request
 from planner.window import Window
 

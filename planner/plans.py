@@ -8,10 +8,10 @@ from typing import Any
 import xxhash
 
 from planner.catalog import Catalog, PassKind
-from planner.classify import Classification
 from planner.constraints import Constraint
 from planner.filters import Filter
-from planner.reading import Reading
+from planner.question.classify import Classification
+from planner.question.reading import Reading
 from planner.request import Request
 from planner.settings import Settings
 from planner.signature import canonical, to_json

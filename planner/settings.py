@@ -8,7 +8,7 @@ from functools import cached_property
 import xxhash
 
 from planner.checks import check_count, check_share, refusal
-from planner.classify import QuestionClass
+from planner.classes import QuestionClass
 from planner.weights import Calibration, Weights
 
 

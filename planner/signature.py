@@ -4,13 +4,13 @@ import json
 import re
 from datetime import datetime
 
-from planner.dating import age_of, time_phrases
-from planner.english import word_set
 from planner.filters import Filter
-from planner.reading import Reading
+from planner.question.dating import age_of, time_phrases
+from planner.question.reading import Reading
 from planner.request import Request
 from planner.settings import Settings
-from planner.text import terms, tokens
+from planner.text.english import word_set
+from planner.text.tokenizer import terms, tokens
 
 # Words that turn a question around while hardly moving its embedding.
 _NEGATIONS = word_set("no not never none nobody nothing neither nor without cannot except")

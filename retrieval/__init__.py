@@ -18,7 +18,7 @@ from executors import (
 )
 from planner import InputError, RecallplanError, Settings
 from retrieval.context import Context
-from retrieval.embedding import Embedder
+from retrieval.embedding.models import Embedder
 from retrieval.memory import AsyncMemory, Memory
 from retrieval.operations import NotFoundError
 

@@ -9,20 +9,20 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from executors.cache import Cache
+from executors.drivers.locks import Locks
+from executors.drivers.steps import Steps
 from executors.errors import StoreError
-from executors.locks import Locks
 from executors.model_steps import Models
 from executors.stages.remembering import forget_texts
-from executors.steps import Steps
 from executors.stores.base import Store
 from executors.stores.sqlite.store import SqliteStore
 from planner.checks import check_name
 from planner.errors import InputError
 from planner.settings import Settings
 from planner.times import read_time
+from retrieval.embedding.vectoriser import Vectoriser
 from retrieval.memo import Memo
 from retrieval.reserved import KindSettings
-from retrieval.vectoriser import Vectoriser
 
 S = TypeVar("S", bound=KindSettings)
 

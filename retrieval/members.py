@@ -3,8 +3,8 @@
 from collections.abc import Callable, Collection, Iterable
 from typing import Any, NamedTuple
 
+from executors.drivers.steps import Steps
 from executors.records import Record
-from executors.steps import Steps
 from executors.stores.base import rows_by_id
 from planner.errors import InputError
 from retrieval.backend import Backend

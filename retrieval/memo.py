@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 
 from cachetools import LRUCache
 
-from executors.steps import Steps
+from executors.drivers.steps import Steps
 
 T = TypeVar("T")
 

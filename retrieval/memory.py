@@ -6,19 +6,19 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from executors.cache import Cache, altered
-from executors.locks import Locks
+from executors.drivers.locks import Locks
+from executors.drivers.steps import Steps, arun, run
 from executors.model_steps import Classifier, Models, Reranker, Rewriter
-from executors.steps import Steps, arun, run
 from planner.checks import check_name, check_seconds, refusal
 from planner.request import DEFAULT_TENANT
 from planner.settings import Settings
 from planner.times import ZoneLike, read_zone
 from retrieval.backend import Backend, store_at
-from retrieval.embedding import DEFAULT_MODEL, EmbedderLike, Model
+from retrieval.embedding.models import DEFAULT_MODEL, EmbedderLike, Model
+from retrieval.embedding.vectoriser import Vectoriser
 from retrieval.operations import Operations
 from retrieval.parts import Awaited, Blocking, Driver, awaited, blocking
 from retrieval.reserved import KindSettings
-from retrieval.vectoriser import Vectoriser
 from retrieval.working_set import WorkingSet
 
 if TYPE_CHECKING:

@@ -6,19 +6,19 @@ docs/mongodb.md has examples.
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from executors.found import Vectors
+from executors.drivers.steps import Steps, arun, closing, run
 from executors.records import Candidate
-from executors.steps import Steps, arun, closing, run
 from executors.stores.mongo import schema
 from executors.stores.mongo.connection import Connection, check_handle
 from executors.stores.mongo.driver import Driver
 from executors.stores.mongo.existing.layout import LABELS, Layout
 from executors.stores.mongo.existing.runner import Runner
+from executors.vectors import Vectors
 from planner.catalog import Catalog
 from planner.checks import check_name, refusal
 from planner.errors import InputError
 from planner.plans import Pass
-from retrieval.embedding import EmbedderLike, Model
+from retrieval.embedding.models import EmbedderLike, Model
 
 __all__ = ["AsyncCollectionSearch", "CollectionSearch", "ashard", "shard"]
 

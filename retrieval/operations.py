@@ -8,10 +8,10 @@ from typing import Any, TypeVar, Unpack
 
 from numpy.typing import ArrayLike
 
+from executors.drivers.steps import Steps, apart, call
 from executors.errors import StoreError
 from executors.records import Record
 from executors.response import Response
-from executors.steps import Steps, apart, call
 from executors.stores.rows import Row
 from planner.checks import check_count, check_name, refusal
 from planner.errors import InputError
@@ -20,11 +20,11 @@ from planner.plans import Plan
 from planner.request import Request, SearchOptions, UnknownOptionError
 from retrieval.backend import Backend
 from retrieval.context import Budget, Context, context_for
-from retrieval.drafts import Details, draft, stamp
-from retrieval.embedding import EmbedderLike, read_vector
-from retrieval.searching import Search, search_each
-from retrieval.tokens import estimate_tokens
-from retrieval.writing import put, remove, rows_for, swap, write_many
+from retrieval.context.tokens import estimate_tokens
+from retrieval.embedding.models import EmbedderLike, read_vector
+from retrieval.searching.search import Search, search_each
+from retrieval.writing.drafts import Details, draft, stamp
+from retrieval.writing.writes import put, remove, rows_for, swap, write_many
 
 T = TypeVar("T")
 
@@ -131,7 +131,7 @@ class Operations:
 
         If it is interrupted, run it again. `progress` is told the records done, and their total.
         """
-        from retrieval.reembedding import reembed
+        from retrieval.writing.reembedding import reembed
 
         return reembed(self.backend, embedder, progress)
 

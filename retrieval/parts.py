@@ -6,7 +6,7 @@ from functools import update_wrapper
 from types import MethodType
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, get_args, overload
 
-from executors.steps import Steps, arun, run
+from executors.drivers.steps import Steps, arun, run
 from retrieval.operations import Operations
 
 P = ParamSpec("P")

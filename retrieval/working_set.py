@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
+from executors.drivers.steps import Steps
 from executors.records import Record
-from executors.steps import Steps
 from planner.checks import check_flag, check_name
 from retrieval.members import (
     Listing,

@@ -1,7 +1,7 @@
 """The real default model, remembering its vectors so that each store does not embed anew."""
 
 from retrieval import Embedder
-from retrieval.embedding import DEFAULT_MODEL, embed_with
+from retrieval.embedding.models import DEFAULT_MODEL, embed_with
 
 _vectors = {}
 

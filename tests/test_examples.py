@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.evaluation import samples
+from tests.retrieval.evaluation import samples
+from tests.retrieval.evaluation.test_dates import YESTERDAY
 from tests.servers.databases import new_database
-from tests.test_dates_evaluation import YESTERDAY
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -4,9 +4,9 @@ import zlib
 
 import numpy as np
 
-from executors.steps import arun, run
+from executors.drivers.steps import arun, run
 from planner.filters import Filter
-from planner.passages import embedding_inputs
+from planner.text.passages import embedding_inputs
 from retrieval import Embedder
 
 

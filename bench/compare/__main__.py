@@ -10,7 +10,7 @@ from bench.compare.report import Report, machine
 from bench.compare.results import Result
 from bench.compare.rows import ROWS, measure
 from bench.compare.workbench import Workbench
-from retrieval.embedding import DEFAULT_MODEL
+from retrieval.embedding.models import DEFAULT_MODEL
 
 # Telemetry off, before any peer is imported. LanceDB, FAISS and the BM25 libraries send none.
 _ENVIRONMENT = {

@@ -17,8 +17,8 @@ from bench.compare.queries import Query
 from bench.compare.systems import ours
 from bench.compare.systems.records import Record
 from executors.stores.sqlite.connecting import FORMAT_VERSION
-from planner.analysis import ANALYSER_VERSION
-from planner.passages import embedding_inputs
+from planner.text.analysis import ANALYSER_VERSION
+from planner.text.passages import embedding_inputs
 from retrieval.evaluation import Corpus, Question, read_beir, read_locomo
 from retrieval.evaluation.vector_cache import default_cache_folder
 

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from executors.log import Log
+from executors.drivers.steps import run
 from executors.rounds import gather_evidence
 from executors.stages.standing import Standing
-from executors.steps import run
-from planner.passages import embedding_inputs
+from executors.trace import Log
 from planner.settings import Settings
-from retrieval.embedding import DEFAULT_MODEL, Model
+from planner.text.passages import embedding_inputs
+from retrieval.embedding.models import DEFAULT_MODEL, Model
 from retrieval.evaluation import Corpus, Dataset, Question, read_beir, read_locomo
 from retrieval.evaluation.cached_model import CachedModel
 from retrieval.evaluation.negatives import abstention_questions, without_evidence

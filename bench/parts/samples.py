@@ -4,7 +4,7 @@ import numpy as np
 import xxhash
 
 from bench.chatlog import Sources
-from executors.found import Vectors, unit_rows
+from executors.vectors import Vectors, unit_rows
 
 # One for each class of question.
 QUESTIONS = {

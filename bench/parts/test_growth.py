@@ -8,11 +8,11 @@ import pytest
 from bench.chatlog import END
 from executors import Candidate, execute
 from planner import Catalog, Request, plan
-from planner.analysis import analyse, only_asks
 from planner.catalog import PassKind
-from planner.names import names
-from planner.passages import passage_spans
 from planner.request import MAX_QUESTION_LENGTH
+from planner.text.analysis import analyse, only_asks
+from planner.text.names import names
+from planner.text.passages import passage_spans
 
 _GROWTH = 8
 _MOST_SLOWDOWN = 3 * _GROWTH  # quadratic work would give 64

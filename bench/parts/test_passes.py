@@ -7,8 +7,8 @@ import pytest
 from pytest_benchmark.fixture import BenchmarkFixture
 
 from bench.parts.samples import QUESTIONS, embed
+from executors.drivers.steps import run
 from executors.found import Found
-from executors.steps import run
 from planner import Filter, Pass, PassKind, Settings
 from retrieval import Memory
 from retrieval.memory import operations_of

@@ -5,8 +5,8 @@ from pytest_benchmark.fixture import BenchmarkFixture
 
 from bench.chatlog import END
 from planner import Catalog, Request, plan
-from planner.analysis import analyse
-from planner.timephrases import find_time_phrases
+from planner.question.timephrases import find_time_phrases
+from planner.text.analysis import analyse
 
 _TURN = "We moved the billing service to Postgres 16 yesterday. Did ERR-4012 come back, Ana? "
 _TIME_TEXTS = {

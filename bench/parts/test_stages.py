@@ -5,12 +5,12 @@ from typing import NamedTuple
 import pytest
 from pytest_benchmark.fixture import BenchmarkFixture
 
-from executors.log import Log
+from executors.drivers.steps import run
 from executors.rounds import gather_evidence
 from executors.stages.answer import answer
 from executors.stages.follow_ups import follow_ups
 from executors.stages.standing import Standing, take_stock
-from executors.steps import run
+from executors.trace import Log
 from planner import Plan
 from retrieval import Memory
 from retrieval.memory import operations_of

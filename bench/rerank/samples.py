@@ -6,7 +6,7 @@ from pathlib import Path
 
 from executors.model_steps import Reranker
 from executors.response import Response
-from retrieval.embedding import DEFAULT_MODEL, Model
+from retrieval.embedding.models import DEFAULT_MODEL, Model
 from retrieval.evaluation import Corpus, Dataset, Question, read_beir, read_locomo
 from retrieval.evaluation.cached_model import CachedModel
 from retrieval.evaluation.vector_cache import default_cache_folder

@@ -4,8 +4,8 @@ import re
 from functools import lru_cache
 
 from executors.stages.remembering import remembering
-from planner.english import word_set
-from planner.text import fold, tokens
+from planner.text.english import word_set
+from planner.text.tokenizer import fold, tokens
 
 _GREETINGS = word_set("hey hi hello thanks you dear wow oh yo yeah congrats")
 _LOOK_BACK = 12  # characters; enough for the longest greeting

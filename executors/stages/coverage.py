@@ -9,8 +9,8 @@ from executors.stages.fusion import Fused
 from executors.stages.matching import Matches, Values
 from executors.stages.signals.conversation import padded
 from executors.stages.signals.facets import facet_shares
-from planner.analysis import Trait, only_asks
-from planner.classify import QuestionClass
+from planner.classes import QuestionClass
+from planner.text.analysis import Trait, only_asks
 from planner.weights import Calibration
 
 JUDGED = 3  # hits

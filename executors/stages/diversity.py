@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from executors.found import Entry, unit_rows
+from executors.found import Entry
 from executors.stages.matching import Values
+from executors.vectors import unit_rows
 
 _CONSIDERED = 3  # times k
 _MOST_PICKS = 100  # the cost grows with the square of this; further hits go by score

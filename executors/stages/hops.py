@@ -11,12 +11,12 @@ import numpy as np
 from executors.found import Entry
 from executors.stages.matching import Matches, Values
 from planner.catalog import PassKind
-from planner.classify import QuestionClass
+from planner.classes import QuestionClass
 from planner.filters import having
-from planner.names import names, title_candidates
 from planner.plans import Pass, Plan, Purpose
 from planner.settings import Signal
-from planner.text import terms, tokens
+from planner.text.names import names, title_candidates
+from planner.text.tokenizer import terms, tokens
 
 TEXT_READ = 2000  # characters of a hit in which names are looked for
 

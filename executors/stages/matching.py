@@ -10,14 +10,15 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from executors import bm25
-from executors.found import Entry, Vectors, spaced
+from executors.found import Entry, spaced
 from executors.stages.actors import spoken_of
 from executors.stages.merge import Pool
-from planner import text
-from planner.analysis import Trait
-from planner.expansion import LIGHT_VERBS, alternatives
+from executors.vectors import Vectors
 from planner.plans import Plan
+from planner.question.expansion import LIGHT_VERBS, alternatives
 from planner.settings import Signal
+from planner.text import tokenizer as text
+from planner.text.analysis import Trait
 from planner.window import Window
 
 Values = NDArray[np.float64]

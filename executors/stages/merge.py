@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from executors.found import Entry, Outcome, TermStatistics, Vectors
+from executors.found import Entry, Outcome, TermStatistics
+from executors.vectors import Vectors
 from planner.catalog import PassKind
 from planner.plans import Plan, Purpose
 

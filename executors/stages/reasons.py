@@ -5,8 +5,8 @@ import numpy as np
 from executors.found import Entry
 from executors.stages.matching import Matches
 from executors.stages.standing import Standing
-from planner.passages import passages
-from planner.text import terms
+from planner.text.passages import passages
+from planner.text.tokenizer import terms
 
 # The least value of a feature that is worth a mention, and the words for it.
 _MENTIONS = {

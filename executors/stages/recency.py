@@ -9,10 +9,10 @@ import numpy as np
 from executors.found import Entry
 from executors.stages.fusion import EDGE
 from executors.stages.matching import Matches, Values
-from planner.analysis import Trait
-from planner.classify import Order
-from planner.dating import hull
+from planner.question.classify import Order
+from planner.question.dating import hull
 from planner.settings import Signal
+from planner.text.analysis import Trait
 
 _DEMOTION = 2.0
 _RESTATEMENT_GAP = 0.5  # how far behind the best a later restatement may be

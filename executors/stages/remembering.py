@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import TypeVar, cast
 
-from planner.text import forget_words
+from planner.text.tokenizer import forget_words
 
 F = TypeVar("F", bound=Callable[..., object])
 

@@ -4,11 +4,12 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple, Protocol, cast
 
+from executors.drivers.steps import Steps
 from executors.errors import ModelError
-from executors.found import Found, Vectors
-from executors.steps import Steps
+from executors.found import Found
 from executors.stores.index.tenant import Version
 from executors.stores.rows import Row
+from executors.vectors import Vectors
 from planner.catalog import Catalog
 from planner.filters import Filter, having
 from planner.plans import Pass

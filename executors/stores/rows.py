@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from executors.found import Entry, Vectors, spaced
+from executors.found import Entry, spaced
 from executors.records import Record
-from planner.analysis import ANALYSER_VERSION, analyse
+from executors.vectors import Vectors
+from planner.text.analysis import ANALYSER_VERSION, analyse
 from planner.times import from_milliseconds, to_milliseconds
 
 

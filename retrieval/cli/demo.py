@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from retrieval.cli.options import EmbedderOption, JsonOption, embedder_from, show, show_json
-from retrieval.embedding import DEFAULT_MODEL
+from retrieval.embedding.models import DEFAULT_MODEL
 from retrieval.files.jsonlines import read_json_lines
 from retrieval.memory import Memory
 

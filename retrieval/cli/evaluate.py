@@ -14,7 +14,7 @@ from planner.errors import InputError
 from planner.request import Mode
 from retrieval.cli.options import EmbedderOption, JsonOption, embedder_from, show, show_json
 from retrieval.cli.progress import progress_on_stderr
-from retrieval.embedding import DEFAULT_MODEL
+from retrieval.embedding.models import DEFAULT_MODEL
 
 
 class Format(StrEnum):

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from executors.drivers.steps import run
 from executors.explain import printable
-from executors.steps import run
 from planner.errors import InputError
 from planner.request import DEFAULT_TENANT
 from planner.times import read_zone
@@ -23,10 +23,10 @@ from retrieval.cli.options import (
     show_json,
 )
 from retrieval.cli.stores import open_existing, open_or_create
-from retrieval.drafts import Details, draft
-from retrieval.embedding import DEFAULT_MODEL
-from retrieval.identity import phase
+from retrieval.embedding.identity import phase
+from retrieval.embedding.models import DEFAULT_MODEL
 from retrieval.memory import operations_of
+from retrieval.writing.drafts import Details, draft
 
 
 def add(

@@ -21,7 +21,7 @@ from retrieval.cli.options import (
     show_json,
 )
 from retrieval.cli.stores import open_existing, store_exists
-from retrieval.embedding import DEFAULT_MODEL
+from retrieval.embedding.models import DEFAULT_MODEL
 
 KOption = Annotated[int, typer.Option("--k", "-k", help="How many hits.")]
 ModeOption = Annotated[Mode, typer.Option(help="At most 1, 2 or 3 rounds.")]

@@ -18,7 +18,7 @@ from retrieval.cli.options import (
     embedder_from,
 )
 from retrieval.cli.stores import described, store_exists
-from retrieval.embedding import DEFAULT_MODEL
+from retrieval.embedding.models import DEFAULT_MODEL
 from retrieval.memory import AsyncMemory
 
 

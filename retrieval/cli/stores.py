@@ -4,12 +4,12 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from executors.drivers.steps import closing, run
 from executors.errors import ModelError, StoreError
-from executors.steps import closing, run
 from retrieval.backend import MONGODB_SCHEMES
 from retrieval.cli.options import embedder_from
-from retrieval.embedding import Model
-from retrieval.identity import PROBE
+from retrieval.embedding.identity import PROBE
+from retrieval.embedding.models import Model
 from retrieval.memory import Memory
 
 _SQLITE_HEADER = b"SQLite format 3\0"

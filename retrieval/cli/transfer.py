@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from executors.steps import run
+from executors.drivers.steps import run
 from planner.checks import refusal
 from planner.errors import InputError
 from planner.request import DEFAULT_TENANT
@@ -26,7 +26,7 @@ from retrieval.cli.options import (
 )
 from retrieval.cli.progress import progress_on_stderr
 from retrieval.cli.stores import is_part_of_a_database, open_existing, open_or_create
-from retrieval.embedding import DEFAULT_MODEL
+from retrieval.embedding.models import DEFAULT_MODEL
 from retrieval.files.choices import DateOrder, Format, Others
 from retrieval.files.output import replacing
 from retrieval.memory import operations_of

@@ -5,16 +5,16 @@ from datetime import datetime
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
+from executors.drivers.steps import Steps, call
 from executors.records import Record
-from executors.steps import Steps, call
 from planner.constraints import stated_constraints
 from planner.filters import having
 from retrieval.backend import Backend
 from retrieval.context.packing import Budget, Context, Material, pack
 from retrieval.members import read_members
 from retrieval.reserved import PRINCIPLE
-from retrieval.routing import has_principles
-from retrieval.searching import Search
+from retrieval.searching.routing import has_principles
+from retrieval.searching.search import Search
 
 if TYPE_CHECKING:
     from retrieval.operations import Operations

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from executors.found import Vectors
-from planner.passages import embedding_inputs
-from planner.text import terms
-from retrieval.embedding import read_vector
+from executors.vectors import Vectors
+from planner.text.passages import embedding_inputs
+from planner.text.tokenizer import terms
+from retrieval.embedding.models import read_vector
 from retrieval.evaluation.cached_model import CachedModel
 from retrieval.extras import lacking
 

@@ -4,9 +4,9 @@ from functools import partial
 from pathlib import Path
 from time import perf_counter
 
-from executors.found import Vectors
-from executors.steps import run
-from retrieval.embedding import Embedder, EmbedderLike, Model
+from executors.drivers.steps import run
+from executors.vectors import Vectors
+from retrieval.embedding.models import Embedder, EmbedderLike, Model
 from retrieval.evaluation.vector_cache import VectorCache
 
 

@@ -20,8 +20,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from planner.errors import InputError
-from planner.timephrases import find_time_phrases
-from planner.timephrases.periods import Unit, containing
+from planner.question.timephrases import find_time_phrases
+from planner.question.timephrases.periods import Unit, containing
 from planner.window import Window
 
 _Verdict = Literal["exact", "allowed", "wrong", "none"]

@@ -11,7 +11,7 @@ from typing import Any
 from planner.checks import check_count, refusal
 from planner.request import MAX_K, Mode, Request
 from planner.settings import Settings, Signal
-from retrieval.embedding import DEFAULT_MODEL, EmbedderLike, Model
+from retrieval.embedding.models import DEFAULT_MODEL, EmbedderLike, Model
 from retrieval.evaluation.baselines import skipped_baselines
 from retrieval.evaluation.cached_model import CachedModel
 from retrieval.evaluation.datasets import Dataset

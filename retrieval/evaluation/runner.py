@@ -19,7 +19,7 @@ from retrieval.evaluation.datasets import Corpus, Dataset, Question
 from retrieval.evaluation.negatives import abstention_questions, without_evidence
 from retrieval.evaluation.trials import OURS, Outcome, Trial, Verdict, ablated
 from retrieval.memory import Memory
-from retrieval.writing import RecordError
+from retrieval.writing.writes import RecordError
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from executors.response import Coverage, Response
-from planner.classify import QuestionClass
+from planner.classes import QuestionClass
 from retrieval.evaluation.datasets import Question
 from retrieval.evaluation.metrics import measure
 

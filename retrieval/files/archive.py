@@ -15,10 +15,10 @@ from executors.stores.rows import Row
 from planner.checks import check_count, check_name, check_text
 from planner.errors import InputError
 from planner.times import read_time
-from retrieval.drafts import stamp
+from retrieval.embedding.identity import Identity
 from retrieval.files.entries import located
 from retrieval.files.jsonlines import parse_object
-from retrieval.identity import Identity
+from retrieval.writing.drafts import stamp
 
 FORMAT = "recallplan-export"
 VERSION = 1

@@ -7,8 +7,8 @@ from typing import Any
 
 from planner.checks import refusal
 from planner.errors import InputError
-from retrieval.drafts import FIELD_NAMES
 from retrieval.files.choices import Others
+from retrieval.writing.drafts import FIELD_NAMES
 
 # After the field's own name, in order of preference.
 _SYNONYMS = {

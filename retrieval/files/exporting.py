@@ -5,16 +5,16 @@ from typing import IO
 
 import xxhash
 
+from executors.drivers.steps import Steps, call
 from executors.errors import ModelError, StoreError
-from executors.steps import Steps, call
 from executors.stores.base import Store
 from executors.stores.rows import Row
 from planner.errors import InputError
 from planner.filters import Filter
 from retrieval.backend import Backend
+from retrieval.embedding.identity import Identity, phase
 from retrieval.files.archive import Writer
 from retrieval.files.batches import Progress
-from retrieval.identity import Identity, phase
 
 _PAGE = 200  # records
 

@@ -3,16 +3,16 @@
 from contextlib import ExitStack
 from dataclasses import replace
 
-from executors.steps import Steps, call
+from executors.drivers.steps import Steps, call
 from executors.stores.base import rows_by_id
 from executors.stores.rows import Row
 from planner.filters import having
 from retrieval.backend import Backend
-from retrieval.drafts import Draft
 from retrieval.files.batches import Progress, batched
 from retrieval.files.reading import Checked, Reading
-from retrieval.spool import Spool
-from retrieval.writing import put, remove, rows_for
+from retrieval.writing.drafts import Draft
+from retrieval.writing.spool import Spool
+from retrieval.writing.writes import put, remove, rows_for
 
 
 def store_records(

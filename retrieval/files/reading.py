@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import xxhash
 
 from planner.errors import InputError
-from retrieval.drafts import Draft, draft
 from retrieval.files.batches import Progress, batched
 from retrieval.files.choices import DateOrder, Format
 from retrieval.files.columns import Columns
@@ -23,7 +22,8 @@ from retrieval.files.markdown import id_prefix, read_sections
 from retrieval.files.objects import Objects
 from retrieval.files.sources import Source
 from retrieval.files.tables import read_table
-from retrieval.spool import Spool
+from retrieval.writing.drafts import Draft, draft
+from retrieval.writing.spool import Spool
 
 _SEPARATORS = {Format.CSV: ",", Format.TSV: "\t"}
 

@@ -5,19 +5,19 @@ from contextlib import ExitStack
 
 import numpy as np
 
+from executors.drivers.steps import Steps, call
 from executors.errors import ModelError, StoreError
-from executors.steps import Steps, call
 from executors.stores.base import StateEdit, Store, rows_by_id
 from executors.stores.rows import Row
 from planner.errors import InputError
 from retrieval.backend import Backend
+from retrieval.embedding.identity import Identity, has_probe
 from retrieval.files.archive import Reader
 from retrieval.files.batches import Progress, batched
 from retrieval.files.exporting import settled_model
 from retrieval.files.sources import Source
-from retrieval.identity import Identity, has_probe
-from retrieval.spool import Spool
-from retrieval.writing import put
+from retrieval.writing.spool import Spool
+from retrieval.writing.writes import put
 
 
 class Export:

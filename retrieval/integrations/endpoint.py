@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
+from executors.drivers.workers import stop_if_cancelled
 from executors.errors import ModelError
-from executors.workers import stop_if_cancelled
 from planner.checks import check_seconds
 from planner.errors import InputError
 from retrieval.extras import require

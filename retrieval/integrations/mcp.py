@@ -12,8 +12,8 @@ from mcp import types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
-from executors.log import logger
-from executors.steps import arun
+from executors.drivers.steps import arun
+from executors.trace import logger
 from planner.checks import refusal
 from planner.errors import RecallplanError
 from retrieval.integrations.tools import Tools

@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any, Self, TypeVar
 
 from planner.checks import check_text, refusal
-from planner.classify import QuestionClass
-from retrieval.embedding import Embedder
+from planner.classes import QuestionClass
+from retrieval.embedding.models import Embedder
 from retrieval.integrations.endpoint import Endpoint
 from retrieval.integrations.replies import ReplyError, read_class, read_queries, read_scores
 from retrieval.integrations.texts import check_texts

@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
-from executors.workers import stop_if_cancelled
-from retrieval.integrations import bert_graph
-from retrieval.onnx_model import (
+from executors.drivers.workers import stop_if_cancelled
+from retrieval.embedding.onnx_model import (
     ONNX_FILES,
     batches_of_like_length,
     find_file,
     open_session,
     run_batch,
 )
+from retrieval.integrations import bert_graph
 
 _WINDOW_TOKENS = 512
 _QUESTION_TOKENS = 128

@@ -5,7 +5,7 @@ import json
 import re
 from contextlib import suppress
 
-from planner.classify import QuestionClass
+from planner.classes import QuestionClass
 
 _FENCE = re.compile(r"^ *```[a-zA-Z]*\s(.*?)```\s*$", re.S | re.M)
 _OPENING = re.compile(r"[\[{]")

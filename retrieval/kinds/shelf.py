@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import islice
 
-from executors.steps import Steps, call
+from executors.drivers.steps import Steps, call
 from executors.stores.base import Store
 from executors.stores.rows import Row
 from planner.filters import Filter, having

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from executors.found import Vectors, unit_rows
+from executors.vectors import Vectors, unit_rows
 
 
 def mean_vectors(matrices: Sequence[Vectors | None]) -> Vectors | None:

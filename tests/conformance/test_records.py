@@ -183,7 +183,7 @@ def test_closing_a_view_closes_nothing_and_closing_the_memory_does(text_only):
 def test_many_batches_are_checked_before_any_is_stored_and_the_last_of_an_id_wins(
     text_only, monkeypatch
 ):
-    monkeypatch.setattr("retrieval.writing._BATCH", 3)
+    monkeypatch.setattr("retrieval.writing.writes._BATCH", 3)
     records = [{"text": f"note {n}", "id": str(n % 7)} for n in range(10)]
 
     with pytest.raises(InputError, match=r"records\[10\]"):

@@ -2,7 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from retrieval import Embedder, InputError, ModelError, reembedding
+from retrieval import Embedder, InputError, ModelError
+from retrieval.writing import reembedding
 from tests.conformance.conftest import mongodb, motor, sqlite
 from tests.toy_models import NEW, OLD, WIDE, by_meaning, makers, stored_rows, toy
 

@@ -9,9 +9,9 @@ from contextlib import closing
 
 import pytest
 
-from executors.steps import apart, arun, call
-from executors.steps import closing as clean_up_after
-from executors.workers import finish_even_if_cancelled
+from executors.drivers.steps import apart, arun, call
+from executors.drivers.steps import closing as clean_up_after
+from executors.drivers.workers import finish_even_if_cancelled
 from retrieval import AsyncMemory, Embedder, Memory
 from tests.faults.support import embed, stored
 

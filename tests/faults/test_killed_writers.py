@@ -8,8 +8,8 @@ from contextlib import suppress
 from pymongo import MongoClient
 
 from retrieval import Memory
+from tests.executors.stores.mongo.support import with_options
 from tests.faults.support import PROCESSES, TOY, found, stored
-from tests.mongodb.support import with_options
 
 KILLS = 50
 IDS = [f"r{n}" for n in range(12)]

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from planner import checks, filters, request
-from retrieval import InputError, Memory, drafts
+from retrieval import InputError, Memory
+from retrieval.writing import drafts
 from tests.faults.support import TOY
 
 

@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 
 from executors import Candidate, execute
 from planner import Catalog, Filter, InputError, Request, plan
-from planner.analysis import analyse
 from planner.catalog import PassKind
 from planner.filters import FIELDS
+from planner.question.timephrases import find_time_phrases
 from planner.request import SearchOptions
-from planner.text import fold
-from planner.timephrases import find_time_phrases
-from tests.test_time_phrases import NOWS, TEXTS, ZONES
+from planner.text.analysis import analyse
+from planner.text.tokenizer import fold
+from tests.planner.question.test_time_phrases import NOWS, TEXTS, ZONES
 
 CATALOG = Catalog(actors=["Bo", "Will", "April Lee"], threads=["standup"], passes=list(PassKind))
 CUES = """

@@ -13,7 +13,7 @@ import pytest
 from huggingface_hub import hf_hub_download
 
 from retrieval import AsyncMemory, Cache, Embedder, InputError, Memory, ModelError
-from retrieval.embedding import DEFAULT_MODEL, embed_with
+from retrieval.embedding.models import DEFAULT_MODEL, embed_with
 from tests.models import embed
 
 

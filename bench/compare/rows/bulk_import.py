@@ -12,9 +12,9 @@ from bench.compare.systems import ours
 from bench.compare.systems.records import Record
 from bench.compare.timing import interleave
 from bench.compare.workbench import Workbench, scratch
-from executors.found import Vectors
+from executors.vectors import Vectors
 from retrieval import Embedder, Memory
-from retrieval.embedding import DEFAULT_MODEL, embed_with
+from retrieval.embedding.models import DEFAULT_MODEL, embed_with
 
 _IMPORT, _MODEL = "add_many", "the model alone, sorted by length"
 _TURNS = 1000

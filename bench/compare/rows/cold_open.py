@@ -16,8 +16,8 @@ from bench.compare.results import LANCE, OURS, Result, Target, Timing
 from bench.compare.systems import lance, ours
 from bench.compare.timing import interleave
 from bench.compare.workbench import LARGE, Workbench
-from planner.analysis import analyse
-from retrieval.embedding import DEFAULT_MODEL
+from planner.text.analysis import analyse
+from retrieval.embedding.models import DEFAULT_MODEL
 
 _OPENINGS = 8
 

@@ -5,7 +5,7 @@ from bench.compare.results import Result, Target, Timing
 from bench.compare.timing import interleave
 from bench.compare.workbench import Workbench
 from planner import Catalog, PassKind, Plan, Request, plan
-from retrieval.embedding import DEFAULT_MODEL, embed_with
+from retrieval.embedding.models import DEFAULT_MODEL, embed_with
 
 _PLAN, _EMBED = "plan", "embed the question"
 

@@ -11,7 +11,7 @@ from langchain_core.embeddings import Embeddings
 
 from bench.compare.queries import K, Query, Searcher
 from bench.compare.systems.records import Record, Tenants, spoken
-from planner.text import terms
+from planner.text.tokenizer import terms
 
 
 class _Known(Embeddings):

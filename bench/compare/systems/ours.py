@@ -10,12 +10,13 @@ from typing import Any
 from bench.compare.processes import isolated
 from bench.compare.queries import K, Query, Searcher
 from bench.compare.systems.records import Tenants
-from executors.found import Found, Vectors
-from executors.steps import run
+from executors.drivers.steps import run
+from executors.found import Found
+from executors.vectors import Vectors
 from planner import Filter, Pass, PassKind, Settings
 from planner.request import DEFAULT_TENANT, SearchOptions
 from retrieval import Embedder, Memory, Response
-from retrieval.embedding import DEFAULT_MODEL, Model
+from retrieval.embedding.models import DEFAULT_MODEL, Model
 from retrieval.evaluation.cached_model import CachedModel
 from retrieval.evaluation.vector_cache import default_cache_folder
 from retrieval.memory import operations_of

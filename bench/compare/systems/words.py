@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from rank_bm25 import BM25Okapi
 
 from bench.compare.queries import Query
-from planner.text import terms
+from planner.text.tokenizer import terms
 
 
 class Libraries:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from executors.stages.matching import Flags, Matches, Values
-from planner.classify import QuestionClass
-from planner.names import plain_words
-from planner.text import terms
+from planner.classes import QuestionClass
+from planner.text.names import plain_words
+from planner.text.tokenizer import terms
 
 Features = dict[str, Values | Flags]
 

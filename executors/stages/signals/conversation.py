@@ -4,8 +4,8 @@ import numpy as np
 
 from executors.stages.matching import Flags, Matches, Rows, Values
 from executors.stages.signals.content import Features
-from planner.analysis import Trait, only_asks
-from planner.classify import QuestionClass
+from planner.classes import QuestionClass
+from planner.text.analysis import Trait, only_asks
 
 _MANY_OCCASIONS = (QuestionClass.FAMILY, QuestionClass.AGGREGATION)
 _LONG_TURN = 40  # terms

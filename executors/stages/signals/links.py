@@ -7,7 +7,7 @@ import numpy as np
 from executors.stages.hops import TEXT_READ, Lead
 from executors.stages.matching import Matches, Values
 from executors.stages.signals.content import Features, named_titles
-from planner.text import terms
+from planner.text.tokenizer import terms
 
 _FEATURES = ("link", "link_subject", "link_completes", "completes_lead", "leads_on")
 _LEAST_MISSING = 0.15  # so that a lead which lacks almost nothing cannot be completed for free

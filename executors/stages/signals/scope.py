@@ -9,7 +9,7 @@ import numpy as np
 from executors.stages.matching import Matches
 from executors.stages.remembering import remembering
 from executors.stages.signals.content import Features
-from planner.timephrases import find_time_phrases
+from planner.question.timephrases import find_time_phrases
 from planner.window import Window
 
 # Reading dates is slow, so it is done for the likeliest candidates and the start of their text.

@@ -7,9 +7,9 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from executors.found import Vectors, unit_rows
 from executors.stores.index.growing import Growing
 from executors.stores.index.selection import Mask, Slots
+from executors.vectors import Vectors, unit_rows
 
 # Given which rows are allowed and how many are wanted: rows that hold the nearest, and cosines.
 Scan = Callable[[Mask, int], tuple[Slots, Vectors]]

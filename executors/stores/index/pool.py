@@ -6,9 +6,10 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from executors.found import Found, Vectors
-from executors.steps import Steps, call, limited
+from executors.drivers.steps import Steps, call, limited
+from executors.found import Found
 from executors.stores.index.tenant import TenantIndex
+from executors.vectors import Vectors
 from planner.catalog import Catalog
 from planner.plans import Pass
 

@@ -9,18 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from executors.errors import StoreError
-from executors.found import Entry, Found, TermStatistics, Vectors
+from executors.found import Entry, Found, TermStatistics
 from executors.stores.index.columns import Columns
 from executors.stores.index.postings import POSTING_BYTES, Postings
 from executors.stores.index.selection import Mask, Slots, highest
 from executors.stores.index.table import ROW_BYTES, RowColumns, Table, columns_of
 from executors.stores.index.vectors import EXACT_UP_TO, LEAST_COMPACT_DIMENSIONS, VectorIndex
 from executors.stores.rows import Row
-from planner.analysis import ANALYSER_VERSION
+from executors.vectors import Vectors
 from planner.catalog import Catalog, PassKind
 from planner.filters import Filter
 from planner.plans import Pass
-from planner.text import terms
+from planner.text.analysis import ANALYSER_VERSION
+from planner.text.tokenizer import terms
 from planner.times import to_milliseconds
 
 _FIXED_BYTES = 20_000

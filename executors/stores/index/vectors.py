@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from executors.errors import ModelError
-from executors.found import Vectors
 from executors.stores.index.growing import Growing
 from executors.stores.index.matrices import CompactMatrix, ExactMatrix
 from executors.stores.index.selection import Mask, Slots
+from executors.vectors import Vectors
 
 # Up to here an exact scan is as quick as a shortlist, and its memory does not matter.
 EXACT_UP_TO = 12_000  # vectors

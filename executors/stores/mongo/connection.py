@@ -6,7 +6,7 @@ from typing import Any
 from pymongo import AsyncMongoClient, MongoClient
 from pymongo.errors import PyMongoError
 
-from executors.steps import Steps
+from executors.drivers.steps import Steps
 from executors.stores.mongo.driver import Driver
 from planner.errors import InputError
 

@@ -20,9 +20,9 @@ from pymongo.errors import (
 )
 from pymongo.read_concern import ReadConcern
 
+from executors.drivers.locks import Locks
+from executors.drivers.steps import Call, Deadline, Steps, arun, closing
 from executors.errors import StoreError
-from executors.locks import Locks
-from executors.steps import Call, Deadline, Steps, arun, closing
 
 T = TypeVar("T")
 

@@ -13,7 +13,7 @@ from typing import TypeVar
 from cachetools import LRUCache
 from pymongo import UpdateOne
 
-from executors.steps import Deadline, Steps
+from executors.drivers.steps import Deadline, Steps
 from executors.stores.base import ModelChangedError, generation_of
 from executors.stores.mongo.driver import Document, Driver
 from executors.stores.mongo.identity import read_identity

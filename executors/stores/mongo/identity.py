@@ -6,7 +6,7 @@ from typing import Any
 
 from pymongo import ReturnDocument
 
-from executors.steps import Steps
+from executors.drivers.steps import Steps
 from executors.stores.mongo.driver import Driver
 from executors.stores.mongo.schema import SETTINGS
 

@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeVar
 
 from pymongo import ReturnDocument
 
-from executors.steps import Steps
+from executors.drivers.steps import Steps
 from executors.stores.index.tenant import Version
 from executors.stores.mongo.driver import DUPLICATE_KEY, Document, Driver, MongoError, Session
 from executors.stores.mongo.schema import TENANTS

@@ -4,7 +4,7 @@ import asyncio
 import threading
 from dataclasses import replace
 
-from executors.steps import Steps, call
+from executors.drivers.steps import Steps, call
 from executors.stores.index.pool import IndexPool
 from executors.stores.index.tenant import TenantIndex, Version
 from executors.stores.mongo.documents import ROW_FIELDS, row_of

@@ -6,12 +6,13 @@ from datetime import datetime
 from bson import DatetimeMS
 
 from executors import bm25
-from executors.found import TermStatistics, Vectors
+from executors.found import TermStatistics
 from executors.stores.mongo.documents import binary_vector
 from executors.stores.mongo.driver import Document, Pipeline
 from executors.stores.mongo.filters import all_of, stored
 from executors.stores.mongo.schema import RECORDS
 from executors.stores.rows import Row
+from executors.vectors import Vectors
 
 HAS_VECTORS = {"passages": {"$gt": 0}}
 

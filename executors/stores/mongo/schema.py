@@ -2,8 +2,8 @@
 
 from pymongo import IndexModel
 
+from executors.drivers.steps import Steps
 from executors.errors import StoreError
-from executors.steps import Steps
 from executors.stores.mongo.driver import Document, Driver
 
 FORMAT_VERSION = 1

@@ -7,9 +7,9 @@ from datetime import datetime
 
 import numpy as np
 
+from executors.drivers.steps import Deadline, Steps, apart, call, gather, limited
 from executors.errors import ModelError, StoreError
-from executors.found import Entry, Found, Vectors
-from executors.steps import Deadline, Steps, apart, call, gather, limited
+from executors.found import Entry, Found
 from executors.stores.index.tenant import TenantIndex
 from executors.stores.mongo import pipelines
 from executors.stores.mongo.documents import packed_vectors
@@ -18,9 +18,10 @@ from executors.stores.mongo.search.shortlists import Shortlists
 from executors.stores.mongo.shelf import Shelf
 from executors.stores.mongo.summary import Summary
 from executors.stores.rows import Row
+from executors.vectors import Vectors
 from planner.catalog import Catalog, PassKind
 from planner.plans import Pass
-from planner.text import terms
+from planner.text.tokenizer import terms
 
 _ANCHORS_A_QUERY = 25
 _VECTOR_FIELDS = dict.fromkeys(("id", "time", "position", "sequence", "vector", "later_vectors"), 1)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from executors.steps import Steps, call
+from executors.drivers.steps import Steps, call
 from executors.stores.index.tenant import Version
 from executors.stores.mongo.documents import ROW_FIELDS, row_of, without_vectors
 from executors.stores.mongo.driver import Document, Driver, Session

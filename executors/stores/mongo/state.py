@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from pymongo import UpdateOne
 
-from executors.steps import Steps
+from executors.drivers.steps import Steps
 from executors.stores.base import State, StateEdit
 from executors.stores.mongo.documents import document_id
 from executors.stores.mongo.driver import DUPLICATE_KEY, Document, Driver, MongoError

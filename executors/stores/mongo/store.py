@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from executors.locks import Locks
-from executors.steps import Steps
+from executors.drivers.locks import Locks
+from executors.drivers.steps import Steps
 from executors.stores.base import Rows, State, StateEdit, Swap, View
 from executors.stores.mongo import schema
 from executors.stores.mongo.connection import Connection

@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 from cachetools import LRUCache
 
-from executors.steps import Steps, call
+from executors.drivers.steps import Steps, call
 from executors.stores.base import View
 from executors.stores.index.pool import IndexPool, IndexView
 from executors.stores.index.tenant import TenantIndex, Version

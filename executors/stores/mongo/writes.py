@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from pymongo import DeleteMany, ReplaceOne, UpdateOne
 
-from executors.steps import Steps, call
+from executors.drivers.steps import Steps, call
 from executors.stores.base import Rows, Swap
 from executors.stores.mongo.documents import (
     OPTIONAL_FIELDS,

@@ -8,8 +8,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
+from executors.drivers.workers import stop_if_cancelled
 from executors.errors import StoreError
-from executors.workers import stop_if_cancelled
 
 T = TypeVar("T")
 

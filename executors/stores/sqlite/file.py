@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakSet
 
+from executors.drivers.workers import finish_even_if_cancelled, stop_if_cancelled
 from executors.errors import StoreError
 from executors.stores.sqlite.connecting import (
     BUSY_SECONDS,
@@ -20,7 +21,6 @@ from executors.stores.sqlite.connecting import (
     is_frozen,
     patiently,
 )
-from executors.workers import finish_even_if_cancelled, stop_if_cancelled
 
 _READER_SECONDS = 0.25  # how long a deletion waits for other processes to let go of the log
 

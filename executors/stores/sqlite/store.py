@@ -9,7 +9,7 @@ from functools import wraps
 from itertools import islice
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from executors.steps import Steps, call
+from executors.drivers.steps import Steps, call
 from executors.stores.base import ModelChangedError, Rows, State, StateEdit, Swap, View
 from executors.stores.index.pool import IndexPool, IndexView
 from executors.stores.index.tenant import TenantIndex, Version

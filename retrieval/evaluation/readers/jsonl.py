@@ -10,11 +10,11 @@ from planner.checks import refusal
 from planner.errors import InputError
 from planner.request import DEFAULT_TENANT
 from planner.times import read_time
-from retrieval.drafts import draft
 from retrieval.evaluation.datasets import Corpus, Dataset, Question
 from retrieval.evaluation.readers.parsing import label, required
 from retrieval.files.entries import located
 from retrieval.files.jsonlines import read_json_lines
+from retrieval.writing.drafts import draft
 
 _Records = dict[str, dict[str, Any]]  # by id
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, overload
 
+from executors.drivers.steps import Steps
 from executors.explain import clipped
-from executors.log import logger
-from executors.steps import Steps
+from executors.trace import logger
 from planner.checks import refusal
 from planner.errors import InputError, RecallplanError
 from retrieval.integrations.tools.definitions import TOOLS, Tool

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from executors.steps import Steps
+from executors.drivers.steps import Steps
 from planner.filters import FIELDS
 from planner.request import MAX_QUESTION_LENGTH
 from retrieval.integrations.tools import reading, writing

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from executors.steps import Steps
+from executors.drivers.steps import Steps
 from retrieval.integrations.tools.results import search_result
 from retrieval.operations import Operations
 

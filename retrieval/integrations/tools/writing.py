@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from executors.drivers.steps import Steps
 from executors.explain import clipped
 from executors.records import Record
-from executors.steps import Steps
 from planner.errors import InputError
 from planner.filters import Filter, Where, having
 from retrieval.integrations.tools.results import as_json

@@ -4,14 +4,13 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, cast
 
+from executors.drivers.steps import AwaitableError, Steps, call
 from executors.errors import ModelError
 from executors.records import Record
-from executors.steps import AwaitableError, Steps, call
 from executors.stores.rows import Row
 from planner.checks import check_text, refusal
 from planner.filters import having
 from retrieval.backend import Backend
-from retrieval.drafts import MAX_TEXT_LENGTH, Draft
 from retrieval.kinds.episodes import stored, upkeep
 from retrieval.kinds.episodes.sentences import Summary, central_sentences
 from retrieval.kinds.episodes.settings import EpisodeSettings
@@ -19,7 +18,8 @@ from retrieval.kinds.episodes.survey import Survey
 from retrieval.kinds.episodes.topics import topics_of
 from retrieval.kinds.shelf import Shelf
 from retrieval.operations import Operations
-from retrieval.writing import put, rows_for
+from retrieval.writing.drafts import MAX_TEXT_LENGTH, Draft
+from retrieval.writing.writes import put, rows_for
 
 Summarise = Callable[[list[Record]], str | Awaitable[str]]
 

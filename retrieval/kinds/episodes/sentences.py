@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from executors.found import unit_rows
 from executors.stores.rows import Row
-from planner.analysis import Trait, analyse
+from executors.vectors import unit_rows
+from planner.text.analysis import Trait, analyse
 from retrieval.kinds.vectors import mean_vectors
 
 _SENTENCE_END = re.compile(

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from executors.stores.rows import Row
-from planner.text import terms
+from planner.text.tokenizer import terms
 from retrieval.kinds.episodes.stored import (
     THREADS,
     Citation,

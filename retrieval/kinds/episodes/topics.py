@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from executors.found import Vectors, unit_rows
 from executors.stores.rows import Row
+from executors.vectors import Vectors, unit_rows
 from retrieval.kinds.episodes.settings import EpisodeSettings
 from retrieval.kinds.vectors import mean_vectors
 

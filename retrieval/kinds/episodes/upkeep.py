@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 from typing import TypeVar
 
-from executors.steps import Steps, call
+from executors.drivers.steps import Steps, call
 from executors.stores.base import Rows, StateEdit, Store
 from executors.stores.rows import Row
 from planner.filters import Filter, having

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from executors.steps import Steps, call
+from executors.drivers.steps import Steps, call
 from planner.checks import check_count, check_name
 from retrieval.kinds.graph.grammar import Edge, Key, Pattern
 from retrieval.kinds.graph.patches import read_patch

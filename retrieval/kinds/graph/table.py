@@ -7,11 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
+from executors.drivers.steps import Steps, call
 from executors.errors import StoreError
-from executors.steps import Steps, call
 from executors.stores.base import State, StateEdit
 from planner.errors import InputError
-from planner.links import Links
+from planner.question.links import Links
 from retrieval.backend import Backend
 from retrieval.kinds.graph.grammar import EdgeKind, Key
 from retrieval.kinds.graph.patches import Edit, changes

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from itertools import combinations
 from typing import NamedTuple
 
-from planner.links import ASKER
+from planner.question.links import ASKER
 from retrieval.kinds.graph.grammar import EdgeKind, Key
 
 _OBSERVERS_OWN = (EdgeKind.SELF_TO_AGENT, EdgeKind.SELF_TO_OBJECT)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from xxhash import xxh3_128_hexdigest
 
-from executors.steps import Steps, call, closing
+from executors.drivers.steps import Steps, call, closing
 from retrieval.backend import Backend
 from retrieval.state import change_state
 

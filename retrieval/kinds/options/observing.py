@@ -2,9 +2,8 @@
 
 from contextlib import suppress
 
-from executors.steps import Steps, call
+from executors.drivers.steps import Steps, call
 from planner.checks import refusal
-from retrieval.drafts import new_id
 from retrieval.kinds.options import rules
 from retrieval.kinds.options.checks import check_id
 from retrieval.kinds.options.lease import leased
@@ -13,6 +12,7 @@ from retrieval.kinds.options.shelf import Shelf
 from retrieval.kinds.options.stored import Fields, Stored, outcome_fields, renewal_fields
 from retrieval.kinds.options.trajectory import Trajectory, novelty, outcome_of, recognised
 from retrieval.operations import NotFoundError
+from retrieval.writing.drafts import new_id
 
 
 def observe(shelf: Shelf, trajectory: Trajectory, settings: OptionSettings) -> Steps[Stored | None]:

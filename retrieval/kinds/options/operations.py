@@ -7,11 +7,10 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any, TypedDict, Unpack
 
-from executors.steps import Steps, call
+from executors.drivers.steps import Steps, call
 from planner.checks import check_count, check_share, check_text
 from planner.errors import InputError
 from planner.request import UnknownOptionError
-from retrieval.drafts import new_id
 from retrieval.kinds.options.checks import check_id
 from retrieval.kinds.options.observing import observe
 from retrieval.kinds.options.planning import Chain, Network, ranked
@@ -21,6 +20,7 @@ from retrieval.kinds.options.states import State, StateLike
 from retrieval.kinds.options.stored import Option, Stored, renewal_fields
 from retrieval.kinds.options.trajectory import Trajectory
 from retrieval.parts import Driver, Part, operation
+from retrieval.writing.drafts import new_id
 
 
 class Changes(TypedDict, total=False):

@@ -4,19 +4,19 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from executors.drivers.steps import Steps, call
 from executors.errors import StoreError
-from executors.log import logger
-from executors.steps import Steps, call
 from executors.stores.rows import Row
+from executors.trace import logger
 from planner.filters import Filter, having
 from retrieval.backend import Backend
-from retrieval.drafts import draft, stamp
 from retrieval.kinds.options.checks import check_payload
 from retrieval.kinds.options.states import State
 from retrieval.kinds.options.stored import Fields, Stored, payload_fields, read, state_field
 from retrieval.operations import NotFoundError
 from retrieval.reserved import OPTION
-from retrieval.writing import put, remove, rows_for, swap
+from retrieval.writing.drafts import draft, stamp
+from retrieval.writing.writes import put, remove, rows_for, swap
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ import xxhash
 from numpy.typing import ArrayLike, NDArray
 
 from executors.errors import ModelError
-from executors.found import Vectors, unit_rows
+from executors.vectors import Vectors, unit_rows
 from planner.checks import check_text, refusal
 from planner.errors import InputError
-from retrieval.embedding import read_vector
+from retrieval.embedding.models import read_vector
 
 StateLike = str | ArrayLike
 # States to be compared: a unit vector for each or, with no model, their texts.

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from executors.steps import Steps
+from executors.drivers.steps import Steps
 from planner.checks import check_count, check_share, check_text
 from planner.request import MAX_QUESTION_LENGTH
 from retrieval.kinds.checks import check_number

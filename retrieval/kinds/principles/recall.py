@@ -4,23 +4,23 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from executors.drivers.steps import Steps, call, limited
 from executors.errors import DeadlineError
-from executors.found import Vectors
-from executors.steps import Steps, call, limited
 from executors.stores.base import View
 from executors.stores.rows import Row
+from executors.vectors import Vectors
 from planner.build import plan
 from planner.catalog import Catalog
 from planner.request import Request
-from planner.text import terms
+from planner.text.tokenizer import terms
 from retrieval.backend import Backend
+from retrieval.context.tokens import estimate_tokens
 from retrieval.kinds.principles.facts import Band, Principle, fact_in
 from retrieval.kinds.principles.selection import Relevance, Stored, fitting
 from retrieval.kinds.principles.settings import Level, PrincipleSettings
 from retrieval.operations import Operations
 from retrieval.reserved import PRINCIPLE
-from retrieval.searching import Search
-from retrieval.tokens import estimate_tokens
+from retrieval.searching.search import Search
 
 Ranked = list[tuple[Principle, Relevance]]
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from executors.found import Vectors
+from executors.vectors import Vectors
+from retrieval.context.tokens import estimate_tokens
 from retrieval.kinds.principles.facts import Band, Fact, Principle
-from retrieval.tokens import estimate_tokens
 
 
 class Stored(NamedTuple):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from executors.found import Vectors, unit_rows
+from executors.vectors import Vectors, unit_rows
 from retrieval.extras import require
 from retrieval.kinds.values.settings import ValueSettings
 

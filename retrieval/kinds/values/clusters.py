@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from xxhash import xxh3_128
 
+from executors.drivers.steps import Steps, call
 from executors.errors import ModelError
-from executors.found import Vectors
-from executors.steps import Steps, call
 from executors.stores.rows import Row
+from executors.vectors import Vectors
 from planner.errors import InputError
 from planner.filters import Filter, having
 from retrieval.kinds.shelf import Shelf

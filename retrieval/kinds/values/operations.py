@@ -3,14 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from executors.found import Vectors, unit_rows
-from executors.steps import Steps, call
+from executors.drivers.steps import Steps, call
 from executors.stores.rows import Row
+from executors.vectors import Vectors, unit_rows
 from planner.checks import check_name, check_text, refusal
 from planner.errors import InputError
-from planner.passages import passages
+from planner.text.passages import passages
 from planner.times import TimeLike
-from retrieval.drafts import MAX_TEXT_LENGTH, draft, new_id
 from retrieval.kinds.shelf import Shelf
 from retrieval.kinds.values import stored
 from retrieval.kinds.values.clusters import Group, group_named, groups_of
@@ -19,7 +18,8 @@ from retrieval.kinds.values.settings import TIERS, ValueSettings
 from retrieval.kinds.values.validation import validate
 from retrieval.parts import Driver, Part, operation
 from retrieval.reserved import VALUE
-from retrieval.writing import put, rows_for
+from retrieval.writing.drafts import MAX_TEXT_LENGTH, draft, new_id
+from retrieval.writing.writes import put, rows_for
 
 
 class Values(Part[Driver]):

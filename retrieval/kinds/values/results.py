@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from executors.found import Vectors
+from executors.vectors import Vectors
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,9 +13,9 @@ from xxhash import xxh3_64_hexdigest
 
 from executors.stores.rows import Row
 from planner.checks import refusal
-from retrieval.drafts import new_id
 from retrieval.kinds.values.results import Cluster, Validation, Value
 from retrieval.reserved import EXPERIENCE, VALUE
+from retrieval.writing.drafts import new_id
 
 AXES = ("full", "strategy", "surprise", "root_cause")
 

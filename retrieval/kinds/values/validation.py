@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from executors.found import Vectors, unit_rows
+from executors.vectors import Vectors, unit_rows
 from retrieval.kinds.values.results import Validation
 
 _ROUNDING = 1e-6  # of float32, which must not refuse a text that all the members have too

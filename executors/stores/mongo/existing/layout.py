@@ -9,11 +9,11 @@ import numpy as np
 from bson import Binary, DatetimeMS, ObjectId
 from bson.binary import VECTOR_SUBTYPE
 
-from executors.found import Vectors
 from executors.records import Candidate
 from executors.stores.mongo.documents import FLOAT32_HEADER
 from executors.stores.mongo.driver import Document
 from executors.stores.mongo.filters import ORDERINGS, all_of, on_field, translated
+from executors.vectors import Vectors
 from planner.errors import InputError
 from planner.filters import Condition
 from planner.plans import Pass

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from executors.steps import Steps
+from executors.drivers.steps import Steps
 from executors.stores.mongo.driver import Document, Driver, MongoError
 from executors.stores.mongo.existing.layout import Layout
 from executors.stores.mongo.existing.pipelines import FUSIONS, fusion_trial

@@ -3,10 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
+from executors.drivers.steps import Deadline, Steps
 from executors.errors import StoreError
-from executors.found import Vectors, unit_rows
 from executors.records import Answer
-from executors.steps import Deadline, Steps
 from executors.stores.mongo.driver import Document, Driver, MongoError, Pipeline
 from executors.stores.mongo.existing import pipelines
 from executors.stores.mongo.existing.layout import SCORE, Layout, object_ids
@@ -14,6 +13,7 @@ from executors.stores.mongo.existing.offer import Offer, SearchIndex, offered
 from executors.stores.mongo.filters import all_of, translated
 from executors.stores.mongo.search import stages
 from executors.stores.mongo.search.indexes import RECHECK_SECONDS
+from executors.vectors import Vectors, unit_rows
 from planner.catalog import Catalog, PassKind
 from planner.errors import InputError
 from planner.filters import Condition

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pymongo.operations import SearchIndexModel
 
-from executors.steps import Deadline, Steps
+from executors.drivers.steps import Deadline, Steps
 from executors.stores.mongo.documents import LABEL_FIELDS
 from executors.stores.mongo.driver import Document, Driver, MongoError
 from executors.stores.mongo.schema import PASSAGES, RECORDS

@@ -6,7 +6,7 @@ by its present number is up to date on it, and indexes follow writes in order.
 
 import numpy as np
 
-from executors.steps import Steps
+from executors.drivers.steps import Steps
 from executors.stores.mongo.documents import binary_vector
 from executors.stores.mongo.driver import Document
 from executors.stores.mongo.filters import all_of

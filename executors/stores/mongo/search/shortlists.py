@@ -7,8 +7,7 @@ across all tenants, and find nothing at all, with no error, if an index has been
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from executors.found import Vectors
-from executors.steps import Steps
+from executors.drivers.steps import Steps
 from executors.stores.mongo.documents import LABEL_FIELDS, binary_vector
 from executors.stores.mongo.driver import Document, MongoError
 from executors.stores.mongo.filters import ORDERINGS, all_of, translated
@@ -25,6 +24,7 @@ from executors.stores.mongo.search.stages import pushable, text_search, vector_s
 from executors.stores.mongo.shelf import ONLY_IDS, Shelf
 from executors.stores.mongo.summary import Summary
 from executors.stores.mongo.tags import path_tag, value_tag
+from executors.vectors import Vectors
 from planner.filters import Condition
 from planner.plans import Pass
 

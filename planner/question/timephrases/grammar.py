@@ -1,0 +1,239 @@
+"""The forms of a time phrase, as a table. `chart.Rule` explains the notation.
+
+Beyond the symbols of `lexicon`:
+
+    DATE        a day or days of a named month: "8 May", "May 3-5, 2023"
+    PERIOD      any other run of days that is plainly a time: "last week", "Q1"
+    THE_PERIOD  one that is a time only after a preposition: "the 90s"
+    TIME        a window shorter than a day, or counted in hours: "last night"
+    RANGE       a span or an open end, which nothing is built on: "since May"
+    POINT       "the end of May" as an instant. A SPAN has one for an end, and POINTS has two
+    LISTED      a day that borrows from the date after it: "8 and 9 May"
+"""
+
+from datetime import date
+
+from planner.question.timephrases import actions, named, relative
+from planner.question.timephrases.actions import always, by_length, last_value, one, past, timeless
+from planner.question.timephrases.chart import IMPOSSIBLE, Rule
+from planner.question.timephrases.holidays import HOLIDAYS
+from planner.question.timephrases.periods import Unit, starting
+from planner.question.timephrases.ranges import OPEN_ENDS, SPANS
+from planner.question.timephrases.relative import Amount
+from planner.question.timephrases.slots import ANY_DAY, ANY_UNIT, END, RANK, SURE, TO, WHEN
+
+_ABOUT = "about|around|roughly|approximately|almost|nearly?"
+_NIGHT = (18, 30)
+
+
+_NUMBERS = [
+    Rule("NUMBER", "TENS -? SMALL", lambda _, tens, n: tens + n if n < 10 else None),
+    Rule("NUMBER", "SMALL hundred", lambda _, n: 100 * n),
+    Rule("NUMBER", "SMALL hundred and? NUMBER", lambda _, n, rest: 100 * n + rest),
+    Rule("NUMBER", "a hundred and? NUMBER", lambda _, rest: 100 + rest),
+    Rule("ORDINAL", "TENS -? ORDINAL", lambda _, tens, n: tens + n if n < 10 else None),
+    Rule(
+        "YEAR", "nineteen NUMBER", lambda _, n: actions.spoken_year(1900 + n) if n >= 10 else None
+    ),
+    Rule("YEAR", "twenty NUMBER", lambda _, n: actions.spoken_year(2000 + n) if n >= 10 else None),
+    Rule("YEAR", "two thousand and? NUMBER", lambda _, n: actions.spoken_year(2000 + n)),
+    Rule("YEAR", "SMALL|TENS oh SMALL", lambda _, high, n: actions.spoken_year(100 * high + n)),
+    Rule("FULL_YEAR", "SMALL hundred", actions.spoken_full_year),
+    Rule("FULL_YEAR", "SMALL hundred and? NUMBER", actions.spoken_full_year),
+    Rule("FULL_YEAR", "SMALL SMALL|TENS", actions.spoken_full_year),
+    Rule(
+        "FULL_YEAR",
+        "SMALL TENS -? SMALL",
+        lambda now, a, b, c: actions.spoken_full_year(now, a, b + c),
+    ),
+    Rule("FULL_YEAR", "two thousand", always(named.year(2000))),
+    Rule("AMOUNT", f"NUMBER {ANY_UNIT}", lambda _, n, unit: Amount(n, n, unit)),
+    Rule("AMOUNT", "a|an UNIT", timeless(one)),
+    Rule(
+        "AMOUNT", "a? VAGUE of? UNITS", lambda _, counts, unit: Amount(counts[0], counts[1], unit)
+    ),
+    Rule(
+        "AMOUNT",
+        "NUMBER or|to|-|– NUMBER UNITS",
+        lambda _, least, most, unit: Amount(least, most, unit) if least < most else None,
+    ),
+    Rule("AMOUNT", "half a|an UNIT", lambda _, unit: relative.and_a_half(0, unit)),
+    Rule("AMOUNT", "a|an UNIT and a half", lambda _, unit: relative.and_a_half(1, unit)),
+    Rule("AMOUNT", "NUMBER and a half UNITS", timeless(relative.and_a_half)),
+    Rule("AMOUNT", "AMOUNT and|,? AMOUNT", timeless(relative.total)),
+]
+
+_DATES = [
+    Rule("DATE", f"MONTH -|/? the? {ANY_DAY}", timeless(named.day_in)),
+    Rule("DATE", f"the? {ANY_DAY} of|-|/? MONTH", lambda _, day, month: named.day_in(month, day)),
+    Rule("DATE", "MONTH , NTH", lambda _, month, day: named.inside(day, month)),
+    Rule("DATE", "DATE of SHORT_YEAR", timeless(named.inside)),
+    Rule("DATE", "NUMBER of? MONTH FULL_YEAR|YEAR", actions.full_date),
+    Rule(
+        "DATE",
+        "MONTH NUMBER ,? FULL_YEAR|YEAR",
+        lambda now, m, d, y: actions.full_date(now, d, m, y),
+    ),
+    Rule("DATE", f"MONTH the? {ANY_DAY} {TO} {ANY_DAY}", timeless(named.days_in)),
+    Rule("DATE", f"MONTH the? {ANY_DAY} {TO} the {ANY_DAY}", timeless(named.days_from)),
+    Rule("DATE", f"between MONTH {ANY_DAY} and the? {ANY_DAY}", timeless(named.days_in)),
+    *(
+        Rule("DATE", pattern, lambda _, first, last, month: named.days_into(month, first, last))
+        for pattern in (
+            f"the? {ANY_DAY} {TO} the? {ANY_DAY} of? MONTH",
+            f"between the? {ANY_DAY} and the? {ANY_DAY} of? MONTH",
+        )
+    ),
+    Rule("DATE", "DATE ,|of|in|-|/? FULL_YEAR|YEAR", timeless(named.inside)),
+    Rule("DATE", "FULL_YEAR ,|-|/? DATE", lambda _, year, day: named.inside(day, year)),
+    Rule("DATE", "DAY -|/ MONTH -|/ SHORT_YEAR", actions.full_date),
+    Rule("DATE", f"the? {ANY_DAY} MONTH LOOSE_YEAR", actions.full_date),
+    # In "May 8 11" the last number can be a year or an hour.
+    Rule("DATE", f"MONTH {ANY_DAY} LOOSE_YEAR", always(IMPOSSIBLE)),
+    Rule("DATE", "MONTH SPELT_DAY", actions.spelt_day),
+    Rule("DATE", "MONTH TENS -? SPELT_DAY", actions.spelt_day),
+    Rule("PAIR", "FULL_YEAR DAY DAY", lambda _, y, m, d: named.inside(named.day_of_year(m, d), y)),
+    Rule("DATE", "WEEKDAY ,? DAY - DAY", actions.date_nearby),
+    Rule("DATE", "WEEKDAY ,? DOTTED", lambda now, w, pair: actions.date_nearby(now, w, *pair)),
+    Rule("DATE", "MONTH DAY_AND_YEAR", lambda now, m, v: actions.full_date(now, v[0], m, v[1])),
+    Rule("DATE", "NUMERIC_DATE", last_value),
+    Rule("LISTED", f"the? {ANY_DAY} and|or|& DATE", actions.listed_day),
+    Rule("DATE", "DATE ,? NO_YEAR", always(IMPOSSIBLE)),
+    Rule("DATE", "MONTH NO_YEAR", always(IMPOSSIBLE)),
+    # The date decides, if its weekday disagrees.
+    Rule("DATE", "last|this|next? WEEKDAY ,? DATE|PAIR", last_value),
+    Rule("DATE", "last|this|next? WEEKDAY ( DATE|PAIR )", last_value),
+    Rule("DATE", "last|this|next? WEEKDAY -|– DATE", actions.on_its_weekday),
+    Rule("DATE", "WEEKDAY ,? the? LONE_DAY", timeless(named.weekday_on)),
+    Rule("NTH", "the NTH", last_value),
+    Rule("TIME", "TIMESTAMP", actions.minute_of),
+]
+
+_NAMED = [
+    *(Rule("PERIOD", pattern, always(day)) for pattern, day in HOLIDAYS.items()),
+    Rule("PERIOD", "q DAY", timeless(actions.quarter)),
+    Rule("THE_PERIOD", "h DAY", timeless(actions.half_year)),
+    Rule("THE_PERIOD", "the? ORDINAL quarter", timeless(actions.quarter)),
+    Rule("PERIOD", "the? DECADE", last_value),
+    Rule("THE_PERIOD", "the SHORT_DECADE", last_value),
+    Rule(
+        "THE_PERIOD",
+        "the? ORDINAL century",
+        lambda _, n: starting(date(100 * (n - 1), 1, 1), Unit.CENTURY),
+    ),
+    Rule("THE_PERIOD", "the? calendar? week DAY", timeless(named.iso_week)),
+    Rule("PERIOD", "the? calendar? year of? FULL_YEAR", last_value),
+    Rule("PERIOD", "cy FULL_YEAR|SHORT_YEAR", last_value),
+    Rule("SEASON", "the SEASON", last_value),
+    Rule("WEEKEND", "the WEEKEND", last_value),
+    Rule("WEEKEND", "work|working week", always(named.weekdays(0, 5))),
+    Rule(
+        "PERIOD",
+        "MONTH|SEASON|PERIOD|THE_PERIOD ,|of|in|-|/? FULL_YEAR|YEAR",
+        timeless(named.inside),
+    ),
+    Rule("PERIOD", "MONTH|SEASON of SHORT_YEAR", timeless(named.inside)),
+    Rule("PERIOD", f"{WHEN} ,|of|in? PERIOD", timeless(named.inside)),
+    Rule(
+        "PERIOD",
+        "FULL_YEAR|PERIOD ,|-|/|on|in|'s? MONTH|WEEKDAY|PERIOD|THE_PERIOD",
+        lambda _, outer, inner: named.inside(inner, outer),
+    ),
+]
+
+_PARTS = [
+    Rule("WHOLE", "the UNIT", actions.this_unit),
+    Rule("PERIOD", f"the? PART of {WHEN}|WHOLE", actions.part),
+    Rule("PERIOD", f"the? STAGE of|in {WHEN}|WHOLE", timeless(named.part_of)),
+    Rule("PERIOD", f"the? STAGE -? {SURE}|MONTH|YEAR|SEASON", timeless(named.part_of)),
+    Rule("PERIOD", "the STAGE -? SHORT_DECADE", timeless(named.part_of)),
+    Rule(
+        "PERIOD",
+        "the? PART of UNIT",
+        lambda now, which, unit: (
+            (whole := actions.this_unit(now, unit)) and actions.part(now, which, whole)
+        ),
+    ),
+    Rule("PERIOD", f"the? {RANK} UNIT of|in {WHEN}|WHOLE", timeless(named.nth_unit)),
+    Rule("PERIOD", f"the? {RANK} WEEKDAY|WEEKEND of|in {WHEN}|WHOLE", timeless(named.nth_weekday)),
+    Rule("PERIOD", f"the? {RANK} NUMBER UNITS of|in {WHEN}|WHOLE", timeless(named.edge_of)),
+    Rule("PERIOD", f"the? {RANK} half of {WHEN}|WHOLE", timeless(named.half_of)),
+    Rule(
+        "PERIOD",
+        "the? ORDINAL of PERIOD|WHOLE",
+        lambda _, day, month: named.inside(named.day_of_month(day), month),
+    ),
+    Rule("PERIOD", f"the? UNIT of {SURE}|MONTH|PAIR|NTH", relative.unit_of),
+    Rule("PERIOD", "w / c|o DATE|PAIR", lambda now, day: relative.unit_of(now, Unit.WEEK, day)),
+    Rule("PERIOD", f"the? weekend of {SURE}|PAIR|NTH", timeless(named.weekend_of)),
+    Rule("PERIOD", f"{SURE} weekend", timeless(named.weekend_of)),
+    Rule("TIME", f"{SURE}|WEEKDAY DAYPART", relative.hours_of),
+    Rule(
+        "TIME",
+        f"the DAYPART of {SURE}|WEEKDAY|PAIR|NTH",
+        lambda now, hours, day: relative.hours_of(now, day, hours),
+    ),
+]
+
+_FROM_NOW = [
+    Rule("PERIOD", "NEAR_DAY", relative.day_from_today),
+    Rule("TIME", "tonight", lambda now: actions.day_hours(now, 0, _NIGHT)),
+    Rule(
+        "TIME",
+        "SHIFT DAYPART",
+        lambda now, n, hours: actions.day_hours(now, n, hours) if n < 1 else None,
+    ),
+    Rule("TIME", "the night before last", lambda now: actions.day_hours(now, -2, _NIGHT)),
+    Rule("PERIOD", "this past WEEKDAY", relative.just_past),
+    Rule("SHIFT", "this past|last", always(-1)),
+    Rule("SHIFT", "this coming|next", always(1)),
+    Rule("PERIOD", "the? SHIFT calendar? UNIT", relative.shifted_unit),
+    Rule("PERIOD", f"the? SHIFT {SURE}|MONTH|WEEKDAY|WEEKEND|SEASON|PAIR", relative.shifted),
+    Rule("PERIOD", "the past WEEKDAY|WEEKEND|SEASON", relative.just_past),
+    Rule("PERIOD", "the UNIT before last", lambda now, u: relative.shifted_unit(now, -2, u)),
+    Rule("PERIOD", "the UNIT after next", lambda now, u: relative.shifted_unit(now, 2, u)),
+    Rule("PERIOD", "the WEEKDAY|WEEKEND|SEASON before last", relative.before_last),
+    Rule("PERIOD", "earlier in? PERIOD|WHOLE", relative.earlier),
+    Rule("PERIOD", "later in? PERIOD|WHOLE", relative.later),
+    Rule("PERIOD", "the? rest|remainder of PERIOD|WHOLE", relative.remainder),
+    Rule(
+        "PERIOD",
+        "the? UNIT -? to -? date",
+        lambda now, unit: (whole := actions.this_unit(now, unit)) and relative.so_far(now, whole),
+    ),
+]
+
+_DISTANCES = [
+    *by_length(f"{_ABOUT} AMOUNT ago|back", lambda now, a: relative.away(now, -1, a)),
+    *by_length(f"{_ABOUT} AMOUNT from now", lambda now, a: relative.away(now, 1, a)),
+    *by_length("the|these|this? past|last|previous AMOUNT", past),
+    *by_length("the? NUMBER previous|past UNITS", lambda now, n, u: past(now, Amount(n, n, u))),
+    *by_length("the|this? past UNIT", lambda now, unit: past(now, one(unit))),
+    *by_length("in|within|over|during|for the last UNIT", lambda now, u: past(now, one(u))),
+    *by_length("less|fewer than AMOUNT ago", past),
+    *by_length("the? next|coming AMOUNT", lambda now, a: relative.rolling(now, 1, a)),
+    Rule("RANGE", "more than AMOUNT ago", relative.further_than),
+    Rule("RANGE", "over AMOUNT ago", relative.further_than),
+    Rule("RANGE", f"more than AMOUNT SIDE {WHEN}", relative.beyond),
+    Rule("PERIOD", "the? past|last|previous NUMBER business|working days", relative.working_days),
+    Rule("SIDE", "prior to", always(-1)),
+    Rule("PERIOD", f"AMOUNT SIDE {WHEN}", relative.offset),
+    Rule("PERIOD", f"AMOUNT from {SURE}|WEEKDAY", lambda now, a, w: relative.offset(now, a, 1, w)),
+    Rule(
+        "PERIOD", "AMOUNT ago today", lambda now, a: relative.offset(now, a, -1, actions.today(now))
+    ),
+    Rule("PERIOD", f"the? UNIT SIDE {WHEN}", relative.adjacent_unit),
+    Rule("PERIOD", f"the WEEKDAY|WEEKEND|SEASON SIDE {WHEN}", relative.adjacent),
+    Rule("PERIOD", f"for AMOUNT ,? from {WHEN}", relative.lasting),
+    Rule("PERIOD", f"AMOUNT starting|beginning on|from? {WHEN}", relative.lasting),
+    Rule(
+        "PERIOD",
+        f"the? UNIT starting|beginning|commencing on|from? {WHEN}",
+        lambda now, unit, when: relative.lasting(now, one(unit), when),
+    ),
+]
+
+RULES = (*_NUMBERS, *_DATES, *_NAMED, *_PARTS, *_FROM_NOW, *_DISTANCES, *SPANS, *OPEN_ENDS)
+
+PHRASES = (*END.split("|"), "POINTS", "SPAN", "RANGE", "LISTED")
+"""The symbols that can stand as a whole phrase. Of two over the same tokens, the earlier wins."""

@@ -1,0 +1,56 @@
+"""The days that have names of their own."""
+
+from datetime import date, timedelta
+
+from planner.question.timephrases.named import LAST, day_of_year, month, nth_in, weekdays
+from planner.question.timephrases.periods import DAY, Period, Recurring, Unit, one_day
+
+
+def easter(offset: int = 0) -> Recurring:
+    """A day counted from Western Easter, by the Gregorian computus."""
+
+    def within(start: date) -> Period:
+        golden, century = start.year % 19, start.year // 100
+        moon = (19 * golden + 15 + century - century // 4 - (8 * century + 13) // 25) % 30
+        if moon == 29 or (moon == 28 and golden > 10):
+            moon -= 1
+        full_moon = date(start.year, 3, 21) + timedelta(moon)
+        return one_day(weekdays(6).first_from(full_moon + DAY).start + timedelta(offset))
+
+    return Recurring(Unit.YEAR, within, Unit.DAY)
+
+
+def _floating(rank: int, weekday: int, number: int, offset: int = 0) -> Recurring:
+    def within(start: date) -> Period:
+        found = nth_in(rank, weekdays(weekday), month(number).within(start))
+        return one_day(found.start + timedelta(offset))
+
+    return Recurring(Unit.YEAR, within, Unit.DAY)
+
+
+# Keyed by grammar pattern. Where countries differ, the date is that of the United States.
+HOLIDAYS = {
+    "new year|years 's? day": day_of_year(1, 1),
+    "new year|years 's? eve": day_of_year(12, 31),
+    "valentine|valentines 's? day": day_of_year(2, 14),
+    "st|saint patrick|patricks 's? day": day_of_year(3, 17),
+    "good friday": easter(-2),
+    "easter sunday|day?": easter(),
+    "easter monday": easter(1),
+    "earth day": day_of_year(4, 22),
+    "international workers|worker '|'s? day": day_of_year(5, 1),
+    "mother|mothers '|'s? day": _floating(2, 6, 5),
+    "father|fathers '|'s? day": _floating(3, 6, 6),
+    "veteran|veterans '|'s? day": day_of_year(11, 11),
+    "memorial day": _floating(LAST, 0, 5),
+    "juneteenth": day_of_year(6, 19),
+    "independence day": day_of_year(7, 4),
+    "labor day": _floating(1, 0, 9),
+    "halloween": day_of_year(10, 31),
+    "thanksgiving day?": _floating(4, 3, 11),
+    "black friday": _floating(4, 3, 11, offset=1),
+    "cyber monday": _floating(4, 3, 11, offset=4),
+    "christmas|xmas eve": day_of_year(12, 24),
+    "christmas|xmas day?": day_of_year(12, 25),
+    "boxing day": day_of_year(12, 26),
+}

@@ -1,0 +1,1 @@
+"""Turns the text of records and questions into terms, names and passages."""

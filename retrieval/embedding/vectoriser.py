@@ -1,0 +1,170 @@
+"""Makes a store's vectors, and sees to it that one model made them all."""
+
+import threading
+from collections.abc import Iterable, Sequence
+from itertools import chain
+
+import numpy as np
+from cachetools import LRUCache
+
+from executors.drivers.steps import Steps, call
+from executors.errors import ModelError
+from executors.records import Record
+from executors.stores.base import ModelChangedError, Rows, Store, View
+from executors.vectors import Vectors
+from planner.text.passages import embedding_inputs
+from retrieval.embedding import identity
+from retrieval.embedding.generation import Generation
+from retrieval.embedding.identity import Identity
+from retrieval.embedding.models import Model
+
+_BATCH = 256  # texts
+_QUERIES_KEPT = 2048
+
+
+class Vectoriser:
+    def __init__(self, store: Store, model: Model | None, *, since: int = 0) -> None:
+        self.model = model
+        self.generation = Generation(store, model)
+        self.since = since  # rows of lower revisions were embedded by a model that this replaced
+        self._store = store
+        self._dimensions: int | None = None  # set once the store is known to have our model
+        self._probe: Vectors | None = None
+        self._queries: LRUCache[str, Vectors] = LRUCache(_QUERIES_KEPT)
+        self._lock = threading.Lock()
+
+    def check_name(self) -> Steps[None]:
+        """Refuse another model as early as can be done without loading ours."""
+        self.generation.notice(stored := (yield from self._store.model()))
+        if self.model and stored:
+            self.generation.check()
+            if identity.names_differ(stored, self.model):
+                raise self._mismatch(stored)
+
+    def generation_for(self, rows: Rows) -> str | None:
+        """What the store must still have, to take these rows. None if any will do."""
+        embedded = (row for row in rows if row.vectors)
+        if self._dimensions is None or (first := next(embedded, None)) is None:
+            return None
+        if first.revision < self.since:
+            raise ModelChangedError
+        return self.generation.name
+
+    def view(self, tenant: str, *, has_vector: bool) -> Steps[View]:
+        """Unless only words will be searched, one whose vectors come from our model."""
+        return (self.generation if self.model or has_vector else self._store).view(tenant)
+
+    def for_records(
+        self, records: Sequence[Record], given: Sequence[Vectors | None]
+    ) -> Steps[list[Vectors | None]]:
+        """A matrix for each record: its ready vector, or one row for each of its passages."""
+        cutting = (
+            embedding_inputs(record.text, record.title) if self.model and vector is None else []
+            for record, vector in zip(records, given, strict=True)
+        )
+        inputs = yield from call(list, cutting)
+        embedded = yield from self._embedded(chain.from_iterable(inputs))
+        for dimensions in sorted(sizes := {len(each) for each in given if each is not None}):
+            if len(sizes) > 1:
+                raise ModelError(f"the vectors given differ in length: {sorted(sizes)}")
+            yield from self.check(dimensions, claim=True)
+        matrices = (
+            np.array([embedded[text] for text in each]) if each else _as_matrix(vector)
+            for each, vector in zip(inputs, given, strict=True)
+        )
+        return (yield from call(list, matrices))
+
+    def for_texts(self, texts: Sequence[str]) -> Steps[Vectors]:
+        """A row for each short text that is not a record, embedded as a document."""
+        if self.model is None:
+            raise ModelError("this needs an embedding model, and the Memory has embedder=None")
+        embedded = yield from self._embedded(texts)
+        yield from self.generation.read()  # no write follows, at which a change would be noticed
+        if not texts:
+            return np.zeros((0, self._dimensions or 0), np.float32)
+        return np.array([embedded[text] for text in texts])
+
+    def fingerprint(self) -> Steps[str | None]:
+        """A tag to keep beside vectors, which changes with the store's model.
+
+        It is None until the store has a model, so ask for it after embedding.
+        """
+        stored = yield from (self.generation.read() if self.model else self._store.model())
+        return identity.fingerprint(stored) if stored else None
+
+    def for_queries(self, queries: Sequence[str]) -> Steps[dict[str, Vectors]]:
+        with self._lock:
+            known = {query: self._queries[query] for query in queries if query in self._queries}
+        if missing := [query for query in dict.fromkeys(queries) if query not in known]:
+            assert self.model
+            vectors = yield from self.model.embed(missing, queries=True)
+            yield from self.check(vectors.shape[1], claim=False)
+            known.update(zip(missing, vectors, strict=True))
+            with self._lock:
+                self._queries.update(known)
+        return known
+
+    def forget_queries(self) -> None:
+        with self._lock:
+            self._queries.clear()
+
+    def check(self, dimensions: int, *, claim: bool) -> Steps[None]:
+        """Raise unless vectors of this size from our model belong in the store."""
+        if self._dimensions is None:
+            stored = yield from self.generation.read()
+            if stored is None and claim:
+                stored = yield from self.generation.read((yield from self._identity(dimensions)))
+            if stored is None:
+                return
+            if not (yield from self._is_ours(stored)):
+                raise self._mismatch(stored)
+            self._dimensions = stored["dimensions"]
+        self.generation.check()
+        if dimensions != self._dimensions:
+            raise ModelError(
+                f"the store's vectors have {self._dimensions} dimensions, not {dimensions}"
+            )
+
+    def _embedded(self, texts: Iterable[str]) -> Steps[dict[str, Vectors]]:
+        embedded: dict[str, Vectors] = {}
+        # Texts of like length share a batch, which saves a transformer its padding.
+        distinct = sorted(dict.fromkeys(texts), key=len)
+        for start in range(0, len(distinct), _BATCH):
+            assert self.model
+            batch = distinct[start : start + _BATCH]
+            vectors = yield from self.model.embed(batch)
+            yield from self.check(vectors.shape[1], claim=True)
+            embedded.update(zip(batch, vectors, strict=True))
+        return embedded
+
+    def _identity(self, dimensions: int) -> Steps[Identity]:
+        if self.model is None:
+            return identity.of_ready_vectors(dimensions)
+        probe = yield from self._probe_vector(self.model)
+        if len(probe) != dimensions:
+            raise ModelError(f"{self.model.name!r} gives {len(probe)} dimensions, not {dimensions}")
+        return identity.of_model(self.model, probe)
+
+    def _is_ours(self, stored: Identity) -> Steps[bool]:
+        if self.model is None or stored["probe"] is None:
+            return True  # the caller vouches for ready vectors, and only their size can be checked
+        if self.model.known_by_name and stored["known_by_name"]:
+            return bool(stored["name"] == self.model.name)
+        return identity.has_probe(stored, (yield from self._probe_vector(self.model)))
+
+    def _probe_vector(self, model: Model) -> Steps[Vectors]:
+        if self._probe is None:
+            self._probe = (yield from model.embed([identity.PROBE]))[0]
+        return self._probe
+
+    def _mismatch(self, stored: Identity) -> ModelError:
+        assert self.model
+        return ModelError(
+            f"the store's vectors come from {stored['name']!r}, and {self.model.name!r} is another "
+            "model: open the store with its own, or with embedder=None to search text only, or to "
+            "change its model with reembed"
+        )
+
+
+def _as_matrix(vector: Vectors | None) -> Vectors | None:
+    return None if vector is None else vector[np.newaxis]

@@ -1,0 +1,1 @@
+"""Takes a search from its request to the store and back."""

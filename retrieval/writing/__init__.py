@@ -1,0 +1,1 @@
+"""Takes records from the caller to the store."""

@@ -1,0 +1,143 @@
+"""Moves a store to another model, in phases that can each be interrupted and run again.
+
+Every old vector is removed before the first new one is written, so the two never meet.
+"""
+
+import secrets
+from collections.abc import Callable, Sequence
+
+from executors.drivers.steps import Steps, call
+from executors.errors import ModelError
+from executors.stores.base import ModelChangedError, Store, Swap, generation_of, rows_by_id
+from executors.stores.rows import Row
+from executors.vectors import Vectors
+from planner.checks import refusal
+from planner.filters import Filter
+from retrieval.backend import Backend
+from retrieval.embedding import identity
+from retrieval.embedding.identity import Identity
+from retrieval.embedding.models import EmbedderLike, Model
+from retrieval.embedding.vectoriser import Vectoriser
+from retrieval.memo import Memo
+from retrieval.writing.drafts import stamp
+
+Progress = Callable[[int, int], object]
+
+_PAGE = 256  # records read, embedded and written at a time
+
+
+def reembed(backend: Backend, embedder: EmbedderLike, progress: Progress | None) -> Steps[int]:
+    if (model := Model.of(embedder)) is None:
+        raise refusal("the embedder to move to", "a model", embedder)
+    progress = (lambda done, total: None) if progress is None else progress
+    if not callable(progress):
+        raise refusal("progress", "a function", progress)
+    store = yield from backend.ready()
+    probe = yield from _tried(model)
+    try:
+        stored = yield from _installed(backend, model, probe)
+        vectoriser = yield from _adopted(backend, model, stored)
+        embedded = yield from _fill(store, vectoriser, generation_of(stored), progress)
+        if identity.phase(stored):
+            yield from store.replace_model(stored, identity.finished(stored))
+        yield from vectoriser.generation.read()  # raises if a later run has taken over
+    except ModelChangedError:
+        raise ModelError(f"another reembed took over from this one to {model.name!r}") from None
+    return embedded
+
+
+def _tried(model: Model) -> Steps[Vectors]:
+    """The model's probe vector. One that does not work must fail before anything is changed."""
+    probe: Vectors = (yield from model.embed([identity.PROBE]))[0]
+    query = (yield from model.embed([identity.PROBE], queries=True))[0]
+    if len(query) != len(probe):
+        raise ModelError(
+            f"{model.name!r} gives {len(probe)} dimensions for documents, {len(query)} for queries"
+        )
+    return probe
+
+
+def _installed(backend: Backend, model: Model, probe: Vectors) -> Steps[Identity]:
+    """Make `model` the store's, and return its identity once no other's vectors are left."""
+    store, new = backend.store, identity.of_model(model, probe)
+    clearing = identity.clearing_for(new)
+    while True:  # an attempt is lost only to another reembed that got further
+        stored = yield from store.model(identity.filling(new, generation_of(None)))
+        assert stored
+        if identity.has_probe(stored, probe) and not identity.names_differ(stored, model):
+            return stored
+        if (yield from store.replace_model(stored, clearing)):
+            break
+    backend.vectoriser.generation.notice(clearing)
+    yield from _clear(store, generation_of(clearing))
+    filling = identity.filling(new, generation_of(clearing))
+    if not (yield from store.replace_model(clearing, filling)):
+        raise ModelChangedError
+    return filling
+
+
+def _adopted(backend: Backend, model: Model, stored: Identity) -> Steps[Vectoriser]:
+    """Have this Memory and its views use the model from now on."""
+    old = backend.vectoriser
+    old.generation.notice(stored)
+    same = old.generation.name == generation_of(stored)
+    new = Vectoriser(backend.store, model, since=old.since if same else stamp())
+    new.generation.notice(stored)
+    yield from new.check(stored["dimensions"], claim=False)
+    backend.vectoriser, backend.token, backend.memo = new, secrets.token_hex(8), Memo()
+    if backend.cache:
+        backend.cache.clear()
+    return new
+
+
+def _clear(store: Store, generation: str) -> Steps[None]:
+    yield from store.renew_epochs()  # stops the old model's writers and searches
+    for tenant in (yield from store.tenants()):
+        after = None
+        while page := (yield from store.select(tenant, Filter(), after, _PAGE)):
+            yield from _revise(store, tenant, page, generation, None)
+            after = page[-1].id
+    yield from store.renew_epochs()  # ends the indexes that have held old vectors
+
+
+def _fill(store: Store, vectoriser: Vectoriser, generation: str, progress: Progress) -> Steps[int]:
+    tenants = yield from store.tenants()
+    embedded, done, total = 0, 0, sum(tenants.values())
+    yield from call(progress, done, total)
+    for tenant in tenants:
+        after = None
+        while page := (yield from store.select(tenant, Filter(), after, _PAGE)):
+            embedded += yield from _revise(store, tenant, page, generation, vectoriser)
+            after, done = page[-1].id, done + len(page)
+            yield from call(progress, done, max(done, total))
+    if done < total:  # some were deleted meanwhile
+        yield from call(progress, done, done)
+    return embedded
+
+
+def _revise(
+    store: Store, tenant: str, rows: Sequence[Row], generation: str, vectoriser: Vectoriser | None
+) -> Steps[int]:
+    """Give vectors to the rows that have none; without a `vectoriser`, take theirs away.
+
+    A row that has changed meanwhile is read again, and one that was deleted stays so.
+    """
+    made: dict[tuple[str, str | None], Vectors | None] = {}  # so that a retry is quick
+    revised = 0
+    while rows := [row for row in rows if bool(row.vectors) != bool(vectoriser)]:
+        if vectoriser and (new := [row for row in rows if (row.text, row.title) not in made]):
+            records = yield from call(lambda: [row.record() for row in new])
+            vectors = yield from vectoriser.for_records(records, [None] * len(new))
+            made.update(zip(((row.text, row.title) for row in new), vectors, strict=True))
+        swaps = [Swap(_with(row, made.get((row.text, row.title))), row.revision) for row in rows]
+        lost = yield from store.swap_each(tenant, swaps, generation)
+        revised += len(swaps) - len(lost)
+        rows = list((yield from rows_by_id(store, tenant, lost)).values())
+    return revised
+
+
+def _with(row: Row, vectors: Vectors | None) -> Row:
+    if vectors is None:
+        return row._replace(revision=stamp(), passages=0, vectors=b"")
+    packed = vectors.astype("<f4").tobytes()
+    return row._replace(revision=stamp(), passages=len(vectors), vectors=packed)

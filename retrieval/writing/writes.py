@@ -1,0 +1,129 @@
+"""Takes records from the caller to the store: checked first, then embedded, then written."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from functools import partial
+from itertools import islice, pairwise
+from typing import Any, TypeVar
+
+from executors.drivers.steps import Steps, call
+from executors.errors import ModelError, StoreError
+from executors.stores.base import ModelChangedError, Rows, Swap
+from executors.stores.rows import Row
+from planner.errors import InputError
+from planner.filters import Filter
+from retrieval.backend import Backend
+from retrieval.members import unlist_deleted
+from retrieval.writing import citations
+from retrieval.writing.drafts import Draft, draft, stamp
+from retrieval.writing.spool import Spool
+
+T = TypeVar("T")
+
+_BATCH = 2000  # records held in memory at a time
+
+
+class RecordError(InputError):
+    """One record of several is not acceptable."""
+
+    def __init__(self, index: int, cause: str) -> None:
+        super().__init__(index, cause)
+        self.index, self.cause = index, cause
+
+    def __str__(self) -> str:
+        return f"records[{self.index}]: {self.cause}"
+
+
+def write_many(
+    backend: Backend, tenant: str, records: Iterable[Mapping[str, Any]]
+) -> Steps[list[str]]:
+    """Each stage ends before the next begins, so a bad record leaves the store as it was."""
+    yield from backend.ready()
+    with ExitStack() as files:
+        drafts, rows = Spool[tuple[int, Draft]](files), Spool[Row](files)
+        ids = yield from call(_check, backend, records, drafts)
+        replaced = yield from call(_replaced_later, ids)
+        batches = drafts.batches()
+        while batch := (yield from call(lambda: next(batches, None))):
+            kept = [each for index, each in batch if index not in replaced]
+            yield from call(rows.append, (yield from rows_for(backend, kept)))
+        if rows:
+            yield from put(backend, tenant, rows)
+    return ids
+
+
+def put(backend: Backend, tenant: str, rows: Rows, *, replaces: bool = True) -> Steps[None]:
+    """Without `replaces`, the caller knows that the ids are new."""
+    store = backend.store
+    write = _of_one_model(backend, rows, partial(store.put, tenant, rows))
+    return citations.rewriting(store, tenant, rows, write) if replaces else write
+
+
+def swap(backend: Backend, tenant: str, row: Row, expected: int) -> Steps[bool]:
+    """Replace the row with this id, if its revision is still `expected`."""
+    store = backend.store
+    write = _of_one_model(backend, [row], partial(store.swap_each, tenant, [Swap(row, expected)]))
+    lost = yield from citations.rewriting(store, tenant, [row], write)
+    backend.forget(tenant)
+    return not lost
+
+
+def remove(backend: Backend, tenant: str, where: Filter) -> Steps[int]:
+    store = backend.store
+    try:
+        deleted = yield from citations.deleting(store, tenant, where, store.delete(tenant, where))
+    finally:  # one that failed or was cancelled may have deleted some
+        backend.forget(tenant)
+    with suppress(StoreError):  # the records are gone, and readers of the set look for that
+        yield from unlist_deleted(backend, tenant)
+    with suppress(StoreError):  # the next search will try again
+        yield from store.let_go(tenant)
+    return deleted
+
+
+def rows_for(backend: Backend, drafts: Sequence[Draft]) -> Steps[list[Row]]:
+    records = [each.record for each in drafts]
+    # First, so that they tell which model was at work.
+    revisions = yield from call(lambda: [stamp() for _ in drafts])
+    vectors = yield from backend.vectoriser.for_records(records, [each.vector for each in drafts])
+    return (yield from call(lambda: list(map(Row.of, records, revisions, vectors))))
+
+
+def _of_one_model(
+    backend: Backend, rows: Rows, write: Callable[[str | None], Steps[T]]
+) -> Steps[T]:
+    """Run `write`, unless the model that embedded `rows` is no longer the store's."""
+    vectoriser = backend.vectoriser
+    try:
+        if isinstance(rows, Spool):  # reading it may block
+            return (yield from write((yield from call(vectoriser.generation_for, rows))))
+        return (yield from write(vectoriser.generation_for(rows)))
+    except ModelChangedError:
+        pass
+    yield from vectoriser.generation.read()  # raises, naming both, if another Memory did it
+    raise ModelError("reembed changed the store's model during this write: repeat it")
+
+
+def _replaced_later(ids: list[str]) -> set[int]:
+    """The places of ids that come again. By sorting, which takes less memory than a set of all."""
+    repeated = {one for one, other in pairwise(sorted(ids)) if one == other}
+    last = {id: index for index, id in enumerate(ids) if id in repeated}
+    return {index for index, id in enumerate(ids) if last.get(id, index) != index}
+
+
+def _check(
+    backend: Backend, records: Iterable[Mapping[str, Any]], drafts: Spool[tuple[int, Draft]]
+) -> list[str]:
+    now, numbered = backend.now(), enumerate(records)
+
+    def checked(index: int, fields: Mapping[str, Any]) -> tuple[int, Draft]:
+        try:
+            return index, draft(fields, now, backend.tz)
+        except InputError as error:
+            raise RecordError(index, str(error)) from None
+
+    ids: list[str] = []
+    while batch := [checked(*each) for each in islice(numbered, _BATCH)]:
+        ids += (each.record.id for _, each in batch)
+        drafts.append(batch)
+    return ids

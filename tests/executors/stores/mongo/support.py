@@ -1,0 +1,88 @@
+"""What the MongoDB tests share: a quick embedder, and ways to watch and disturb a server."""
+
+import zlib
+from contextlib import contextmanager
+
+import numpy as np
+from pymongo import MongoClient, monitoring
+
+from executors.drivers.steps import run
+from retrieval import Embedder
+
+DIMENSIONS = 48
+
+
+def embed(texts):
+    """Sums a fixed random vector for each word, so texts that share words lie close."""
+    return [sum(map(_word_vector, text.lower().split())) for text in texts]
+
+
+def _word_vector(word):
+    return np.random.default_rng(zlib.crc32(word.encode())).standard_normal(DIMENSIONS)
+
+
+WORDS = Embedder("words", embed)
+
+
+def ids(response):
+    return [hit.id for hit in response.hits]
+
+
+def paths(response):
+    """What answered the text and vector passes."""
+    return {each.path for each in response.passes if each.kind in ("text", "vector")}
+
+
+def store_of(memory):
+    return memory._operations.backend.store
+
+
+def mirrored(memory):
+    """The id and text of every record, as searches see them."""
+    response = memory.search("entry", k=1000, diversity=0, mode="direct")
+    return {hit.id: hit.text for hit in response.hits}
+
+
+def view_of(memory):
+    return run(store_of(memory).view(memory.tenant))
+
+
+def with_options(address, **options):
+    query = "&".join(f"{name}={value}" for name, value in options.items())
+    return f"{address}{'&' if '?' in address else '?'}{query}"
+
+
+class Commands(monitoring.CommandListener):
+    """Notes each command that a client sends, and calls `before` with it."""
+
+    def __init__(self):
+        self.sent = []
+        self.before = lambda command: None
+
+    @property
+    def names(self):
+        return [next(iter(command)) for command in self.sent]
+
+    def started(self, event):
+        self.sent.append(event.command)
+        self.before(event.command)
+
+    def succeeded(self, event):
+        pass
+
+    def failed(self, event):
+        pass
+
+
+@contextmanager
+def failing(address, application, commands, mode, **data):
+    """Make the server fail `commands` from clients with that `appName`. Checks that some did."""
+    with MongoClient(address) as client:
+        configure = client.admin.command
+        data |= {"failCommands": commands, "appName": application}
+        before = configure("configureFailPoint", "failCommand", mode=mode, data=data)["count"]
+        try:
+            yield
+        finally:
+            after = configure("configureFailPoint", "failCommand", mode="off")["count"]
+    assert after > before, "no command met the fail point"

@@ -1,0 +1,88 @@
+import sys
+from pathlib import Path
+
+import pytest
+
+from executors.drivers.steps import run
+from planner.filters import Filter
+from retrieval import Memory, cli
+from retrieval.cli import progress
+from retrieval.embedding import models as embedding
+from retrieval.embedding.identity import PROBE
+from retrieval.memory import operations_of
+
+
+class Command:
+    """Runs `recallplan` in this process, in an empty folder."""
+
+    def __init__(self, monkeypatch, capsys):
+        self._monkeypatch, self._capsys = monkeypatch, capsys
+        self.log = ""
+
+    def __call__(self, *arguments):
+        status, out = self.run(*arguments)
+        assert status == 0
+        return out
+
+    def error(self, *arguments):
+        status, _ = self.run(*arguments)
+        assert status.startswith("error: ")
+        assert "\n" not in status
+        assert not status.startswith("error: unexpected")
+        return status.removeprefix("error: ")
+
+    def imported(self, name, content, *options):
+        """Every record of the store, in order, once this file has been imported."""
+        self("import", write(name, content), "--embedder", "none", *options)
+        return stored()
+
+    def refused(self, name, content, *options):
+        error = self.error("import", write(name, content), "--embedder", "none", *options)
+        assert not Path("recallplan.db").exists()
+        return error
+
+    def run(self, *arguments):
+        self._monkeypatch.setattr(sys, "argv", ["recallplan", *map(str, arguments)])
+        with pytest.raises(SystemExit) as exit:
+            cli.main()
+        out, self.log = self._capsys.readouterr()
+        return exit.value.code, out
+
+
+def write(name, content):
+    path = Path(name)
+    path.parent.mkdir(exist_ok=True, parents=True)
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+def rows_of(store="recallplan.db", tenant="default"):
+    with Memory(store, embedder=None) as memory:
+        rows = run(operations_of(memory).backend.store.select(tenant, Filter()))
+    return sorted(rows, key=lambda row: row.position)
+
+
+def stored():
+    return [row.record() for row in rows_of()]
+
+
+@pytest.fixture
+def recallplan(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(progress, "QUIET_SECONDS", float("inf"))
+    for name in ("RECALLPLAN_STORE", "RECALLPLAN_TENANT", "RECALLPLAN_DEBUG"):
+        monkeypatch.delenv(name, raising=False)
+    return Command(monkeypatch, capsys)
+
+
+@pytest.fixture
+def embedded(monkeypatch):
+    """The texts that reach the model, which is a cheap one under any name."""
+    texts = []
+
+    def embed(name, batch):
+        texts.extend(text for text in batch if text != PROBE)
+        return [[len(text), sum(text.encode()) % 97, len(name)] for text in batch]
+
+    monkeypatch.setattr(embedding, "embed_with", embed)
+    return texts

@@ -1,0 +1,90 @@
+from pathlib import Path
+
+from retrieval.files import markdown
+from tests.retrieval.files.conftest import stored, write
+
+GUIDE = """\
+---
+title: "The guide"
+date: 9 March 2026
+---
+Before any heading.
+
+# The *Postgres* `db`
+
+## Setup
+
+```sh
+# not a heading
+```
+
+> # nor this
+
+Setup
+-----
+Again.
+
+## Buy milk
+"""
+
+
+def test_a_file_is_split_by_heading(recallplan):
+    records = recallplan.imported("docs/guide.md", GUIDE)
+
+    assert [(record.title, record.source, record.text) for record in records] == [
+        ("The guide", "docs/guide.md", "Before any heading."),
+        (
+            "Setup (The Postgres db)",
+            "docs/guide.md#setup",
+            "```sh\n# not a heading\n```\n\n> # nor this",
+        ),
+        ("Setup (The Postgres db)", "docs/guide.md#setup-1", "Again."),
+        ("Buy milk (The Postgres db)", "docs/guide.md#buy-milk", "Buy milk"),
+    ]
+    assert {(record.kind, record.time.day) for record in records} == {("document", 9)}
+
+
+def test_front_matter_may_have_trailing_spaces_and_comments(recallplan):
+    text = '--- \ntitle: "Bug #7" \ndate: 2026-03-09  # first draft\n--- \nFixed.'
+
+    (record,) = recallplan.imported("a.md", text)
+
+    assert (record.title, record.time.day, record.text) == ("Bug #7", 9, "Fixed.")
+
+
+def test_a_folder_gives_its_visible_documents(recallplan):
+    for name in ("a.md", "deep/a.md", "b.TXT", "package.json", ".hidden.md", ".git/c.md"):
+        write(f"notes/{name}", '{"words": 1}')
+
+    assert recallplan("import", "notes", "notes/deep", "--embedder", "none") == "imported 3\n"
+    assert [record.source for record in stored()] == [
+        "notes/a.md",
+        "notes/b.TXT",
+        "notes/deep/a.md",
+    ]
+
+
+def test_an_edit_leaves_no_stale_section_and_touches_no_other(recallplan, embedded):
+    write("notes/a.md", "# Kept\nsame\n# Edited\nold\n# Gone\nsecret\n")
+    write("notes/emptied.md", "soon gone")
+    write("other/a.md", "# Gone\nanother file's")
+    recallplan("import", "notes", "other")
+    kept = stored()[0]
+    embedded.clear()
+
+    write("notes/a.md", "# New\nfresh\n# Kept\nsame\n# Edited\nnew\n")
+    write("notes/emptied.md", "")
+    recallplan("import", Path("notes").resolve())
+
+    assert [record.text for record in stored()] == ["same", "new", "another file's", "fresh"]
+    assert stored()[0] == kept
+    assert sorted(embedded) == ["Edited\nnew", "New\nfresh"]
+
+
+def test_text_too_long_for_one_record_is_cut_at_line_ends(recallplan, monkeypatch):
+    monkeypatch.setattr(markdown, "MAX_TEXT_LENGTH", 10)
+
+    records = recallplan.imported("log.txt", "one\ntwo\nthree\n" + "x" * 12)
+
+    assert [record.text for record in records] == ["one\ntwo\n", "three\n", "x" * 10, "xx"]
+    assert {record.title for record in records} == {"log"}

@@ -1,0 +1,328 @@
+"""`memory.graph`, on every store."""
+
+import math
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from itertools import combinations, product
+
+import pytest
+
+from executors.drivers.steps import call, run
+from retrieval import InputError, Memory
+from retrieval.kinds.graph import Edge, EdgeKind, GrammarError, SchemaError
+from retrieval.memory import operations_of
+
+SLOTS = ("subject_id", "object_id", "related_agent_id", "token_id")
+RULES = {
+    "self_to_positive_valence": set(),
+    "self_to_negative_valence": set(),
+    "self_to_object": {"subject_id", "token_id"},
+    "agent_to_object": {"subject_id", "token_id"},
+    "self_to_agent": {"subject_id", "object_id"},
+    "agent_to_agent": {"subject_id", "object_id"},
+    "object_to_object": {"subject_id", "object_id"},
+    "agent_to_positive_valence": {"subject_id"},
+    "agent_to_negative_valence": {"subject_id"},
+    "agent_pair_to_object": {"subject_id", "related_agent_id", "token_id"},
+    "object_to_positive_valence": {"token_id"},
+    "object_to_negative_valence": {"token_id"},
+}
+
+
+def pair(one, other):
+    return {"edge_kind": "agent_to_agent", "subject_id": one, "object_id": other}
+
+
+def uses(agent, thing):
+    return {"edge_kind": "agent_to_object", "subject_id": agent, "token_id": thing}
+
+
+def setting(edge, weight):
+    return {"op": "set_identity_edge_weight", **edge, "new_weight": weight}
+
+
+def adjusting(edge, delta):
+    return {"op": "adjust_identity_edge_weight", **edge, "delta_weight": delta}
+
+
+def decaying(share, **pattern):
+    return {"op": "decay_identity_edges", **pattern, "decay_lambda": share}
+
+
+def removing(edge):
+    return {"op": "remove_identity_edge", **edge}
+
+
+def weights(graph, *kind, **slots):
+    return [edge.weight for edge in graph.edges(*kind, **slots)]
+
+
+ANA_BO, BO_CY, ANA_ATLAS = pair("Ana", "Bo"), pair("Bo", "Cy"), uses("Ana", "Atlas")
+
+
+@pytest.fixture
+def graph(text_only):
+    return text_only.graph
+
+
+@pytest.fixture
+def local():
+    """For what no store has a part in."""
+    with Memory(":memory:", embedder=None) as memory:
+        yield memory
+
+
+def test_each_kind_takes_exactly_its_slots(graph):
+    subsets = [set(each) for size in range(5) for each in combinations(SLOTS, size)]
+    assert set(RULES) == set(EdgeKind)
+
+    for (kind, needed), slots in product(RULES.items(), subsets):
+        names = {slot: f"the {slot}" for slot in slots}
+        edge = {"edge_kind": kind, **names}
+        if slots == needed:
+            graph.apply([setting(edge, 1), adjusting(edge, 1)])
+            assert graph.edges(kind) == [Edge(kind, 2, **names)]
+            graph.apply([removing(edge)])
+        else:
+            for edit in (setting(edge, 1), adjusting(edge, 1), removing(edge)):
+                with pytest.raises(SchemaError, match=kind):
+                    graph.apply([edit])
+
+    assert (graph.edges(), graph.tick()) == ([], 2 * len(RULES))
+
+
+@pytest.mark.parametrize(
+    "kind", ["Object To Object", " object-to-object ", "ObjectToObject", "OBJECT__TO_OBJECT"]
+)
+def test_names_may_be_spelt_freely(local, kind):
+    edit = setting(pair("Tea", "Cup"), 1) | {"edge_kind": kind, "op": "Set Identity Edge Weight"}
+
+    local.graph.apply([edit | {"token_id": None}])
+
+    assert [edge.edge_kind for edge in local.graph.edges(kind)] == ["object_to_object"]
+
+
+def test_an_edit_sees_the_earlier_edits_of_its_patch(graph, connect):
+    graph.apply([setting(ANA_BO, 8), setting(BO_CY, 8)])
+
+    tick = graph.apply(
+        [
+            adjusting(ANA_BO, -10),
+            setting(ANA_ATLAS, 6),
+            removing(BO_CY),
+            decaying(0.5),
+            adjusting(BO_CY, 1),
+            setting(pair("Cy", "Di"), 1),
+            removing(pair("Cy", "Di")),
+            removing(pair("No", "One")),
+        ]
+    )
+
+    assert tick == 2
+    assert weights(graph) == weights(connect(embedder=None).graph) == [-1, 1, 3]
+
+
+def test_decay_and_reading_take_part_of_an_edge(graph):
+    graph.apply(setting(edge, 8) for edge in (ANA_BO, BO_CY, ANA_ATLAS))
+
+    graph.apply([decaying(0.5, subject_id="Ana"), decaying(0.25, edge_kind="agent_to_agent")])
+    assert weights(graph) == [3, 6, 4]
+    graph.apply([decaying(1, **BO_CY), decaying(1, token_id="Bo")])
+
+    assert weights(graph, "agent_to_agent") == [3, 0]
+    assert weights(graph, subject_id="Ana") == [3, 4]
+    assert weights(graph, "agent_to_agent", object_id="Bo") == [3]
+    with pytest.raises(SchemaError, match="token_id"):
+        graph.edges("agent_to_agent", token_id="Atlas")
+
+
+BAD_EDITS = [
+    (setting(ANA_BO | {"edge_kind": "agent_to_ghost"}, 1), GrammarError, "agent_to_ghost"),
+    (setting(ANA_BO | {"edge_kind": 3}, 1), GrammarError, "edge_kind"),
+    (setting(ANA_BO, 1) | {"op": "set"}, GrammarError, "unknown op"),
+    (decaying(1, subject="Ana"), GrammarError, "subject"),
+    (decaying(1, edge_kind=""), GrammarError, "edge_kind"),
+    (ANA_BO, SchemaError, "op is missing"),
+    (setting({"subject_id": "Ana"}, 1), SchemaError, "edge_kind is missing"),
+    (setting(ANA_BO, None), SchemaError, "needs new_weight"),
+    (removing(ANA_BO) | {"delta_weight": 1}, SchemaError, "takes no delta_weight"),
+    (decaying(1, **ANA_BO, token_id="Atlas"), SchemaError, "token_id"),
+    *((setting(ANA_BO, x), InputError, "finite") for x in (math.nan, math.inf, 10**400, "1", True)),
+    *((decaying(x), InputError, "decay_lambda") for x in (-0.1, 1.1, math.nan)),
+    *((setting(pair(x, "Bo"), 1), InputError, "subject_id") for x in (" ", 7, "a\nb", "a" * 151)),
+    (adjusting(BO_CY, sys.float_info.max), InputError, "overflow"),
+    ("remove_identity_edge", InputError, "mapping"),
+]
+
+
+def test_a_patch_with_one_bad_edit_changes_nothing(graph, connect):
+    graph.apply([setting(ANA_BO, 1)])
+
+    for edit, error, cause in BAD_EDITS:
+        with pytest.raises(error, match=rf"patch\[2\]: .*{cause}"):
+            graph.apply([removing(ANA_BO), setting(BO_CY, sys.float_info.max), edit])
+    with pytest.raises(InputError, match="a list of edits"):
+        graph.apply(removing(ANA_BO))
+
+    for each in (graph, connect(embedder=None).graph):
+        assert (weights(each), each.tick()) == ([1], 1)
+
+
+def test_concurrent_adjustments_all_count(connect):
+    clients = [connect(embedder=None) for _ in range(3)]
+
+    def adjust(number):
+        return clients[number % 3].graph.apply([adjusting(ANA_BO, 1), adjusting(BO_CY, -2)])
+
+    with ThreadPoolExecutor(6) as threads:
+        ticks = list(threads.map(adjust, range(48)))
+
+    assert sorted(ticks) == list(range(1, 49))
+    assert [weights(each.graph) for each in clients] == [[48, -96]] * 3
+
+
+def test_a_decay_reaches_an_edge_that_another_client_adds_meanwhile(connect, monkeypatch):
+    ours, theirs = connect(embedder=None), connect(embedder=None)
+    ours.graph.apply([setting(ANA_BO, 8)])
+    store = operations_of(ours).backend.store
+
+    def overtaken(*arguments):
+        monkeypatch.undo()
+        yield from call(theirs.graph.apply, [setting(BO_CY, 2)])
+        return (yield from store.edit_state(*arguments))
+
+    monkeypatch.setattr(store, "edit_state", overtaken)
+
+    assert ours.graph.apply([decaying(0.5)]) == 3
+    assert weights(ours.graph) == [4, 1]
+
+
+def test_our_own_patches_do_not_read_the_edges_again(text_only, monkeypatch):
+    text_only.graph.apply([setting(ANA_BO, 1)])
+    store = operations_of(text_only).backend.store
+    read, read_state = [], store.read_state
+    monkeypatch.setattr(store, "read_state", lambda *at: read.append(at[1]) or read_state(*at))
+
+    for _ in range(2):
+        text_only.graph.apply([adjusting(ANA_BO, 1)])
+
+    assert weights(text_only.graph) == [3]
+    assert set(read) == {"graph.tick"}
+
+
+def test_a_graph_that_was_dropped_and_begun_again_is_not_taken_for_the_old(connect):
+    ours, theirs = connect(embedder=None), connect(embedder=None)
+    ours.graph.apply([setting(ANA_BO, 1)])
+    assert len(ours.graph.neighbours("Ana")) == 1
+
+    theirs.drop_tenant()
+    assert (theirs.graph.edges(), theirs.graph.tick()) == ([], 0)
+    theirs.graph.apply([setting(BO_CY, 2)])
+
+    assert (weights(ours.graph), ours.graph.neighbours("Ana")) == ([2], [])
+    assert ours.for_tenant("other").graph.edges() == []
+
+
+def test_the_stored_format(local):
+    edge = {"subject_id": "Zoë", "related_agent_id": 'B "o"', "token_id": "Atlas"}
+    local.graph.apply([setting({"edge_kind": "agent_pair_to_object", **edge}, -0.5)])
+    local.graph.apply([])
+
+    store = operations_of(local).backend.store
+    edges, ticks = (run(store.read_state("default", each)) for each in ("graph", "graph.tick"))
+
+    assert {name: row.value for name, row in edges.items()} == {
+        '["agent_pair_to_object","Zoë","B \\"o\\"","Atlas"]': -0.5
+    }
+    assert (ticks["tick"].value["count"], set(ticks["tick"].value)) == (2, {"count", "stamp"})
+
+
+def test_a_patch_too_large_for_one_mongodb_document_is_refused(graph):
+    long = "\U0001f600" * 140
+
+    with pytest.raises(InputError, match=r"10,000 edges.*split it"):
+        graph.apply(setting(pair(long, f"{long}{n}"), 1) for n in range(10_000))
+
+    assert (graph.edges(), graph.tick()) == ([], 0)
+
+
+def test_neighbours_are_reached_both_ways_by_the_size_of_the_weights(graph):
+    graph.apply(
+        [
+            setting(pair("Bo", "Ana"), -0.8),
+            setting(ANA_BO, 0.1),
+            setting(BO_CY, 1),
+            setting(pair("Ana", "Cy"), 0.2),
+            setting(pair("cy", "Di"), 0.5),
+            setting(pair("Di", "Ed"), 1),
+            setting(ANA_ATLAS, 0),
+            setting({"edge_kind": "agent_to_positive_valence", "subject_id": "Ana"}, 1),
+        ]
+    )
+
+    assert graph.neighbours("ana") == [("Bo", 0.8, ("Ana", "Bo")), ("Cy", 0.2, ("Ana", "Cy"))]
+    assert graph.neighbours("Ana", 2)[1:] == [
+        ("Cy", 0.4, ("Ana", "Bo", "Cy")),
+        ("Di", 0.05, ("Ana", "Cy", "Di")),
+    ]
+    assert [each.name for each in graph.neighbours("Ana", 10**9)] == ["Bo", "Cy", "Di", "Ed"]
+    assert graph.neighbours("Atlas") == graph.neighbours("Nobody") == []
+    with pytest.raises(InputError, match="depth"):
+        graph.neighbours("Ana", 0)
+
+
+def test_an_edge_joins_each_pair_of_its_names_and_the_observer_is_also_i(local):
+    trio = {"edge_kind": "agent_pair_to_object", "related_agent_id": "Cy"}
+    local.graph.apply(
+        [
+            setting(uses("Bo", "Atlas") | trio, 1),
+            setting(pair("Robo", "Ana") | {"edge_kind": "self_to_agent"}, 1),
+            setting(uses("Robo", "Tea") | {"edge_kind": "self_to_object"}, 1),
+        ]
+    )
+
+    def around(name):
+        return [each.name for each in local.graph.neighbours(name)]
+
+    assert (around("Cy"), around("Atlas")) == (["Atlas", "Bo"], ["Bo", "Cy"])
+    assert around("I") == around("Robo") == ["Ana", "Tea"]
+
+
+def test_a_question_is_answered_through_an_edge_and_missed_without_it(memory, connect):
+    projects = ["Borealis", "Cobalt", "Dune", "Ember", "Fjord", "Garnet", "Helix", "Indigo"]
+    phrasings = [
+        "The deadline for project {} is in week {}",
+        "Project {} has its deadline in week {}",
+        "When is project {} due? Its deadline is week {}",
+    ]
+    others = enumerate(product(phrasings, projects))
+    memory.add_many({"text": text.format(name, week)} for week, (text, name) in others)
+    memory.add_many({"text": f"Ana {does}"} for does in ("likes tea", "cycles", "has a cat"))
+    answer = memory.add("Atlas has to ship by 14 March")
+    writer = connect(embedder=None).graph
+
+    def found(k=5):
+        hits = memory.search("when is the deadline for Ana's project?", k=k).hits
+        return {hit.id: hit.why for hit in hits}
+
+    assert answer not in found()
+    writer.apply([setting(ANA_ATLAS, 0.9)])
+    assert "Ana -> Atlas" in str(found()[answer])
+    writer.apply([removing(ANA_ATLAS), setting(ANA_BO, 1), setting(uses("Bo", "Atlas"), -1)])
+    assert "Ana -> Bo -> Atlas" in str(found(k=6)[answer])
+    writer.apply([decaying(1)])
+    assert answer not in found()
+
+
+def test_an_actors_own_word_comes_before_a_friends_and_a_link_is_never_direct_evidence(memory):
+    chatter = ("Good morning", "That was funny", "See you later", "I like soup", "Nice shoes")
+    memory.add_many({"text": text, "actor": "Ana"} for text in chatter)
+    memory.add_many({"text": "I live in Rome", "actor": name} for name in ("Bo", "Cy"))
+    memory.graph.apply([setting(ANA_BO, 1)])
+
+    guessed = memory.search("where does Ana live?")
+    assert (guessed.hits[0].actor, guessed.hits[0].why[-1]) == ("Bo", "linked: Ana -> Bo")
+    assert guessed.coverage in ("indirect", "partial")
+
+    memory.add("I live in Oslo", actor="Ana")
+    assert [hit.actor for hit in memory.search("where does Ana live?").hits[:2]] == ["Ana", "Bo"]
