@@ -13,9 +13,9 @@ from executors.drivers.locks import Locks
 from executors.drivers.steps import Steps
 from executors.errors import StoreError
 from executors.model_steps import Models
-from executors.stages.remembering import forget_texts
 from executors.stores.base import Store
 from executors.stores.sqlite.store import SqliteStore
+from executors.text_cache import forget_texts
 from planner.checks import check_name
 from planner.errors import InputError
 from planner.settings import Settings

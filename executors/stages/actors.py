@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from executors.stages.remembering import remembering
+from executors.text_cache import remembering
 from planner.text.english import word_set
 from planner.text.tokenizer import fold, tokens
 

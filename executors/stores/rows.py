@@ -1,7 +1,7 @@
 """A record in the form in which every store keeps it."""
 
 import json
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -64,19 +64,23 @@ class Row(NamedTuple):
             return None
         return np.frombuffer(self.vectors, "<f4").reshape(self.passages, -1)
 
+    def fields(self) -> dict[str, Any]:
+        """The record's fields as users see them. The caller may keep and change them."""
+        return {
+            "id": self.id,
+            "text": self.text,
+            "time": from_milliseconds(self.time),
+            "actor": self.actor,
+            "thread": self.thread,
+            "title": self.title,
+            "kind": self.kind,
+            "key": self.key,
+            "source": self.source,
+            "metadata": {} if self.metadata == "{}" else json.loads(self.metadata),
+        }
+
     def record(self) -> Record:
-        return Record(
-            id=self.id,
-            text=self.text,
-            time=from_milliseconds(self.time),
-            actor=self.actor,
-            thread=self.thread,
-            title=self.title,
-            kind=self.kind,
-            key=self.key,
-            source=self.source,
-            metadata=json.loads(self.metadata),
-        )
+        return Record(**self.fields())
 
     def entry(self, vectors: Vectors | None) -> Entry:
         return Entry(  # by position, since a search makes hundreds

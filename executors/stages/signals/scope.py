@@ -7,8 +7,8 @@ from itertools import repeat
 import numpy as np
 
 from executors.stages.matching import Matches
-from executors.stages.remembering import remembering
 from executors.stages.signals.content import Features
+from executors.text_cache import remembering
 from planner.question.timephrases import find_time_phrases
 from planner.window import Window
 
