@@ -1,16 +1,15 @@
 """What a store holds and can do, as far as planning needs to know."""
 
-from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
+from typing import cast
 
 import xxhash
 
 from planner.checks import refusal
-from planner.text.names import plain_words
-from planner.text.tokenizer import tokens
+from planner.name_sets import ActorSet, ActorTables, FoldedName, GrowingSet
 
 
 class PassKind(StrEnum):
@@ -37,46 +36,58 @@ class Catalog:
         for name in ("actors", "threads", "kinds", "passes"):
             if isinstance(value := getattr(self, name), str):
                 raise refusal(name, "a collection of names", value)
-            object.__setattr__(self, name, frozenset(value))
+            if not isinstance(value, ActorSet if name == "actors" else GrowingSet):
+                object.__setattr__(self, name, (ActorSet if name == "actors" else frozenset)(value))
         kinds = set(self.passes)
         if not kinds <= set(PassKind) or not kinds & {PassKind.TEXT, PassKind.VECTOR}:
             expected = f"among {', '.join(PassKind)}, and include text or vector"
             raise refusal("passes", expected, sorted(kinds))
 
+    def extended(self, *, actors: Iterable[str] = (), threads: Iterable[str] = ()) -> "Catalog":
+        """This catalog with more names. Much cheaper than building a new one."""
+        for name, value in (("actors", actors), ("threads", threads)):
+            if isinstance(value, str):
+                raise refusal(name, "a collection of names", value)
+        return replace(
+            self,
+            actors=cast(ActorSet, self.actors).extended(actors),
+            threads=GrowingSet.of(self.threads, threads),
+        )
+
     def without(self, kind: PassKind) -> "Catalog":
-        """Without text or vector passes, unless they are the only ones of the two."""
+        """This catalog without text or vector passes, unless that would leave neither."""
         both = PassKind.TEXT in self.passes and PassKind.VECTOR in self.passes
-        return self._lacking[kind] if both else self
+        return self._without[kind] if both else self
 
     @cached_property
-    def _lacking(self) -> dict[PassKind, "Catalog"]:
+    def _without(self) -> dict[PassKind, "Catalog"]:
         kinds = (PassKind.TEXT, PassKind.VECTOR)
         return {kind: replace(self, passes=set(self.passes) - {kind}) for kind in kinds}
 
     @cached_property
     def digest(self) -> str:
-        """Of all that can matter after planning. Threads cannot, and there may be very many."""
+        """A hash of what ranking depends on. That excludes the threads, which can be very many."""
         names = [sorted(self.actors), sorted(map(str, self.passes))]
         return xxhash.xxh3_128_hexdigest(ascii(names).encode())
 
-    @cached_property
-    def actors_by_name(self) -> Mapping[tuple[str, ...], tuple[str, ...]]:
+    @property
+    def actors_by_name(self) -> Mapping[FoldedName, tuple[str, ...]]:
         """Actors under their folded full names, and under first names that only one of them has."""
-        found: dict[tuple[str, ...], tuple[str, ...]] = {}
-        for actor in sorted(self.actors):
-            if name := tuple(tokens(actor)):
-                found[name] = (*found.get(name, ()), actor)
-        bearers = Counter(name[0] for name in found)
-        return {name[:1]: found[name] for name in found if bearers[name[0]] == 1} | found
+        return self._tables.by_name
+
+    @property
+    def first_names(self) -> Collection[str]:
+        return self._tables.by_first_name
 
     def actors_named(self, key: str) -> tuple[str, ...]:
-        """`key` is a name's folded words, with spaces between them."""
-        return self._actors_by_key.get(key, ())
+        """The actors whose name has `key` as its `plain_words`."""
+        by_name, _, by_key = self._tables
+        if key not in by_key:
+            return ()
+        # "Jean-Luc" and "Jean Luc" share a key. The choice must not depend on which came first.
+        found = [(len(name) > 1, by_name[name]) for name in by_key[key] if name in by_name]
+        return max(found)[1] if found else ()
 
     @cached_property
-    def _actors_by_key(self) -> Mapping[str, tuple[str, ...]]:
-        return {plain_words(" ".join(name)): each for name, each in self.actors_by_name.items()}
-
-    @cached_property
-    def first_names(self) -> frozenset[str]:
-        return frozenset(name[0] for name in self.actors_by_name)
+    def _tables(self) -> ActorTables:
+        return cast(ActorSet, self.actors).tables
