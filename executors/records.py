@@ -1,9 +1,12 @@
-"""A stored record, and a record as a pass callback offers it."""
+"""The typed forms of a record: as it is read, as it is written, and as a callback returns it.
+
+Each annotates the fields that `planner.fields` declares.
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from datetime import datetime
-from typing import Any
+from typing import Any, TypedDict
 
 from numpy.typing import ArrayLike
 
@@ -39,6 +42,20 @@ class Record(RecordFields):
     kind: str
 
 
+class Details(TypedDict, total=False):
+    """The keyword arguments of `add` and `update`, apart from the id and the text."""
+
+    time: TimeLike | None
+    actor: str | None
+    thread: str | None
+    title: str | None
+    kind: str | None
+    key: str | None
+    source: str | None
+    metadata: Mapping[str, Any] | None
+    vector: ArrayLike | None
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Candidate:
     """What a pass callback returns, best first.
@@ -65,7 +82,7 @@ class Candidate:
 
 
 class Answer(list[Candidate]):
-    """Candidates from a callback of ours, which can also say how they were found."""
+    """Candidates from a built-in callback, with the query path used and any degradation."""
 
     def __init__(
         self, candidates: Iterable[Candidate], path: str, degraded: str | None = None

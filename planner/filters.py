@@ -9,15 +9,17 @@ from typing import Any
 
 from planner.checks import brief, check_flag, check_unicode, refusal
 from planner.errors import InputError
+from planner.fields import RECORD_FIELDS, FieldType
 from planner.times import read_time
 from planner.window import Window
 
 Scalar = str | int | float | bool | datetime | None
 Where = Mapping[str, Any]
 
-FIELDS = ("id", "text", "time", "actor", "thread", "title", "kind", "key", "source")
+# The fields that a filter names directly. Metadata is reached by path, as `metadata.NAME`.
+FIELDS = tuple(each.name for each in RECORD_FIELDS if each.type is not FieldType.OBJECT)
 MAX_DEPTH = 16
-# A filter within these three still fits in one MongoDB command.
+# A filter within these three limits still fits in one MongoDB command.
 MAX_CONDITIONS = 10_000
 MAX_VALUES = 200_000
 MAX_BYTES = 8_000_000
@@ -141,7 +143,7 @@ def within(window: Window) -> Filter:
 
 
 def verdict(where: Filter, record: object, *, complete: bool) -> bool | None:
-    """Whether `record` passes, or None if that hangs on a field that it may have left out."""
+    """Whether `record` passes, or None if that depends on a field that it may have omitted."""
     outcome: bool | None = True
     for clause in where.clauses:
         if isinstance(clause, AnyOf):
@@ -163,7 +165,7 @@ def verdict(where: Filter, record: object, *, complete: bool) -> bool | None:
 
 
 def values_at(value: object, keys: Sequence[str]) -> list[object]:
-    """What lies under `keys`. A list on the way stands for each of its items."""
+    """The values at the path `keys`. As in MongoDB, the path continues into each item of a list."""
     while keys and type(value) is dict and keys[0] in value:  # by far the commonest case
         value, keys = value[keys[0]], keys[1:]
     items = value if isinstance(value, _LISTS) else (value,)
@@ -189,7 +191,7 @@ def _type_of(value: object) -> type:
 
 @dataclass(slots=True)
 class _Size:
-    """Counted while a filter is read, so that a vast one is refused before it has all been."""
+    """A running count of a filter's parts, so that an oversized filter is refused early."""
 
     conditions: int = 0
     values: int = 0

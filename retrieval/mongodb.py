@@ -11,12 +11,13 @@ from executors.records import Candidate
 from executors.stores.mongo import schema
 from executors.stores.mongo.connection import Connection, check_handle
 from executors.stores.mongo.driver import Driver
-from executors.stores.mongo.existing.layout import LABELS, Layout
+from executors.stores.mongo.existing.layout import Layout
 from executors.stores.mongo.existing.runner import Runner
 from executors.vectors import Vectors
 from planner.catalog import Catalog
 from planner.checks import check_name, refusal
 from planner.errors import InputError
+from planner.fields import LABEL_NAMES
 from planner.plans import Pass
 from retrieval.embedding.models import EmbedderLike, Model
 
@@ -43,8 +44,8 @@ class _Handle:
         if (vector is None) != (embedder is None):
             raise InputError("give vector= and embedder= together: the field, and what filled it")
         labels = {} if fields is None else fields
-        if not isinstance(labels, Mapping) or not set(labels) <= set(LABELS):
-            raise refusal("fields", f"a mapping with keys among {', '.join(LABELS)}", fields)
+        if not isinstance(labels, Mapping) or not set(labels) <= set(LABEL_NAMES):
+            raise refusal("fields", f"a mapping with keys among {', '.join(LABEL_NAMES)}", fields)
         layout = Layout(
             text=_path("text", text),
             vector=None if vector is None else _path("vector", vector),
@@ -70,7 +71,7 @@ class CollectionSearch(_Handle):
         execute(plan(Request("where is the key?", tenant="ana"), notes.catalog()), notes)
 
     `text`, `vector`, `time`, `tenant` and `metadata` name the collection's fields, and `fields`
-    names any that hold an actor, thread, title, kind, key or source.
+    maps a record's other fields to the collection's, as in `{"actor": "author.name"}`.
     """
 
     _asynchronous = False

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from executors.drivers.steps import Steps, apart, call
 from executors.errors import StoreError
-from executors.records import Record
+from executors.records import Details, Record
 from executors.response import Response
 from executors.stores.rows import Row
 from planner.checks import check_count, check_name, refusal
@@ -23,7 +23,7 @@ from retrieval.context import Budget, Context, context_for
 from retrieval.context.tokens import estimate_tokens
 from retrieval.embedding.models import EmbedderLike, read_vector
 from retrieval.searching.search import Search, search_each
-from retrieval.writing.drafts import Details, draft, stamp
+from retrieval.writing.drafts import draft, stamp
 from retrieval.writing.writes import put, remove, rows_for, swap, write_many
 
 T = TypeVar("T")

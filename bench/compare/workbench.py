@@ -16,7 +16,7 @@ from bench.chatlog import END, ChatLog, Sources
 from bench.compare.queries import Query
 from bench.compare.systems import ours
 from bench.compare.systems.records import Record
-from executors.stores.sqlite.connecting import FORMAT_VERSION
+from executors.stores.sqlite.schema import FORMAT_VERSION
 from planner.text.analysis import ANALYSER_VERSION
 from planner.text.passages import embedding_inputs
 from retrieval.evaluation import Corpus, Question, read_beir, read_locomo

@@ -1,6 +1,7 @@
 """A record in the form in which every store keeps it."""
 
 import json
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,11 +9,17 @@ import numpy as np
 from executors.found import Entry, spaced
 from executors.records import Record
 from executors.vectors import Vectors
+from planner.fields import RECORD_FIELDS
 from planner.text.analysis import ANALYSER_VERSION, analyse
 from planner.times import from_milliseconds, to_milliseconds
 
+_FIELD_NAMES = tuple(field.name for field in RECORD_FIELDS)
+_field_values = attrgetter(*_FIELD_NAMES)
+
 
 class Row(NamedTuple):
+    """Its annotations also define SQLite's columns and MongoDB's optional fields."""
+
     id: str
     position: int  # orders records of equal time; a replaced record keeps its own
     revision: int  # new with every write of the record
@@ -25,7 +32,7 @@ class Row(NamedTuple):
     key: str | None
     source: str | None
     metadata: str  # JSON
-    analyser: int  # the ANALYSER_VERSION behind the next three
+    analyser: int  # the ANALYSER_VERSION that computed terms, traits and title_key
     terms: str  # separated by spaces
     traits: int
     title_key: str | None
@@ -34,30 +41,22 @@ class Row(NamedTuple):
 
     @classmethod
     def of(cls, record: Record, revision: int, vectors: Vectors | None) -> "Row":
-        return cls(
-            record.id,
-            revision,
-            revision,
-            to_milliseconds(record.time),
-            record.text,
-            record.actor,
-            record.thread,
-            record.title,
-            record.kind,
-            record.key,
-            record.source,
-            json.dumps(record.metadata, separators=(",", ":")),
-            *_analysis_fields(record.text, record.title),
-            0 if vectors is None else len(vectors),
-            b"" if vectors is None else vectors.astype("<f4").tobytes(),
-        )
+        stored = {
+            "position": revision,
+            "revision": revision,
+            "time": to_milliseconds(record.time),
+            "metadata": json.dumps(record.metadata, separators=(",", ":")),
+            "passages": 0 if vectors is None else len(vectors),
+            "vectors": b"" if vectors is None else vectors.astype("<f4").tobytes(),
+        }
+        given = dict(zip(_FIELD_NAMES, _field_values(record), strict=True))
+        return cls(**given | stored | _analysis_fields(record.text, record.title))
 
     def up_to_date(self) -> "Row":
         """This row, analysed afresh if another release wrote it."""
         if self.analyser == ANALYSER_VERSION:
             return self
-        analyser, terms, traits, title_key = _analysis_fields(self.text, self.title)
-        return self._replace(analyser=analyser, terms=terms, traits=traits, title_key=title_key)
+        return self._replace(**_analysis_fields(self.text, self.title))
 
     def matrix(self) -> Vectors | None:
         if not self.vectors:
@@ -66,18 +65,10 @@ class Row(NamedTuple):
 
     def fields(self) -> dict[str, Any]:
         """The record's fields as users see them. The caller may keep and change them."""
-        return {
-            "id": self.id,
-            "text": self.text,
-            "time": from_milliseconds(self.time),
-            "actor": self.actor,
-            "thread": self.thread,
-            "title": self.title,
-            "kind": self.kind,
-            "key": self.key,
-            "source": self.source,
-            "metadata": {} if self.metadata == "{}" else json.loads(self.metadata),
-        }
+        fields = dict(zip(_FIELD_NAMES, _field_values(self)))  # noqa: B905 (strict is slower)
+        fields["time"] = from_milliseconds(self.time)
+        fields["metadata"] = {} if self.metadata == "{}" else json.loads(self.metadata)
+        return fields
 
     def record(self) -> Record:
         return Record(**self.fields())
@@ -102,6 +93,11 @@ class Row(NamedTuple):
         )
 
 
-def _analysis_fields(text: str, title: str | None) -> tuple[int, str, int, str | None]:
+def _analysis_fields(text: str, title: str | None) -> dict[str, Any]:
     analysis = analyse(text, title)
-    return ANALYSER_VERSION, " ".join(analysis.terms), analysis.traits, analysis.title_key
+    return {
+        "analyser": ANALYSER_VERSION,
+        "terms": " ".join(analysis.terms),
+        "traits": analysis.traits,
+        "title_key": analysis.title_key,
+    }

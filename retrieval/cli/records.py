@@ -1,13 +1,16 @@
 """The commands that write and count records."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Annotated
+from inspect import Parameter, signature
+from typing import Annotated, Any
 
 import typer
 
 from executors.drivers.steps import run
 from executors.explain import printable
 from planner.errors import InputError
+from planner.fields import RECORD_FIELDS, TEXT, FieldType
 from planner.request import DEFAULT_TENANT
 from planner.times import read_zone
 from retrieval.cli.options import (
@@ -26,36 +29,43 @@ from retrieval.cli.stores import open_existing, open_or_create
 from retrieval.embedding.identity import phase
 from retrieval.embedding.models import DEFAULT_MODEL
 from retrieval.memory import operations_of
-from retrieval.writing.drafts import Details, draft
+from retrieval.writing.drafts import draft
 
 
+def _with_field_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace `**fields` in the signature that Typer reads by an option for each record field."""
+    text, *others, _ = signature(command).parameters.values()
+    options = []
+    for field in RECORD_FIELDS:
+        if field is not TEXT:
+            metavar = "JSON" if field.type is FieldType.OBJECT else None
+            option = Annotated[str | None, typer.Option(metavar=metavar, help=field.description)]
+            options.append(Parameter(field.name, text.kind, default=None, annotation=option))
+    vars(command)["__signature__"] = signature(command).replace(
+        parameters=[text, *options, *others]
+    )
+    return command
+
+
+@_with_field_options
 def add(
     text: str,
-    id: Annotated[str | None, typer.Option(help="Replaces the record with this id.")] = None,
-    time: Annotated[str | None, typer.Option(help="When it happened. Default: now.")] = None,
-    actor: Annotated[str | None, typer.Option(help="Who said or did it.")] = None,
-    thread: Annotated[str | None, typer.Option(help="Its conversation.")] = None,
-    title: Annotated[str | None, typer.Option(help="Its title.")] = None,
-    kind: Annotated[str | None, typer.Option(help="event, fact, document, or your own.")] = None,
-    key: Annotated[str | None, typer.Option(help="Supersedes older records with this key.")] = None,
-    source: Annotated[str | None, typer.Option(help="Where it can be looked up.")] = None,
-    metadata: Annotated[str | None, typer.Option(metavar="JSON", help="An object.")] = None,
     tz: ZoneOption = "UTC",
     store: StoreOption = DEFAULT_STORE,
     tenant: TenantOption = DEFAULT_TENANT,
     embedder: EmbedderOption = DEFAULT_MODEL,
     as_json: JsonOption = False,
+    **fields: Any,
 ) -> None:
     """Store one record and print its id.
 
     Example: recallplan add "We picked Postgres" --actor Bo --thread standup
     """
-    details = Details(time=time, actor=actor, thread=thread, title=title, kind=kind, key=key)
-    details.update({"source": source, "metadata": json_from("--metadata", metadata)})
-    # Checked here too, so that a mistake makes no store.
-    draft({"text": text, "id": id, **details}, datetime.now(UTC), read_zone(tz))
+    fields["metadata"] = json_from("--metadata", fields["metadata"])
+    # Checked before the store is opened, so that a bad record does not create one.
+    draft({"text": text, **fields}, datetime.now(UTC), read_zone(tz))
     with open_or_create(store, tenant, embedder, tz) as memory:
-        added = memory.add(text, id=id, **details)
+        added = memory.add(text, **fields)
     show_json({"id": added}) if as_json else show(printable(added))
 
 

@@ -14,6 +14,7 @@ from executors.stores.base import StateEdit
 from executors.stores.rows import Row
 from planner.checks import check_count, check_name, check_text
 from planner.errors import InputError
+from planner.fields import LABEL_NAMES
 from planner.times import read_time
 from retrieval.embedding.identity import Identity
 from retrieval.files.entries import located
@@ -23,7 +24,6 @@ from retrieval.writing.drafts import stamp
 FORMAT = "recallplan-export"
 VERSION = 1
 
-_OPTIONAL_FIELDS = ("actor", "thread", "title", "key", "source")
 _MODEL_KEYS = ("name", "known_by_name", "dimensions", "probe")
 _LAST_POSITION = 2**63 - 1
 
@@ -102,13 +102,13 @@ class Reader:
 
     def _row(self, line: dict[str, Any]) -> Row:
         fields = line["record"]
+        labels = {name: check_text(name, fields[name]) for name in LABEL_NAMES if name in fields}
         record = Record(
             id=check_name("id", fields["id"]),
             text=check_text("text", fields["text"]),
             time=read_time(fields["time"], UTC),
-            kind=check_name("kind", fields["kind"]),
             metadata=dict(fields["metadata"]),
-            **{name: check_text(name, fields[name]) for name in _OPTIONAL_FIELDS if name in fields},
+            **labels | {"kind": check_name("kind", fields["kind"])},
         )
         vectors = [np.frombuffer(base64.b64decode(each), "<f4") for each in line["vectors"]]
         dimensions = self.model["dimensions"] if self.model else None

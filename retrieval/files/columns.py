@@ -7,17 +7,12 @@ from typing import Any
 
 from planner.checks import refusal
 from planner.errors import InputError
+from planner.fields import RECORD_FIELDS, FieldType
 from retrieval.files.choices import Others
 from retrieval.writing.drafts import FIELD_NAMES
 
-# After the field's own name, in order of preference.
-_SYNONYMS = {
-    "text": ("content", "message", "body", "parts"),
-    "time": ("timestamp", "datetime", "createdat", "createtime", "ts", "date"),
-    "actor": ("author", "speaker", "sender", "role"),
-    "thread": ("threadid", "conversationid", "sessionid"),
-}
-_NAME_FIELDS = ("id", "actor", "thread", "key")
+_SYNONYMS = {field.name: field.synonyms for field in RECORD_FIELDS}
+_NAME_FIELDS = {field.name for field in RECORD_FIELDS if field.type is FieldType.NAME}
 _CLOCK = re.compile(r"\d{1,2}:\d\d[\d:.]*+[ a-z.]*(?:[-+][\d:]+)?", re.IGNORECASE)
 
 

@@ -13,8 +13,8 @@ from markdown_it import MarkdownIt
 from xxhash import xxh3_64_hexdigest
 
 from planner.errors import InputError
+from planner.fields import MAX_TEXT_LENGTH
 from retrieval.files.entries import Entry
-from retrieval.writing.drafts import MAX_TEXT_LENGTH
 
 _LONGEST_HEADING = 300  # beyond which it is a paragraph that happens to stand above a rule
 _FRONT_MATTER = re.compile(r"---\n([\w-]+:.*?\n)(?:---|\.\.\.)(?:\n|$)", re.DOTALL)

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 from planner.checks import refusal
 from planner.errors import InputError
+from planner.fields import MAX_TEXT_LENGTH
 from retrieval.files.columns import Columns
 from retrieval.files.entries import Entry, located
-from retrieval.writing.drafts import MAX_TEXT_LENGTH
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 30  # lines

@@ -14,13 +14,14 @@ from xxhash import xxh3_128_hexdigest
 
 from executors.response import Hit, Response
 from planner.checks import refusal
+from planner.fields import RECORD_FIELDS
 from planner.request import SearchOptions
 from retrieval.integrations.retrieving import asearch, metadata_of, search
 from retrieval.memory import AsyncMemory, Memory
 
 __all__ = ["MemoryRetriever"]
 
-_FOR_THE_LLM = ("time", "actor", "title", "source", "superseded")
+_FOR_THE_LLM = (*(field.name for field in RECORD_FIELDS if field.cited), "superseded")
 _FOR_THE_EMBEDDER = ("title",)
 
 

@@ -6,43 +6,25 @@ import threading
 import time
 from collections.abc import Mapping
 from datetime import datetime, tzinfo
-from typing import Any, NamedTuple, TypedDict
-
-from numpy.typing import ArrayLike
+from typing import Any, NamedTuple
 
 from executors.records import Record
 from executors.vectors import Vectors
-from planner.checks import check_name, check_text, refusal
+from planner.checks import check_text, refusal
 from planner.errors import InputError
+from planner.fields import DEFAULT_KIND, ID, LABELS, MAX_METADATA_LENGTH, RECORD_FIELDS, TEXT
 from planner.request import UnknownOptionError
-from planner.times import TimeLike, read_time
+from planner.times import read_time
 from retrieval.embedding.models import read_vector
 
-DEFAULT_KIND = "event"
-MAX_TEXT_LENGTH = 1_000_000
-MAX_LABEL_LENGTH = 10_000
-MAX_METADATA_LENGTH = 256_000
 MAX_METADATA_DEPTH = 32
-
-
-class Details(TypedDict, total=False):
-    """The optional fields of a record, but for its id."""
-
-    time: TimeLike | None
-    actor: str | None
-    thread: str | None
-    title: str | None
-    kind: str | None
-    key: str | None
-    source: str | None
-    metadata: Mapping[str, Any] | None
-    vector: ArrayLike | None
-
-
-FIELD_NAMES = ("text", "id", *Details.__annotations__)
+# What a caller may give for a record, with the one required field first.
+FIELD_NAMES = ("text", *(field.name for field in RECORD_FIELDS if field is not TEXT), "vector")
 
 
 class Draft(NamedTuple):
+    """A checked record that is not stored yet, and the caller's own vector for it."""
+
     record: Record
     vector: Vectors | None
 
@@ -55,20 +37,13 @@ def draft(fields: object, now: datetime, tz: tzinfo) -> Draft:
             f"unknown field {unknown[0]!r}: use {', '.join(FIELD_NAMES)}; others go in metadata"
         )
     given = {name: value for name, value in fields.items() if value is not None}
-    names = {
-        n: check_name(n, given[n]) for n in ("id", "actor", "thread", "kind", "key") if n in given
-    }
-    labels = {
-        n: check_text(n, given[n], MAX_LABEL_LENGTH) for n in ("title", "source") if n in given
-    }
+    labels = {each.name: each.check(given[each.name]) for each in LABELS if each.name in given}
     record = Record(
-        id=names.pop("id", "") or new_id(),
-        text=check_text("text", given.get("text"), MAX_TEXT_LENGTH),
+        id=ID.check(given["id"]) if "id" in given else new_id(),
+        text=TEXT.check(given.get("text")),
         time=read_time(given.get("time", now), tz),
-        kind=names.pop("kind", DEFAULT_KIND),
         metadata=_metadata(given.get("metadata", {})),
-        **names,
-        **labels,
+        **{"kind": DEFAULT_KIND} | labels,
     )
     return Draft(record, read_vector(given["vector"]) if "vector" in given else None)
 
@@ -93,7 +68,7 @@ def new_id() -> str:
 def _metadata(value: object) -> dict[str, Any]:
     if not isinstance(value, Mapping):
         raise refusal("metadata", "a mapping", value)
-    least_length = 0  # so that something vast is refused long before it has all been read
+    least_length = 0  # a running lower bound, so that oversized metadata is refused early
 
     def plain(item: object, depth: int) -> Any:
         nonlocal least_length
@@ -118,6 +93,6 @@ def _metadata(value: object) -> dict[str, Any]:
 
 
 def _key(key: object) -> str:
-    if not isinstance(key, str):  # JSON would silently turn it into one
+    if not isinstance(key, str):  # JSON would silently turn the key into a string
         raise refusal("each key in metadata", "text", key)
     return key

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from planner import checks, filters, request
+from planner import checks, fields, filters, request
 from retrieval import InputError, Memory
 from retrieval.writing import drafts
 from tests.faults.support import TOY
@@ -20,12 +20,12 @@ def of_length(length, piece="note "):
 
 
 RECORDS = {
-    "text": (drafts.MAX_TEXT_LENGTH, of_length),
-    **dict.fromkeys(["title", "source"], (drafts.MAX_LABEL_LENGTH, of_length)),
+    "text": (fields.MAX_TEXT_LENGTH, of_length),
+    **dict.fromkeys(["title", "source"], (fields.MAX_LABEL_LENGTH, of_length)),
     **dict.fromkeys(
         ["id", "actor", "thread", "kind", "key"], (checks.MAX_NAME_LENGTH, lambda n: "🙂" * n)
     ),
-    "metadata": (drafts.MAX_METADATA_LENGTH, lambda n: {"a": "🙂" * (n - len('{"a": ""}'))}),
+    "metadata": (fields.MAX_METADATA_LENGTH, lambda n: {"a": "🙂" * (n - len('{"a": ""}'))}),
     "metadata depth": (drafts.MAX_METADATA_DEPTH, lambda n: nested(n, lambda x: {"a": x}, 1)),
 }
 FILTERS = {
@@ -134,7 +134,7 @@ def test_something_vast_is_refused_in_few_words(attempt):
 
 def test_the_docs_give_every_limit():
     page = (Path(__file__).parents[2] / "docs/limits.md").read_text()
-    modules = (checks, drafts, filters, request)
+    modules = (checks, drafts, fields, filters, request)
     limits = {name: n for each in modules for name, n in vars(each).items() if name[:4] == "MAX_"}
 
     assert [name for name, limit in limits.items() if f"| {limit:,} " not in page] == []

@@ -1,4 +1,4 @@
-"""A row as the documents that hold it, and back."""
+"""Converts a row to the MongoDB documents that hold it, and back."""
 
 import json
 from collections import Counter
@@ -11,25 +11,26 @@ from executors.stores.mongo.driver import Document
 from executors.stores.mongo.tags import tags_of
 from executors.stores.rows import Row
 from planner.errors import InputError
+from planner.fields import LABELS
 
 # Left out when empty, not stored as null: search indexes tell the two apart, and filters do not.
 OPTIONAL_FIELDS = (
-    *("actor", "thread", "title", "key", "source", "title_key"),
+    *(name for name, type in Row.__annotations__.items() if type == str | None),
     *("tags", "vector", "later_vectors"),
 )
-# What search indexes filter on. Each passage has a copy of its record's.
-LABEL_FIELDS = ("tenant", "id", "actor", "thread", "kind", "key", "tags")
+# The fields that search indexes filter on. They are copied to each of a record's passages.
+LABEL_FIELDS = ("tenant", "id", *(label.name for label in LABELS if label.indexed), "tags")
 # A projection without the fields that only queries use.
 ROW_FIELDS = {"_id": 0, "vocabulary": 0, "counts": 0, "tags": 0}
 
 FLOAT32_HEADER = b"\x27\x00"
 
 _MOST_BYTES = 16 * 1024 * 1024 - 64 * 1024  # leaves room for the command around a document
-_SURELY_FITS = 200_000  # by `size`, however much encoding adds
+_SURELY_FITS = 200_000  # a document with a smaller `size` fits, whatever BSON adds
 
 
 def document_id(*names: object) -> str:
-    """Unique across shards, where MongoDB itself checks only within one."""
+    """An `_id` that is unique across shards. MongoDB enforces uniqueness only within one."""
     return json.dumps(names, ensure_ascii=False, separators=(",", ":"))
 
 
@@ -38,7 +39,7 @@ def binary_vector(packed: bytes) -> Binary:
 
 
 def record_document(tenant: str, row: Row) -> Document:
-    """All but `_id` and `sequence`, which the write adds."""
+    """The record's document, without `_id` and `sequence`, which the write adds."""
     counts = Counter(row.terms.split())
     width = len(row.vectors) // (row.passages or 1)
     vectors = [binary_vector(row.vectors[n * width : (n + 1) * width]) for n in range(row.passages)]
@@ -64,13 +65,13 @@ def record_document(tenant: str, row: Row) -> Document:
 
 
 def passage_documents(record: Document, sequence: int) -> list[Document]:
-    """One for each vector after the first, because a search index takes one vector a document."""
+    """A document for each vector after the first: a search index takes one vector a document."""
     shared = {name: record[name] for name in (*LABEL_FIELDS, "time") if name in record}
     passages = [
         {"_id": document_id(record["tenant"], record["id"], number), "vector": vector, **shared}
         for number, vector in enumerate(record.get("later_vectors", ()), 1)
     ]
-    if passages:  # an index that has seen the last has seen them all
+    if passages:  # only the last is marked: a search index that has it has all the others
         passages[-1]["sequence"] = sequence
     return passages
 

@@ -1,4 +1,4 @@
-"""Turns a filter into a query on our records that means exactly the same."""
+"""Translates a filter into an exactly equivalent query on the store's documents."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -12,7 +12,7 @@ from planner.times import to_milliseconds
 
 ORDERINGS = ("$gt", "$gte", "$lt", "$lte")
 
-# Gives the query for a condition: an empty one, which all records pass, if there is none.
+# Translates one condition. If it cannot, it returns the empty query, which matches everything.
 Translator = Callable[[Condition], Document]
 
 
@@ -21,7 +21,7 @@ def matching(tenant: str, where: Filter = Filter()) -> Document:
 
 
 def translated(where: Filter, translate: Translator) -> Document:
-    """Filters have no negated groups, so leaving a condition out can only let more through."""
+    """Matches at least what `where` does: with no negated groups, a dropped condition widens."""
     parts = []
     for clause in where.clauses:
         if isinstance(clause, AnyOf):
@@ -61,6 +61,6 @@ def _on_tags(path: str, condition: Condition) -> Document:
         other_side = {"$lt": end} if operator in ("$gt", "$gte") else {"$gte": first}
         return {"tags": {"$elemMatch": {operator: value_tag(path, operands[0]), **other_side}}}
     equal: list[Document] = [{"tags": {"$in": [value_tag(path, each) for each in operands]}}]
-    if None in operands:  # which an absent path equals too
+    if None in operands:  # in a filter, a missing path also equals null
         equal.append({"tags": {"$ne": path}})
     return {"$or" if operator in ("$eq", "$in") else "$nor": equal}

@@ -14,7 +14,7 @@ RECORDS = "recallplan_records"
 PASSAGES = "recallplan_passages"
 STATE = "recallplan_state"
 
-# Every index starts with the tenant, so a write that named none would have them all weighed for it.
+# Writes hint one of these. Every index starts with the tenant, so the server would try them all.
 PRIMARY_INDEX = "_id_"
 ID_INDEX = "by_id"
 
@@ -48,13 +48,13 @@ _INDEXES = {
 
 
 def prepare(driver: Driver) -> Steps[None]:
-    """Create the store or check its format. One that exists needs only the right to read."""
+    """Create the store or check its format. An existing store needs only read access."""
     marker = yield from _marker(driver)
     if marker is None:
         taken = yield from _taken_name(driver)
         if taken is None:
             yield from _create(driver)
-        # Another process may have been quicker, and marks the store before it puts anything in.
+        # Another process may have just created the store: it writes the marker before any data.
         if (marker := (yield from _marker(driver))) is None:
             raise StoreError(
                 f"{driver.database.name}.{taken} is not part of a recallplan store: "
@@ -96,10 +96,10 @@ def _taken_name(driver: Driver) -> Steps[str | None]:
 
 def _create(driver: Driver) -> Steps[None]:
     for name, indexes in _INDEXES.items():
-        # Naming the index that every collection has creates one that needs no other.
+        # Asking for the default `_id` index creates a collection that has no other index.
         wanted = indexes or [IndexModel("_id")]
         yield from driver.call(driver.collection(name).create_indexes, wanted)
-    # Last, so that whoever comes after a crash creates what is missing.
+    # The marker is written last, so that after a crash the next client finishes the creation.
     marker = {"$setOnInsert": _FORMAT | {"version": FORMAT_VERSION}}
     update = driver.collection(SETTINGS).update_one
     yield from driver.call(update, {"_id": _FORMAT["_id"]}, marker, upsert=True)

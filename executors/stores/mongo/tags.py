@@ -20,7 +20,7 @@ def tags_of(metadata: Mapping[str, Any]) -> list[str]:
 
 
 def path_tag(keys: Sequence[str]) -> str:
-    """The tag of a record that has anything at all under `keys`."""
+    """The tag that says that the path `keys` exists, whatever its value."""
     return reduce(_child, keys, "")
 
 
@@ -40,7 +40,7 @@ def type_bounds(path: str, value: object) -> tuple[str, str]:
 
 def _tags_under(parent: str, mapping: Mapping[str, Any]) -> Iterator[str]:
     for key, value in mapping.items():
-        if key and "." not in key:  # no filter can name the others
+        if key and "." not in key:  # a filter cannot name an empty or dotted key
             yield (path := _child(parent, key))
             for item in value if isinstance(value, list) else [value]:
                 if isinstance(item, Mapping):

@@ -1,4 +1,4 @@
-"""The SQLite file's format, and how a connection to it is made."""
+"""Connects to a SQLite store: creates a new file, and refuses one that is not a store."""
 
 import os
 import sqlite3
@@ -10,39 +10,16 @@ from typing import TypeVar
 
 from executors.drivers.workers import stop_if_cancelled
 from executors.errors import StoreError
+from executors.stores.sqlite.schema import APPLICATION_ID, CREATE_STATEMENTS, FORMAT_VERSION
 
 T = TypeVar("T")
 
-FORMAT_VERSION = 1
 IN_MEMORY = ":memory:"
 BUSY_SECONDS = 60.0
 
-_APPLICATION_ID = 0x52504C4E  # "RPLN"
-_SCHEMA = (
-    "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
-    "CREATE TABLE tenants (tenant TEXT PRIMARY KEY, epoch TEXT NOT NULL, version INTEGER NOT NULL)",
-    """CREATE TABLE changes (
-        tenant TEXT NOT NULL, version INTEGER NOT NULL, ids TEXT NOT NULL,
-        PRIMARY KEY (tenant, version))""",
-    """CREATE TABLE records (
-        tenant TEXT NOT NULL, id TEXT NOT NULL, position INTEGER NOT NULL,
-        revision INTEGER NOT NULL, time INTEGER NOT NULL, text TEXT NOT NULL, actor TEXT,
-        thread TEXT, title TEXT, kind TEXT NOT NULL, key TEXT, source TEXT, metadata TEXT NOT NULL,
-        analyser INTEGER NOT NULL, terms TEXT NOT NULL, traits INTEGER NOT NULL, title_key TEXT,
-        passages INTEGER NOT NULL, vectors BLOB NOT NULL,
-        PRIMARY KEY (tenant, id))""",
-    "CREATE INDEX records_by_key ON records (tenant, key, id) WHERE key IS NOT NULL",
-    """CREATE TABLE state (
-        tenant TEXT NOT NULL, namespace TEXT NOT NULL, name TEXT NOT NULL,
-        revision INTEGER NOT NULL, value TEXT NOT NULL,
-        PRIMARY KEY (tenant, namespace, name))""",
-    f"PRAGMA application_id = {_APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
-)
-
 
 def connect(path: Path, *, frozen: bool = False) -> sqlite3.Connection:
-    """Create the store or check its format. With `frozen`, take it that no one is writing."""
+    """Create the store or check its format. With `frozen`, open the file as immutable."""
     if str(path) != IN_MEMORY:
         _check_before_connecting(path)
     connection = sqlite3.connect(
@@ -61,9 +38,10 @@ def connect(path: Path, *, frozen: bool = False) -> sqlite3.Connection:
 
 
 def is_frozen(path: Path) -> bool:
-    """Whether we may only read the file, and no one has it open.
+    """Whether the file is read-only to this process, and no other process has it open.
 
-    An ordinary connection would have to create the log, and fail or leave a read-only one behind.
+    An ordinary connection would try to create the write-ahead log, and either fail or leave a
+    read-only log behind.
     """
     if str(path) == IN_MEMORY or not path.is_file() or _has_log(path):
         return False
@@ -71,7 +49,7 @@ def is_frozen(path: Path) -> bool:
 
 
 def patiently(attempt: Callable[[], T]) -> T:
-    """Try again while another process has the file locked. SQLite's own wait cannot be ended."""
+    """Retry while another process locks the file. SQLite's own wait is not cancellable."""
     give_up, pause = time.monotonic() + BUSY_SECONDS, 0.001
     while True:
         try:
@@ -98,7 +76,7 @@ def _has_log(path: Path) -> bool:
 
 
 def _check_before_connecting(path: Path) -> None:
-    """Refuse a file through a read-only connection: closing another could rewrite it."""
+    """Refuse a foreign file without changing it: closing a writable connection checkpoints it."""
     if path.is_dir():
         raise StoreError(f"{path} is a folder; the store is one file, such as {path}/memory.db")
     if not path.parent.is_dir():
@@ -116,13 +94,13 @@ def _check_before_connecting(path: Path) -> None:
 
 def _prepare(connection: sqlite3.Connection, path: Path) -> None:
     if _is_blank(connection, path):
-        connection.execute("PRAGMA page_size = 8192")  # four records, not two, to a page
+        connection.execute("PRAGMA page_size = 8192")  # a page then holds four typical records
         # This statement fails at once, not after the busy timeout, if another process is in it.
         patiently(lambda: connection.execute("PRAGMA journal_mode = WAL").fetchall())
         with connection:
             connection.execute("BEGIN IMMEDIATE")
             if _is_blank(connection, path):  # another process may have been quicker
-                for statement in _SCHEMA:
+                for statement in CREATE_STATEMENTS:
                     connection.execute(statement)
     connection.execute("PRAGMA synchronous = FULL")
     connection.execute("PRAGMA secure_delete = ON")
@@ -136,7 +114,7 @@ def _is_blank(connection: sqlite3.Connection, path: Path) -> bool:
     ).fetchone()
     if (application, version, tables) == (0, 0, 0):
         return True
-    if application != _APPLICATION_ID:
+    if application != APPLICATION_ID:
         raise foreign(path)
     if version > FORMAT_VERSION:
         raise StoreError(

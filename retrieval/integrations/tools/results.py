@@ -7,6 +7,7 @@ from typing import Any
 
 from executors.explain import clipped
 from executors.response import Coverage, Hit, Response
+from planner.fields import LABEL_NAMES
 from planner.times import in_zone
 from retrieval.reserved import readable_metadata
 
@@ -41,10 +42,7 @@ def as_json(value: object) -> str:
 
 
 def _hit(hit: Hit, tz: tzinfo) -> dict[str, Any]:
-    labels = {
-        name: clipped(getattr(hit, name) or "", _LABEL_LENGTH)
-        for name in ("actor", "kind", "thread", "title", "key", "source")
-    }
+    labels = {name: clipped(getattr(hit, name) or "", _LABEL_LENGTH) for name in LABEL_NAMES}
     metadata = readable_metadata(hit.id, hit.metadata)
     too_large = len(as_json(metadata)) > _METADATA_LENGTH
     fields = {

@@ -9,6 +9,7 @@ from executors.errors import ModelError
 from executors.records import Record
 from executors.stores.rows import Row
 from planner.checks import check_text, refusal
+from planner.fields import MAX_TEXT_LENGTH
 from planner.filters import having
 from retrieval.backend import Backend
 from retrieval.kinds.episodes import stored, upkeep
@@ -18,7 +19,7 @@ from retrieval.kinds.episodes.survey import Survey
 from retrieval.kinds.episodes.topics import topics_of
 from retrieval.kinds.shelf import Shelf
 from retrieval.operations import Operations
-from retrieval.writing.drafts import MAX_TEXT_LENGTH, Draft
+from retrieval.writing.drafts import Draft
 from retrieval.writing.writes import put, rows_for
 
 Summarise = Callable[[list[Record]], str | Awaitable[str]]

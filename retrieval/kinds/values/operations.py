@@ -8,6 +8,7 @@ from executors.stores.rows import Row
 from executors.vectors import Vectors, unit_rows
 from planner.checks import check_name, check_text, refusal
 from planner.errors import InputError
+from planner.fields import MAX_TEXT_LENGTH
 from planner.text.passages import passages
 from planner.times import TimeLike
 from retrieval.kinds.shelf import Shelf
@@ -18,7 +19,7 @@ from retrieval.kinds.values.settings import TIERS, ValueSettings
 from retrieval.kinds.values.validation import validate
 from retrieval.parts import Driver, Part, operation
 from retrieval.reserved import VALUE
-from retrieval.writing.drafts import MAX_TEXT_LENGTH, draft, new_id
+from retrieval.writing.drafts import draft, new_id
 from retrieval.writing.writes import put, rows_for
 
 

@@ -20,7 +20,6 @@ from planner.plans import Pass
 from planner.request import DEFAULT_TENANT
 from planner.times import from_milliseconds, read_time
 
-LABELS = ("actor", "thread", "title", "kind", "key", "source")
 SCORE = "recallplan_score"
 
 
