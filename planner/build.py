@@ -2,18 +2,16 @@
 
 from __future__ import annotations  # or nested functions would evaluate theirs with every call
 
-from collections.abc import Iterator
-from typing import NamedTuple
-
 from planner.catalog import Catalog, PassKind
 from planner.checks import refusal
 from planner.classes import QuestionClass
-from planner.constraints import combined, hard_constraints
+from planner.constraints import Constraint, combined, hard_constraints
 from planner.filters import Filter, having, within
+from planner.frozen import quick_constructor
 from planner.plans import Pass, Plan, Purpose
 from planner.question.classify import Order
 from planner.question.dating import hull
-from planner.question.expansion import expansions
+from planner.question.expansion import expanded_query
 from planner.question.hints import NO_HINTS, Hints
 from planner.question.reading import Reading, read
 from planner.request import Mode, Request
@@ -22,17 +20,7 @@ from planner.text.names import title_candidates
 
 _DEFAULT_CATALOG = Catalog()
 _DEFAULT_SETTINGS = Settings()
-
-
-class _Wanted(NamedTuple):
-    """A pass of the first round, without what they all have in common."""
-
-    purpose: Purpose
-    kind: PassKind
-    query: str = ""
-    divisor: int = 1  # of the plan's depth
-    narrowing: Filter = Filter()
-    targets: tuple[str, ...] = ()
+_new_pass, _new_plan = quick_constructor(Pass), quick_constructor(Plan)
 
 
 def plan(
@@ -47,47 +35,28 @@ def plan(
 
 
 def hinted_plan(request: Request, catalog: Catalog, settings: Settings, hints: Hints) -> Plan:
-    catalog = _without_switched_off(catalog, settings)
+    """`plan`, with context that only a store or a model can give."""
+    if not settings.uses(Signal.MEANING):
+        catalog = catalog.without(PassKind.VECTOR)
+    elif not settings.uses(Signal.WORDS):
+        catalog = catalog.without(PassKind.TEXT)
     reading = read(request, catalog, settings, hints)
     constraints = hard_constraints(request, reading)
-    main = reading.classification.main
-    routed = reading.kinds or dict(settings.routes).get(main, ())
-    kinds = routed if request.kinds is None else request.kinds
-    wanted = _first_round(request, reading, catalog, settings)
-    depth, hard = _depth(request, reading, settings), combined(constraints)
-    passes = (
-        Pass(
-            kind=each.kind,
-            query=each.query,
-            limit=max(depth // each.divisor, 1),
-            tenant=request.tenant,
-            filter=hard & each.narrowing,
-            purpose=each.purpose,
-            kinds=kinds,
-            targets=each.targets,
-        )
-        for each in dict.fromkeys(wanted)
-        if each.kind in catalog.passes
-    )
-    return Plan(
+    kinds = request.kinds
+    if kinds is None:
+        kinds = reading.kinds or dict(settings.routes).get(reading.classification.main, ())
+    return _new_plan(
         request=request,
         reading=reading,
         constraints=constraints,
-        passes=tuple(passes),
-        follow_ups=_follow_ups(request, catalog, settings, any(c.looser for c in constraints)),
+        passes=_first_round(request, reading, catalog, settings, combined(constraints), kinds),
+        follow_ups=_follow_ups(request, catalog, settings, constraints),
         catalog=catalog,
         kinds=kinds,
         summaries=hints.summaries,
         diversity=_diversity(request, reading, settings),
         settings=settings,
     )
-
-
-def _without_switched_off(catalog: Catalog, settings: Settings) -> Catalog:
-    for signal, kind in ((Signal.MEANING, PassKind.VECTOR), (Signal.WORDS, PassKind.TEXT)):
-        if not settings.uses(signal):
-            return catalog.without(kind)
-    return catalog
 
 
 def _depth(request: Request, reading: Reading, settings: Settings) -> int:
@@ -106,68 +75,111 @@ def _diversity(request: Request, reading: Reading, settings: Settings) -> float:
 
 
 def _first_round(
-    request: Request, reading: Reading, catalog: Catalog, settings: Settings
-) -> Iterator[_Wanted]:
+    request: Request,
+    reading: Reading,
+    catalog: Catalog,
+    settings: Settings,
+    hard: Filter,
+    kinds: tuple[str, ...],
+) -> tuple[Pass, ...]:
+    passes: list[Pass] = []
+    depth = _depth(request, reading, settings)
+    half = max(depth // 2, 1)
     keywords = " ".join(dict.fromkeys(reading.spellings))
 
-    def searches(
-        purpose: Purpose, narrowing: Filter, words: str = keywords, topic: str = reading.topic
-    ) -> Iterator[_Wanted]:
-        divisor = 1 if purpose is Purpose.MAIN else 2
+    def add(
+        purpose: Purpose,
+        kind: PassKind,
+        query: str,
+        limit: int = half,
+        where: Filter = hard,
+        targets: tuple[str, ...] = (),
+    ) -> None:
+        if kind in catalog.passes:
+            passes.append(
+                _new_pass(
+                    kind=kind,
+                    query=query,
+                    limit=limit,
+                    tenant=request.tenant,
+                    filter=where,
+                    purpose=purpose,
+                    kinds=kinds,
+                    targets=targets,
+                )
+            )
+
+    def search(
+        purpose: Purpose,
+        where: Filter = hard,
+        limit: int = half,
+        words: str = keywords,
+        topic: str = reading.topic,
+    ) -> None:
+        """Search by words and by meaning, and also by time if there is no topic."""
         if words or PassKind.VECTOR not in catalog.passes:
-            yield _Wanted(purpose, PassKind.TEXT, words or topic, divisor, narrowing)
-        yield _Wanted(purpose, PassKind.VECTOR, topic, divisor, narrowing)
+            add(purpose, PassKind.TEXT, words or topic, limit, where)
+        add(purpose, PassKind.VECTOR, topic, limit, where)
         if reading.vague:
             by_time = PassKind.OLDEST if reading.order is Order.OLDEST else PassKind.NEWEST
-            yield _Wanted(purpose, by_time, "", divisor, narrowing)
+            add(purpose, by_time, "", limit, where)
 
-    yield from searches(Purpose.MAIN, Filter())
+    search(Purpose.MAIN, limit=depth)
     if PassKind.TITLE in catalog.passes and settings.uses(Signal.TITLES):
-        keys = tuple(title_candidates(request.question, capitalised=False))
-        yield _Wanted(Purpose.MAIN, PassKind.TITLE, targets=keys)
-    for purpose, narrowing in _soft_constraints(request, reading, settings):
-        yield from searches(purpose, narrowing)
-    if reading.actors:  # what others said of them
+        titles = title_candidates(request.question, capitalised=False)
+        add(Purpose.MAIN, PassKind.TITLE, "", depth, targets=tuple(titles))
+    for purpose, preferred in _soft_constraints(request, reading, settings):
+        search(purpose, hard & preferred)
+    if reading.actors:  # what other people said about these actors
         query = " ".join((*reading.actors, keywords)).strip()
-        yield _Wanted(Purpose.SCOPE, PassKind.TEXT, query, divisor=4)
+        add(Purpose.SCOPE, PassKind.TEXT, query, max(depth // 4, 1))
     for facet in reading.facets:
         if facet.terms:
-            yield from searches(Purpose.FACET, Filter(), facet.query, facet.label)
+            search(Purpose.FACET, words=facet.query, topic=facet.label)
         else:
-            yield from searches(Purpose.FACET, having("actor", "$in", *facet.actors))
+            search(Purpose.FACET, hard & having("actor", "$in", *facet.actors))
     for association in reading.associations:
-        yield _Wanted(Purpose.HOP, PassKind.TEXT, f"{association.key} {keywords}".strip(), 2)
+        add(Purpose.HOP, PassKind.TEXT, f"{association.key} {keywords}".strip())
         if actors := catalog.actors_named(association.key):
-            yield from searches(Purpose.HOP, having("actor", "$in", *actors))
-    for query in expansions(reading) if settings.uses(Signal.EXPANSION) else ():
-        yield _Wanted(Purpose.EXPANSION, PassKind.TEXT, query, divisor=2)
+            search(Purpose.HOP, hard & having("actor", "$in", *actors))
+    if settings.uses(Signal.EXPANSION) and (query := expanded_query(reading)):
+        add(Purpose.EXPANSION, PassKind.TEXT, query)
+    may_repeat = reading.facets or reading.associations or request.prefer
+    return tuple(dict.fromkeys(passes) if may_repeat else passes)  # hashing a pass is slow
 
 
 def _soft_constraints(
     request: Request, reading: Reading, settings: Settings
-) -> Iterator[tuple[Purpose, Filter]]:
-    """Each gets passes of its own, or the records that it favours might never be seen."""
+) -> list[tuple[Purpose, Filter]]:
+    """Each gets passes of its own, or the records that it favours might never be retrieved."""
+    found = []
     if reading.actors:
-        yield Purpose.SCOPE, having("actor", "$in", *reading.actors)
+        found.append((Purpose.SCOPE, having("actor", "$in", *reading.actors)))
     if reading.threads:
-        yield Purpose.SCOPE, having("thread", "$in", *reading.threads)
+        found.append((Purpose.SCOPE, having("thread", "$in", *reading.threads)))
     if reading.windows and not reading.dates_conversation:
-        yield Purpose.WINDOW, within(hull(reading.windows).widened(*settings.window_margins))
+        window = hull(reading.windows).widened(*settings.window_margins)
+        found.append((Purpose.WINDOW, within(window)))
     if request.prefer:
-        yield Purpose.PREFERENCE, request.prefer
+        found.append((Purpose.PREFERENCE, request.prefer))
     if kinds := reading.kinds if request.kinds is None else request.kinds:
-        yield Purpose.PREFERENCE, having("kind", "$in", *kinds)
+        found.append((Purpose.PREFERENCE, having("kind", "$in", *kinds)))
+    return found
 
 
 def _follow_ups(
-    request: Request, catalog: Catalog, settings: Settings, loosens: bool
+    request: Request, catalog: Catalog, settings: Settings, constraints: tuple[Constraint, ...]
 ) -> tuple[Purpose, ...]:
-    possible = {
-        Purpose.NEIGHBOURS: PassKind.NEIGHBOURS in catalog.passes
-        and settings.uses(Signal.NEIGHBOURS),
-        Purpose.HOP: settings.uses(Signal.HOPS),
-        Purpose.CORRECTION: True,
-        Purpose.RELAXATION: loosens,
-        Purpose.REWRITE: request.mode is Mode.AGENTIC,
-    }
-    return tuple(purpose for purpose in possible if possible[purpose] and request.max_rounds > 1)
+    if request.max_rounds == 1:
+        return ()
+    allowed = []
+    if PassKind.NEIGHBOURS in catalog.passes and settings.uses(Signal.NEIGHBOURS):
+        allowed.append(Purpose.NEIGHBOURS)
+    if settings.uses(Signal.HOPS):
+        allowed.append(Purpose.HOP)
+    allowed.append(Purpose.CORRECTION)
+    if constraints and any(constraint.looser for constraint in constraints):
+        allowed.append(Purpose.RELAXATION)
+    if request.mode is Mode.AGENTIC:
+        allowed.append(Purpose.REWRITE)
+    return tuple(allowed)

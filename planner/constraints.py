@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 from enum import StrEnum
-from itertools import chain
 
 from planner.filters import AnyOf, Filter, having, within
 from planner.question.dating import hull
@@ -13,7 +12,7 @@ from planner.request import Request
 from planner.window import Window
 
 _WIDENINGS = (timedelta(days=1), timedelta(days=7), timedelta(days=30))
-_CLAUSES_APART = 16  # further ones give way together, since each is weighed against all the others
+_CLAUSES_APART = 16  # the rest are relaxed as one, since choosing among them takes quadratic time
 
 
 class Reason(StrEnum):
@@ -34,7 +33,7 @@ class Constraint:
     reason: Reason
     filter: Filter
     label: str
-    looser: "Constraint | None" = None  # the next step; None where there may be none
+    looser: "Constraint | None" = None  # the next step, or None if it may not be relaxed
 
     def steps(self) -> list["Constraint"]:
         """Every looser form, ending with the one that lets everything through."""
@@ -42,7 +41,7 @@ class Constraint:
 
 
 def combined(constraints: Iterable[Constraint]) -> Filter:
-    return Filter(tuple(chain.from_iterable(each.filter.clauses for each in constraints)))
+    return Filter(tuple([clause for each in constraints for clause in each.filter.clauses]))
 
 
 def hard_constraints(request: Request, reading: Reading) -> tuple[Constraint, ...]:
@@ -54,19 +53,23 @@ def hard_constraints(request: Request, reading: Reading) -> tuple[Constraint, ..
 
 
 def stated_constraints(request: Request) -> list[Constraint]:
-    """Those of the caller's options."""
+    """The constraints that come from the caller's options rather than from the question."""
+    found = []
+
+    def require(reason: Reason, test: Filter) -> None:
+        found.append(
+            Constraint(reason, test, str(test), _dropped(reason) if request.relax else None)
+        )
+
     clauses = request.where.clauses
-    stated = [(Reason.WHERE, Filter((clause,))) for clause in clauses[:_CLAUSES_APART]]
+    for clause in clauses[:_CLAUSES_APART]:
+        require(Reason.WHERE, Filter((clause,)))
     if rest := clauses[_CLAUSES_APART:]:
-        stated.append((Reason.WHERE, Filter(rest)))
+        require(Reason.WHERE, Filter(rest))
     if request.as_of:
-        stated.append((Reason.AS_OF, having("time", "$lte", request.as_of)))
+        require(Reason.AS_OF, having("time", "$lte", request.as_of))
     if request.exact_evidence:
-        stated.append((Reason.NO_SOURCE, having("source", "$exists", True)))
-    found = [
-        Constraint(reason, test, str(test), _dropped(reason) if request.relax else None)
-        for reason, test in stated
-    ]
+        require(Reason.NO_SOURCE, having("source", "$exists", True))
     if request.since or request.until:
         span = Window(request.since, request.until)
         found.append(_during(Reason.TIME_RANGE, (span,), loosens=request.relax is True))

@@ -1,7 +1,7 @@
 """A plan and its passes: frozen, printable, hashable values."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
@@ -34,7 +34,7 @@ class Purpose(StrEnum):
     REWRITE = "rewrite"
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Pass:
     """One query to a store: up to `limit` of the tenant's records that match `filter`."""
 
@@ -42,7 +42,7 @@ class Pass:
     query: str
     limit: int
     tenant: str
-    filter: Filter = field(default_factory=Filter)
+    filter: Filter = Filter()
     purpose: Purpose = Purpose.MAIN
     kinds: tuple[str, ...] = ()  # kinds of record to prefer, never a filter
     targets: tuple[str, ...] = ()
@@ -90,7 +90,7 @@ class Plan:
 
     @property
     def canonical(self) -> bytes:
-        """All that decides the answer, as canonical JSON: windows, not the clock behind them."""
+        """Everything that decides the answer, as canonical JSON. Time windows replace `now`."""
         reading = self.reading
         hinted = [reading.classification.main, reading.kinds, reading.associations, self.summaries]
         catalog = to_json([self.catalog.digest, reading.threads, *hinted]).encode()
@@ -128,22 +128,30 @@ class Plan:
     def summary(self) -> list[str]:
         """How the question was read, a line for each finding."""
         found = self.classification
-        cues = f", from {', '.join(repr(cue.words) for cue in found.cues)}" if found.cues else ""
-        return [
-            f"class: {' + '.join(found.classes)} ({found.confidence:.2f}){cues}",
-            *(f"must: {constraint.label}" for constraint in self.constraints),
-            *(f"prefer: {preference}" for preference in self._preferences()),
-            *(f"linked: {association}" for association in self.reading.associations),
-            *(f"facet: {facet.label!r}" for facet in self.reading.facets),
-        ]
+        lines = [f"class: {' + '.join(found.classes)} ({found.confidence:.2f})"]
+        if found.cues:
+            lines[0] += ", from " + ", ".join([repr(cue.words) for cue in found.cues])
+        for constraint in self.constraints:
+            lines.append(f"must: {constraint.label}")
+        for preference in self._preferences():
+            lines.append(f"prefer: {preference}")
+        for association in self.reading.associations:
+            lines.append(f"linked: {association}")
+        for facet in self.reading.facets:
+            lines.append(f"facet: {facet.label!r}")
+        return lines
 
     def _preferences(self) -> list[str]:
         reading = self.reading
-        return [
-            *(f"actor {actor!r}" for actor in reading.actors),
-            *(f"thread {thread!r}" for thread in reading.threads),
-            *(f"time {window}" for window in reading.windows if not reading.dates_conversation),
-            *([f"the {reading.order}"] if reading.order else []),
-            *([f"kind {', '.join(self.kinds)}"] if self.kinds else []),
-            *([str(self.request.prefer)] if self.request.prefer else []),
-        ]
+        found = [f"actor {actor!r}" for actor in reading.actors]
+        if reading.threads:
+            found += [f"thread {thread!r}" for thread in reading.threads]
+        if reading.windows and not reading.dates_conversation:
+            found += [f"time {window}" for window in reading.windows]
+        if reading.order:
+            found.append(f"the {reading.order}")
+        if self.kinds:
+            found.append(f"kind {', '.join(self.kinds)}")
+        if self.request.prefer:
+            found.append(str(self.request.prefer))
+        return found

@@ -36,11 +36,12 @@ def read_time(value: object, zone: tzinfo, name: str = "time") -> datetime:
         moment = (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
     except (ValueError, OverflowError):
         raise refusal(name, "a datetime or ISO 8601 text like '2026-03-09T10:00Z'", value) from None
-    return moment.replace(microsecond=moment.microsecond // 1000 * 1000)
+    excess = moment.microsecond % 1000
+    return moment - timedelta(0, 0, excess) if excess else moment
 
 
 def to_milliseconds(moment: datetime) -> int:
-    """Rounded up, so that a bound between two stored times cuts where it should."""
+    """Milliseconds since 1970, rounded up so that a finer bound compares correctly."""
     return -((_EPOCH - moment) // _MILLISECOND)
 
 
@@ -49,7 +50,7 @@ def from_milliseconds(count: int) -> datetime:
 
 
 def in_zone(time: datetime, tz: tzinfo) -> datetime:
-    """To show it. On the calendar's first or last day, it may have to stay as it is."""
+    """Convert for display. A time that would leave the calendar keeps its zone."""
     try:
         return time.astimezone(tz)
     except OverflowError:

@@ -1,13 +1,13 @@
 """Sorts a question into classes with a table of word-level rules."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
 from planner.classes import QuestionClass
-from planner.text.tokenizer import Word
+from planner.question.wording import trigger_words, wording
 
 
 class Order(StrEnum):
@@ -16,7 +16,7 @@ class Order(StrEnum):
 
 
 class Cue(NamedTuple):
-    """Words that speak for a class, and how strongly, from 0 to 1."""
+    """Words that are evidence for a class, with a strength from 0 to 1."""
 
     question_class: QuestionClass
     strength: float
@@ -37,20 +37,11 @@ class _Rule(NamedTuple):
     strength: float
     pattern: re.Pattern[str]
     order: Order | None
-
-
-def wording(pattern: str) -> re.Pattern[str]:
-    """A pattern of whole words, for a `line_of` them. "_" is any word, and "^" the start."""
-    spaced = pattern.replace("_", r"[^ ]+")
-    return re.compile(f"^ ({spaced[1:]}) " if spaced.startswith("^") else f" ({spaced}) ")
-
-
-def line_of(words: Iterable[Word]) -> str:
-    return f" {' '.join(word.folded for word in words)} "
+    triggers: set[str]  # the pattern cannot match without one of these words
 
 
 def _rule(name: str, strength: float, pattern: str, order: Order | None = None) -> _Rule:
-    return _Rule(QuestionClass(name), strength, wording(pattern), order)
+    return _Rule(QuestionClass(name), strength, wording(pattern), order, trigger_words(pattern))
 
 
 _AUXILIARY = "(?:do|does|did|has|have|had|are|were)"
@@ -70,7 +61,7 @@ _RULES = (
     _rule("aggregation", 0.9, "^(?:list|show|find|give me|show me) (?:all|every|everything)|count"),
     _rule("aggregation", 0.7, "how many(?! (?:minutes|hours|days|weeks|months|years) )"),
     _rule("comparison", 0.95, "vs|versus|compare|compared|comparison|differences? between"),
-    _rule("comparison", 0.7, "^_ or (?![^ ]+ [^ ])_"),
+    _rule("comparison", 0.7, "^_ or (?!_ [^ ])_"),
     _rule("comparison", 0.8, "differs? from|in common|both|the same|pros and cons"),
     _rule("comparison", 0.85, f"{_COMPARATIVE} (?:_ ){{1,12}}or|or (?:_ ){{1,8}}{_COMPARATIVE}"),
     _rule("comparison", 0.8, f"^(?:is|was|are|were|does|did) (?:_ ){{1,8}}{_COMPARATIVE} than"),
@@ -99,29 +90,34 @@ _RULES = (
     _rule("family", 0.7, "^list|(?:what|which) (?:other|else)|(?:what|where) (?:has|have) _ _"),
 )
 
-_SURE_OF_DIRECT = 0.7  # no rule fired, which is weaker evidence than a rule that did
-_DOUBT_FROM_RIVAL = 0.3
+_RULES_BY_TRIGGER = {
+    word: [number for number, rule in enumerate(_RULES) if word in rule.triggers]
+    for word in set().union(*(rule.triggers for rule in _RULES))
+}
+_PRECEDENCE = {question_class: rank for rank, question_class in enumerate(QuestionClass)}
+# No rule fired, which is weaker evidence than a rule that did.
+_DIRECT = Classification(QuestionClass.DIRECT, (QuestionClass.DIRECT,), 0.7, ())
+_RIVAL_PENALTY = 0.3  # the share of its confidence that a class loses to a certain rival
 
 
-def classify(words: Sequence[Word], found: Iterable[Cue] = ()) -> Classification:
-    """Apply the rules. `found` holds the cues that need more than words: dates and names."""
-    line = line_of(words)
-    cues = [
-        Cue(rule.question_class, rule.strength, match[1], rule.order)
-        for rule in _RULES
-        if (match := rule.pattern.search(line))
-    ]
-    precedence = list(QuestionClass)
-    ranked = sorted(
-        (*cues, *found), key=lambda cue: (-cue.strength, precedence.index(cue.question_class))
-    )
-    if not ranked:
-        return Classification(QuestionClass.DIRECT, (QuestionClass.DIRECT,), _SURE_OF_DIRECT, ())
-    main = ranked[0]
-    rival = next((cue.strength for cue in ranked if cue.question_class != main.question_class), 0)
-    return Classification(
-        main.question_class,
-        tuple(dict.fromkeys(cue.question_class for cue in ranked)),
-        round(main.strength * (1 - _DOUBT_FROM_RIVAL * rival), 2),
-        tuple(ranked),
-    )
+def classify(line: str, other_cues: Iterable[Cue] = ()) -> Classification:
+    """Apply the rules to a `line_of` words. `other_cues` are those from dates, names and models."""
+    triggered: set[int] = set()
+    for word in _RULES_BY_TRIGGER.keys() & line.split(" "):
+        triggered.update(_RULES_BY_TRIGGER[word])
+    cues = []
+    for number in sorted(triggered):
+        question_class, strength, pattern, order, _ = _RULES[number]
+        if match := pattern.search(line):
+            cues.append(Cue(question_class, strength, match[1], order))
+    cues += other_cues
+    if not cues:
+        return _DIRECT
+    if len(cues) > 1:
+        cues.sort(key=lambda cue: (-cue.strength, _PRECEDENCE[cue.question_class]))
+    strengths: dict[QuestionClass, float] = {}
+    for cue in cues:
+        strengths.setdefault(cue.question_class, cue.strength)
+    best, rival, *_ = *strengths.values(), 0
+    confidence = round(best * (1 - _RIVAL_PENALTY * rival), 2)
+    return Classification(cues[0].question_class, tuple(strengths), confidence, tuple(cues))

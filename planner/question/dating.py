@@ -1,5 +1,6 @@
 """Decides what a question's time phrases mean for the search."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
@@ -8,7 +9,7 @@ from planner.errors import InputError
 from planner.question.timephrases import TimePhrase, find_time_phrases
 from planner.request import Request
 from planner.text.english import BASE_FORMS, word_set
-from planner.text.tokenizer import Word
+from planner.text.tokenizer import Words
 from planner.window import Window
 
 SPEECH_VERBS = word_set("""
@@ -18,11 +19,14 @@ SPEECH_VERBS = word_set("""
 _CONVERSATION_VERBS = SPEECH_VERBS | word_set("decide decided agree agreed ask asked noted logged")
 _TOPIC_MARKERS = word_set("about regarding for")
 _PARTICIPANTS = word_set("i we you")
+_TALKING = word_set("talk talked talking speak chat chatted")
+_PHRASES_JUDGED = 16  # each takes a pass over the whole question
 _RECENT_SPAN = timedelta(days=32)
 _ANY_TWO_DAYS = (datetime(2001, 2, 3, tzinfo=UTC), datetime(2032, 11, 18, tzinfo=UTC))
 
 
 def time_phrases(request: Request) -> tuple[TimePhrase, ...]:
+    """The question's time phrases. Without `now`, one that depends on the date is an error."""
     if request.now:
         return find_time_phrases(request.question, _local(request.now, request))
     one, other = (find_time_phrases(request.question, _local(d, request)) for d in _ANY_TWO_DAYS)
@@ -34,7 +38,7 @@ def time_phrases(request: Request) -> tuple[TimePhrase, ...]:
 
 
 class Age(StrEnum):
-    """All that planning makes of the clock, once a phrase has its window."""
+    """Where a window lies relative to now. A plan depends on the clock in no other way."""
 
     AHEAD = "ahead"
     RECENT = "recent"
@@ -48,47 +52,52 @@ def age_of(window: Window, now: datetime | None) -> Age:
 
 
 def dates_conversation(
-    phrase: TimePhrase, words: Sequence[Word], now: datetime | None, *, alone: bool
+    phrases: Sequence[TimePhrase], words: Words, now: datetime | None, *, alone: bool
 ) -> bool:
-    """Whether the phrase says when something was said, not when what was told of took place.
+    """Whether every phrase says when something was said, rather than when an event took place.
 
-    `alone` says that the question has nothing else to go by.
+    `alone` means that the question has no topic and names nobody.
     """
-    age = age_of(phrase.window, now)
-    if age is Age.AHEAD or _is_possessive(phrase, words):
-        return False
-    before = [
-        BASE_FORMS.get(word.bare, word.bare)
-        for word in words
-        if word.end <= phrase.start or (word.start == phrase.start and word.bare in _TOPIC_MARKERS)
-    ]
+    starts, ends = words.offsets()
+    bases = [BASE_FORMS.get(word, word) for word in words.bare]
+    for phrase in phrases[:_PHRASES_JUDGED]:
+        age = age_of(phrase.window, now)
+        first, stop = bisect_right(ends, phrase.start), bisect_left(starts, phrase.end)
+        last = stop - 1
+        possessive = stop and ends[last] >= phrase.end and words.bare[last] != words.folded[last]
+        if age is Age.AHEAD or possessive:  # "yesterday's game"
+            return False
+        if first < stop and starts[first] == phrase.start and bases[first] in _TOPIC_MARKERS:
+            first += 1  # the "for" of "for the last week"
+        if not _dates_speech(bases[:first], bases[stop:], age, alone=alone):
+            return False
+    return True
+
+
+def _dates_speech(before: list[str], after: list[str], age: Age, *, alone: bool) -> bool:
+    """Judge one phrase by the base forms of the words before and after it."""
     if not before:  # "On Friday, what did we discuss?"
-        after = (BASE_FORMS.get(word.bare, word.bare) for word in words if word.start >= phrase.end)
         return alone or not _CONVERSATION_VERBS.isdisjoint(after)
-    verb = max((at for at, word in enumerate(before) if word in _CONVERSATION_VERBS), default=None)
-    if verb is None:
+    if _CONVERSATION_VERBS.isdisjoint(before):
         return alone
+    verb = max(at for at, word in enumerate(before) if word in _CONVERSATION_VERBS)
     if before[-1] in _TOPIC_MARKERS:  # "talk about yesterday" is dated, "decide about Friday" not
-        return before[verb] in ("talk", "talked", "talking", "speak", "chat", "chatted")
+        return before[verb] in _TALKING
     if alone or verb >= len(before) - 2:
         return True
     # In "what did I say about my trip in May" the date may be the trip's. It is taken for the
-    # conversation's only if a participant asks about the last days.
+    # conversation's only if a participant asks about recent days.
     return age is Age.RECENT and not _PARTICIPANTS.isdisjoint(before[:verb])
 
 
 def hull(windows: Sequence[Window]) -> Window:
-    """The smallest window that holds them all."""
+    """The smallest window that contains all of `windows`."""
     starts = [window.since for window in windows if window.since]
     ends = [window.until for window in windows if window.until]
     return Window(
         min(starts) if len(starts) == len(windows) else None,
         max(ends) if len(ends) == len(windows) else None,
     )
-
-
-def _is_possessive(phrase: TimePhrase, words: Sequence[Word]) -> bool:
-    return any(word.start < phrase.end <= word.end and word.bare != word.folded for word in words)
 
 
 def _local(moment: datetime, request: Request) -> datetime:

@@ -1,4 +1,4 @@
-"""Templates for the words in which an answer is likely to be put."""
+"""Query expansion: synonyms that an answer is likely to use for a question's words."""
 
 from collections.abc import Iterator
 
@@ -7,9 +7,9 @@ from planner.text.tokenizer import terms
 
 LIGHT_VERBS = frozenset(terms("go get see take make give come put visit attend"))
 
-# People ask with the first words and answer with any of them. Each line is one idea. The words
-# after a colon are kinds of it, which do not stand for each other.
-_WORDINGS = (
+# Each line is a group of synonyms. Words after a colon are special cases of the group ("son" of
+# "child"): each matches the general words, but not the other special cases.
+_SYNONYMS = (
     "decide decision chose picked agreed settled",
     "try tested evaluated trialled experimented",
     "own owner responsible maintains",
@@ -34,32 +34,32 @@ _WORDINGS = (
 )
 
 
-def _wordings_by_term() -> Iterator[tuple[str, list[str]]]:
-    for line in _WORDINGS:
+def _synonyms_by_term() -> Iterator[tuple[str, list[str]]]:
+    for line in _SYNONYMS:
         general, _, kinds = (part.split() for part in line.partition(":"))
         for word in general + kinds:
             yield terms(word)[0], [*general, *([word] if word in kinds else kinds)]
 
 
-_WORDINGS_BY_TERM = dict(_wordings_by_term())
+_SYNONYMS_BY_TERM = dict(_synonyms_by_term())
 _ALTERNATIVES = {
     term: tuple(dict.fromkeys(other for other in terms(" ".join(line)) if other != term))
-    for term, line in _WORDINGS_BY_TERM.items()
+    for term, line in _SYNONYMS_BY_TERM.items()
 }
 
 
 def alternatives(term: str) -> tuple[str, ...]:
-    """Other terms in which a record may say the same."""
+    """The terms of the synonyms of `term`."""
     return _ALTERNATIVES.get(term, ())
 
 
-def expansions(reading: Reading) -> list[str]:
-    """The topic put in other words, if a template fits it."""
-    if _WORDINGS_BY_TERM.keys().isdisjoint(reading.terms):
-        return []
+def expanded_query(reading: Reading) -> str | None:
+    """The question's keywords with their synonyms, or None if none of them has any."""
+    if _SYNONYMS_BY_TERM.keys().isdisjoint(reading.terms):
+        return None
     reworded = (
         word
         for term, spelling in zip(reading.terms, reading.spellings, strict=True)
-        for word in _WORDINGS_BY_TERM.get(term, (spelling,))
+        for word in _SYNONYMS_BY_TERM.get(term, (spelling,))
     )
-    return [" ".join(dict.fromkeys(reworded))]
+    return " ".join(dict.fromkeys(reworded))

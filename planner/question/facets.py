@@ -46,7 +46,8 @@ def comparison_sides(question: str) -> list[str]:
 
 
 def subquestions(question: str) -> list[str]:
-    if len(question) > _LONGEST_QUESTION:
+    has_joint = "?" in question[:-1] or ";" in question or "and" in question.lower()
+    if not has_joint or len(question) > _LONGEST_QUESTION:
         return []
     parts = [part for part in _NEXT_QUESTION.split(question) if len(part.split()) > 2]
     return parts[:_MOST_FACETS] if len(parts) > 1 else []

@@ -1,4 +1,4 @@
-"""What a caller knows of a question's context that the planner has no rule for."""
+"""Context for planning that comes from the store or a model, not from the question."""
 
 import re
 from collections.abc import Iterator
@@ -15,10 +15,10 @@ class Route(NamedTuple):
     """A question with this wording prefers records of these kinds."""
 
     kinds: tuple[str, ...]
-    wording: re.Pattern[str]  # made by `classify.wording`
+    wording: re.Pattern[str]  # made by `wording.wording`
 
     def framing(self, line: str) -> Iterator[str]:
-        """The words that matched, in their base forms. They say nothing of the topic."""
+        """The base forms of the words that matched, which are not part of the topic."""
         at = 0
         while match := self.wording.search(line, at):
             yield from (BASE_FORMS.get(word, word) for word in match.group().split())

@@ -1,14 +1,13 @@
 """Finds the actors, threads and kinds of record that a question names."""
 
-from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from planner.catalog import Catalog
 from planner.text.english import STOP_WORDS, word_set
-from planner.text.tokenizer import Word
+from planner.text.tokenizer import Words
 
 _LONGEST_NAME = 4  # words
-# These count as names only when capitalised.
+# Names that are also ordinary words. They count as names only when capitalised.
 _ALSO_WORDS = STOP_WORDS | word_set("""
     art bill chase dawn drew faith frank grace grant hope jack joy mark max pat ray rob rose sue
     agent assistant bot human system tool user
@@ -16,6 +15,7 @@ _ALSO_WORDS = STOP_WORDS | word_set("""
 _ROLES = word_set("agent assistant bot human user")
 _MODALS = word_set("will may can")
 _SUBJECTS = word_set("i you he she it we they the there this that my our")
+_PREPOSITIONS = word_set("in at from during")
 _THREAD_NOUNS = word_set("thread channel conversation chat")
 _KIND_NOUNS = {"docs": "document", "documents": "document", "facts": "fact", "events": "event"}
 
@@ -29,48 +29,51 @@ class Mention(NamedTuple):
     last: int
 
 
-def find_mentions(words: Sequence[Word], catalog: Catalog) -> list[Mention]:
-    return [*_actors(words, catalog), *_places(words, catalog)]
+def find_mentions(words: Words, catalog: Catalog) -> list[Mention]:
+    """Actors first, in the order of the question, and then threads and kinds."""
+    return actor_mentions(words, catalog) + _place_mentions(words, catalog)
 
 
-def _actors(words: Sequence[Word], catalog: Catalog) -> Iterator[Mention]:
-    known = catalog.actors_by_name
-    bare = tuple(word.bare for word in words)
-    at = 0
-    while known and at < len(words):
-        longest = _LONGEST_NAME if bare[at] in catalog.first_names else 0
-        for end in range(min(at + longest, len(words)), at, -1):
-            if (actors := known.get(bare[at:end])) and (end > at + 1 or _is_name(words, at)):
-                yield Mention("actor", actors, at, end - 1)
-                at = end - 1
-                break
-        at += 1
+def actor_mentions(words: Words, catalog: Catalog) -> list[Mention]:
+    """The longest name wins, so "Ana Silva" does not also mention an "Ana"."""
+    first_names, bare = catalog.first_names, words.bare
+    found: list[Mention] = []
+    for at, word in enumerate(bare):
+        if word not in first_names or (found and at <= found[-1].last):
+            continue
+        known, name = catalog.actors_by_name, tuple(bare[at : at + _LONGEST_NAME])
+        while name and name not in known:
+            name = name[:-1]
+        if len(name) > 1 or (name and (word not in _ALSO_WORDS or _is_name(words, at))):
+            found.append(Mention("actor", known[name], at, at + len(name) - 1))
+    return found
 
 
-def _is_name(words: Sequence[Word], at: int) -> bool:
-    word = words[at]
-    if word.bare not in _ALSO_WORDS:
-        return True
-    if word.bare in _ROLES:  # "what did the user say", but not "the user table"
-        return at >= 2 and words[at - 1].folded == "the" and words[at - 2].folded in ("did", "has")
-    if at == 0 and word.folded in _MODALS and len(words) > 1:  # "Will Bo call?"
-        return not (words[1].capitalised or words[1].folded in _SUBJECTS)
-    return word.capitalised
+def _is_name(words: Words, at: int) -> bool:
+    """Whether one of `_ALSO_WORDS` is used as a name here."""
+    folded = words.folded
+    if words.bare[at] in _ROLES:  # "what did the user say", but not "the user table"
+        return at >= 2 and folded[at - 1] == "the" and folded[at - 2] in ("did", "has")
+    if at == 0 and folded[0] in _MODALS and len(folded) > 1:  # "Will Bo call?"
+        return not (words.raw[1][0].isupper() or folded[1] in _SUBJECTS)
+    return words.raw[at][0].isupper()
 
 
-def _places(words: Sequence[Word], catalog: Catalog) -> Iterator[Mention]:
+def _place_mentions(words: Words, catalog: Catalog) -> list[Mention]:
     """Phrases like "in the standup thread" and "from the docs"."""
-    for first, word in enumerate(words[:-1]):
-        if word.folded not in ("in", "at", "from", "during"):
+    folded, found = words.folded, []
+    for first, word in enumerate(folded[:-1]):
+        if word not in _PREPOSITIONS:
             continue
-        at = first + 1 + (words[first + 1].folded in ("the", "our", "my"))
-        if at == len(words):
+        at = first + 1 + (folded[first + 1] in ("the", "our", "my"))
+        if at == len(folded):
             continue
-        name = words[at]
-        spellings = dict.fromkeys((name.raw, name.folded, name.raw.title(), f"#{name.folded}"))
-        if threads := tuple(spelling for spelling in spellings if spelling in catalog.threads):
-            labelled = at + 1 < len(words) and words[at + 1].folded in _THREAD_NOUNS
-            if labelled or not name.folded.isdigit():  # "in 2021" is a date
-                yield Mention("thread", threads, first, at + labelled)
-        elif name.folded in _KIND_NOUNS:
-            yield Mention("kind", (_KIND_NOUNS[name.folded],), first, at)
+        raw, name = words.raw[at], folded[at]
+        spellings = dict.fromkeys((raw, name, raw.title(), f"#{name}"))
+        if threads := tuple(filter(catalog.threads.__contains__, spellings)):
+            labelled = at + 1 < len(folded) and folded[at + 1] in _THREAD_NOUNS
+            if labelled or not name.isdigit():  # "in 2021" is a date
+                found.append(Mention("thread", threads, first, at + labelled))
+        elif name in _KIND_NOUNS:
+            found.append(Mention("kind", (_KIND_NOUNS[name],), first, at))
+    return found

@@ -41,20 +41,20 @@ def title_candidates(text: str, *, capitalised: bool) -> list[str]:
 
 def names(text: str) -> list[str]:
     """Runs of capitalised words, and identifiers, in order and without repeats."""
-    runs: list[list[Word]] = []
-    previous_end = None
+    spans: list[list[int]] = []
+    run_end = None  # where the run ends so far, while more words may join it
     for word in words(text):
-        adjoins = previous_end is not None and text[previous_end : word.start] == " "
-        if _is_name(word) or (adjoins and word.folded in _PARTICLES):
-            if not adjoins:
-                runs.append([])
-            runs[-1].append(word)
-            previous_end = word.end if word.bare == word.folded else None
-        else:
-            previous_end = None
-    last_words = (next(word for word in reversed(run) if _is_name(word)) for run in runs)
-    spans = (text[run[0].start : last.end] for run, last in zip(runs, last_words, strict=True))
-    return list(dict.fromkeys(spans))
+        adjoins = run_end is not None and text[run_end : word.start] == " "
+        if _is_name(word):
+            if adjoins:
+                spans[-1][1] = word.end
+            else:
+                spans.append([word.start, word.end])
+        elif not (adjoins and word.folded in _PARTICLES):
+            run_end = None
+            continue
+        run_end = word.end if word.bare == word.folded else None  # a possessive ends a name
+    return list(dict.fromkeys([text[start:end] for start, end in spans]))
 
 
 def _is_name(word: Word) -> bool:

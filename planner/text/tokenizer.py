@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import Stemmer
@@ -16,14 +16,16 @@ _UNSPACED = (
 )
 # Python's \w leaves out the vowel signs of Indic scripts, which would break their words apart.
 _LETTERS = rf"(?:[^\W_{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])++"
-_TOKEN = re.compile(rf"[{_UNSPACED}]+|{_LETTERS}(?:(?:[-./@'’:]|_+){_LETTERS})*+(?:\+\+|#(?!\w))?")
+_SPACED = r"{0}(?:(?:[-./@'’:]|_+){0})*+(?:\+\+|#(?!\w))?"
+_TOKEN = re.compile(f"([{_UNSPACED}]+|{_SPACED.format(_LETTERS)})")
+_ASCII_TOKEN = re.compile(f"({_SPACED.format('[a-zA-Z0-9]++')})")  # the same on ASCII, but faster
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
 _JOINT = re.compile(r"[-./@:_]+")
 _JOINT_BESIDE_LETTER = re.compile(r"(?<!\d)[-./@:_]+|[-./@:_]+(?!\d)")
 _IDENTIFIER_MARK = re.compile(r"[\d_.@]")
 _CLITIC = re.compile(r"'(?:s|m|d|re|ve|ll)$")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
-# Normalising sorts each run of combining marks, in quadratic time. No writing has such a long run.
+# Normalising sorts each run of combining marks, in quadratic time. Longer runs are cut.
 _LONG_RUN_OF_MARKS = re.compile(r"(?:[^\w\s\0-\u02ff]|[\uff9e\uff9f]){256}")
 _PLAIN_LETTERS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "’": "'"}
@@ -31,7 +33,7 @@ _PLAIN_LETTERS = str.maketrans(
 
 
 class Word(NamedTuple):
-    """A word, or an identifier such as ERR-4012, and where it stands in its text."""
+    """A word, or an identifier such as ERR-4012, with its position in the text."""
 
     raw: str
     folded: str
@@ -44,8 +46,29 @@ class Word(NamedTuple):
         return self.raw[0].isupper()
 
 
+class Words(NamedTuple):
+    """The words of a text as parallel lists, which are quicker to build and search than `Word`s."""
+
+    pieces: list[str]  # the whole text: gap, word, gap, ..., gap
+    raw: list[str]
+    folded: list[str]
+    bare: list[str]
+
+    def offsets(self) -> tuple[list[int], list[int]]:
+        """Where each word starts, and where each ends."""
+        offsets = list(accumulate(map(len, self.pieces)))
+        return offsets[:-1:2], offsets[1::2]
+
+    def rewritten(self, replacements: dict[int, str]) -> str:
+        """The text, with the words at these indexes replaced."""
+        pieces = self.pieces.copy()
+        for index, word in replacements.items():
+            pieces[2 * index + 1] = word
+        return "".join(pieces)
+
+
 def fold(text: str) -> str:
-    """Remove the differences of case, accent and width that a reader would look past."""
+    """Normalise case, accents and character width."""
     if text.isascii():
         return text.lower()
     ends = [run.end() for run in _LONG_RUN_OF_MARKS.finditer(text)]
@@ -57,13 +80,25 @@ def _folded(text: str) -> str:
     return unicodedata.normalize("NFC", plain).translate(_PLAIN_LETTERS)
 
 
+def split_words(text: str) -> Words:
+    is_ascii = text.isascii()
+    pieces = (_ASCII_TOKEN if is_ascii else _TOKEN).split(text)
+    raw = pieces[1::2]
+    folded = list(map(str.lower if is_ascii else fold, raw))
+    bare = [_CLITIC.sub("", word) if "'" in word else word for word in folded]
+    return Words(pieces, raw, folded, bare)
+
+
 def words(text: str) -> list[Word]:
-    return [Word._make(_forms(found[0]) + found.span()) for found in _TOKEN.finditer(text)]
+    split = split_words(text)
+    rows = zip(split.raw, split.folded, split.bare, *split.offsets(), strict=True)
+    return list(map(Word._make, rows))
 
 
 def tokens(text: str) -> list[str]:
-    """The folded words alone, for when their places do not matter."""
-    return _TOKEN.findall(fold(text))
+    """The folded words of `text`, without their positions."""
+    folded = fold(text)
+    return (_ASCII_TOKEN if folded.isascii() else _TOKEN).findall(folded)
 
 
 def terms(text: str) -> list[str]:
@@ -72,33 +107,28 @@ def terms(text: str) -> list[str]:
 
 
 def token_terms(token: str) -> tuple[str, ...]:
-    if _IS_UNSPACED(token):
-        # With no spaces to go by, characters and their pairs find any word without a dictionary.
+    if not token.isascii() and _IS_UNSPACED(token):
+        # Scripts without spaces are indexed by characters and bigrams, which needs no dictionary.
         return (*token, *(token[i : i + 2] for i in range(len(token) - 1)))
     return _spaced_terms(token)
 
 
 def identifier(token: str) -> str | None:
     """The one term for a code such as ERR-4012, err_4012 or v1.2.3; None for other words."""
-    if not _IDENTIFIER_MARK.search(token) or token.isdigit():
+    if token.isalpha() or token.isdigit() or not _IDENTIFIER_MARK.search(token):
         return None
     return _JOINT_BESIDE_LETTER.sub("", _CLITIC.sub("", token))
 
 
 def forget_words() -> None:
-    """Empty the caches, which hold words of records."""
-    _forms.cache_clear()
+    """Empty the cache of terms, so that no word of a deleted record stays in memory."""
     _spaced_terms.cache_clear()
-
-
-@lru_cache(maxsize=1 << 12)
-def _forms(raw: str) -> tuple[str, str, str]:
-    folded = fold(raw)
-    return raw, folded, _CLITIC.sub("", folded)
 
 
 @lru_cache(maxsize=1 << 16)
 def _spaced_terms(token: str) -> tuple[str, ...]:
+    if token.isalpha():
+        return () if token in STOP_WORDS else (_stem(token),)
     if token.endswith("n't"):
         return ()
     parts = _JOINT.split(_CLITIC.sub("", token).replace("'", ""))

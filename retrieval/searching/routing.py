@@ -5,9 +5,9 @@ from executors.drivers.steps import Steps
 from executors.stores.base import View
 from planner.catalog import Catalog
 from planner.filters import AnyOf, Condition
-from planner.question.classify import wording
 from planner.question.hints import NO_HINTS, Hints, Route
 from planner.question.links import Links
+from planner.question.wording import wording
 from planner.request import Request
 from retrieval.backend import Backend
 from retrieval.reserved import EPISODE, EXPERIENCE, GRAPH_TICK, OPTION, PRINCIPLE, VALUE
