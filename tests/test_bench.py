@@ -1,6 +1,8 @@
 """The benchmark suite's own logic. No timing is asserted, and no peer or data set is needed."""
 
 import json
+import subprocess
+import sys
 from collections import Counter
 from dataclasses import replace
 
@@ -8,11 +10,12 @@ import numpy as np
 import pytest
 
 from bench.chatlog import BATCH, END, START, ChatLog
-from bench.compare import workbench
+from bench.compare import revisions, workbench
 from bench.compare.exact import exact_top, share_found
 from bench.compare.queries import K, Query
 from bench.compare.report import Report
 from bench.compare.results import Result, Target, Timing
+from bench.compare.rows import cliffs
 from bench.compare.systems import ours
 from bench.compare.timing import Run, interleave
 from bench.parts.samples import embed, sources
@@ -101,6 +104,52 @@ def test_the_report_gives_each_verdict():
     assert "| row | level | 1.00 | below 1 | **missed** |" in report.markdown()
     written = json.loads(report.json())["rows"]["row"]["targets"]
     assert [each["met"] for each in written] == [True, False]
+
+
+def test_the_ratio_to_an_earlier_revision_is_reported_without_a_goal(tmp_path):
+    bench = workbench.Workbench(tmp_path, tmp_path, earlier=revisions.Revision("abc1234"))
+    runs = {"recallplan": Run([1]), "recallplan at abc1234": Run([4])}
+    report = Report({}, {"row": Result(ratios=bench.ratio_to_earlier(runs))})
+    assert "| row | p50 / that of abc1234 | 0.250 |  |  |" in report.markdown()
+    assert replace(bench, earlier=None).ratio_to_earlier(runs) == {}
+
+
+@pytest.fixture
+def committed(tmp_path, monkeypatch):
+    """A repository with one commit, whose packages import each other."""
+    sources = {
+        "planner": "LIMIT = 7",
+        "executors": "from planner import LIMIT",
+        "retrieval": 'from executors import LIMIT\nLAZY, PROSE = "planner.text", "a planner."',
+    }
+    for package, source in sources.items():
+        (tmp_path / package).mkdir()
+        (tmp_path / package / "__init__.py").write_text(source)
+    git = ["git", "-C", tmp_path, "-c", "user.name=Ana", "-c", "user.email=ana@example.com"]
+    for command in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Start"]):
+        subprocess.run([*git, *command], check=True, capture_output=True)
+    monkeypatch.setattr(revisions, "REPOSITORY", tmp_path)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    return revisions.resolve("HEAD")
+
+
+def test_an_earlier_revision_imports_its_own_packages(committed, tmp_path):
+    revisions.export(committed, folder := tmp_path / "exported")
+    earlier = revisions.Revision(committed, folder).load("retrieval")
+    assert (earlier.LIMIT, earlier.PROSE) == (7, "a planner.")
+    assert f"planner_{committed}.text" == earlier.LAZY
+    assert revisions.CURRENT.load("retrieval").Memory is Memory
+
+
+def test_an_unknown_revision_is_refused(committed):
+    with pytest.raises(ValueError, match="'nowhere' is not a commit"):
+        revisions.resolve("nowhere")
+
+
+def test_every_cliff_is_measured(tmp_path, monkeypatch):
+    monkeypatch.setattr(cliffs, "_ROUNDS", range(2, 3))
+    result = cliffs.measure(workbench.Workbench(tmp_path, tmp_path, scale=0.002))
+    assert len({target.measure for target in result.targets}) == len(result.timings) == 12
 
 
 def test_a_store_is_kept_only_once_it_is_finished(tmp_path, monkeypatch):

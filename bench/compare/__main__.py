@@ -2,14 +2,16 @@ import argparse
 import os
 import sys
 import traceback
+from functools import partial
 from pathlib import Path
 from time import monotonic
 
 from bench.compare.processes import isolated
 from bench.compare.report import Report, machine
 from bench.compare.results import Result
+from bench.compare.revisions import Revision, export, resolve
 from bench.compare.rows import ROWS, measure
-from bench.compare.workbench import Workbench
+from bench.compare.workbench import Workbench, kept
 from retrieval.embedding.models import DEFAULT_MODEL
 
 # Telemetry off, before any peer is imported. LanceDB, FAISS and the BM25 libraries send none.
@@ -40,6 +42,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--tuning", action="store_true", help="leave out LoCoMo's held-out conversations"
     )
+    parser.add_argument(
+        "--against", type=_revision, metavar="REVISION", help="a commit to add as a contender"
+    )
     arguments = parser.parse_args()
     if not 0 < arguments.scale <= 1:
         parser.error("--scale must be above 0 and at most 1")
@@ -48,10 +53,20 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
+def _revision(name: str) -> Revision:
+    try:
+        commit = resolve(name)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(error) from None
+    return Revision(commit, kept(f"source-{commit}", partial(export, commit)))
+
+
 def main() -> None:
     arguments = parse_arguments()
     os.environ.update(_ENVIRONMENT)
-    bench = Workbench(arguments.data, arguments.out, arguments.scale, arguments.tuning)
+    bench = Workbench(
+        arguments.data, arguments.out, arguments.scale, arguments.tuning, arguments.against
+    )
     bench.out.mkdir(parents=True, exist_ok=True)
     conditions = {**machine(), "embedder": DEFAULT_MODEL, "scale": bench.scale}
     results: dict[str, Result] = {}

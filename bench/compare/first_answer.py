@@ -6,19 +6,23 @@ It reads its job as JSON on standard input, and prints its peak MB once it has t
 import json
 import os
 import sys
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from bench.compare.resident import peak_mb
 
 
-def ask_ours(store: str, text: str, now: str, model: str, vectors: dict[str, Any]) -> int:
-    from retrieval import Embedder, Memory
+def ask_ours(
+    folder: str, package: str, store: str, text: str, now: str, model: str, vectors: dict[str, Any]
+) -> int:
+    sys.path.append(folder)
+    retrieval = import_module(package)
 
     def look_up(texts: list[str]) -> list[Any]:
         return [vectors[each] for each in texts]  # a record's text is not here, and would raise
 
-    memory = Memory(store, embedder=Embedder(model, look_up), cache=False)
+    memory = retrieval.Memory(store, embedder=retrieval.Embedder(model, look_up), cache=False)
     return len(memory.search(text, now=now).hits)
 
 

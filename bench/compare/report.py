@@ -36,9 +36,14 @@ class Report:
             for row, result in rows
             for each in result.targets
         ]
+        ratios = [
+            (row, measure, _figure(value), "", "")
+            for row, result in rows
+            for measure, value in result.ratios.items()
+        ]
         timings = [(row, *_cells(each)) for row, result in rows for each in result.timings]
         sections = (
-            _table(("row", "measure", "value", "target", "verdict"), targets),
+            _table(("row", "measure", "value", "target", "verdict"), [*targets, *ratios]),
             _table(("row", "subject", "samples", "p50 ms", "p95 ms", "peak MB", "also"), timings),
             "\n".join(f"- {row}: {note}" for row, result in rows for note in result.notes),
             "\n".join(f"- {name}: {value}" for name, value in self.conditions.items()),

@@ -48,4 +48,5 @@ class Timing:
 class Result:
     targets: list[Target] = field(default_factory=list)
     timings: list[Timing] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)  # the conditions, without which they mislead
+    notes: list[str] = field(default_factory=list)  # the conditions of the measurement
+    ratios: dict[str, float] = field(default_factory=dict)  # reported without a goal

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,8 +14,10 @@ from typing import NamedTuple
 
 from bench.chatlog import END, ChatLog, Sources
 from bench.compare.queries import Query
+from bench.compare.revisions import CURRENT, Revision
 from bench.compare.systems import ours
 from bench.compare.systems.records import Record
+from bench.compare.timing import Run
 from executors.stores.sqlite.schema import FORMAT_VERSION
 from planner.text.analysis import ANALYSER_VERSION
 from planner.text.passages import embedding_inputs
@@ -57,6 +59,18 @@ class Workbench:
     out: Path
     scale: float = 1.0
     tuning_only: bool = False
+    earlier: Revision | None = None
+
+    @property
+    def revisions(self) -> list[Revision]:
+        return [CURRENT, self.earlier] if self.earlier else [CURRENT]
+
+    def ratio_to_earlier(self, runs: Mapping[str, Run], prefix: str = "") -> dict[str, float]:
+        """Our p50 over the earlier revision's, if any. A run's name is `prefix` + a revision's."""
+        if not self.earlier:
+            return {}
+        now, before = (runs[prefix + revision.name].p50 for revision in self.revisions)
+        return {f"{prefix}p50 / that of {self.earlier.commit}": now / before}
 
     def scaled(self, count: int) -> int:
         return max(round(count * self.scale), _FEWEST_QUERIES)
@@ -92,12 +106,17 @@ class Workbench:
         queries = iter(_queries([(text, END, None) for text in texts]))
         return [list(islice(queries, self.scaled(n))) for n in (_WARM_UP_QUERIES, *counts)]
 
-    def log_store(self, log: ChatLog) -> Path:
+    def log_store(self, log: ChatLog, revision: Revision = CURRENT) -> Path:
         """Our store of a chat log, as one tenant."""
-        return self.our_store(log.name, lambda path: ours.fill(path, {ours.ONLY: log.records()}))
+        fill = partial(ours.fill, tenants={ours.ONLY: log.records()}, revision=revision)
+        return self.our_store(log.name, fill, revision)
 
-    def our_store(self, name: str, fill: Callable[[Path], object]) -> Path:
-        name = f"recallplan-{FORMAT_VERSION}.{ANALYSER_VERSION}-{name}"
+    def our_store(
+        self, name: str, fill: Callable[[Path], object], revision: Revision = CURRENT
+    ) -> Path:
+        """Each revision has its own, since an earlier one may not read today's format."""
+        version = revision.commit or f"{FORMAT_VERSION}.{ANALYSER_VERSION}"
+        name = f"recallplan-{version}-{name}"
         return kept(name, lambda folder: fill(folder / ours.FILE)) / ours.FILE
 
     @cached_property

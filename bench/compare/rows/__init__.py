@@ -16,6 +16,8 @@ ROWS = {
     "mongodb": "mongodb",
     "plan": "planning",
     "cache": "cache_hit",
+    "whole": "whole_search",
+    "cliffs": "cliffs",
     "import": "bulk_import",
     "tenants": "tenants",
     "concurrency": "concurrency",

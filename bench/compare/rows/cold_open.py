@@ -13,46 +13,57 @@ from bench.compare import first_answer
 from bench.compare.lance_setup import least_effort, log_table
 from bench.compare.queries import Query
 from bench.compare.results import LANCE, OURS, Result, Target, Timing
+from bench.compare.revisions import Revision
 from bench.compare.systems import lance, ours
 from bench.compare.timing import interleave
 from bench.compare.workbench import LARGE, Workbench
 from planner.text.analysis import analyse
 from retrieval.embedding.models import DEFAULT_MODEL
 
-_OPENINGS = 8
+_OPENINGS = 4  # times the number of contenders, so that each order of them comes up equally often
 
 
 def measure(bench: Workbench) -> Result:
     log = bench.chat_log(LARGE)
-    store, folder = bench.log_store(log), log_table(log)
-    (spare,) = bench.log_queries()
-    effort, queries = least_effort(folder, log, spare), spare[: _OPENINGS + 1]
-    vectors = {text: each.tolist() for text, each in ours.rehearse(store, queries).items()}
-    runs = interleave(
-        {OURS: partial(_start_ours, store, vectors), LANCE: partial(_start_lance, folder, effort)},
-        queries[1:],
-        warm_up=queries[:1],
-    )
+    folder, (spare,) = log_table(log), bench.log_queries()
+    effort = least_effort(folder, log, spare)
+    queries = spare[: 1 + _OPENINGS * (len(bench.revisions) + 1)]
+    jobs = {
+        revision.name: _our_job(revision, bench.log_store(log, revision), queries)
+        for revision in bench.revisions
+    }
+    contenders = {name: partial(_start_ours, job) for name, job in jobs.items()}
+    contenders[LANCE] = partial(_start_lance, folder, effort)
+    runs = interleave(contenders, queries[1:], warm_up=queries[:1])
     return Result(
         [
-            Target(f"p50 / {LANCE}'s", runs[OURS].p50 / runs[LANCE].p50, "at most", 1),
-            Target("records tokenised again", _analyses(store, vectors, queries[0]), "at most", 0),
+            Target(f"p50 / {LANCE}'s", runs[OURS].p50 / runs[LANCE].p50, "at most", 0.8),
+            Target("records tokenised again", _analyses(jobs[OURS], queries[0]), "at most", 0),
         ],
         [Timing.of(name, run, max(run.answers)) for name, run in runs.items()],
         [
             f"{log.size:,} records, with the files in the system's cache. Python's start and the "
             "imports are timed. No model is loaded, and embedding a record would fail the run."
         ],
+        bench.ratio_to_earlier(runs),
     )
 
 
-def _our_job(store: Path, vectors: dict[str, Any], query: Query) -> dict[str, Any]:
-    asked = {"text": query.text, "now": END.isoformat()}
-    return {"store": str(store), "model": DEFAULT_MODEL, "vectors": vectors, **asked}
+def _our_job(revision: Revision, store: Path, queries: list[Query]) -> dict[str, Any]:
+    """The arguments of `ask_ours`, but for the question."""
+    vectors = ours.rehearse(store, queries, revision)
+    return {
+        "folder": str(revision.folder),
+        "package": revision.package_name("retrieval"),
+        "store": str(store),
+        "now": END.isoformat(),
+        "model": DEFAULT_MODEL,
+        "vectors": {text: vector.tolist() for text, vector in vectors.items()},
+    }
 
 
-def _start_ours(store: Path, vectors: dict[str, Any], query: Query) -> float:
-    return _start("ours", _our_job(store, vectors, query))
+def _start_ours(job: dict[str, Any], query: Query) -> float:
+    return _start("ours", job | {"text": query.text})
 
 
 def _start_lance(folder: Path, effort: lance.Effort, query: Query) -> float:
@@ -66,7 +77,7 @@ def _start(system: str, job: dict[str, Any]) -> float:
     return float(subprocess.check_output(command, input=json.dumps(job), text=True))
 
 
-def _analyses(store: Path, vectors: dict[str, Any], query: Query) -> int:
+def _analyses(job: dict[str, Any], query: Query) -> int:
     with cProfile.Profile() as profile:
-        first_answer.ask_ours(**_our_job(store, vectors, query))
+        first_answer.ask_ours(**job, text=query.text)
     return sum(each.callcount for each in profile.getstats() if each.code is analyse.__code__)

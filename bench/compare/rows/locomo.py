@@ -11,6 +11,7 @@ from bench.compare.chart import draw
 from bench.compare.processes import footprint
 from bench.compare.queries import K, Opener
 from bench.compare.results import LANCE, OURS, Result, Target, Timing
+from bench.compare.revisions import Revision
 from bench.compare.systems import chroma, ensemble, lance, ours
 from bench.compare.systems.records import Tenants, spoken
 from bench.compare.timing import interleave
@@ -25,13 +26,15 @@ _FOOTPRINT_QUERIES = 200
 def measure(bench: Workbench) -> Result:
     locomo = bench.conversations()
     with scratch() as folder, ExitStack() as stack:
-        openers = _set_up(locomo, folder)
+        openers = _set_up(locomo, folder, bench.revisions)
         sample = locomo.queries[:_FOOTPRINT_QUERIES]
-        peaks = {name: footprint(opener, sample) for name, opener in openers.items()}
+        # An earlier revision's process would hold today's modules too, so it gets no figure.
+        earlier = bench.earlier and bench.earlier.name
+        peaks = {name: footprint(each, sample) for name, each in openers.items() if name != earlier}
         systems = {name: stack.enter_context(opener()) for name, opener in openers.items()}
         runs = interleave(systems, locomo.queries, warm_up=locomo.warm_up)
     timings = [
-        Timing.of(name, run, peaks[name], _recalls(run.answers, locomo))
+        Timing.of(name, run, peaks.get(name), _recalls(run.answers, locomo))
         for name, run in runs.items()
     ]
     title = f"LoCoMo: {len(locomo.tenants)} conversations, {len(locomo.queries):,} questions"
@@ -47,16 +50,18 @@ def measure(bench: Workbench) -> Result:
             'The peers index and embed each turn as "speaker: text", with our model, because that '
             "gives them a higher recall than our own vectors do.",
         ],
+        bench.ratio_to_earlier(runs),
     )
 
 
-def _set_up(locomo: Conversations, folder: Path) -> dict[str, Opener]:
-    store, theirs = folder / ours.FILE, _embedded_with_speakers(locomo)
-    ours.fill(store, locomo.tenants)
+def _set_up(locomo: Conversations, folder: Path, revisions: list[Revision]) -> dict[str, Opener]:
+    openers, theirs = {}, _embedded_with_speakers(locomo)
+    for revision in revisions:
+        ours.fill(store := folder / f"{revision.name}.db", locomo.tenants, revision)
+        openers[revision.name] = ours.prepare(store, locomo.warm_up + locomo.queries, revision)
     lance.fill(folder / "lance", theirs, vector_index=False)
     chroma.fill(folder / "chroma", theirs)
-    return {
-        OURS: partial(ours.opened, store, ours.rehearse(store, locomo.warm_up + locomo.queries)),
+    return openers | {
         LANCE: partial(lance.opened, folder / "lance"),
         _CHROMA: partial(chroma.opened, folder / "chroma"),
         "LangChain ensemble": partial(ensemble.opened, theirs),

@@ -35,7 +35,7 @@ def measure(bench: Workbench) -> Result:
             Target(
                 f"p50 / that of {tenth_name}", runs[name].p50 / runs[tenth_name].p50, "at most", 6
             ),
-            Target("peak MB of a searching process", peak, "below", 2048),
+            Target("peak MB of a searching process", peak, "at most", 1343),
             Target(FOUND, share, "at least", 0.95),
         ],
         [

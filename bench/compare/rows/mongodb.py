@@ -1,5 +1,6 @@
 """A warm search of LoCoMo in MongoDB, beside one `$text` query to the same server."""
 
+from contextlib import ExitStack
 from functools import partial
 from statistics import fmean
 from typing import Any
@@ -8,11 +9,11 @@ from pymongo import MongoClient, monitoring
 from pymongo.collection import Collection
 
 from bench.compare.processes import footprint
-from bench.compare.queries import K, Query
+from bench.compare.queries import K, Query, Searcher
 from bench.compare.results import OURS, Result, Target, Timing
 from bench.compare.systems import ours
 from bench.compare.systems.records import spoken
-from bench.compare.timing import Contenders, interleave
+from bench.compare.timing import interleave
 from bench.compare.workbench import Conversations, Workbench
 from tests.servers import standalone
 
@@ -42,25 +43,30 @@ def measure(bench: Workbench) -> Result:
         ours.fill(address, locomo.tenants)
         turns = _text_indexed(client.get_default_database().turns, locomo)
         vectors = ours.rehearse(address, locomo.warm_up + locomo.queries)
-        with ours.opened(address, vectors) as search:
-            contenders: Contenders[Query] = {OURS: search, _TEXT: partial(_text_query, turns)}
+        with ours.opened(address, vectors) as search, ExitStack() as stack:
+            contenders: dict[str, Searcher] = {OURS: search, _TEXT: partial(_text_query, turns)}
+            if earlier := bench.earlier:
+                ours.fill(its_address := server.uri("earlier"), locomo.tenants, earlier)
+                opener = ours.prepare(its_address, locomo.warm_up + locomo.queries, earlier)
+                contenders[earlier.name] = stack.enter_context(opener())
             runs = interleave(contenders, locomo.queries, warm_up=locomo.warm_up)
         trips = _round_trips(address, vectors, locomo)
         peak = footprint(partial(ours.opened, address, vectors), locomo.queries[:_COUNTED_QUERIES])
         version = client.server_info()["version"]
     return Result(
         [
-            Target(f"p50 / {_TEXT}'s", runs[OURS].p50 / runs[_TEXT].p50, "at most", 0.75),
+            Target(f"p50 / {_TEXT}'s", runs[OURS].p50 / runs[_TEXT].p50, "at most", 0.65),
             Target("most round trips in a search", max(trips), "at most", 2),
         ],
         [
             Timing.of(OURS, runs[OURS], peak, {"mean round trips": fmean(trips)}),
-            Timing.of(_TEXT, runs[_TEXT]),
+            *(Timing.of(name, run) for name, run in runs.items() if name != OURS),
         ],
         [
             f"{locomo.description}. A standalone MongoDB {version} on loopback, without search "
             "nodes. The text index begins with the tenant."
         ],
+        bench.ratio_to_earlier(runs),
     )
 
 

@@ -8,7 +8,8 @@ from itertools import islice
 from typing import Any
 
 from bench.compare.processes import isolated
-from bench.compare.queries import K, Query, Searcher
+from bench.compare.queries import K, Opener, Query, Searcher
+from bench.compare.revisions import CURRENT, Revision
 from bench.compare.systems.records import Tenants
 from executors.drivers.steps import run
 from executors.found import Found
@@ -51,28 +52,35 @@ def model() -> CachedModel:
     return CachedModel(default, default_cache_folder())
 
 
-def fill(store: Any, tenants: Tenants) -> None:
+def fill(store: Any, tenants: Tenants, revision: Revision = CURRENT) -> None:
     """Add records that bring their vectors."""
-    with Memory(store, embedder=model().embedder) as memory:
+    embedder = model().embedder
+    assert isinstance(embedder, Embedder)
+    with _memory(revision, store, embedder) as memory:
         for tenant, records in tenants.items():
             remaining = iter(records)
             while batch := list(islice(remaining, _FILL_BATCH)):
                 memory.for_tenant(tenant).add_many(batch)
 
 
-def rehearse(store: Any, queries: Sequence[Query]) -> QueryVectors:
+def rehearse(store: Any, queries: Sequence[Query], revision: Revision = CURRENT) -> QueryVectors:
     """Find the rewordings that the planner embeds, in a process whose caches die with it."""
-    return isolated(_gather_vectors, store, queries)
+    return isolated(_gather_vectors, store, queries, revision)
 
 
 def open_memory(store: Any, vectors: QueryVectors, settings: Settings | None = None) -> Memory:
-    return Memory(store, embedder=vectors.embedder, settings=settings, cache=False)
+    return _memory(CURRENT, store, vectors.embedder, settings)
 
 
 @contextmanager
-def opened(store: Any, vectors: QueryVectors) -> Iterator[Searcher]:
-    with open_memory(store, vectors) as memory:
+def opened(store: Any, vectors: QueryVectors, revision: Revision = CURRENT) -> Iterator[Searcher]:
+    with _memory(revision, store, vectors.embedder) as memory:
         yield partial(search, memory)
+
+
+def prepare(store: Any, queries: Sequence[Query], revision: Revision) -> Opener:
+    """A revision as a contender, with the vectors that it will need for these queries."""
+    return partial(opened, store, rehearse(store, queries, revision), revision)
 
 
 def search(memory: Memory, query: Query) -> list[str]:
@@ -110,15 +118,24 @@ def single_pass(memory: Memory, kind: PassKind) -> Searcher:
     return search_once
 
 
+def _memory(
+    revision: Revision, store: Any, embedder: Embedder, settings: Settings | None = None
+) -> Memory:
+    package = revision.load("retrieval")
+    its_embedder = package.Embedder(embedder.name, embedder.documents, embedder.queries)
+    memory: Memory = package.Memory(store, embedder=its_embedder, settings=settings, cache=False)
+    return memory
+
+
 def _where(query: Query) -> dict[str, Any] | None:
     if query.buckets is None:
         return None
     return {"metadata.bucket": {"$gte": query.buckets.start, "$lt": query.buckets.stop}}
 
 
-def _gather_vectors(store: Any, queries: Sequence[Query]) -> QueryVectors:
+def _gather_vectors(store: Any, queries: Sequence[Query], revision: Revision) -> QueryVectors:
     vectors = QueryVectors()
-    with opened(store, vectors) as ask:
+    with opened(store, vectors, revision) as ask:
         for query in queries:
             ask(query)
     return vectors
