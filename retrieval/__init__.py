@@ -1,7 +1,7 @@
 """Search an agent's long-term memory."""
 
 # ruff: noqa: E402
-from retrieval.shadowing import refuse_shadowed_packages
+from retrieval._shadowing import refuse_shadowed_packages
 
 refuse_shadowed_packages()  # before the imports below fail in some obscure way
 

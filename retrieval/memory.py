@@ -3,7 +3,7 @@
 from collections.abc import Callable, Coroutine, Sequence
 from datetime import UTC, datetime
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, Concatenate, Generic, ParamSpec, Self, TypeVar
+from typing import Any, ClassVar, Concatenate, ParamSpec, Self, TypeVar
 
 from executors.cache import Cache, altered
 from executors.drivers.locks import Locks
@@ -14,24 +14,20 @@ from planner.request import DEFAULT_TENANT
 from planner.settings import Settings
 from planner.times import ZoneLike, read_zone
 from retrieval.backend import Backend, store_at
+from retrieval.backend.kind import KindSettings
+from retrieval.context.gathering import context
 from retrieval.embedding.models import DEFAULT_MODEL, EmbedderLike, Model
 from retrieval.embedding.vectoriser import Vectoriser
+from retrieval.kinds.registry import KINDS, KindAccessors, consolidate
 from retrieval.operations import Operations
-from retrieval.parts import Awaited, Blocking, Driver, awaited, blocking
-from retrieval.reserved import KindSettings
-from retrieval.working_set import WorkingSet
-
-if TYPE_CHECKING:
-    from retrieval.kinds.graph import Graph
-    from retrieval.kinds.options import Options
-    from retrieval.kinds.principles import Principles
-    from retrieval.kinds.values import Values
+from retrieval.operations.parts import Awaited, Blocking, CallStyle, awaited, blocking
+from retrieval.operations.working_set import WorkingSet
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class _Handle(Generic[Driver]):
+class _BaseMemory(KindAccessors[CallStyle]):
     _asynchronous: ClassVar[bool]
 
     def __init__(
@@ -76,6 +72,7 @@ class _Handle(Generic[Driver]):
             models=Models(
                 classifier=classifier, rewriter=rewriter, reranker=reranker, timeout=model_timeout
             ),
+            kinds=KINDS,
             kind_settings=tuple(kind_settings),
             asynchronous=self._asynchronous,
             turns=Locks(asynchronous=self._asynchronous),
@@ -94,37 +91,9 @@ class _Handle(Generic[Driver]):
         return self._operations.backend.cache
 
     @property
-    def working_set(self) -> "WorkingSet[Driver]":
+    def working_set(self) -> "WorkingSet[CallStyle]":
         """The records that the agent has pinned or lately touched."""
         return WorkingSet(self._operations)
-
-    @property
-    def values(self) -> "Values[Driver]":
-        """Experiences, and the lessons that they support."""
-        from retrieval.kinds.values import Values
-
-        return Values(self._operations)
-
-    @property
-    def principles(self) -> "Principles[Driver]":
-        """What the agent must keep in mind."""
-        from retrieval.kinds.principles import Principles
-
-        return Principles(self._operations)
-
-    @property
-    def options(self) -> "Options[Driver]":
-        """Skills worth reusing."""
-        from retrieval.kinds.options import Options
-
-        return Options(self._operations)
-
-    @property
-    def graph(self) -> "Graph[Driver]":
-        """Who and what is linked."""
-        from retrieval.kinds.graph import Graph
-
-        return Graph(self._operations)
 
     def for_tenant(self, tenant: str) -> Self:
         """Another tenant on the same connection and model. Closing the view closes nothing."""
@@ -137,24 +106,24 @@ class _Handle(Generic[Driver]):
             yield from self._operations.backend.close()
 
 
-def operations_of(memory: _Handle[Any]) -> Operations:
+def operations_of(memory: _BaseMemory[Any]) -> Operations:
     """The way behind the public methods, for this project's own tools."""
     return memory._operations
 
 
 def _blocking(
     operation: Callable[Concatenate[Operations, P], Steps[T]],
-) -> Callable[Concatenate[_Handle[Any], P], T]:
+) -> Callable[Concatenate[_BaseMemory[Any], P], T]:
     return blocking(operation, operations_of)
 
 
 def _awaited(
     operation: Callable[Concatenate[Operations, P], Steps[T]],
-) -> Callable[Concatenate[_Handle[Any], P], Coroutine[Any, Any, T]]:
+) -> Callable[Concatenate[_BaseMemory[Any], P], Coroutine[Any, Any, T]]:
     return awaited(operation, operations_of)
 
 
-class Memory(_Handle[Blocking]):
+class Memory(_BaseMemory[Blocking]):
     """One tenant's long-term memory. Threads may share it, and processes may share its store.
 
     `store` is a file's path, ":memory:", a MongoDB address, or a driver's database.
@@ -173,9 +142,9 @@ class Memory(_Handle[Blocking]):
     delete = _blocking(Operations.delete)
     drop_tenant = _blocking(Operations.drop_tenant)
     reembed = _blocking(Operations.reembed)
-    consolidate = _blocking(Operations.consolidate)
+    consolidate = _blocking(consolidate)
     search = _blocking(Operations.search)
-    context = _blocking(Operations.context)
+    context = _blocking(context)
     search_many = _blocking(Operations.search_many)
     plan = _blocking(Operations.plan)
 
@@ -189,7 +158,7 @@ class Memory(_Handle[Blocking]):
         self.close()
 
 
-class AsyncMemory(_Handle[Awaited]):
+class AsyncMemory(_BaseMemory[Awaited]):
     """`Memory` with its methods awaited. The store is opened on entry or on first use."""
 
     _asynchronous = True
@@ -204,9 +173,9 @@ class AsyncMemory(_Handle[Awaited]):
     delete = _awaited(Operations.delete)
     drop_tenant = _awaited(Operations.drop_tenant)
     reembed = _awaited(Operations.reembed)
-    consolidate = _awaited(Operations.consolidate)
+    consolidate = _awaited(consolidate)
     search = _awaited(Operations.search)
-    context = _awaited(Operations.context)
+    context = _awaited(context)
     search_many = _awaited(Operations.search_many)
     plan = _awaited(Operations.plan)
 

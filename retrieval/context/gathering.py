@@ -1,49 +1,68 @@
-"""Collects what a context may show."""
+"""Gathers what a context may show: the kinds' sections, the working set and the evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
+from functools import partial
 from operator import attrgetter
-from typing import TYPE_CHECKING
+from typing import Unpack
+
+from numpy.typing import ArrayLike
 
 from executors.drivers.steps import Steps, call
 from executors.records import Record
+from executors.stores.base import View
 from planner.constraints import stated_constraints
 from planner.filters import having
+from planner.request import SearchOptions
 from retrieval.backend import Backend
+from retrieval.backend.kind import Kind, load_hook
+from retrieval.backend.working_set import read_members
 from retrieval.context.packing import Budget, Context, Material, pack
-from retrieval.members import read_members
-from retrieval.reserved import PRINCIPLE
-from retrieval.searching.routing import has_principles
+from retrieval.context.tokens import estimate_tokens
+from retrieval.operations import Operations
 from retrieval.searching.search import Search
 
-if TYPE_CHECKING:
-    from retrieval.operations import Operations
+
+def context(
+    operations: Operations,
+    query: str,
+    *,
+    budget: int = 1000,
+    count_tokens: Callable[[str], int] = estimate_tokens,
+    vector: ArrayLike | None = None,
+    **options: Unpack[SearchOptions],
+) -> Steps[Context]:
+    """Text for a prompt, within `budget` tokens: principles, pinned records and evidence."""
+    packing = partial(context_for, operations, budget=Budget(budget, count_tokens))
+    return operations.with_search(query, vector, options, packing)
 
 
-def context_for(operations: "Operations", search: Search, budget: Budget) -> Steps[Context]:
+def context_for(operations: Operations, search: Search, budget: Budget) -> Steps[Context]:
     response = yield from search.run()
-    bounds, principles = yield from _principles(operations, search)
+    sections, evidence = [], response.hits
+    for kind in operations.backend.kinds:
+        if kind.context_hook and (yield from _tenant_has(kind, operations, search.view)):
+            sections.append((yield from load_hook(kind.context_hook)(operations, search)))
+            # The section shows the kind's records, so they are not repeated as evidence.
+            evidence = tuple(hit for hit in evidence if not kind.owns(hit.id))
     pinned, touched, superseded = yield from _working_set(operations, search)
-    # Principles have a block of their own.
-    evidence = [hit for hit in response.hits if not hit.id.startswith(PRINCIPLE.prefix)]
     material = Material(
-        bounds, principles, pinned, response, evidence, touched, superseded, search.request.tz
+        sections, pinned, response, evidence, touched, superseded, search.request.tz
     )
     return (yield from call(pack, material, budget))
 
 
-def _principles(
-    operations: "Operations", search: Search
-) -> Steps[tuple[Sequence[str], Sequence[str]]]:
-    if not (yield from has_principles(operations.backend, operations.tenant, search.view)):
-        return (), ()
-    from retrieval.kinds.principles import for_context
-
-    return (yield from for_context(operations, search))
+def _tenant_has(kind: Kind, operations: Operations, view: View) -> Steps[bool]:
+    """Ids are checked too, so that a record still counts after `update` has changed its kind."""
+    if any(each.kind in view.catalog.kinds for each in kind.records):
+        return True
+    backend, tenant = operations.backend, operations.tenant
+    look_up = kind.has_records(backend.store, tenant)
+    return (yield from backend.memo.get(tenant, kind, view.version, look_up))
 
 
 def _working_set(
-    operations: "Operations", search: Search
+    operations: Operations, search: Search
 ) -> Steps[tuple[list[Record], list[Record], set[str]]]:
     """What the caller's constraints allow of it: the pinned, the others, and ids superseded."""
     if not search.view.has_state:

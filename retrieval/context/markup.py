@@ -1,7 +1,7 @@
 """Writes records and principles as blocks that their own text cannot leave."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import tzinfo
 
 from executors.explain import clipped, printable, without_controls
@@ -32,18 +32,18 @@ def record_block(record: RecordFields, text: str, tz: tzinfo, marks: Sequence[st
     return f"<record {attributes}>{html.escape(lines, quote=False)}</record>"
 
 
-def principle_line(line: str) -> str:
-    return html.escape(printable(line), quote=False)
-
-
-def document(principles: Sequence[str], records: Sequence[str], notices: Sequence[str]) -> str:
-    return "\n".join(
-        (
-            *(("<principles>", *principles, "</principles>") if principles else ()),
-            *((_RECORDS_OPEN, *records, "</memory>") if records else ()),
-            *notices,
-        )
-    )
+def document(
+    sections: Mapping[str, Sequence[str]], records: Sequence[str], notices: Sequence[str]
+) -> str:
+    """The whole text. `sections` holds the lines for each tag; an empty one is left out."""
+    parts = []
+    for tag, lines in sections.items():
+        if lines:
+            escaped = (html.escape(printable(line), quote=False) for line in lines)
+            parts += [f"<{tag}>", *escaped, f"</{tag}>"]
+    if records:
+        parts += [_RECORDS_OPEN, *records, "</memory>"]
+    return "\n".join((*parts, *notices))
 
 
 def _local_time(record: RecordFields, tz: tzinfo) -> str | None:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from executors.records import Record, RecordFields
 from executors.response import Coverage, Hit, Response
 from planner.checks import check_count, refusal
-from retrieval.context.markup import document, principle_line, record_block
+from retrieval.context.markup import document, record_block
 
 _WEAK = {
     Coverage.PARTIAL: "Note: the evidence may answer only part of the question.",
@@ -61,17 +61,28 @@ class Budget:
         return not text or self.count(text) <= share * self.tokens
 
 
+class Section(NamedTuple):
+    """The lines that a kind of memory puts before the records, inside `<tag>`."""
+
+    tag: str
+    required: Sequence[str]  # shown even if they exceed the budget
+    optional: Sequence[str]  # best first
+
+
 class Material(NamedTuple):
     """All that a context may show, each best first."""
 
-    bounds: Sequence[str]
-    principles: Sequence[str]
+    sections: Sequence[Section]
     pinned: Sequence[Record]
     response: Response
     evidence: Sequence[Hit]
     touched: Sequence[Record]
     superseded: Collection[str]  # ids, among the pinned and the touched
     tz: tzinfo
+
+    @property
+    def optional_lines(self) -> int:
+        return sum(len(section.optional) for section in self.sections)
 
 
 def pack(material: Material, budget: Budget) -> Context:
@@ -88,14 +99,14 @@ class _Page:
     material: Material
     budget: Budget
     reserved: Sequence[str] = ()
-    principles: list[str] = field(default_factory=list)
+    optional_lines: int = 0  # how many of the sections' optional lines are shown
     blocks: dict[str, str] = field(default_factory=dict)  # by id
     cut: set[str] = field(default_factory=set)
 
     def take_all(self) -> bool:
         """Whether all that is wanted fits."""
         material = self.material
-        self.principles = list(material.principles)
+        self.optional_lines = material.optional_lines
         self.blocks = {each.id: self._block(each) for each in material.pinned}
         self.blocks |= self._new_blocks(material.evidence)
         self.reserved = self.notices(self._coverage(), truncated=self._truncated())
@@ -106,8 +117,7 @@ class _Page:
 
     def take_what_fits(self) -> None:
         material = self.material
-        fitting = _how_many(len(material.principles), self._fits_with_principles)
-        self.principles = list(material.principles[:fitting])
+        self.optional_lines = _how_many(material.optional_lines, self._fits_with_lines)
         self._take(material.pinned, share=0.5)  # pins must not crowd out all the evidence
         if material.evidence:
             self._take_start_of(material.evidence[0])
@@ -148,7 +158,7 @@ class _Page:
         material = self.material
         return (
             bool(self.cut or material.response.truncated)
-            or len(self.principles) < len(material.principles)
+            or self.optional_lines < material.optional_lines
             or any(hit.id not in self.blocks for hit in material.evidence)
             # One that is shown as a hit has only its best passage there.
             or any(self.blocks.get(each.id) != self._block(each) for each in material.pinned)
@@ -179,15 +189,16 @@ class _Page:
     def _fits_with(self, blocks: dict[str, str], share: float = 1) -> bool:
         return self.budget.allows(self._text(self.reserved, blocks=list(blocks.values())), share)
 
-    def _fits_with_principles(self, count: int) -> bool:
-        return self.budget.allows(self._text(self.reserved, self.material.principles[:count]))
+    def _fits_with_lines(self, count: int) -> bool:
+        return self.budget.allows(self._text(self.reserved, count))
 
-    def _text(
-        self, notices: Sequence[str], principles: Sequence[str] = (), blocks: Sequence[str] = ()
-    ) -> str:
-        """The page as it is, and with these added."""
-        lines = (*self.material.bounds, *self.principles, *principles)
-        return document(list(map(principle_line, lines)), [*self.blocks.values(), *blocks], notices)
+    def _text(self, notices: Sequence[str], lines: int = 0, blocks: Sequence[str] = ()) -> str:
+        """The page's text with these notices, and with more optional lines and record blocks."""
+        sections, remaining = {}, self.optional_lines + lines
+        for tag, required, optional in self.material.sections:
+            sections[tag] = (*required, *optional[:remaining])
+            remaining = max(remaining - len(optional), 0)
+        return document(sections, [*self.blocks.values(), *blocks], notices)
 
     @cached_property
     def _hits(self) -> dict[str, Hit]:

@@ -12,6 +12,7 @@ from executors.stores.rows import Row
 from planner.errors import InputError
 from planner.filters import Filter
 from retrieval.backend import Backend
+from retrieval.backend.records import TenantRecords
 from retrieval.embedding.identity import Identity, phase
 from retrieval.files.archive import Writer
 from retrieval.files.batches import Progress
@@ -68,11 +69,13 @@ def _scan(
     take_state: Callable[[str, dict[str, object]], None],
 ) -> Steps[bytes]:
     """Hand over all that the tenant has, and return a digest of its revisions."""
-    digest, after = xxhash.xxh3_128(), None
-    while rows := (yield from store.select(tenant, Filter(), after, _PAGE)):
+    digest = xxhash.xxh3_128()
+
+    def take(rows: Sequence[Row]) -> None:
         digest.update(ascii([(row.id, row.revision, row.passages) for row in rows]).encode())
-        yield from call(take_rows, rows)
-        after = rows[-1].id
+        take_rows(rows)
+
+    yield from TenantRecords(store, tenant, _PAGE).scan(take)
     for namespace in (yield from store.namespaces(tenant)):
         state = yield from store.read_state(tenant, namespace)
         revisions = sorted((name, row.revision) for name, row in state.items())

@@ -1,1 +1,1 @@
-"""Memory beyond events and documents. Each module is imported when it is first used."""
+"""Memory beyond events and documents: a folder for each kind, and its entry in `registry`."""

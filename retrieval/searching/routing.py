@@ -1,94 +1,71 @@
-"""Tells the planner of the kinds of memory that a tenant has. Others cost it nothing."""
+"""Adapts a search to the kinds of memory that its tenant has, as their registry entries ask."""
 
 from executors.cache import altered
 from executors.drivers.steps import Steps
 from executors.stores.base import View
 from planner.catalog import Catalog
-from planner.filters import AnyOf, Condition
+from planner.filters import AnyOf, Condition, Filter
 from planner.question.hints import NO_HINTS, Hints, Route
 from planner.question.links import Links
 from planner.question.wording import wording
 from planner.request import Request
 from retrieval.backend import Backend
-from retrieval.reserved import EPISODE, EXPERIENCE, GRAPH_TICK, OPTION, PRINCIPLE, VALUE
-
-_WE = "(?:i|we|you|one)"
-_ROUTES = (
-    (
-        (OPTION.kind,),
-        f"how (?:do|can|could|should|would) {_WE}|how to|(?:steps|procedure) (?:to|for)"
-        "|(?:best|right|a|any) way to",
-    ),
-    (
-        (VALUE.kind, EXPERIENCE.kind),
-        f"(?:have|has|did) {_WE} learn(?:t|ed)?|{_WE}(?:'ve| have)? learn(?:t|ed) (?:about|from)"
-        "|(?:lessons?|takeaways?) (?:learnt|learned|from|about|of)|learnings"
-        "|(?:(?<=^ )|(?:any|what|which|key|main|our|the) )(?:lessons|takeaways)",
-    ),
-    (
-        (PRINCIPLE.kind,),
-        f"(?<!how )(?:should|shall|must|ought) {_WE}|may {_WE}|(?:am|are) {_WE} allowed"
-        "|is it (?:ok|okay|right|wrong|safe|fine|acceptable|ethical|allowed)|principles?",
-    ),
-    (
-        (EPISODE.kind,),
-        "(?:what's|what is|what has|what was) (?:been )?(?:going on|happening)|what happened with"
-        f"|summar(?:y|ise|ize)|recap|overview|where (?:are|do) {_WE} (?:with|stand)|big picture"
-        "|catch (?:me|us) up|the story (?:of|with|so far)|bring (?:me|us) up to (?:date|speed)",
-    ),
-)
-_ROUTED_KINDS = frozenset(kind for kinds, _ in _ROUTES for kind in kinds)
+from retrieval.backend.kind import Registry, Reserved, load_hook
 
 
 def hints_for(backend: Backend, tenant: str, view: View) -> Steps[Hints]:
-    held = _ROUTED_KINDS.intersection(view.catalog.kinds)
-    if not held and not view.has_state:
+    """The routes, links and summaries for the planner. Most tenants have none, and return early."""
+    present = backend.kinds.record_kinds.intersection(view.catalog.kinds)
+    if not present and not view.has_state:
         return NO_HINTS
-    routes = (
-        Route(present, wording(pattern))
-        for kinds, pattern in _ROUTES
-        if (present := tuple(kind for kind in kinds if kind in held))
-    )
-    links = NO_HINTS.links
-    if view.has_state:
-        links = yield from backend.memo.get(tenant, "links", view.version, _links(backend, tenant))
+    version, hints = (view.version, present), _hints(backend, tenant, view)
+    return (yield from backend.memo.get(tenant, "hints", version, hints))
+
+
+def filtered_safely(request: Request, catalog: Catalog, kinds: Registry) -> Request:
+    """Exclude summaries from a filtered request, unless its filter asks for them by kind.
+
+    A summary lacks its sources' fields, so it would pass a filter that excludes what it quotes.
+    """
+    if clauses := request.where.clauses:
+        for summary in _summaries(kinds, catalog):
+            if not any(_selects_kind(clause, summary.kind) for clause in clauses):
+                request = altered(request, where=request.where & summary.others)
+    return request
+
+
+def _hints(backend: Backend, tenant: str, view: View) -> Steps[Hints]:
+    routes = []
+    for kind in backend.kinds:
+        preferred = tuple(each.kind for each in kind.records if each.kind in view.catalog.kinds)
+        if preferred and kind.wording:
+            routes.append(Route(preferred, wording(kind.wording)))
+    filters = tuple(each.filter for each in _summaries(backend.kinds, view.catalog))
     return Hints(
         routes=tuple(routes),
-        links=links,
-        summaries=EPISODE.filter if EPISODE.kind in held else None,
-    )
-
-
-def has_principles(backend: Backend, tenant: str, view: View) -> Steps[bool]:
-    """By id too, so that a bound still holds once `update` has changed its record's kind."""
-    if PRINCIPLE.kind in view.catalog.kinds:
-        return True
-    first = backend.store.select(tenant, PRINCIPLE.filter, after=PRINCIPLE.prefix, limit=1)
-    return bool((yield from backend.memo.get(tenant, "first principle", view.version, first)))
-
-
-def filtered_safely(request: Request, catalog: Catalog) -> Request:
-    """Without episodes, if there is a filter that does not ask for them.
-
-    An episode lacks its sources' fields, so it would pass a filter that excludes what it quotes.
-    """
-    clauses = request.where.clauses
-    if not clauses or EPISODE.kind not in catalog.kinds or any(map(_asks_for_episodes, clauses)):
-        return request
-    return altered(request, where=request.where & EPISODE.others)
-
-
-def _asks_for_episodes(clause: Condition | AnyOf) -> bool:
-    return (
-        isinstance(clause, Condition)
-        and (clause.path, clause.operator) in (("kind", "$eq"), ("kind", "$in"))
-        and EPISODE.kind in clause.operands
+        links=(yield from _links(backend, tenant)) if view.has_state else NO_HINTS.links,
+        summaries=Filter((AnyOf(filters),)) if len(filters) > 1 else next(iter(filters), None),
     )
 
 
 def _links(backend: Backend, tenant: str) -> Steps[Links]:
-    if not (yield from backend.store.read_state(tenant, GRAPH_TICK)):
-        return NO_HINTS.links
-    from retrieval.kinds.graph.table import Table
+    """The planner follows one set of links: that of the first kind that has any state."""
+    for kind in backend.kinds:
+        hook, namespace = kind.links_hook, kind.state
+        if hook and namespace and (yield from backend.store.read_state(tenant, namespace)):
+            links: Links = yield from load_hook(hook)(backend, tenant)
+            return links
+    return NO_HINTS.links
 
-    return (yield from Table(backend, tenant).links())
+
+def _summaries(kinds: Registry, catalog: Catalog) -> list[Reserved]:
+    reserved = (each for kind in kinds if kind.summarises for each in kind.records)
+    return [each for each in reserved if each.kind in catalog.kinds]
+
+
+def _selects_kind(clause: Condition | AnyOf, kind: str) -> bool:
+    return (
+        isinstance(clause, Condition)
+        and (clause.path, clause.operator) in (("kind", "$eq"), ("kind", "$in"))
+        and kind in clause.operands
+    )

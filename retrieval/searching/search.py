@@ -41,7 +41,7 @@ class Search:
     ) -> None:
         self.deadline = deadline
         self._backend, self.view = backend, view
-        self.request = filtered_safely(request, view.catalog)
+        self.request = filtered_safely(request, view.catalog, backend.kinds)
         self.vector = vector  # the caller's, which then stands for every query
         self._vectoriser = vectoriser  # that of the view, though `reembed` may give us another
         self._plan: Plan | None = None

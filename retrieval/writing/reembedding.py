@@ -5,6 +5,7 @@ Every old vector is removed before the first new one is written, so the two neve
 
 import secrets
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from executors.drivers.steps import Steps, call
 from executors.errors import ModelError
@@ -12,21 +13,23 @@ from executors.stores.base import ModelChangedError, Store, Swap, generation_of,
 from executors.stores.rows import Row
 from executors.vectors import Vectors
 from planner.checks import refusal
-from planner.filters import Filter
 from retrieval.backend import Backend
+from retrieval.backend.memo import Memo
+from retrieval.backend.records import TenantRecords
 from retrieval.embedding import identity
 from retrieval.embedding.identity import Identity
 from retrieval.embedding.models import EmbedderLike, Model
 from retrieval.embedding.vectoriser import Vectoriser
-from retrieval.memo import Memo
 from retrieval.writing.drafts import stamp
 
-Progress = Callable[[int, int], object]
+ReembedProgress = Callable[[int, int], object]
 
 _PAGE = 256  # records read, embedded and written at a time
 
 
-def reembed(backend: Backend, embedder: EmbedderLike, progress: Progress | None) -> Steps[int]:
+def reembed(
+    backend: Backend, embedder: EmbedderLike, progress: ReembedProgress | None
+) -> Steps[int]:
     if (model := Model.of(embedder)) is None:
         raise refusal("the embedder to move to", "a model", embedder)
     progress = (lambda done, total: None) if progress is None else progress
@@ -93,24 +96,27 @@ def _adopted(backend: Backend, model: Model, stored: Identity) -> Steps[Vectoris
 def _clear(store: Store, generation: str) -> Steps[None]:
     yield from store.renew_epochs()  # stops the old model's writers and searches
     for tenant in (yield from store.tenants()):
-        after = None
-        while page := (yield from store.select(tenant, Filter(), after, _PAGE)):
-            yield from _revise(store, tenant, page, generation, None)
-            after = page[-1].id
-    yield from store.renew_epochs()  # ends the indexes that have held old vectors
+        strip = partial(_revise, store, tenant, generation=generation, vectoriser=None)
+        yield from TenantRecords(store, tenant, _PAGE).for_each_page(strip)
+    yield from store.renew_epochs()  # discards the indexes that have held old vectors
 
 
-def _fill(store: Store, vectoriser: Vectoriser, generation: str, progress: Progress) -> Steps[int]:
+def _fill(
+    store: Store, vectoriser: Vectoriser, generation: str, progress: ReembedProgress
+) -> Steps[int]:
     tenants = yield from store.tenants()
     embedded, done, total = 0, 0, sum(tenants.values())
+
+    def embed(tenant: str, page: Sequence[Row]) -> Steps[None]:
+        nonlocal embedded, done
+        embedded += yield from _revise(store, tenant, page, generation, vectoriser)
+        done += len(page)
+        yield from call(progress, done, max(done, total))
+
     yield from call(progress, done, total)
     for tenant in tenants:
-        after = None
-        while page := (yield from store.select(tenant, Filter(), after, _PAGE)):
-            embedded += yield from _revise(store, tenant, page, generation, vectoriser)
-            after, done = page[-1].id, done + len(page)
-            yield from call(progress, done, max(done, total))
-    if done < total:  # some were deleted meanwhile
+        yield from TenantRecords(store, tenant, _PAGE).for_each_page(partial(embed, tenant))
+    if done < total:  # some records were deleted meanwhile
         yield from call(progress, done, done)
     return embedded
 

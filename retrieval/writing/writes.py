@@ -13,8 +13,8 @@ from executors.stores.rows import Row
 from planner.errors import InputError
 from planner.filters import Filter
 from retrieval.backend import Backend
-from retrieval.members import unlist_deleted
-from retrieval.writing import citations
+from retrieval.backend.working_set import unlist_deleted
+from retrieval.writing import hooks
 from retrieval.writing.drafts import Draft, draft, stamp
 from retrieval.writing.spool import Spool
 
@@ -56,14 +56,14 @@ def put(backend: Backend, tenant: str, rows: Rows, *, replaces: bool = True) -> 
     """Without `replaces`, the caller knows that the ids are new."""
     store = backend.store
     write = _of_one_model(backend, rows, partial(store.put, tenant, rows))
-    return citations.rewriting(store, tenant, rows, write) if replaces else write
+    return hooks.rewriting(backend, tenant, rows, write) if replaces else write
 
 
 def swap(backend: Backend, tenant: str, row: Row, expected: int) -> Steps[bool]:
     """Replace the row with this id, if its revision is still `expected`."""
     store = backend.store
     write = _of_one_model(backend, [row], partial(store.swap_each, tenant, [Swap(row, expected)]))
-    lost = yield from citations.rewriting(store, tenant, [row], write)
+    lost = yield from hooks.rewriting(backend, tenant, [row], write)
     backend.forget(tenant)
     return not lost
 
@@ -71,7 +71,7 @@ def swap(backend: Backend, tenant: str, row: Row, expected: int) -> Steps[bool]:
 def remove(backend: Backend, tenant: str, where: Filter) -> Steps[int]:
     store = backend.store
     try:
-        deleted = yield from citations.deleting(store, tenant, where, store.delete(tenant, where))
+        deleted = yield from hooks.deleting(backend, tenant, where, store.delete(tenant, where))
     finally:  # one that failed or was cancelled may have deleted some
         backend.forget(tenant)
     with suppress(StoreError):  # the records are gone, and readers of the set look for that

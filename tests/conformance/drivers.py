@@ -6,7 +6,7 @@ import threading
 from contextlib import contextmanager
 
 from retrieval import AsyncMemory
-from retrieval.parts import Part
+from retrieval.operations.parts import MemoryPart
 
 
 @contextmanager
@@ -40,4 +40,4 @@ class Awaiting:
         value = getattr(self._memory, name)
         if inspect.iscoroutinefunction(value):
             return lambda *args, **kwargs: self._wait(value(*args, **kwargs))
-        return Awaiting(value, self._wait) if isinstance(value, Part) else value
+        return Awaiting(value, self._wait) if isinstance(value, MemoryPart) else value

@@ -14,7 +14,7 @@ from retrieval.integrations.tools.definitions import TOOLS, Tool
 from retrieval.integrations.tools.parameters import read_arguments
 from retrieval.integrations.tools.results import as_json
 from retrieval.memory import AsyncMemory, Memory, operations_of
-from retrieval.parts import Awaited, Blocking, Driver, Part, operation
+from retrieval.operations.parts import Awaited, Blocking, CallStyle, MemoryPart, operation
 
 __all__ = ["ToolResult", "Tools", "tool_schemas"]
 
@@ -41,7 +41,7 @@ class ToolResult:
     is_error: bool
 
 
-class Tools(Part[Driver]):
+class Tools(MemoryPart[CallStyle]):
     """Runs a model's tool calls on one tenant. On an `AsyncMemory`, `call` is awaited."""
 
     @overload

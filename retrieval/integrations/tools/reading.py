@@ -3,6 +3,7 @@
 from typing import Any
 
 from executors.drivers.steps import Steps
+from retrieval.context import gathering
 from retrieval.integrations.tools.results import search_result
 from retrieval.operations import Operations
 
@@ -18,6 +19,6 @@ def search(operations: Operations, query: str, k: int = DEFAULT_K, **options: An
 def context(
     operations: Operations, query: str, budget: int = DEFAULT_BUDGET, **options: Any
 ) -> Steps[str]:
-    found = yield from operations.context(query, budget=budget, **options)
+    found = yield from gathering.context(operations, query, budget=budget, **options)
     advice = " A larger budget or a narrower question may show more." * found.truncated
     return f"{found.text}\nCoverage: {found.coverage}.{advice}".lstrip()

@@ -9,7 +9,7 @@ from executors.explain import clipped
 from executors.response import Coverage, Hit, Response
 from planner.fields import LABEL_NAMES
 from planner.times import in_zone
-from retrieval.reserved import readable_metadata
+from retrieval.kinds.registry import KINDS
 
 MOST_CHARACTERS = 16_000  # of all the hits together
 _LABEL_LENGTH = 200
@@ -43,7 +43,7 @@ def as_json(value: object) -> str:
 
 def _hit(hit: Hit, tz: tzinfo) -> dict[str, Any]:
     labels = {name: clipped(getattr(hit, name) or "", _LABEL_LENGTH) for name in LABEL_NAMES}
-    metadata = readable_metadata(hit.id, hit.metadata)
+    metadata = KINDS.readable_metadata(hit.id, hit.metadata)
     too_large = len(as_json(metadata)) > _METADATA_LENGTH
     fields = {
         "id": hit.id,

@@ -8,21 +8,22 @@ from executors.explain import clipped
 from executors.records import Record
 from planner.errors import InputError
 from planner.filters import Filter, Where, having
+from retrieval.backend.kind import Reserved
+from retrieval.backend.working_set import existing
 from retrieval.integrations.tools.results import as_json
-from retrieval.members import existing
+from retrieval.kinds.registry import KINDS
 from retrieval.operations import NotFoundError, Operations
-from retrieval.reserved import EPISODE, EXPERIENCE, OPTION, PRINCIPLE, VALUE
 
 MOST_FORGOTTEN = 100
 _PREVIEWED = 5
 _PREVIEW_LENGTH = 80
-_RESERVED_KINDS = {each.kind for each in (EPISODE, EXPERIENCE, OPTION, PRINCIPLE, VALUE)}
+PRINCIPLE = Reserved("principle")
 _READ_ONLY = "principles can be read here, but not changed or deleted"
 
 
 def remember(operations: Operations, text: str, **details: Any) -> Steps[str]:
     """The id is never the model's to choose, so it can neither replace a record nor forge one."""
-    if (kind := details.get("kind", "").strip().casefold()) in _RESERVED_KINDS:
+    if (kind := details.get("kind", "").strip().casefold()) in KINDS.record_kinds:
         raise InputError(f"the kind {kind!r} cannot be written here: use another, such as 'fact'")
     key = details.get("key")
     if key and (yield from _count_principles(operations, having("key", "$eq", key))):

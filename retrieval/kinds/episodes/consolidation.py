@@ -12,12 +12,12 @@ from planner.checks import check_text, refusal
 from planner.fields import MAX_TEXT_LENGTH
 from planner.filters import having
 from retrieval.backend import Backend
+from retrieval.backend.records import TenantRecords
 from retrieval.kinds.episodes import stored, upkeep
-from retrieval.kinds.episodes.sentences import Summary, central_sentences
+from retrieval.kinds.episodes.sentences import EpisodeText, central_sentences
 from retrieval.kinds.episodes.settings import EpisodeSettings
 from retrieval.kinds.episodes.survey import Survey
 from retrieval.kinds.episodes.topics import topics_of
-from retrieval.kinds.shelf import Shelf
 from retrieval.operations import Operations
 from retrieval.writing.drafts import Draft
 from retrieval.writing.writes import put, rows_for
@@ -32,8 +32,8 @@ def consolidate(operations: Operations, summarise: Summarise | None = None) -> S
     if summarise is not None and not callable(summarise):
         raise refusal("summarise", "a function from records to text", summarise)
     backend, tenant = operations.backend, operations.tenant
-    shelf = Shelf((yield from backend.ready()), tenant)
-    steps = _consolidate(backend, shelf, summarise)
+    records = TenantRecords((yield from backend.ready()), tenant)
+    steps = _consolidate(backend, records, summarise)
     return (yield from backend.turns.holding((tenant, "consolidate"), steps))
 
 
@@ -43,27 +43,29 @@ class _Job(NamedTuple):
     thread: str | None  # None for a topic
 
 
-def _consolidate(backend: Backend, shelf: Shelf, summarise: Summarise | None) -> Steps[list[str]]:
+def _consolidate(
+    backend: Backend, records: TenantRecords, summarise: Summarise | None
+) -> Steps[list[str]]:
     survey = Survey()
-    episodes = yield from upkeep.episodes_in(shelf, stored.THREADS)
-    yield from shelf.scan(having("thread", "$exists", True), survey.take)
+    episodes = yield from upkeep.episodes_in(records, stored.THREADS)
+    yield from records.scan(survey.take, having("thread", "$exists", True))
     threads, outdated = yield from call(survey.compare, episodes)
     # The episode of a thread that has only grown still holds, and stays until it is replaced.
-    yield from upkeep.withdraw_stale(shelf, outdated)
+    yield from upkeep.withdraw_stale(records, outdated)
     settings, rarity = backend.settings_of(EpisodeSettings), (yield from call(survey.rarity))
-    writer = _Writer(backend, shelf, summarise, rarity, settings.sentences)
+    writer = _EpisodeWriter(backend, records, summarise, rarity, settings.sentences)
     written = yield from writer.write(
         [_Job(stored.id_for(stored.THREADS, t), list(survey.threads[t]), t) for t in threads]
     )
 
-    episodes = yield from upkeep.episodes_in(shelf, stored.THREADS)
+    episodes = yield from upkeep.episodes_in(records, stored.THREADS)
     groups = yield from call(topics_of, episodes, rarity, settings)
-    topics = yield from upkeep.episodes_in(shelf, stored.TOPICS)
+    topics = yield from upkeep.episodes_in(records, stored.TOPICS)
     jobs, obsolete = yield from call(_topic_work, groups, topics)
-    yield from shelf.delete(obsolete)
+    yield from records.delete(obsolete)
     written += yield from writer.write(jobs)
 
-    standing = {row.id for row in (yield from shelf.rows(written))}
+    standing = {row.id for row in (yield from records.with_ids(written))}
     return [id for id in written if id in standing]
 
 
@@ -80,9 +82,9 @@ def _topic_work(groups: list[list[Row]], topics: list[Row]) -> tuple[list[_Job],
 
 
 @dataclass(frozen=True)
-class _Writer:
+class _EpisodeWriter:
     backend: Backend
-    shelf: Shelf
+    records: TenantRecords
     summarise: Summarise | None
     rarity: Mapping[str, float]
     sentences: int
@@ -97,15 +99,15 @@ class _Writer:
                     drafts.append(Draft(record, None))
             # The write checks again, but only after a moment in which deleted words could be read.
             rows = yield from rows_for(self.backend, drafts)
-            stale = yield from upkeep.stale_among(self.shelf, rows)
+            stale = yield from upkeep.stale_among(self.records, rows)
             if rows := [row for row in rows if row.id not in stale]:
-                yield from put(self.backend, self.shelf.tenant, rows)
+                yield from put(self.backend, self.records.tenant, rows)
                 written += (row.id for row in rows)
         return written
 
     def _episode(self, job: _Job) -> Steps[Record | None]:
         """None if other writers have left it no source."""
-        rows = yield from self.shelf.rows(job.sources)
+        rows = yield from self.records.with_ids(job.sources)
         sources = [row for row in rows if stored.thread_of(row) == job.thread]
         if not sources:
             return None
@@ -113,13 +115,13 @@ class _Writer:
         text, quoted = yield from self._summary(job, sources)
         return (yield from call(stored.episode_record, job.id, text, sources, quoted))
 
-    def _summary(self, job: _Job, sources: Sequence[Row]) -> Steps[Summary]:
+    def _summary(self, job: _Job, sources: Sequence[Row]) -> Steps[EpisodeText]:
         if self.summarise is None:
             return (yield from call(central_sentences, sources, self.rarity, self.sentences))
-        records = yield from call(lambda: [row.record() for row in sources])
+        originals = yield from call(lambda: [row.record() for row in sources])
         try:
-            text = cast(object, (yield from call(self.summarise, records)))
-            return Summary(check_text("its result", text, MAX_TEXT_LENGTH))
+            text = cast(object, (yield from call(self.summarise, originals)))
+            return EpisodeText(check_text("its result", text, MAX_TEXT_LENGTH))
         except AwaitableError:
             raise
         except Exception as error:

@@ -27,7 +27,7 @@ _REPEAT_DISCOUNT = 0.3  # on a word that the summary already has
 _RECORD_DISCOUNT = 0.6  # on a record that it already quotes
 
 
-class Summary(NamedTuple):
+class EpisodeText(NamedTuple):
     text: str
     quoted: frozenset[str] = frozenset()  # ids of records
 
@@ -44,7 +44,7 @@ class _Sentence(NamedTuple):
         return (self.traits & _TELLING.value).bit_count()
 
 
-def central_sentences(rows: Sequence[Row], rarity: Mapping[str, float], most: int) -> Summary:
+def central_sentences(rows: Sequence[Row], rarity: Mapping[str, float], most: int) -> EpisodeText:
     """A line for each, in their order and with their speakers. None is quoted twice."""
     sentences = list(_sentences(rows))
     statements = [each for each in sentences if not each.traits & Trait.ENDS_ASKING]
@@ -54,7 +54,7 @@ def central_sentences(rows: Sequence[Row], rarity: Mapping[str, float], most: in
     weights = {term: math.log1p(n) * rarity.get(term, 1.0) for term, n in mentions.items()}
     chosen = {id(each) for each in _best(candidates, weights, most)}
     lines = [each for each in sentences if id(each) in chosen]
-    return Summary("\n".join(map(_line, lines)), frozenset(each.row.id for each in lines))
+    return EpisodeText("\n".join(map(_line, lines)), frozenset(each.row.id for each in lines))
 
 
 def _best(candidates: list[_Sentence], weights: dict[str, float], most: int) -> Iterator[_Sentence]:

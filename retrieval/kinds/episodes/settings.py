@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from planner.checks import check_count, check_share
-from retrieval.reserved import KindSettings
+from retrieval.backend.kind import KindSettings
 
 _MOST = 1000  # so that an episode's text and sources always fit in a record
 

@@ -11,8 +11,9 @@ from xxhash import xxh3_128_hexdigest
 from executors.records import Record
 from executors.stores.rows import Row
 from planner.times import from_milliseconds
-from retrieval.reserved import EPISODE, EXPERIENCE, OPTION, PRINCIPLE, VALUE
+from retrieval.backend.kind import Reserved
 
+EPISODE = Reserved("episode")
 THREADS = f"{EPISODE.prefix}thread:"
 TOPICS = f"{EPISODE.prefix}topic:"
 
@@ -56,11 +57,8 @@ def is_episode(id: str) -> bool:
 
 def thread_of(row: Row) -> str | None:
     """The thread whose episode summarises this row. The library's own records have none."""
-    kinds = (EXPERIENCE, VALUE, PRINCIPLE, OPTION)
-    is_ours = is_episode(row.id) or any(
-        row.kind == each.kind and row.id.startswith(each.prefix) for each in kinds
-    )
-    return None if is_ours else row.thread
+    of_another_kind = row.kind != EPISODE.kind and row.id.startswith(Reserved(row.kind).prefix)
+    return None if of_another_kind or is_episode(row.id) else row.thread
 
 
 def fingerprint(row: Row) -> str:

@@ -11,10 +11,12 @@ from itertools import islice
 from typing import TypeVar
 
 from executors.drivers.steps import Steps, call
-from executors.stores.base import Rows, StateEdit, Store
+from executors.stores.base import Rows, StateEdit
 from executors.stores.rows import Row
 from planner.filters import Filter, having
+from retrieval.backend.records import BATCH, TenantRecords
 from retrieval.kinds.episodes.stored import (
+    EPISODE,
     THREADS,
     TOPICS,
     Citation,
@@ -24,8 +26,6 @@ from retrieval.kinds.episodes.stored import (
     joint_fingerprint,
     thread_of,
 )
-from retrieval.kinds.shelf import BATCH, Shelf
-from retrieval.reserved import EPISODE
 
 T = TypeVar("T")
 
@@ -33,57 +33,54 @@ _ANNOUNCEMENT = ("episodes", "written")  # a state row, of which only the revisi
 
 
 def episodes_in(
-    shelf: Shelf, prefix: str = EPISODE.prefix, where: Filter = Filter()
+    records: TenantRecords, prefix: str = EPISODE.prefix, where: Filter = Filter()
 ) -> Steps[list[Row]]:
-    return [row for row in (yield from shelf.under(prefix, where)) if is_episode(row.id)]
+    return [row for row in (yield from records.with_prefix(prefix, where)) if is_episode(row.id)]
 
 
-def rewriting(store: Store, tenant: str, rows: Rows, write: Steps[T]) -> Steps[T]:
-    shelf = Shelf(store, tenant)
-    announced = yield from _announced(shelf)
+def rewriting(records: TenantRecords, rows: Rows, write: Steps[T]) -> Steps[T]:
+    announced = yield from _announced(records)
     remaining = iter(rows)
     episodes: list[str] = []
     while new := (yield from call(lambda: {row.id: row for row in islice(remaining, BATCH)})):
         episodes += filter(is_episode, new)
-        old = yield from shelf.rows(new)
-        yield from _withdraw_citing(shelf, (yield from call(_changed, old, new)))
+        old = yield from records.with_ids(new)
+        yield from _withdraw_citing(records, (yield from call(_changed, old, new)))
     result = yield from write
-    yield from _check_again(shelf, announced, episodes)
+    yield from _check_again(records, announced, episodes)
     return result
 
 
-def deleting(store: Store, tenant: str, where: Filter, write: Steps[int]) -> Steps[int]:
-    shelf = Shelf(store, tenant)
-    announced = yield from _announced(shelf)
+def deleting(records: TenantRecords, where: Filter, write: Steps[int]) -> Steps[int]:
+    announced = yield from _announced(records)
     doomed: list[Row] = []
-    yield from shelf.scan(where, lambda page: doomed.extend(map(_without_content, page)))
-    withdrawn = yield from _withdraw_citing(shelf, doomed)
+    yield from records.scan(lambda page: doomed.extend(map(_without_content, page)), where)
+    withdrawn = yield from _withdraw_citing(records, doomed)
     deleted = yield from write
-    yield from _check_again(shelf, announced, ())
+    yield from _check_again(records, announced, ())
     return deleted + sum(row.id in withdrawn for row in doomed)
 
 
-def check_all(store: Store, tenant: str) -> Steps[None]:
+def first_written(records: TenantRecords) -> Steps[None]:
     """After a write during which the tenant got its first episodes, maybe from that write."""
-    shelf = Shelf(store, tenant)
-    yield from _announce(shelf, (yield from _announced(shelf)))
-    yield from withdraw_stale(shelf, (yield from episodes_in(shelf)))
+    yield from _announce(records, (yield from _announced(records)))
+    yield from withdraw_stale(records, (yield from episodes_in(records)))
 
 
-def withdraw_stale(shelf: Shelf, episodes: Iterable[Row]) -> Steps[None]:
-    yield from _withdraw(shelf, (yield from stale_among(shelf, episodes)))
+def withdraw_stale(records: TenantRecords, episodes: Iterable[Row]) -> Steps[None]:
+    yield from _withdraw(records, (yield from stale_among(records, episodes)))
 
 
-def stale_among(shelf: Shelf, episodes: Iterable[Row]) -> Steps[set[str]]:
+def stale_among(records: TenantRecords, episodes: Iterable[Row]) -> Steps[set[str]]:
     """The ids of those whose sources are not all in the store, as they were."""
     stale = set()
     for episode in episodes:
-        if not (yield from _holds(shelf, episode)):
+        if not (yield from _holds(records, episode)):
             stale.add(episode.id)
     return stale
 
 
-def _holds(shelf: Shelf, episode: Row) -> Steps[bool]:
+def _holds(records: TenantRecords, episode: Row) -> Steps[bool]:
     citation = Citation.of(episode)
     found: list[str] = []
 
@@ -91,56 +88,58 @@ def _holds(shelf: Shelf, episode: Row) -> Steps[bool]:
         found.extend(fingerprint(row) for row in rows if citation.covers(row))
 
     if citation.long_thread is None:
-        yield from call(take, (yield from shelf.rows(citation.sources)))
+        yield from call(take, (yield from records.with_ids(citation.sources)))
     else:
-        yield from shelf.scan(having("thread", "$eq", citation.long_thread), take)
+        yield from records.scan(take, having("thread", "$eq", citation.long_thread))
     return joint_fingerprint(found) == citation.fingerprint
 
 
-def _check_again(shelf: Shelf, before: int | None, written: Sequence[str]) -> Steps[None]:
-    announced = yield from _announced(shelf)
+def _check_again(records: TenantRecords, before: int | None, written: Sequence[str]) -> Steps[None]:
+    announced = yield from _announced(records)
     if written:
-        yield from _announce(shelf, announced)
-    suspects = yield from shelf.rows(written) if announced == before else episodes_in(shelf)
-    yield from withdraw_stale(shelf, suspects)
+        yield from _announce(records, announced)
+    suspects = yield from records.with_ids(written) if announced == before else episodes_in(records)
+    yield from withdraw_stale(records, suspects)
 
 
-def _announced(shelf: Shelf) -> Steps[int | None]:
+def _announced(records: TenantRecords) -> Steps[int | None]:
     namespace, name = _ANNOUNCEMENT
-    state = yield from shelf.store.read_state(shelf.tenant, namespace)
+    state = yield from records.store.read_state(records.tenant, namespace)
     return state[name].revision if name in state else None
 
 
-def _announce(shelf: Shelf, announced: int | None) -> Steps[None]:
+def _announce(records: TenantRecords, announced: int | None) -> Steps[None]:
     # If this loses to someone else's announcement, theirs came after our write and serves as well.
-    yield from shelf.store.edit_state(shelf.tenant, [StateEdit(*_ANNOUNCEMENT, announced, True)])
+    yield from records.store.edit_state(
+        records.tenant, [StateEdit(*_ANNOUNCEMENT, announced, True)]
+    )
 
 
-def _withdraw(shelf: Shelf, episodes: Collection[str]) -> Steps[set[str]]:
+def _withdraw(records: TenantRecords, episodes: Collection[str]) -> Steps[set[str]]:
     """Remove these and the topics that cite them, and return the ids of all."""
     if not episodes:
         return set()
-    topics = yield from _withdraw_topics(shelf, episodes)
-    yield from shelf.delete(episodes)
-    written_meanwhile = yield from _withdraw_topics(shelf, episodes)
+    topics = yield from _withdraw_topics(records, episodes)
+    yield from records.delete(episodes)
+    written_meanwhile = yield from _withdraw_topics(records, episodes)
     return {*episodes, *topics, *written_meanwhile}
 
 
-def _withdraw_citing(shelf: Shelf, sources: Sequence[Row]) -> Steps[set[str]]:
+def _withdraw_citing(records: TenantRecords, sources: Sequence[Row]) -> Steps[set[str]]:
     by_episode = yield from call(_by_episode, sources)
-    episodes = yield from shelf.rows(by_episode)
+    episodes = yield from records.with_ids(by_episode)
     citing = yield from call(
         lambda: [each.id for each in episodes if _cites(each, by_episode[each.id])]
     )
-    topics = yield from _withdraw_topics(shelf, [row.id for row in sources if is_episode(row.id)])
-    return {*topics, *(yield from _withdraw(shelf, citing))}
+    topics = yield from _withdraw_topics(records, [row.id for row in sources if is_episode(row.id)])
+    return {*topics, *(yield from _withdraw(records, citing))}
 
 
-def _withdraw_topics(shelf: Shelf, episodes: Collection[str]) -> Steps[list[str]]:
+def _withdraw_topics(records: TenantRecords, episodes: Collection[str]) -> Steps[list[str]]:
     if not episodes:
         return []
-    citing = yield from episodes_in(shelf, TOPICS, having("metadata.sources", "$in", *episodes))
-    yield from shelf.delete(topics := [row.id for row in citing])
+    citing = yield from episodes_in(records, TOPICS, having("metadata.sources", "$in", *episodes))
+    yield from records.delete(topics := [row.id for row in citing])
     return topics
 
 

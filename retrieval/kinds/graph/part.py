@@ -7,13 +7,13 @@ from executors.drivers.steps import Steps, call
 from planner.checks import check_count, check_name
 from retrieval.kinds.graph.grammar import Edge, Key, Pattern
 from retrieval.kinds.graph.patches import read_patch
-from retrieval.kinds.graph.table import Table
+from retrieval.kinds.graph.repository import GraphRepository
 from retrieval.kinds.graph.walks import Neighbour
 from retrieval.operations import Operations
-from retrieval.parts import Driver, Part, operation
+from retrieval.operations.parts import CallStyle, MemoryPart, operation
 
 
-class Graph(Part[Driver]):
+class Graph(MemoryPart[CallStyle]):
     """Who and what is linked, as this tenant sees it."""
 
     @operation
@@ -24,12 +24,12 @@ class Graph(Part[Driver]):
         "subject_id": "Ana", "token_id": "Atlas", "new_weight": 0.9}.
         """
         edits = yield from call(read_patch, patch)
-        return (yield from _table(self._operations).apply(edits))
+        return (yield from _repository(self._operations).apply(edits))
 
     @operation
     def tick(self) -> Steps[int]:
         """How many patches have been applied."""
-        return _table(self._operations).tick()
+        return _repository(self._operations).tick()
 
     @operation
     def edges(
@@ -51,20 +51,20 @@ class Graph(Part[Driver]):
                 "token_id": token_id,
             }
         )
-        weights = yield from _table(self._operations).weights()
+        weights = yield from _repository(self._operations).weights()
         return (yield from call(_matching, pattern, weights))
 
     @operation
     def neighbours(self, name: str, depth: int = 1) -> Steps[list[Neighbour]]:
         """The names within `depth` links of this one, strongest first. "I" is the observer."""
         name, depth = check_name("name", name), check_count("depth", depth)
-        links = yield from _table(self._operations).links()
+        links = yield from _repository(self._operations).links()
         ways = yield from call(links.around, name, depth)
         return [Neighbour(path[-1], strength, path) for path, strength in ways]
 
 
-def _table(operations: Operations) -> Table:
-    return Table(operations.backend, operations.tenant)
+def _repository(operations: Operations) -> GraphRepository:
+    return GraphRepository(operations.backend, operations.tenant)
 
 
 def _matching(pattern: Pattern, weights: Mapping[Key, float]) -> list[Edge]:

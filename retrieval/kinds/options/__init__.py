@@ -1,6 +1,6 @@
 """Skills worth reusing, and plans that chain them. docs/options.md describes them."""
 
-from retrieval.kinds.options.operations import Options
+from retrieval.kinds.options.part import Options
 from retrieval.kinds.options.planning import Chain
 from retrieval.kinds.options.rules import Outcomes
 from retrieval.kinds.options.settings import OptionSettings

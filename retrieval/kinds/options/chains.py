@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Mask = NDArray[np.bool_]
+StepMask = NDArray[np.bool_]
 
 
-class Route(NamedTuple):
+class CostedPath(NamedTuple):
     """Routes sort from best to worst. Costs are whole numbers, so that ties are exact."""
 
     cost: int
@@ -21,10 +21,10 @@ class Route(NamedTuple):
 def cheapest(
     costs: Sequence[int],
     shortfalls: Sequence[float],
-    first: Mask,
-    successors: Callable[[list[int]], Mask],
+    first: StepMask,
+    successors: Callable[[list[int]], StepMask],
     most: int,
-) -> Route | None:
+) -> CostedPath | None:
     """Of the routes of 1 to `most` steps whose last has the least shortfall, the best.
 
     Costs and shortfalls are not negative, and a shortfall of 0 is the goal. `first` marks the steps
@@ -33,7 +33,7 @@ def cheapest(
     This is Bellman-Ford, a round for each length. Dijkstra's search would settle a step by its
     cheapest route, which may be too long to go on from.
     """
-    best = {step: Route(costs[step], 1, (step,)) for step in np.flatnonzero(first).tolist()}
+    best = {step: CostedPath(costs[step], 1, (step,)) for step in np.flatnonzero(first).tolist()}
     improved, bound = list(best.values()), math.inf
     for length in range(2, most + 1):
         bound = min([bound, *(each.cost for each in improved if not shortfalls[each.steps[-1]])])
@@ -46,6 +46,6 @@ def cheapest(
             before = frontier[row]  # the first that leads here, and so the best
             cost = before.cost + costs[step]
             if step not in best or cost < best[step].cost:
-                best[step] = Route(cost, length, (*before.steps, step))
+                best[step] = CostedPath(cost, length, (*before.steps, step))
                 improved.append(best[step])
     return min(best.values(), key=lambda each: (shortfalls[each.steps[-1]], each), default=None)

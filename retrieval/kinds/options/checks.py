@@ -2,7 +2,9 @@
 
 from planner.checks import check_name, refusal
 from planner.errors import InputError
-from retrieval.reserved import OPTION
+from retrieval.backend.kind import Reserved
+
+OPTION = Reserved("option")
 
 # Even with every character escaped, it leaves room for the states in a record's metadata.
 MAX_PAYLOAD_LENGTH = 100_000

@@ -9,7 +9,7 @@ from xxhash import xxh3_128_hexdigest
 
 from executors.drivers.steps import Steps, call, closing
 from retrieval.backend import Backend
-from retrieval.state import change_state
+from retrieval.backend.state import change_state
 
 T = TypeVar("T")
 

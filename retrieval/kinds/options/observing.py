@@ -7,48 +7,50 @@ from planner.checks import refusal
 from retrieval.kinds.options import rules
 from retrieval.kinds.options.checks import check_id
 from retrieval.kinds.options.lease import leased
+from retrieval.kinds.options.repository import OptionRepository
 from retrieval.kinds.options.settings import OptionSettings
-from retrieval.kinds.options.shelf import Shelf
-from retrieval.kinds.options.stored import Fields, Stored, outcome_fields, renewal_fields
+from retrieval.kinds.options.stored import Fields, StoredOption, outcome_fields, renewal_fields
 from retrieval.kinds.options.trajectory import Trajectory, novelty, outcome_of, recognised
 from retrieval.operations import NotFoundError
 from retrieval.writing.drafts import new_id
 
 
-def observe(shelf: Shelf, trajectory: Trajectory, settings: OptionSettings) -> Steps[Stored | None]:
+def observe(
+    repository: OptionRepository, trajectory: Trajectory, settings: OptionSettings
+) -> Steps[StoredOption | None]:
     if not isinstance(trajectory, Trajectory):
         raise refusal("trajectory", "a Trajectory", trajectory)
     reward, success = outcome_of(trajectory, settings)
-    now = shelf.backend.now()
+    now = repository.backend.now()
 
-    def credit(old: Stored) -> Fields:
+    def credit(old: StoredOption) -> Fields:
         outcomes = rules.learnt(old.outcomes, reward, success, settings.alpha)
         return outcome_fields(outcomes) | renewal_fields(old, now)
 
     if trajectory.description is None:
-        return (yield from shelf.edit(check_id(trajectory.option_id), credit))
+        return (yield from repository.edit(check_id(trajectory.option_id), credit))
 
-    fields = yield from shelf.fields(vars(trajectory))
+    fields = yield from repository.fields(vars(trajectory))
     fields |= outcome_fields(rules.learnt(None, reward, success, settings.alpha))
-    seen = yield from shelf.drafted(new_id(), trajectory.description, fields)
+    seen = yield from repository.drafted(new_id(), trajectory.description, fields)
 
-    def placed() -> Steps[Stored | None]:
+    def placed() -> Steps[StoredOption | None]:
         """The option to credit: a known one, or `seen` if that is worth keeping."""
-        known = yield from shelf.comparable()
+        known = yield from repository.comparable()
         if same := (yield from call(recognised, seen, known, settings)):
             return same
         worth = rules.worth_keeping(reward, (yield from call(novelty, seen, known)), settings)
         return seen if worth else None
 
-    def created() -> Steps[Stored | None]:
+    def created() -> Steps[StoredOption | None]:
         if (option := (yield from placed())) is seen:  # still, now that no one else can create it
-            yield from shelf.put(seen)
+            yield from repository.put(seen)
         return option
 
     while True:
         if (option := (yield from placed())) is seen:
-            option = yield from leased(shelf.backend, shelf.tenant, created())
+            option = yield from leased(repository.backend, repository.tenant, created())
         if option is None or option is seen:
             return option
         with suppress(NotFoundError):  # it was removed meanwhile
-            return (yield from shelf.edit(option.id, credit))
+            return (yield from repository.edit(option.id, credit))

@@ -6,10 +6,10 @@ from itertools import islice
 import numpy as np
 
 from retrieval.kinds.options import rules
-from retrieval.kinds.options.chains import Mask, cheapest
+from retrieval.kinds.options.chains import StepMask, cheapest
 from retrieval.kinds.options.settings import OptionSettings
-from retrieval.kinds.options.states import State, check_comparable, cosines, points
-from retrieval.kinds.options.stored import Stored
+from retrieval.kinds.options.states import OptionState, check_comparable, cosines, points
+from retrieval.kinds.options.stored import StoredOption
 
 _COST_UNITS = 10**12  # so that sums of costs are exact
 
@@ -37,8 +37,8 @@ class Chain(list[str]):
 
 
 def ranked(
-    options: Sequence[Stored], settings: OptionSettings, target: State | None = None
-) -> list[Stored]:
+    options: Sequence[StoredOption], settings: OptionSettings, target: OptionState | None = None
+) -> list[StoredOption]:
     """Successes, then the untried, then failures; by utility within each, and then by id."""
     closeness: dict[str, float] = {}
     if target:
@@ -48,7 +48,7 @@ def ranked(
         found = cosines(points([target]), points(list(finals.values())))[0]
         closeness = dict(zip(finals, found.tolist(), strict=True))
 
-    def rank(each: Stored) -> tuple[float, float, str]:
+    def rank(each: StoredOption) -> tuple[float, float, str]:
         utility = rules.utility(each.payload, each.outcomes, settings)
         utility += rules.pull(each.outcomes, settings) * closeness.get(each.id, 0.0)
         return rules.floor(each.outcomes, settings), -utility, each.id
@@ -63,7 +63,7 @@ class Network:
     """
 
     def __init__(
-        self, options: Sequence[Stored], threshold: float, settings: OptionSettings
+        self, options: Sequence[StoredOption], threshold: float, settings: OptionSettings
     ) -> None:
         links = [each for each in options if each.start and each.final]
         named = {
@@ -81,9 +81,9 @@ class Network:
         self._floors = np.array([rules.floor(each.outcomes, settings) for each in links])
         self._pulls = np.array([rules.pull(each.outcomes, settings) for each in links])
         self._utilities = np.array([rules.utility(o.payload, o.outcomes, settings) for o in links])
-        self._follows: dict[int, Mask] = {}
+        self._follows: dict[int, StepMask] = {}
 
-    def chain(self, start: State, target: State, most: int) -> Chain:
+    def chain(self, start: OptionState, target: OptionState, most: int) -> Chain:
         check_comparable({"start_state": start, "target_feature": target, **self._sample})
         here, there, threshold = points([start]), points([target]), self._threshold
         similarity = cosines(here, there).item()
@@ -104,7 +104,7 @@ class Network:
         ids, cost = (self.ids[step] for step in route.steps), route.cost / _COST_UNITS
         return Chain(ids, reached=nearest >= threshold, similarity=nearest, cost=cost)
 
-    def _successors(self, steps: list[int]) -> Mask:
+    def _successors(self, steps: list[int]) -> StepMask:
         """Worked out only for the options that a plan reaches, and then kept."""
         if new := [step for step in steps if step not in self._follows]:
             rows = cosines(self._finals[new], self._starts) >= self._threshold

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from planner.checks import check_flag, check_seconds, check_share
+from retrieval.backend.kind import KindSettings
 from retrieval.kinds.checks import check_number
-from retrieval.reserved import KindSettings
 
 
 @dataclass(frozen=True, kw_only=True)

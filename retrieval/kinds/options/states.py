@@ -25,7 +25,7 @@ _DECIMALS = 5  # of a cosine, so that float32 rounding cannot keep a state from 
 
 
 @dataclass(frozen=True, eq=False)
-class State:
+class OptionState:
     """A vector that the caller gave, or a text, which has a vector once a model has seen it."""
 
     text: str | None
@@ -68,14 +68,14 @@ def tag_of(text: str, model: str) -> str:
     return xxhash.xxh3_64_hexdigest(f"{model}\n{text}".encode())
 
 
-def likeness(one: State, other: State) -> float:
+def likeness(one: OptionState, other: OptionState) -> float:
     """Their cosine or, if they have none, whether they are the same text."""
     if one.size and one.size == other.size:
         return round(float(one.unit @ other.unit), _DECIMALS)
     return float(one.text is not None and one.text == other.text)
 
 
-def check_comparable(named: Mapping[str, State]) -> None:
+def check_comparable(named: Mapping[str, OptionState]) -> None:
     for (name, state), (other_name, other) in pairwise(named.items()):
         if state.size != other.size:
             raise ModelError(
@@ -84,7 +84,7 @@ def check_comparable(named: Mapping[str, State]) -> None:
             )
 
 
-def points(states: Sequence[State]) -> Points:
+def points(states: Sequence[OptionState]) -> Points:
     if any(state.size for state in states):
         return np.array([state.unit for state in states])
     return np.array([state.text for state in states], object)
@@ -97,7 +97,7 @@ def cosines(rows: Points, columns: Points) -> NDArray[np.float64]:
     return np.asarray(products, np.float64).round(_DECIMALS)
 
 
-def _form(state: State) -> str:
+def _form(state: OptionState) -> str:
     if state.size is None:
         return "text, with no embedder"
     return f"{'text embedded in' if state.text else 'a vector of'} {state.size} dimensions"

@@ -17,12 +17,14 @@ from planner.checks import check_count, check_share, check_text, refusal
 from planner.times import from_milliseconds, read_time
 from retrieval.kinds.checks import check_number
 from retrieval.kinds.options import rules
+from retrieval.kinds.options.checks import OPTION
 from retrieval.kinds.options.rules import Outcomes
 from retrieval.kinds.options.settings import OptionSettings
-from retrieval.kinds.options.states import State, tag_of
-from retrieval.reserved import OPTION
+from retrieval.kinds.options.states import OptionState, tag_of
 
 Fields = dict[str, Any]  # of a record's metadata; None removes one
+
+STATE_FIELDS = ("start_state", "final_state")
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
@@ -46,14 +48,14 @@ class Option:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Stored:
+class StoredOption:
     """What a record says of an option, whatever the settings and the time."""
 
     row: Row
     id: str
     payload: bytes
-    start: State | None
-    final: State | None
+    start: OptionState | None
+    final: OptionState | None
     outcomes: Outcomes | None
     uses: int
     renewed: datetime
@@ -81,13 +83,13 @@ class Stored:
         return rules.lifetime(rules.utility(self.payload, self.outcomes, settings), settings)
 
 
-def read(row: Row, model: str | None = None) -> Stored | None:
+def read(row: Row, model: str | None = None) -> StoredOption | None:
     """None if the record is not an option's. Texts keep only the vectors that `model` made."""
     fields = json.loads(row.metadata)
     if row.kind != OPTION.kind or not fields.keys() & {"payload", "payload_base64"}:
         return None
     try:
-        return Stored(
+        return StoredOption(
             row=row,
             id=row.id.removeprefix(OPTION.prefix),
             payload=_payload(fields),
@@ -104,6 +106,12 @@ def read(row: Row, model: str | None = None) -> Stored | None:
         ) from None
 
 
+def readable_metadata(fields: Fields) -> Fields:
+    """The metadata with each state reduced to its text, for the tools to show to a model."""
+    states = (name for name in STATE_FIELDS if isinstance(fields.get(name), dict))
+    return fields | {name: fields[name].get("text", "a vector") for name in states}
+
+
 def payload_fields(payload: bytes) -> Fields:
     with suppress(UnicodeDecodeError):
         if not _CONTROL_CHARACTER.search(text := payload.decode()):
@@ -111,7 +119,7 @@ def payload_fields(payload: bytes) -> Fields:
     return {"payload": None, "payload_base64": b64encode(payload).decode()}
 
 
-def state_field(state: State | None) -> Fields | None:
+def state_field(state: OptionState | None) -> Fields | None:
     if state is None or state.vector is None:
         return {"text": state.text} if state else None
     if state.text is None:
@@ -124,7 +132,7 @@ def outcome_fields(outcomes: Outcomes) -> Fields:
     return {"outcomes": asdict(outcomes)}
 
 
-def renewal_fields(option: Stored, now: datetime) -> Fields:
+def renewal_fields(option: StoredOption, now: datetime) -> Fields:
     """A process whose clock is behind does not take back another's renewal."""
     return {"renewed": max(option.renewed, now).isoformat()}
 
@@ -135,17 +143,17 @@ def _payload(fields: Fields) -> bytes:
     return b64decode(fields["payload_base64"], validate=True)
 
 
-def _state(field: Fields | None, model: str | None) -> State | None:
+def _state(field: Fields | None, model: str | None) -> OptionState | None:
     if field is None:
         return None
     if "float32" in field:
         if not np.isfinite(vector := _array(field["float32"], "<f4")).all():
             raise refusal("a state's vector", "finite", vector)
-        return State(None, vector)
+        return OptionState(None, vector)
     text = check_text("a state's text", field["text"])
     if model and field.get("tag") == tag_of(text, model):
-        return State(text, _array(field["int8"], "i1"), field["tag"])
-    return State(text)
+        return OptionState(text, _array(field["int8"], "i1"), field["tag"])
+    return OptionState(text)
 
 
 def _array(encoded: str, dtype: str) -> NDArray[Any]:

@@ -11,8 +11,8 @@ from retrieval.kinds.checks import check_number
 from retrieval.kinds.options import rules
 from retrieval.kinds.options.checks import check_id, check_payload
 from retrieval.kinds.options.settings import OptionSettings
-from retrieval.kinds.options.states import State, StateLike, likeness
-from retrieval.kinds.options.stored import Stored
+from retrieval.kinds.options.states import OptionState, StateLike, likeness
+from retrieval.kinds.options.stored import StoredOption
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,22 +50,24 @@ class Trajectory:
         else:
             check_text("description", self.description)
             check_payload(self.payload)
-            State.of("start_state", self.start_state)
-            State.of("final_state", self.final_state)
+            OptionState.of("start_state", self.start_state)
+            OptionState.of("final_state", self.final_state)
 
 
-class Outcome(NamedTuple):
+class RunResult(NamedTuple):
     reward: float
     success: bool
 
 
-def outcome_of(trajectory: Trajectory, settings: OptionSettings) -> Outcome:
+def outcome_of(trajectory: Trajectory, settings: OptionSettings) -> RunResult:
     reward = check_number("the return", rules.discounted(trajectory.rewards, settings.gamma))
     given = trajectory.success
-    return Outcome(reward, reward > settings.reward_threshold if given is None else given)
+    return RunResult(reward, reward > settings.reward_threshold if given is None else given)
 
 
-def recognised(seen: Stored, known: Sequence[Stored], settings: OptionSettings) -> Stored | None:
+def recognised(
+    seen: StoredOption, known: Sequence[StoredOption], settings: OptionSettings
+) -> StoredOption | None:
     """The option that was taken: it has the same payload, and no state that differs."""
     same = [
         each
@@ -75,20 +77,20 @@ def recognised(seen: Stored, known: Sequence[Stored], settings: OptionSettings) 
     return max(same, key=lambda each: _likeness(seen, each), default=None)
 
 
-def novelty(seen: Stored, known: Sequence[Stored]) -> float:
+def novelty(seen: StoredOption, known: Sequence[StoredOption]) -> float:
     return 1 - max((_likeness(seen, each) for each in known), default=0.0)
 
 
-def _likeness(one: Stored, other: Stored) -> float:
+def _likeness(one: StoredOption, other: StoredOption) -> float:
     """Two skills are as alike as the least alike of their descriptions and states."""
     return min(likeness(_description(one.row), _description(other.row)), _by_states(one, other))
 
 
-def _by_states(one: Stored, other: Stored) -> float:
+def _by_states(one: StoredOption, other: StoredOption) -> float:
     pairs = ((one.start, other.start), (one.final, other.final))
     return min((likeness(ours, theirs) for ours, theirs in pairs if ours and theirs), default=1.0)
 
 
-def _description(row: Row) -> State:
+def _description(row: Row) -> OptionState:
     passages = row.matrix()
-    return State(row.text, None if passages is None else passages.sum(axis=0))
+    return OptionState(row.text, None if passages is None else passages.sum(axis=0))

@@ -2,8 +2,6 @@
 
 from retrieval.kinds.principles.facts import Band, Principle
 from retrieval.kinds.principles.part import Principles
-from retrieval.kinds.principles.recall import ContextLines as ContextLines
-from retrieval.kinds.principles.recall import for_context as for_context
 from retrieval.kinds.principles.selection import Introspection
 from retrieval.kinds.principles.settings import PrincipleSettings
 

@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 from executors.records import Record
 from planner.checks import check_share, check_text, refusal
 from planner.errors import InputError
+from retrieval.backend.kind import Reserved
 from retrieval.kinds.principles.settings import LEVELS, Level, PrincipleSettings
-from retrieval.reserved import PRINCIPLE
+
+PRINCIPLE = Reserved("principle")
 
 _LONGEST_NAME = 200
 _TYPE_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")

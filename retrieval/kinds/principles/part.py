@@ -6,18 +6,18 @@ from typing import Any
 from executors.drivers.steps import Steps
 from planner.checks import check_count, check_share, check_text
 from planner.request import MAX_QUESTION_LENGTH
+from retrieval.backend.state import change_state, read_state
 from retrieval.kinds.checks import check_number
 from retrieval.kinds.principles.facts import Band, Fact, Principle, check_label, fact_id, new_fact
 from retrieval.kinds.principles.recall import ranked, read_facts
 from retrieval.kinds.principles.selection import Introspection, introspection
 from retrieval.kinds.principles.settings import LEVELS, Level, PrincipleSettings, check_level
-from retrieval.parts import Driver, Part, operation
-from retrieval.state import change_state, read_state
+from retrieval.operations.parts import CallStyle, MemoryPart, operation
 
 _PROFILES = "principles.profiles"  # the namespace in which each profile's type is kept
 
 
-class Principles(Part[Driver]):
+class Principles(MemoryPart[CallStyle]):
     """What the agent must keep in mind: weighted facts, grouped in profiles."""
 
     @operation

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 from executors.drivers.steps import Steps, call, limited
 from executors.errors import DeadlineError
@@ -14,23 +13,18 @@ from planner.catalog import Catalog
 from planner.request import Request
 from planner.text.tokenizer import terms
 from retrieval.backend import Backend
+from retrieval.context.packing import Section
 from retrieval.context.tokens import estimate_tokens
-from retrieval.kinds.principles.facts import Band, Principle, fact_in
-from retrieval.kinds.principles.selection import Relevance, Stored, fitting
+from retrieval.kinds.principles.facts import PRINCIPLE, Band, Principle, fact_in
+from retrieval.kinds.principles.selection import IndexedFact, Relevance, fitting
 from retrieval.kinds.principles.settings import Level, PrincipleSettings
 from retrieval.operations import Operations
-from retrieval.reserved import PRINCIPLE
 from retrieval.searching.search import Search
 
 Ranked = list[tuple[Principle, Relevance]]
 
 
-class ContextLines(NamedTuple):
-    bounds: tuple[str, ...]
-    relevant: tuple[str, ...]
-
-
-def for_context(operations: Operations, search: Search) -> Steps[ContextLines]:
+def context_section(operations: Operations, search: Search) -> Steps[Section]:
     """The level's budget is for the relevant facts alone, or a few bounds would shut them out."""
     settings = operations.backend.settings_of(PrincipleSettings)
     level = settings.context_level
@@ -49,10 +43,10 @@ def for_context(operations: Operations, search: Search) -> Steps[ContextLines]:
     # However long the best is: as a hit, it may be what the search's coverage rests on.
     best = estimate_tokens(relevant[0].wording) if relevant else 0
     fitted = fitting(relevant, max(settings.tokens(level), best))
-    return ContextLines(tuple(bounds), tuple(each.line for each in fitted))
+    return Section("principles", bounds, [each.line for each in fitted])
 
 
-def read_facts(operations: Operations) -> Steps[list[Stored]]:
+def read_facts(operations: Operations) -> Steps[list[IndexedFact]]:
     """Heaviest first, then in the order of their ids."""
     store = yield from operations.backend.ready()
     rows = yield from store.select(operations.tenant, PRINCIPLE.filter)
@@ -70,13 +64,13 @@ def ranked(operations: Operations, level: Level, question: str | None) -> Steps[
     return (yield from call(_rank, facts, level, settings, question or "", vector))
 
 
-def _kept_facts(operations: Operations, view: View) -> Steps[list[Stored]]:
+def _kept_facts(operations: Operations, view: View) -> Steps[list[IndexedFact]]:
     memo = operations.backend.memo
     return memo.get(operations.tenant, PRINCIPLE, view.version, read_facts(operations))
 
 
 def _vector(
-    backend: Backend, view: View, facts: Sequence[Stored], question: str
+    backend: Backend, view: View, facts: Sequence[IndexedFact], question: str
 ) -> Steps[Vectors | None]:
     if backend.vectoriser.model is None or all(each.vectors is None for each in facts):
         return None
@@ -91,7 +85,7 @@ def _topic(backend: Backend, catalog: Catalog, question: str) -> str:
 
 
 def _rank(
-    facts: Sequence[Stored],
+    facts: Sequence[IndexedFact],
     level: Level,
     settings: PrincipleSettings,
     question: str,
@@ -102,9 +96,11 @@ def _rank(
     return sorted(judged, key=lambda pair: -pair[1].score)
 
 
-def _stored(rows: Sequence[Row]) -> list[Stored]:
+def _stored(rows: Sequence[Row]) -> list[IndexedFact]:
     facts = [
-        Stored(fact, frozenset((*row.up_to_date().terms.split(), *terms(fact.key))), row.matrix())
+        IndexedFact(
+            fact, frozenset((*row.up_to_date().terms.split(), *terms(fact.key))), row.matrix()
+        )
         for row in rows
         if (fact := fact_in(row.record()))
     ]

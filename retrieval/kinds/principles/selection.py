@@ -9,7 +9,7 @@ from retrieval.context.tokens import estimate_tokens
 from retrieval.kinds.principles.facts import Band, Fact, Principle
 
 
-class Stored(NamedTuple):
+class IndexedFact(NamedTuple):
     """A fact, with what the store worked out from its wordings."""
 
     fact: Fact
@@ -22,7 +22,7 @@ class Relevance(NamedTuple):
     share: float  # of the question's terms
 
     @classmethod
-    def of(cls, stored: Stored, terms: frozenset[str], vector: Vectors | None) -> "Relevance":
+    def of(cls, stored: IndexedFact, terms: frozenset[str], vector: Vectors | None) -> "Relevance":
         share = len(terms & stored.terms) / (len(terms) or 1)
         if vector is None or stored.vectors is None:
             return cls(0.0, share)

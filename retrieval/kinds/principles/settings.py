@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 from planner.checks import check_count, check_share, refusal
 from planner.errors import InputError
-from retrieval.reserved import KindSettings
+from retrieval.backend.kind import KindSettings
 
 Level = Literal["L1", "L2", "L3"]  # a name, a sentence, the reasoning
 LEVELS: tuple[Level, ...] = get_args(Level)

@@ -13,14 +13,14 @@ from executors.stores.rows import Row
 from executors.vectors import Vectors
 from planner.errors import InputError
 from planner.filters import Filter, having
-from retrieval.kinds.shelf import Shelf
+from retrieval.backend.records import TenantRecords
+from retrieval.backend.state import change_state, read_state
 from retrieval.kinds.values import labels, stored
 from retrieval.kinds.values.clustering import find_clusters
 from retrieval.kinds.values.results import Cluster
 from retrieval.kinds.values.settings import ValueSettings
 from retrieval.kinds.vectors import mean_vectors
 from retrieval.operations import Operations
-from retrieval.state import change_state, read_state
 
 
 class Group(NamedTuple):
@@ -104,7 +104,11 @@ def _state(operations: Operations, axis: str) -> Steps[labels.AxisState]:
 def _experiences(operations: Operations, axis: str, domain: str | None) -> Steps[list[Row]]:
     store = yield from operations.backend.ready()
     where = Filter() if domain is None else having("metadata.domain", "$eq", domain)
-    return (yield from Shelf(store, operations.tenant).under(stored.record_id(axis), where))
+    return (
+        yield from TenantRecords(store, operations.tenant).with_prefix(
+            stored.record_id(axis), where
+        )
+    )
 
 
 def _vectors(operations: Operations, rows: Sequence[Row]) -> Steps[Vectors]:

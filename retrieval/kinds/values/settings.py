@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from planner.checks import check_count, check_share, refusal
+from retrieval.backend.kind import KindSettings
 from retrieval.kinds.checks import check_number
-from retrieval.reserved import KindSettings
 
 TIERS = ("gold", "silver", "bronze", "abandoned")
 

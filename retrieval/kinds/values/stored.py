@@ -13,10 +13,12 @@ from xxhash import xxh3_64_hexdigest
 
 from executors.stores.rows import Row
 from planner.checks import refusal
+from retrieval.backend.kind import Reserved
 from retrieval.kinds.values.results import Cluster, Validation, Value
-from retrieval.reserved import EXPERIENCE, VALUE
 from retrieval.writing.drafts import new_id
 
+EXPERIENCE = Reserved("experience")
+VALUE = Reserved("value")
 AXES = ("full", "strategy", "surprise", "root_cause")
 
 _CLUSTER_ID = re.compile(f"({'|'.join(AXES)})_(0|[1-9][0-9]*)")

@@ -15,11 +15,11 @@ from bench.parts.samples import embed as scatter
 from executors.drivers.steps import run
 from executors.stores.sqlite.store import SqliteStore
 from retrieval import Embedder, InputError, Memory, ModelError, NotFoundError, StoreError
+from retrieval.backend.state import read_state
 from retrieval.kinds.options import OptionSettings, Outcomes, Trajectory, lease
 from retrieval.kinds.options.chains import cheapest
-from retrieval.kinds.options.shelf import Shelf
+from retrieval.kinds.options.repository import OptionRepository
 from retrieval.memory import operations_of
-from retrieval.state import read_state
 from tests.conformance.conftest import mongodb, sqlite
 from tests.models import MODEL, embed
 
@@ -325,7 +325,7 @@ def test_a_dead_process_leaves_a_lease_that_is_not_the_tenants(text_only, monkey
         raise GeneratorExit  # which, like a kill, skips the clean-up
 
     with monkeypatch.context() as patch:
-        patch.setattr(Shelf, "put", die)
+        patch.setattr(OptionRepository, "put", die)
         with pytest.raises(GeneratorExit):
             watch(text_only, "Restart", b"restart", 1)
     backend = operations_of(text_only).backend

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from retrieval import Memory
-from retrieval.reserved import EPISODE
+from retrieval.kinds.episodes.stored import EPISODE
 
 KINDS = ["option", "value", "principle", "episode"]
 
@@ -104,7 +104,9 @@ with Memory(":memory:", embedder=None) as memory:
     memory.update("a", actor="Bo")
     memory.context("how do I roll back")
     memory.delete("a")
-print([name for name in sys.modules if name.startswith(("retrieval.kinds", "sklearn"))])
+print([name for name in sys.modules if name.startswith(("retrieval.kinds.", "sklearn"))])
 """
 
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+    imported = subprocess.check_output([sys.executable, "-c", code], text=True)
+
+    assert imported == "['retrieval.kinds.registry']\n"

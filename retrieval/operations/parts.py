@@ -7,7 +7,7 @@ from types import MethodType
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, get_args, overload
 
 from executors.drivers.steps import Steps, arun, run
-from retrieval.operations import Operations
+from retrieval.operations.tenant import Operations
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -21,10 +21,10 @@ class Awaited:
     """Tells it that a part belongs to an `AsyncMemory`."""
 
 
-Driver = TypeVar("Driver", Blocking, Awaited)
+CallStyle = TypeVar("CallStyle", Blocking, Awaited)
 
 
-class Part(Generic[Driver]):
+class MemoryPart(Generic[CallStyle]):
     """One tenant's view of something that is kept in its records and state."""
 
     def __init__(self, operations: Operations) -> None:
@@ -32,7 +32,7 @@ class Part(Generic[Driver]):
 
 
 class operation(Generic[P, T]):  # noqa: N801 -- a decorator, like `property`
-    """Makes steps a method of a `Part`: called on a `Memory`, and awaited on an `AsyncMemory`."""
+    """Turns steps into a part's method: blocking on a `Memory`, awaited on an `AsyncMemory`."""
 
     def __init__(self, steps: Callable[Concatenate[Any, P], Steps[T]]) -> None:
         self._blocking, self._awaited = blocking(steps), awaited(steps)
@@ -41,12 +41,14 @@ class operation(Generic[P, T]):  # noqa: N801 -- a decorator, like `property`
     def __get__(self, part: None, owner: type) -> Callable[Concatenate[Any, P], T]: ...
 
     @overload
-    def __get__(self, part: Part[Blocking], owner: type) -> Callable[P, T]: ...
+    def __get__(self, part: MemoryPart[Blocking], owner: type) -> Callable[P, T]: ...
 
     @overload
-    def __get__(self, part: Part[Awaited], owner: type) -> Callable[P, Coroutine[Any, Any, T]]: ...
+    def __get__(
+        self, part: MemoryPart[Awaited], owner: type
+    ) -> Callable[P, Coroutine[Any, Any, T]]: ...
 
-    def __get__(self, part: Part[Any] | None, owner: type) -> Callable[..., object]:
+    def __get__(self, part: MemoryPart[Any] | None, owner: type) -> Callable[..., object]:
         if part is None:
             return self._blocking
         asynchronous = part._operations.backend.asynchronous
@@ -78,9 +80,10 @@ def awaited(
 
 
 def _describe(method: Callable[..., object], steps: Callable[..., object]) -> None:
-    """Give `help` the docstring and arguments of the steps, and their result in their place."""
-    described = inspect.signature(steps)
-    result = get_args(described.return_annotation)[-1]
-    vars(update_wrapper(method, steps))["__signature__"] = described.replace(
-        return_annotation=result
+    """Give `method` the docstring and arguments of `steps`, and their result as its return type."""
+    signature = inspect.signature(steps)
+    subject, *arguments = signature.parameters.values()
+    vars(update_wrapper(method, steps))["__signature__"] = signature.replace(
+        parameters=[subject.replace(name="self", annotation=subject.empty), *arguments],
+        return_annotation=get_args(signature.return_annotation)[-1],
     )

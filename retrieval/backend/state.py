@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from executors.drivers.steps import Steps, call
 from executors.stores.base import StateEdit
-from retrieval.backend import Backend
+from retrieval.backend.resources import Backend
 
 T = TypeVar("T")
 

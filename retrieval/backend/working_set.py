@@ -7,8 +7,8 @@ from executors.drivers.steps import Steps
 from executors.records import Record
 from executors.stores.base import rows_by_id
 from planner.errors import InputError
-from retrieval.backend import Backend
-from retrieval.state import change_state, read_state
+from retrieval.backend.resources import Backend
+from retrieval.backend.state import change_state, read_state
 
 _NAMESPACE, _ROW = "working_set", "members"
 

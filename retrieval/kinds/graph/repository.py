@@ -16,11 +16,11 @@ from retrieval.backend import Backend
 from retrieval.kinds.graph.grammar import EdgeKind, Key
 from retrieval.kinds.graph.patches import Edit, changes
 from retrieval.kinds.graph.walks import joined
-from retrieval.reserved import GRAPH_TICK
 
 T = TypeVar("T")
 
 _EDGES = "graph"
+GRAPH_TICK = "graph.tick"
 _TICK = "tick"
 _ROWS, _LINKS = "graph rows", "graph links"  # names in the memo
 # MongoDB commits a patch in one document of at most 16 MB, which also holds the tenant's log.
@@ -28,14 +28,14 @@ _ROWS, _LINKS = "graph rows", "graph links"  # names in the memo
 _MOST_BYTES = 12_000_000
 _BYTES_BESIDE_NAME = 90
 
-Changes = Mapping[Key, float | None]
+WeightChanges = Mapping[Key, float | None]
 
 
 class _Snapshot(NamedTuple):
     weights: dict[Key, float]
     revisions: dict[Key, int]
 
-    def after(self, changed: Changes, revision: int) -> "_Snapshot":
+    def after(self, changed: WeightChanges, revision: int) -> "_Snapshot":
         weights, revisions = self.weights.copy(), self.revisions.copy()
         for key, weight in changed.items():
             if weight is None:
@@ -46,7 +46,7 @@ class _Snapshot(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class GraphRepository:
     """The edges are read again only once someone else has moved the tick."""
 
     backend: Backend
@@ -100,6 +100,10 @@ class Table:
         return (yield from call(_snapshot, rows))
 
 
+def links(backend: Backend, tenant: str) -> Steps[Links]:
+    return GraphRepository(backend, tenant).links()
+
+
 def _count(tick: State | None) -> int:
     return int(tick.value["count"]) if tick else 0
 
@@ -117,7 +121,7 @@ def _row_name(key: Key) -> str:
     return json.dumps([key.kind, *key.names], ensure_ascii=False, separators=(",", ":"))
 
 
-def _state_edits(changed: Changes, revisions: Mapping[Key, int]) -> list[StateEdit]:
+def _state_edits(changed: WeightChanges, revisions: Mapping[Key, int]) -> list[StateEdit]:
     rows = [StateEdit(_EDGES, _row_name(key), revisions.get(key), changed[key]) for key in changed]
     size = sum(len(row.name.encode()) + _BYTES_BESIDE_NAME for row in rows)
     if size > _MOST_BYTES:

@@ -11,19 +11,19 @@ from planner.errors import InputError
 from planner.fields import MAX_TEXT_LENGTH
 from planner.text.passages import passages
 from planner.times import TimeLike
-from retrieval.kinds.shelf import Shelf
+from retrieval.backend.records import TenantRecords
 from retrieval.kinds.values import stored
 from retrieval.kinds.values.clusters import Group, group_named, groups_of
 from retrieval.kinds.values.results import Cluster, Experience, Validation, Value
 from retrieval.kinds.values.settings import TIERS, ValueSettings
+from retrieval.kinds.values.stored import VALUE
 from retrieval.kinds.values.validation import validate
-from retrieval.parts import Driver, Part, operation
-from retrieval.reserved import VALUE
+from retrieval.operations.parts import CallStyle, MemoryPart, operation
 from retrieval.writing.drafts import draft, new_id
 from retrieval.writing.writes import put, rows_for
 
 
-class Values(Part[Driver]):
+class Values(MemoryPart[CallStyle]):
     """Experiences, their clusters, and the lessons that lie near those. See docs/values.md."""
 
     @operation
@@ -70,7 +70,7 @@ class Values(Part[Driver]):
         """In the order in which they were added."""
         group = yield from group_named(self._operations, cluster_id)
         ids = (stored.record_id(a, id) for id in group.cluster.member_ids for a in stored.AXES)
-        rows = yield from (yield from self._shelf()).rows(ids)
+        rows = yield from (yield from self._records()).with_ids(ids)
         return (yield from call(_members, group, rows))
 
     @operation
@@ -95,11 +95,11 @@ class Values(Part[Driver]):
     def list_values(self, axis: str | None = None) -> Steps[list[Value]]:
         """All of them, newest first."""
         prefix = VALUE.prefix if axis is None else f"{VALUE.prefix}{stored.check_axis(axis)}_"
-        rows = yield from (yield from self._shelf()).under(prefix)
+        rows = yield from (yield from self._records()).with_prefix(prefix)
         return (yield from call(stored.newest_values, rows))
 
-    def _shelf(self) -> Steps[Shelf]:
-        return Shelf((yield from self._operations.backend.ready()), self._operations.tenant)
+    def _records(self) -> Steps[TenantRecords]:
+        return TenantRecords((yield from self._operations.backend.ready()), self._operations.tenant)
 
     def _validate(self, text: str, cluster_id: str) -> Steps[tuple[Group, Validation]]:
         check_text("text", text, MAX_TEXT_LENGTH)

@@ -20,9 +20,9 @@ from planner.checks import check_name
 from planner.errors import InputError
 from planner.settings import Settings
 from planner.times import read_time
+from retrieval.backend.kind import KindSettings, Registry
+from retrieval.backend.memo import Memo
 from retrieval.embedding.vectoriser import Vectoriser
-from retrieval.memo import Memo
-from retrieval.reserved import KindSettings
 
 S = TypeVar("S", bound=KindSettings)
 
@@ -38,6 +38,7 @@ class Backend:
     settings: Settings
     cache: Cache | None
     models: Models
+    kinds: Registry
     kind_settings: Sequence[KindSettings]
     asynchronous: bool
     turns: Locks

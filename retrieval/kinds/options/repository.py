@@ -10,33 +10,39 @@ from executors.stores.rows import Row
 from executors.trace import logger
 from planner.filters import Filter, having
 from retrieval.backend import Backend
-from retrieval.kinds.options.checks import check_payload
-from retrieval.kinds.options.states import State
-from retrieval.kinds.options.stored import Fields, Stored, payload_fields, read, state_field
+from retrieval.kinds.options.checks import OPTION, check_payload
+from retrieval.kinds.options.states import OptionState
+from retrieval.kinds.options.stored import (
+    STATE_FIELDS,
+    Fields,
+    StoredOption,
+    payload_fields,
+    read,
+    state_field,
+)
 from retrieval.operations import NotFoundError
-from retrieval.reserved import OPTION
 from retrieval.writing.drafts import draft, stamp
 from retrieval.writing.writes import put, remove, rows_for, swap
 
 
 @dataclass(frozen=True)
-class Shelf:
+class OptionRepository:
     backend: Backend
     tenant: str
 
-    def get(self, id: str) -> Steps[Stored | None]:
+    def get(self, id: str) -> Steps[StoredOption | None]:
         store = yield from self.backend.ready()
         rows = yield from store.select(self.tenant, _record_of(id))
         return read(rows[0]) if rows else None
 
-    def all(self) -> Steps[list[Stored]]:
+    def all(self) -> Steps[list[StoredOption]]:
         """In the order of their ids. The list is shared, and must not be changed."""
         store = yield from self.backend.ready()
         model = yield from self._model()
         version = (yield from store.view(self.tenant)).version
         memo = self.backend.memo
 
-        def selected() -> Steps[list[Stored]]:
+        def selected() -> Steps[list[StoredOption]]:
             rows = yield from store.select(self.tenant, OPTION.filter)
             # Most writes are to other records, and then these need not be decoded again.
             revisions = (model, tuple((row.id, row.revision) for row in rows))
@@ -45,7 +51,7 @@ class Shelf:
 
         return (yield from memo.get(self.tenant, "options", (model, version), selected()))
 
-    def comparable(self) -> Steps[list[Stored]]:
+    def comparable(self) -> Steps[list[StoredOption]]:
         """All of them, with a vector from the present model for each state that is a text."""
         options = yield from self.all()
         stale = [each for each in options if _lacks_vector(each.start) or _lacks_vector(each.final)]
@@ -59,7 +65,7 @@ class Shelf:
         yield from self._save_states(fresh.values())
         return [fresh.get(each.id, each) for each in options]
 
-    def embedded(self, states: Sequence[State | None]) -> Steps[list[State | None]]:
+    def embedded(self, states: Sequence[OptionState | None]) -> Steps[list[OptionState | None]]:
         yield from self.backend.ready()
         texts = [each.text for each in states if each and each.text and _lacks_vector(each)]
         if not texts or self.backend.vectoriser.model is None:
@@ -70,17 +76,19 @@ class Shelf:
         model = model or (yield from self._model())
         assert model  # embedding gave the store one
         pairs = zip(texts, vectors, strict=True)
-        made = yield from call(lambda: {t: State.embedded(t, vector, model) for t, vector in pairs})
+        made = yield from call(
+            lambda: {t: OptionState.embedded(t, vector, model) for t, vector in pairs}
+        )
         return [made.get(each.text, each) if each and each.text else each for each in states]
 
     def fields(self, given: Mapping[str, Any]) -> Steps[Fields]:
         """The metadata for whichever of a payload and the two states the caller gave."""
         fields = payload_fields(check_payload(given["payload"])) if "payload" in given else {}
-        names = [name for name in ("start_state", "final_state") if name in given]
-        states = yield from self.embedded([State.of(name, given[name]) for name in names])
+        names = [name for name in STATE_FIELDS if name in given]
+        states = yield from self.embedded([OptionState.of(name, given[name]) for name in names])
         return fields | dict(zip(names, map(state_field, states), strict=True))
 
-    def drafted(self, id: str, description: str, fields: Fields) -> Steps[Stored]:
+    def drafted(self, id: str, description: str, fields: Fields) -> Steps[StoredOption]:
         """A new option, embedded and not yet stored."""
         backend = self.backend
         record = {"id": OPTION.prefix + id, "text": description, "kind": OPTION.kind}
@@ -89,15 +97,15 @@ class Shelf:
         (row,) = yield from rows_for(backend, [new])
         return _written(row, (yield from self._model()))
 
-    def put(self, option: Stored) -> Steps[None]:
+    def put(self, option: StoredOption) -> Steps[None]:
         return put(self.backend, self.tenant, [option.row])
 
     def edit(
-        self, id: str, change: Callable[[Stored], Fields], description: str | None = None
-    ) -> Steps[Stored]:
+        self, id: str, change: Callable[[StoredOption], Fields], description: str | None = None
+    ) -> Steps[StoredOption]:
         """Apply a pure `change`, and anew if the record has changed meanwhile."""
 
-        def attempts() -> Steps[Stored]:
+        def attempts() -> Steps[StoredOption]:
             while True:  # an attempt is lost only to another that succeeded
                 if (old := (yield from self.get(id))) is None:
                     raise NotFoundError(f"there is no option with id {id!r}")
@@ -122,7 +130,7 @@ class Shelf:
         swapped = yield from swap(backend, self.tenant, replacement, row.revision)
         return replacement if swapped else None
 
-    def _save_states(self, options: Iterable[Stored]) -> Steps[None]:
+    def _save_states(self, options: Iterable[StoredOption]) -> Steps[None]:
         """This only spares later plans the embedding, so a read-only store can still plan."""
         try:
             for each in options:
@@ -140,7 +148,7 @@ def _record_of(id: str) -> Filter:
     return having("id", "$eq", OPTION.prefix + id)
 
 
-def _lacks_vector(state: State | None) -> bool:
+def _lacks_vector(state: OptionState | None) -> bool:
     return state is not None and state.vector is None
 
 
@@ -152,7 +160,7 @@ def _merged(metadata: Fields, changes: Fields) -> Fields:
     }
 
 
-def _written(row: Row, model: str | None = None) -> Stored:
+def _written(row: Row, model: str | None = None) -> StoredOption:
     option = read(row, model)
     assert option
     return option

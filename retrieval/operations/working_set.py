@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from executors.drivers.steps import Steps
 from executors.records import Record
 from planner.checks import check_flag, check_name
-from retrieval.members import (
+from retrieval.backend.working_set import (
     Listing,
     change_listing,
     existing,
@@ -14,11 +14,11 @@ from retrieval.members import (
     used,
     without,
 )
-from retrieval.operations import NotFoundError
-from retrieval.parts import Driver, Part, operation
+from retrieval.operations.parts import CallStyle, MemoryPart, operation
+from retrieval.operations.tenant import NotFoundError
 
 
-class WorkingSet(Part[Driver]):
+class WorkingSet(MemoryPart[CallStyle]):
     """`context` shows these records. When it is full, the least recently used unpinned one goes."""
 
     @operation

@@ -14,23 +14,23 @@ from planner.request import UnknownOptionError
 from retrieval.kinds.options.checks import check_id
 from retrieval.kinds.options.observing import observe
 from retrieval.kinds.options.planning import Chain, Network, ranked
+from retrieval.kinds.options.repository import OptionRepository
 from retrieval.kinds.options.settings import OptionSettings
-from retrieval.kinds.options.shelf import Shelf
-from retrieval.kinds.options.states import State, StateLike
-from retrieval.kinds.options.stored import Option, Stored, renewal_fields
+from retrieval.kinds.options.states import OptionState, StateLike
+from retrieval.kinds.options.stored import Option, StoredOption, renewal_fields
 from retrieval.kinds.options.trajectory import Trajectory
-from retrieval.parts import Driver, Part, operation
+from retrieval.operations.parts import CallStyle, MemoryPart, operation
 from retrieval.writing.drafts import new_id
 
 
-class Changes(TypedDict, total=False):
+class OptionChanges(TypedDict, total=False):
     description: str
     payload: bytes
     start_state: StateLike | None
     final_state: StateLike | None
 
 
-class Options(Part[Driver]):
+class Options(MemoryPart[CallStyle]):
     """One tenant's skills. Wherever an id is taken, that of the option's record will do too."""
 
     @operation
@@ -47,28 +47,28 @@ class Options(Part[Driver]):
         id = new_id() if id is None else check_id(id)
         check_text("description", description)
         given = {"payload": payload, "start_state": start_state, "final_state": final_state}
-        fields = yield from self._shelf.fields(given)
-        new = yield from self._shelf.drafted(id, description, fields)
-        yield from self._shelf.put(new)
+        fields = yield from self._repository.fields(given)
+        new = yield from self._repository.drafted(id, description, fields)
+        yield from self._repository.put(new)
         return self._shown(new)
 
     @operation
-    def update(self, id: str, **changes: Unpack[Changes]) -> Steps[Option]:
+    def update(self, id: str, **changes: Unpack[OptionChanges]) -> Steps[Option]:
         """Change what is given, and keep the rest, outcomes included. None clears a state."""
         id = check_id(id)
-        if unknown := sorted(changes.keys() - Changes.__optional_keys__):
-            names = ", ".join(Changes.__annotations__)
+        if unknown := sorted(changes.keys() - OptionChanges.__optional_keys__):
+            names = ", ".join(OptionChanges.__annotations__)
             raise UnknownOptionError(f"unknown field {unknown[0]!r}: use {names}")
         if "description" in changes:
             check_text("description", changes["description"])
-        fields = yield from self._shelf.fields(changes)
-        edit = self._shelf.edit(id, lambda _: fields, changes.get("description"))
+        fields = yield from self._repository.fields(changes)
+        edit = self._repository.edit(id, lambda _: fields, changes.get("description"))
         return self._shown((yield from edit))
 
     @operation
     def get(self, id: str) -> Steps[Option | None]:
         """The option with this id, expired or not, or None."""
-        found = yield from self._shelf.get(check_id(id))
+        found = yield from self._repository.get(check_id(id))
         return self._shown(found) if found else None
 
     @operation
@@ -85,13 +85,13 @@ class Options(Part[Driver]):
     @operation
     def remove(self, id: str) -> Steps[bool]:
         """Delete an option, and say whether there was one."""
-        return self._shelf.remove(check_id(id))
+        return self._repository.remove(check_id(id))
 
     @operation
     def use(self, id: str) -> Steps[Option]:
         """Count a use of an option, and start its lifetime anew, even if it has expired."""
         now = self._operations.backend.now()
-        used = yield from self._shelf.edit(
+        used = yield from self._repository.edit(
             check_id(id), lambda old: {"uses": old.uses + 1, **renewal_fields(old, now)}
         )
         return self._shown(used)
@@ -99,7 +99,7 @@ class Options(Part[Driver]):
     @operation
     def observe(self, trajectory: Trajectory) -> Steps[Option | None]:
         """Learn from a run: the option that it updated or created, or None if it taught nothing."""
-        learnt = yield from observe(self._shelf, trajectory, self._settings)
+        learnt = yield from observe(self._repository, trajectory, self._settings)
         return self._shown(learnt) if learnt else None
 
     @operation
@@ -116,11 +116,14 @@ class Options(Part[Driver]):
         """
         threshold = check_share("similarity_thresh", similarity_thresh)
         most = check_count("max_options", max_options)
-        ends = [State.of("start_state", start_state), State.of("target_feature", target_feature)]
+        ends = [
+            OptionState.of("start_state", start_state),
+            OptionState.of("target_feature", target_feature),
+        ]
         if start_state is not None and target_feature is None:
             raise InputError("a plan from a start_state needs a target_feature")
-        start, target = yield from self._shelf.embedded(ends)
-        options = yield from (self._shelf.comparable() if target else self._shelf.all())
+        start, target = yield from self._repository.embedded(ends)
+        options = yield from (self._repository.comparable() if target else self._repository.all())
         settings, now = self._settings, self._operations.backend.now()
         live = [each for each in options if not each.expired(settings, now)]
         if start and target:
@@ -131,23 +134,23 @@ class Options(Part[Driver]):
         return Chain(each.id for each in (yield from call(ranked, live, settings, target))[:most])
 
     @property
-    def _shelf(self) -> Shelf:
-        return Shelf(self._operations.backend, self._operations.tenant)
+    def _repository(self) -> OptionRepository:
+        return OptionRepository(self._operations.backend, self._operations.tenant)
 
     @property
     def _settings(self) -> OptionSettings:
         return self._operations.backend.settings_of(OptionSettings)
 
-    def _shown(self, option: Stored) -> Option:
+    def _shown(self, option: StoredOption) -> Option:
         return option.option(self._settings, self._operations.backend.now())
 
-    def _network(self, live: Sequence[Stored], threshold: float) -> Steps[Network]:
+    def _network(self, live: Sequence[StoredOption], threshold: float) -> Steps[Network]:
         backend, tenant = self._operations.backend, self._operations.tenant
         built = call(Network, live, threshold, self._settings)
         return backend.memo.get(tenant, "network of options", (threshold, *live), built)
 
     def _listed(self) -> Steps[builtins.list[Option]]:
-        options = yield from self._shelf.all()
+        options = yield from self._repository.all()
         settings, now = self._settings, self._operations.backend.now()
         ranking = yield from call(ranked, options, settings)
         return (yield from call(lambda: [each.option(settings, now) for each in ranking]))

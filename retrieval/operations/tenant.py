@@ -1,8 +1,7 @@
 """Every operation of `Memory` and `AsyncMemory`, written once as steps."""
 
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import partial
 from operator import attrgetter
 from typing import Any, TypeVar, Unpack
 
@@ -19,8 +18,6 @@ from planner.filters import Filter, Where, having
 from planner.plans import Plan
 from planner.request import Request, SearchOptions, UnknownOptionError
 from retrieval.backend import Backend
-from retrieval.context import Budget, Context, context_for
-from retrieval.context.tokens import estimate_tokens
 from retrieval.embedding.models import EmbedderLike, read_vector
 from retrieval.searching.search import Search, search_each
 from retrieval.writing.drafts import draft, stamp
@@ -135,32 +132,11 @@ class Operations:
 
         return reembed(self.backend, embedder, progress)
 
-    def consolidate(
-        self, summarise: Callable[[list[Record]], str | Awaitable[str]] | None = None
-    ) -> Steps[list[str]]:
-        """Summarise each new or changed thread as an episode, and return the ids written."""
-        from retrieval.kinds.episodes import consolidate
-
-        return consolidate(self, summarise)
-
     def search(
         self, question: str, *, vector: ArrayLike | None = None, **options: Unpack[SearchOptions]
     ) -> Steps[Response]:
         """Find the evidence for a question. `vector` is its embedding, if you have it already."""
-        return self._off_the_loop(self._searching(question, vector, options, Search.run), options)
-
-    def context(
-        self,
-        query: str,
-        *,
-        budget: int = 1000,
-        count_tokens: Callable[[str], int] = estimate_tokens,
-        vector: ArrayLike | None = None,
-        **options: Unpack[SearchOptions],
-    ) -> Steps[Context]:
-        """Text for a prompt, within `budget` tokens: principles, pinned records and evidence."""
-        packing = partial(context_for, self, budget=Budget(budget, count_tokens))
-        return self._off_the_loop(self._searching(query, vector, options, packing), options)
+        return self.with_search(question, vector, options, Search.run)
 
     def search_many(
         self, questions: Iterable[str], **options: Unpack[SearchOptions]
@@ -177,7 +153,7 @@ class Operations:
 
     def plan(self, question: str, **options: Unpack[SearchOptions]) -> Steps[Plan]:
         """The plan that `search` would run. The embedder is not loaded."""
-        return self._off_the_loop(self._searching(question, None, options, Search.planned), options)
+        return self.with_search(question, None, options, Search.planned)
 
     def prepare(
         self, question: str, vector: ArrayLike | None, options: SearchOptions
@@ -187,14 +163,19 @@ class Operations:
             self.backend, request, None if vector is None else read_vector(vector)
         )
 
-    def _searching(
+    def with_search(
         self,
         question: str,
         vector: ArrayLike | None,
         options: SearchOptions,
-        finish: Callable[[Search], Steps[T]],
+        use: Callable[[Search], Steps[T]],
     ) -> Steps[T]:
-        return (yield from finish((yield from self.prepare(question, vector, options))))
+        """Prepare a search and run `use` on it, both off the event loop."""
+
+        def steps() -> Steps[T]:
+            return (yield from use((yield from self.prepare(question, vector, options))))
+
+        return self._off_the_loop(steps(), options)
 
     def _off_the_loop(self, steps: Steps[T], options: SearchOptions) -> Steps[T]:
         punctual = options.get("timeout") is not None
