@@ -1,12 +1,16 @@
-"""Finds what the names in a question are linked to."""
+"""Weighted links between names, and the walk from a question's names along them."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+import threading
+from bisect import bisect_left, insort
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from planner.text.names import plain_words
 from planner.text.tokenizer import terms
+
+K = TypeVar("K", bound=Hashable)
 
 ASKER = "I"  # the name of whoever asks
 
@@ -14,15 +18,23 @@ _ASKER_WORDS = {"me": "i", "my": "i"}
 _DEPTH = 2
 _MOST_FOLLOWED = 6
 _LONGEST_NAME = 8  # words
-# What is left of a path's strength after each step but the first. Since most questions say "I" in
-# passing, the asker's own links start at this too.
+# A path's strength is multiplied by this at each step after the first. Paths from the asker start
+# at this strength too, because most questions say "I" only in passing.
 _FADING = 0.5
+_MOST_BISECTED = 256  # changes to one sorted list; with more, rebuilding the list is quicker
+
+
+class Link(NamedTuple):
+    one: str
+    other: str
+    weight: float
+    rank: tuple[Any, ...] = ()  # a name is shown as its lowest-ranked link spells it
 
 
 class Association(NamedTuple):
-    """A name that links lead to. Its strength is at most 1."""
+    """A path of links from a name in the question. Its strength is at most 1."""
 
-    path: tuple[str, ...]  # from the name in the question
+    path: tuple[str, ...]
     strength: float
 
     @property
@@ -38,71 +50,128 @@ class Association(NamedTuple):
 
 
 class Links:
-    """Weighted links between names. Each is followed both ways, by the size of its weight."""
+    """Links are followed both ways, by the size of their weight. Threads may share an instance.
 
-    def __init__(self, links: Iterable[tuple[str, str, float]] = ()) -> None:
-        self._spellings: dict[str, str] = {}
-        sizes: defaultdict[str, dict[str, float]] = defaultdict(dict)
-        for first, second, weight in links:
-            one, other = self._key(first), self._key(second)
-            if weight and one != other:
-                size = max(abs(weight), sizes[one].get(other, 0))
-                sizes[one][other] = sizes[other][one] = size
-        self._shares = {name: _shares(linked) for name, linked in sizes.items()}
+    Names are compared by `_key_of`. Everything is kept in sorted lists, so that an update costs in
+    proportion to the links that it changes, and a walk reads only a name's strongest neighbours.
+    """
+
+    def __init__(self, links: Iterable[Link] = ()) -> None:
+        self._spellings: dict[str, list[tuple[Any, ...]]] = {}  # (*rank, end, spelling)
+        self._sizes: dict[tuple[str, str], list[float]] = {}  # of all the links between two names
+        self._neighbours: dict[str, list[tuple[float, str]]] = {}  # (-largest size, name)
+        self._lock = threading.Lock()
+        self.update((), links)
+
+    def update(self, removed: Iterable[Link], added: Iterable[Link]) -> None:
+        """Take out links that were added before, and add others. No walk sees half an update."""
+        (old_spellings, old_sizes), (new_spellings, new_sizes) = _entries(removed), _entries(added)
+        pairs = old_sizes.keys() | new_sizes.keys()
+        with self._lock:
+            _edit_sorted(self._spellings, old_spellings, new_spellings)
+            old_neighbours = self._neighbour_entries(pairs)
+            _edit_sorted(self._sizes, old_sizes, new_sizes)
+            _edit_sorted(self._neighbours, old_neighbours, self._neighbour_entries(pairs))
 
     def follow(self, question: str) -> tuple[Association, ...]:
         """The names that are most strongly linked to those in the question."""
-        if not self._shares:
-            return ()
-        starts = {name: _FADING if name == "i" else 1.0 for name in self._named_in(question)}
-        # Twice as wide as what is kept, since some links lead back.
-        ways = self._walk(starts, _DEPTH, 2 * _MOST_FOLLOWED)
+        with self._lock:
+            if not self._neighbours:
+                return ()
+            words = plain_words(question).split()
+            starts = {name: _FADING if name == "i" else 1.0 for name in self._names_in(words)}
+            # Twice as wide as what is kept, since some links lead back.
+            ways = self._walk(starts, _DEPTH, 2 * _MOST_FOLLOWED)
         return tuple(islice((way for way in ways if terms(way.key)), _MOST_FOLLOWED))
 
     def around(self, name: str, depth: int) -> list[Association]:
         """Every name within `depth` links."""
         key = _key_of(name)
-        return self._walk({key: 1.0}, depth, None) if key in self._shares else []
+        with self._lock:
+            return self._walk({key: 1.0}, depth, None) if key in self._neighbours else []
 
     def _walk(self, starts: dict[str, float], depth: int, width: int | None) -> list[Association]:
-        """The strongest path to each name that it reaches, strongest first."""
-        reached = {name: Association((self._spellings[name],), starts[name]) for name in starts}
+        """The strongest path to each name reached, strongest first. `width` limits each fan-out."""
+        reached = {name: Association((self._spelling(name),), starts[name]) for name in starts}
         found: dict[str, Association] = {}
         for step in range(depth):
             further = {}
             for name, (path, strength) in reached.items():
-                for other, share in self._shares[name][:width]:
+                for other, share in self._shares(name, width):
                     left = strength * share * (_FADING if step else 1)
                     if other not in starts and (other not in found or found[other].strength < left):
-                        way = Association((*path, self._spellings[other]), left)
+                        way = Association((*path, self._spelling(other)), left)
                         found[other] = further[other] = way
             if not (reached := further):
                 break
         return sorted(found.values(), key=lambda way: (-way.strength, way.path[-1]))
 
-    def _key(self, name: str) -> str:
-        self._spellings.setdefault(key := _key_of(name), name)
-        return key
+    def _shares(self, name: str, width: int | None) -> list[tuple[str, float]]:
+        """The strongest neighbours. If a size is above 1, all count as shares of the largest."""
+        strongest = self._neighbours[name][:width]
+        scale = max(1, -strongest[0][0])
+        return [(other, -negated_size / scale) for negated_size, other in strongest]
 
-    def _named_in(self, question: str) -> Iterator[str]:
-        """Longest first, so that "Ana Silva" does not also name an "Ana"."""
-        words, at = plain_words(question).split(), 0
+    def _spelling(self, name: str) -> str:
+        return str(self._spellings[name][0][-1])
+
+    def _names_in(self, words: list[str]) -> Iterator[str]:
+        """The longest match wins, so that "Ana Silva" does not also name an "Ana"."""
+        at = 0
         while at < len(words):
             for end in range(min(at + _LONGEST_NAME, len(words)), at, -1):
                 name = " ".join(words[at:end])
-                if (name := _ASKER_WORDS.get(name, name)) in self._shares:
+                if (name := _ASKER_WORDS.get(name, name)) in self._neighbours:
                     yield name
                     at = end - 1
                     break
             at += 1
 
+    def _neighbour_entries(self, pairs: Iterable[tuple[str, str]]) -> dict[str, list[Any]]:
+        """What `_neighbours` should hold for these pairs, given `_sizes`."""
+        entries = defaultdict(list)
+        for one, other in pairs:
+            if sizes := self._sizes.get((one, other)):
+                entries[one].append((-sizes[-1], other))
+                entries[other].append((-sizes[-1], one))
+        return entries
+
 
 def _key_of(name: str) -> str:
-    """An id like "project_atlas" is asked about as "Project Atlas". One of no words is itself."""
+    """The id "project_atlas" matches "Project Atlas". A name without words is its own key."""
     return plain_words(name) or name
 
 
-def _shares(linked: dict[str, float]) -> list[tuple[str, float]]:
-    """Largest first. Weights beyond 1 count as shares of the largest."""
-    scale = max(1, *linked.values())
-    return [(name, linked[name] / scale) for name in sorted(linked, key=lambda n: (-linked[n], n))]
+def _entries(
+    links: Iterable[Link],
+) -> tuple[dict[str, list[Any]], dict[tuple[str, str], list[float]]]:
+    """The links' entries in `Links._spellings` and `Links._sizes`."""
+    spellings, sizes = defaultdict(list), defaultdict(list)
+    for first, second, weight, rank in links:
+        one, other = _key_of(first), _key_of(second)
+        spellings[one].append((*rank, 0, first))
+        spellings[other].append((*rank, 1, second))
+        if weight and one != other:
+            sizes[(one, other) if one < other else (other, one)].append(abs(weight))
+    return spellings, sizes
+
+
+def _edit_sorted(
+    lists: dict[K, list[Any]], removed: dict[K, list[Any]], added: dict[K, list[Any]]
+) -> None:
+    """Remove and add values, keeping each list sorted. A list that becomes empty is deleted."""
+    for key, values in removed.items():
+        kept = lists[key]
+        if len(values) > _MOST_BISECTED:
+            kept[:] = (Counter(kept) - Counter(values)).elements()
+        else:
+            for value in values:
+                del kept[bisect_left(kept, value)]
+        if not kept:
+            del lists[key]
+    for key, values in added.items():
+        if key not in lists or len(values) > _MOST_BISECTED:
+            lists[key] = sorted((*lists.get(key, ()), *values))
+        else:
+            for value in values:
+                insort(lists[key], value)

@@ -1,8 +1,8 @@
-"""Keeps what is costly to derive from a tenant's data until that data changes."""
+"""An LRU cache for values that are costly to derive from a tenant's data."""
 
 import threading
 from collections.abc import Hashable
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from cachetools import LRUCache
 
@@ -14,20 +14,28 @@ _KEPT = 256
 
 
 class Memo:
+    """Holds one version of each of a tenant's named values. Callers share the values."""
+
     def __init__(self) -> None:
-        self._values: LRUCache[tuple[str, Hashable], tuple[Hashable, Any]] = LRUCache(_KEPT)
+        self._values: LRUCache[tuple[str, Hashable], tuple[object, Any]] = LRUCache(_KEPT)
         self._lock = threading.Lock()
 
-    def get(self, tenant: str, name: Hashable, version: Hashable, derive: Steps[T]) -> Steps[T]:
-        """What `derive` last gave for this version. It is shared, and must not be changed."""
+    def get(self, tenant: str, name: Hashable, version: object, derive: Steps[T]) -> Steps[T]:
+        """The value for this version, running `derive` if it is not cached."""
+        value: T | None = self.find(tenant, name, version)
+        if value is None:
+            self.put(tenant, name, version, value := (yield from derive))
+        return value
+
+    def find(self, tenant: str, name: Hashable, version: object) -> Any:
+        """The value cached for this version, or None."""
         with self._lock:
-            held = self._values.get((tenant, name))
-        if held and held[0] == version:
-            return cast(T, held[1])
-        value = yield from derive
+            cached = self._values.get((tenant, name))
+        return cached[1] if cached and cached[0] == version else None
+
+    def put(self, tenant: str, name: Hashable, version: object, value: object) -> None:
         with self._lock:
             self._values[tenant, name] = (version, value)
-        return value
 
     def clear(self, tenant: str) -> None:
         with self._lock:

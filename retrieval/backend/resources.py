@@ -43,6 +43,8 @@ class Backend:
     asynchronous: bool
     turns: Locks
     memo: Memo = field(default_factory=Memo)
+    # For values that hold no record's text, and so need not be dropped when a record is deleted.
+    state_memo: Memo = field(default_factory=Memo)
     # Goes into cache keys, so that a Cache given to two Memory objects keeps them apart.
     token: str = field(default_factory=lambda: secrets.token_hex(8))
     opened: bool = False

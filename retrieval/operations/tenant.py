@@ -119,6 +119,7 @@ class Operations:
             return (yield from store.drop(self.tenant))
         finally:  # one that failed or was cancelled may have deleted some
             self.backend.forget(self.tenant)
+            self.backend.state_memo.clear(self.tenant)
             self.backend.vectoriser.forget_queries()  # they are not kept by tenant
 
     def reembed(

@@ -1,8 +1,9 @@
-"""The kinds of edge, and the slots that each needs. Pure."""
+"""The kinds of edge, the slots that each needs, and patterns over them. Pure."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from enum import StrEnum
+from itertools import product
 from typing import NamedTuple, TypeVar
 
 from planner.checks import brief, check_text, refusal
@@ -12,7 +13,7 @@ Name = TypeVar("Name", bound=StrEnum)
 
 SLOTS = ("subject_id", "related_agent_id", "object_id", "token_id")
 
-_LONGEST_NAME = 150  # three, escaped as JSON, must fit in the name of a state row
+_LONGEST_NAME = 150  # three names, escaped as JSON, must fit in the name of a state row
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 
@@ -58,7 +59,7 @@ SLOTS_OF: Mapping[EdgeKind, tuple[str, ...]] = {
 
 
 class Edge(NamedTuple):
-    """The slots that its kind does not have are None."""
+    """An edge and its weight. The slots that its kind does not have are None."""
 
     edge_kind: EdgeKind
     weight: float
@@ -69,7 +70,7 @@ class Edge(NamedTuple):
 
 
 class Key(NamedTuple):
-    """Which edge: its kind, and the names in that kind's slots."""
+    """The identity of an edge: its kind, and the names in that kind's slots."""
 
     kind: EdgeKind
     names: tuple[str, ...]
@@ -80,14 +81,14 @@ class Key(NamedTuple):
 
 
 class Pattern(NamedTuple):
-    """Matches the edges that agree with as much as it says."""
+    """A partial key. It matches the edges that have its kind, if any, and its slots' names."""
 
     kind: EdgeKind | None
     slots: Mapping[str, str]
 
     @classmethod
     def read(cls, fields: Mapping[str, object]) -> "Pattern":
-        """From `edge_kind` and the slots, among which None is as good as absent."""
+        """Read `edge_kind` and the slots from a caller's fields. None counts as absent."""
         spelt = fields.get("edge_kind")
         kind = None if spelt is None else read_name("edge_kind", spelt, EdgeKind)
         slots = {s: _check_slot(s, fields[s]) for s in SLOTS if fields.get(s) is not None}
@@ -95,11 +96,8 @@ class Pattern(NamedTuple):
             raise _broken_rule(kind, f"{extra[0]} was given")
         return cls(kind, slots)
 
-    def matches(self, key: Key) -> bool:
-        return self.kind in (None, key.kind) and self.slots.items() <= key.slots.items()
-
     def key(self) -> Key:
-        """The one edge that it names in full."""
+        """The pattern as a complete key. Raises SchemaError if the kind or a slot is missing."""
         if self.kind is None:
             raise SchemaError("edge_kind is missing")
         if missing := [slot for slot in SLOTS_OF[self.kind] if slot not in self.slots]:
@@ -107,8 +105,39 @@ class Pattern(NamedTuple):
         return Key(self.kind, tuple(self.slots[slot] for slot in SLOTS_OF[self.kind]))
 
 
+class PatternIndex:
+    """A set of keys that finds a pattern's matches without looking at any other key.
+
+    Each key is filed under every way to replace some of its names with None: at most eight.
+    """
+
+    def __init__(self, keys: Iterable[Key] = ()) -> None:
+        self._keys: dict[tuple[str | None, ...], set[Key]] = {}
+        for key in keys:
+            self.add(key)
+
+    def add(self, key: Key) -> None:
+        for template in _templates(key):
+            self._keys.setdefault(template, set()).add(key)
+
+    def remove(self, key: Key) -> None:
+        for template in _templates(key):
+            self._keys[template].remove(key)
+            if not self._keys[template]:
+                del self._keys[template]
+
+    def matching(self, pattern: Pattern) -> Iterator[Key]:
+        for kind in [pattern.kind] if pattern.kind else EdgeKind:
+            if all(slot in SLOTS_OF[kind] for slot in pattern.slots):
+                yield from self._keys.get((kind, *map(pattern.slots.get, SLOTS_OF[kind])), ())
+
+
+def _templates(key: Key) -> Iterable[tuple[str | None, ...]]:
+    return product([key.kind], *((name, None) for name in key.names))
+
+
 def read_name(field: str, spelt: object, names: type[Name]) -> Name:
-    """However it is spelt: "Object To Object", "object-to-object" or "ObjectToObject"."""
+    """The enum member for any spelling, such as "Object To Object" or "ObjectToObject"."""
     words = _WORD_BREAK.split(spelt) if isinstance(spelt, str) else ()
     try:
         return names("_".join(word.lower() for word in words if word))

@@ -1,16 +1,22 @@
 """The operations of `memory.graph`."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from executors.drivers.steps import Steps, call
 from planner.checks import check_count, check_name
-from retrieval.kinds.graph.grammar import Edge, Key, Pattern
+from retrieval.kinds.graph.grammar import Edge, Pattern
 from retrieval.kinds.graph.patches import read_patch
 from retrieval.kinds.graph.repository import GraphRepository
-from retrieval.kinds.graph.walks import Neighbour
-from retrieval.operations import Operations
 from retrieval.operations.parts import CallStyle, MemoryPart, operation
+
+
+class Neighbour(NamedTuple):
+    """A name, and the strongest path to it. Its strength is at most 1."""
+
+    name: str
+    strength: float
+    path: tuple[str, ...]  # including both ends
 
 
 class Graph(MemoryPart[CallStyle]):
@@ -24,12 +30,12 @@ class Graph(MemoryPart[CallStyle]):
         "subject_id": "Ana", "token_id": "Atlas", "new_weight": 0.9}.
         """
         edits = yield from call(read_patch, patch)
-        return (yield from _repository(self._operations).apply(edits))
+        return (yield from self._repository.apply(edits))
 
     @operation
     def tick(self) -> Steps[int]:
         """How many patches have been applied."""
-        return _repository(self._operations).tick()
+        return self._repository.tick()
 
     @operation
     def edges(
@@ -51,22 +57,17 @@ class Graph(MemoryPart[CallStyle]):
                 "token_id": token_id,
             }
         )
-        weights = yield from _repository(self._operations).weights()
-        return (yield from call(_matching, pattern, weights))
+        index = yield from self._repository.index()
+        return (yield from call(index.edges, pattern))
 
     @operation
     def neighbours(self, name: str, depth: int = 1) -> Steps[list[Neighbour]]:
         """The names within `depth` links of this one, strongest first. "I" is the observer."""
         name, depth = check_name("name", name), check_count("depth", depth)
-        links = yield from _repository(self._operations).links()
-        ways = yield from call(links.around, name, depth)
+        index = yield from self._repository.index()
+        ways = yield from call(lambda: index.links().around(name, depth))
         return [Neighbour(path[-1], strength, path) for path, strength in ways]
 
-
-def _repository(operations: Operations) -> GraphRepository:
-    return GraphRepository(operations.backend, operations.tenant)
-
-
-def _matching(pattern: Pattern, weights: Mapping[Key, float]) -> list[Edge]:
-    keys = sorted(filter(pattern.matches, weights))
-    return [Edge(key.kind, weights[key], **key.slots) for key in keys]
+    @property
+    def _repository(self) -> GraphRepository:
+        return GraphRepository(self._operations.backend, self._operations.tenant)

@@ -2,13 +2,24 @@
 
 import math
 from collections import ChainMap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import StrEnum
+from itertools import chain
 from typing import Any, NamedTuple
 
 from planner.checks import as_float, brief, check_share, refusal
 from planner.errors import InputError
-from retrieval.kinds.graph.grammar import SLOTS, GrammarError, Key, Pattern, SchemaError, read_name
+from retrieval.kinds.graph.grammar import (
+    SLOTS,
+    GrammarError,
+    Key,
+    Pattern,
+    PatternIndex,
+    SchemaError,
+    read_name,
+)
+
+WeightChanges = Mapping[Key, float | None]  # the new weights; None removes an edge
 
 
 class Op(StrEnum):
@@ -40,16 +51,23 @@ def read_patch(patch: object) -> list[Edit]:
     return edits
 
 
-def changes(edits: Sequence[Edit], weights: dict[Key, float]) -> dict[Key, float | None]:
-    """The new weight of each edge that the edits change. None removes it."""
+def changes(
+    edits: Sequence[Edit], weights: dict[Key, float], matching: Callable[[Pattern], Iterable[Key]]
+) -> WeightChanges:
+    """What the edits do to `weights`, among whose keys `matching` finds a pattern's matches."""
     changed: dict[Key, float | None] = {}
     current = ChainMap[Key, Any](changed, weights)  # writes go to `changed`
+    created = PatternIndex()  # the edges that this patch adds, if a decay has to find them
+    has_decay = any(edit.op is Op.DECAY for edit in edits)
     for index, (op, target, amount) in enumerate(edits):
         if isinstance(target, Pattern):
-            for key in filter(target.matches, list(current)):
+            for key in chain(matching(target), created.matching(target)):
                 if weight := current[key]:
                     current[key] = weight * (1 - amount)
-        elif op is Op.ADJUST:
+            continue
+        if has_decay and target not in current:
+            created.add(target)
+        if op is Op.ADJUST:
             current[target] = weight = (current.get(target) or 0.0) + amount
             if math.isinf(weight):
                 raise InputError(f"patch[{index}]: delta_weight makes the weight overflow")

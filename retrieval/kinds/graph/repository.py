@@ -1,11 +1,11 @@
-"""Keeps the edges in a tenant's state: a row for each, and one for the tick."""
+"""Stores the graph in a tenant's state rows: one for each edge, and one for the tick."""
 
 import json
 import secrets
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from executors.drivers.steps import Steps, call
 from executors.errors import StoreError
@@ -14,40 +14,22 @@ from planner.errors import InputError
 from planner.question.links import Links
 from retrieval.backend import Backend
 from retrieval.kinds.graph.grammar import EdgeKind, Key
-from retrieval.kinds.graph.patches import Edit, changes
-from retrieval.kinds.graph.walks import joined
+from retrieval.kinds.graph.index import EdgeIndex
+from retrieval.kinds.graph.patches import Edit, WeightChanges
 
 T = TypeVar("T")
 
-_EDGES = "graph"
-GRAPH_TICK = "graph.tick"
+_EDGES, _TICKS = "graph", "graph.tick"  # state namespaces
 _TICK = "tick"
-_ROWS, _LINKS = "graph rows", "graph links"  # names in the memo
 # MongoDB commits a patch in one document of at most 16 MB, which also holds the tenant's log.
 # Every store has the same limit, so that code which works on one works on the others.
 _MOST_BYTES = 12_000_000
 _BYTES_BESIDE_NAME = 90
 
-WeightChanges = Mapping[Key, float | None]
-
-
-class _Snapshot(NamedTuple):
-    weights: dict[Key, float]
-    revisions: dict[Key, int]
-
-    def after(self, changed: WeightChanges, revision: int) -> "_Snapshot":
-        weights, revisions = self.weights.copy(), self.revisions.copy()
-        for key, weight in changed.items():
-            if weight is None:
-                del weights[key], revisions[key]
-            else:
-                weights[key], revisions[key] = weight, revision
-        return _Snapshot(weights, revisions)
-
 
 @dataclass(frozen=True)
 class GraphRepository:
-    """The edges are read again only once someone else has moved the tick."""
+    """Caches the edges under the tick, and reads them again only after another client's patch."""
 
     backend: Backend
     tenant: str
@@ -55,66 +37,76 @@ class GraphRepository:
     def tick(self) -> Steps[int]:
         return _count((yield from self._tick_row()))
 
-    def weights(self) -> Steps[Mapping[Key, float]]:
+    def index(self) -> Steps[EdgeIndex]:
         tick = yield from self._tick_row()
-        return (yield from self._kept(_ROWS, tick, self._read())).weights
-
-    def links(self) -> Steps[Links]:
-        def derive() -> Steps[Links]:
-            return (yield from call(Links, joined((yield from self.weights()))))
-
-        return (yield from self._kept(_LINKS, (yield from self._tick_row()), derive()))
+        index: EdgeIndex | None = self.backend.state_memo.find(self.tenant, _EDGES, tick)
+        if index is None:
+            # Wait for any patch of our own: it may be stored, and about to update the cached index.
+            _, index = yield from self._locked(self._current())
+        return index
 
     def apply(self, edits: Sequence[Edit]) -> Steps[int]:
-        # Queueing our own threads and tasks is cheaper than letting them undo each other's work.
-        return self.backend.turns.holding((self.tenant, "state", _EDGES), self._apply(edits))
+        return self._locked(self._apply(edits))
 
     def _apply(self, edits: Sequence[Edit]) -> Steps[int]:
-        old = yield from self._tick_row()
-        snapshot = yield from self._kept(_ROWS, old, self._read())
-        while True:  # with rows read afresh, an attempt is lost only to another that succeeded
-            changed = yield from call(changes, edits, snapshot.weights)
-            rows = yield from call(_state_edits, changed, snapshot.revisions)
-            # The stamp tells this table from a dropped one that had come as far.
+        while True:  # an attempt fails only when another client's has succeeded
+            old, index = yield from self._current()
+            changed = yield from call(index.changes, edits)
+            rows = yield from call(_state_edits, changed, index.revisions)
+            # The stamp tells this graph from a dropped one that had reached the same count.
             tick = {"count": _count(old) + 1, "stamp": secrets.token_hex(8)}
-            rows.append(StateEdit(GRAPH_TICK, _TICK, old.revision if old else None, tick))
+            rows.append(StateEdit(_TICKS, _TICK, old.revision if old else None, tick))
             if (yield from self.backend.store.edit_state(self.tenant, rows)):
-                break
-            old = yield from self._tick_row()
-            snapshot = yield from self._read()
+                yield from self._update_cache(index, changed, tick)
+                return _count(old) + 1
+            self.backend.state_memo.clear(self.tenant)
+
+    def _update_cache(self, index: EdgeIndex, changed: WeightChanges, tick: object) -> Steps[None]:
+        backend, stored = self.backend, None
+        backend.state_memo.clear(self.tenant)  # stays empty if the update below is interrupted
         with suppress(StoreError):  # the patch is in, and a caller who saw an error might repeat it
-            new = yield from self._tick_row()
-            if new and new.value == tick:  # the rows of one edit share its revision
-                yield from self._kept(_ROWS, new, call(snapshot.after, changed, new.revision))
-        return _count(old) + 1
+            stored = yield from self._tick_row()
+        if stored and stored.value == tick:  # the rows of one patch share its revision
+            yield from call(index.update, changed, stored.revision)
+            backend.state_memo.put(self.tenant, _EDGES, stored, index)
+        if None in changed.values():  # cached responses may name what was removed
+            backend.forget(self.tenant)
+
+    def _current(self) -> Steps[tuple[State | None, EdgeIndex]]:
+        """The tick is read first, so the index is never older than the tick it is cached under."""
+        tick, index = (yield from self._tick_row()), self._read()
+        if tick:
+            index = self.backend.state_memo.get(self.tenant, _EDGES, tick, index)
+        return tick, (yield from index)
+
+    def _locked(self, steps: Steps[T]) -> Steps[T]:
+        return self.backend.turns.holding((self.tenant, "state", _EDGES), steps)
 
     def _tick_row(self) -> Steps[State | None]:
         store = yield from self.backend.ready()
-        return (yield from store.read_state(self.tenant, GRAPH_TICK)).get(_TICK)
+        return (yield from store.read_state(self.tenant, _TICKS)).get(_TICK)
 
-    def _kept(self, what: str, tick: State | None, derive: Steps[T]) -> Steps[T]:
-        return self.backend.memo.get(self.tenant, what, repr(tick), derive) if tick else derive
-
-    def _read(self) -> Steps[_Snapshot]:
+    def _read(self) -> Steps[EdgeIndex]:
         rows = yield from self.backend.store.read_state(self.tenant, _EDGES)
-        return (yield from call(_snapshot, rows))
+        return (yield from call(_index_of, rows))
 
 
 def links(backend: Backend, tenant: str) -> Steps[Links]:
-    return GraphRepository(backend, tenant).links()
+    index = yield from GraphRepository(backend, tenant).index()
+    return (yield from call(index.links))
 
 
 def _count(tick: State | None) -> int:
     return int(tick.value["count"]) if tick else 0
 
 
-def _snapshot(rows: Mapping[str, State]) -> _Snapshot:
-    snapshot = _Snapshot({}, {})
+def _index_of(rows: Mapping[str, State]) -> EdgeIndex:
+    weights, revisions = {}, {}
     for name, (weight, revision) in rows.items():
         kind, *names = json.loads(name)
         key = Key(EdgeKind(kind), tuple(names))
-        snapshot.weights[key], snapshot.revisions[key] = weight, revision
-    return snapshot
+        weights[key], revisions[key] = weight, revision
+    return EdgeIndex(weights, revisions)
 
 
 def _row_name(key: Key) -> str:

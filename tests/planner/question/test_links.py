@@ -1,8 +1,16 @@
-from planner.question.links import Links
+import random
+
+import pytest
+
+from planner.question.links import Link, Links
+
+
+def linked(links):
+    return Links(Link(*each) for each in links)
 
 
 def followed(question, *links):
-    return [(str(way), round(way.strength, 2)) for way in Links(links).follow(question)]
+    return [(str(way), round(way.strength, 2)) for way in linked(links).follow(question)]
 
 
 def test_links_are_followed_both_ways_by_weight_for_two_steps():
@@ -37,7 +45,7 @@ def test_names_without_words_are_not_one_name():
     links = [("Ana", "🎉", 1), ("Bo", "🐍", 1), ("Cy", "🎉", 1)]
 
     assert followed("Ana", *links) == [("Ana -> 🎉 -> Cy", 0.5)]
-    assert [str(way) for way in Links(links).around("🐍", 2)] == ["🐍 -> Bo"]
+    assert [str(way) for way in linked(links).around("🐍", 2)] == ["🐍 -> Bo"]
 
 
 def test_the_asker_is_a_weaker_start_and_never_a_goal():
@@ -49,3 +57,24 @@ def test_a_hub_gives_only_its_strongest_links():
     ways = followed("Ana", *(("Ana", f"thing{n}", n / 1000) for n in range(1000)))
 
     assert [way for way, _ in ways] == [f"Ana -> thing{n}" for n in range(999, 993, -1)]
+
+
+@pytest.mark.parametrize("changed", [1, 20, 600])
+def test_updated_links_equal_links_that_are_built_afresh(changed):
+    rng = random.Random(changed)
+
+    def to_the_hub():
+        other = rng.choice(["Thing", "thing"]) + str(rng.randrange(500))
+        return Link(rng.choice(["Ana", "ana"]), other, rng.randint(-3, 3), (rng.randrange(99),))
+
+    current = [to_the_hub() for _ in range(700)]
+    links = Links(current)
+    for _ in range(5):
+        removed, added = current[:changed], [to_the_hub() for _ in range(changed)]
+        current = current[changed:] + added
+        links.update(removed, added)
+
+        assert links.around("Ana", 2) == Links(current).around("Ana", 2)
+
+    links.update(current, [])
+    assert links.around("Ana", 1) == []

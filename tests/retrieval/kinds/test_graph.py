@@ -1,6 +1,8 @@
 """`memory.graph`, on every store."""
 
 import math
+import random
+import secrets
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations, product
@@ -11,6 +13,7 @@ from executors.drivers.steps import call, run
 from retrieval import InputError, Memory
 from retrieval.kinds.graph import Edge, EdgeKind, GrammarError, SchemaError
 from retrieval.memory import operations_of
+from tests.retrieval.writing.test_forgetting import in_process
 
 SLOTS = ("subject_id", "object_id", "related_agent_id", "token_id")
 RULES = {
@@ -208,6 +211,107 @@ def test_our_own_patches_do_not_read_the_edges_again(text_only, monkeypatch):
 
     assert weights(text_only.graph) == [3]
     assert set(read) == {"graph.tick"}
+
+
+def test_searches_after_our_own_writes_do_not_read_the_edges_again(local, monkeypatch):
+    local.add("Atlas ships in March")
+    local.graph.apply([setting(ANA_BO, 1)])
+    store = operations_of(local).backend.store
+    read, read_state = [], store.read_state
+    monkeypatch.setattr(store, "read_state", lambda *at: read.append(at[1]) or read_state(*at))
+
+    local.graph.apply([setting(ANA_ATLAS, 1), removing(ANA_BO)])
+    local.delete(local.add("A passing note"))
+
+    assert "linked: Ana -> Atlas" in local.search("what is Ana doing?").hits[0].why
+    assert "graph" not in read
+
+
+NAMES = ["Ana", "ana", "ANA!", "Bo", "bo", "Cy", "I", "Atlas", "\U0001f40d"]
+
+
+def random_edit(rng):
+    kind = rng.choice(list(RULES))
+    edge = {"edge_kind": kind, **{slot: rng.choice(NAMES) for slot in sorted(RULES[kind])}}
+    pattern = {field: value for field, value in edge.items() if rng.random() < 0.6}
+    weight = rng.choice([0, 0.5, -0.5, 1, 4, rng.uniform(-2, 2)])
+    decay = decaying(rng.choice([0.25, 1]), **pattern)
+    return rng.choice([setting(edge, weight), adjusting(edge, weight), removing(edge), decay])
+
+
+def edit_by_scanning(model, edit):
+    """The reference: `model` maps the set of an edge's fields to its weight."""
+    fields = frozenset((name, edit[name]) for name in ("edge_kind", *SLOTS) if name in edit)
+    if "decay_lambda" in edit:
+        model |= {e: model[e] * (1 - edit["decay_lambda"]) for e in model if fields <= e}
+    elif "delta_weight" in edit:
+        model[fields] = model.get(fields, 0) + edit["delta_weight"]
+    elif "new_weight" in edit:
+        model[fields] = edit["new_weight"]
+    else:
+        model.pop(fields, None)
+
+
+def fields_of(edge):
+    return frozenset(each for each in edge._asdict().items() if isinstance(each[1], str))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_patched_graph_equals_one_that_is_read_afresh(tmp_path, seed):
+    rng, model = random.Random(seed), {}
+
+    def seen(memory):
+        around = [memory.graph.neighbours(name, 3) for name in NAMES]
+        return memory.graph.edges(), around, memory.plan("my Bo").reading.associations
+
+    with Memory(tmp_path / "graph.db", embedder=None) as memory:
+        for _ in range(25):
+            patch = [random_edit(rng) for _ in range(rng.choice([1, 3, 20]))]
+            doomed = [edge for edge in model if rng.random() < 0.1]
+            patch += [removing(dict(edge)) for edge in doomed]
+            memory.graph.apply(patch)
+
+            for edit in patch:
+                edit_by_scanning(model, edit)
+            assert {fields_of(edge): edge.weight for edge in memory.graph.edges()} == model
+            with Memory(tmp_path / "graph.db", embedder=None) as fresh:
+                assert seen(memory) == seen(fresh)
+
+
+def test_a_reader_never_sees_half_a_patch(local):
+    def team(number):
+        return [pair("Ana", f"member {number} {n}") for n in range(6)]
+
+    def replace_teams():
+        for number in range(1, 60):
+            old, new = map(removing, team(number - 1)), (setting(e, 1) for e in team(number))
+            local.graph.apply([*old, *new])
+
+    local.graph.apply(setting(edge, 1) for edge in team(0))
+    with ThreadPoolExecutor(1) as threads:
+        writer = threads.submit(replace_teams)
+        while not writer.done():
+            ways = local.plan("Ana").reading.associations
+            assert (len(ways), len({way.key.split()[1] for way in ways})) == (6, 1)
+            assert len(local.graph.edges(subject_id="Ana")) == 6
+        writer.result()
+
+
+@pytest.mark.parametrize("dropped", [False, True])
+def test_a_removed_name_leaves_the_process(local, dropped):
+    halves = secrets.token_hex(8), secrets.token_hex(8)
+    local.add("Ana likes tea")
+    local.graph.apply([setting(ANA_BO, 1), setting(pair("Ana", "".join(halves)), 1)])
+    assert local.search("what does Ana like?").hits
+    assert len(local.graph.edges(subject_id="Ana")) == 2
+    assert in_process(local, halves, "")
+
+    if dropped:
+        local.drop_tenant()
+    else:
+        local.graph.apply([removing(pair("Ana", "".join(halves)))])
+
+    assert not in_process(local, halves, "")
 
 
 def test_a_graph_that_was_dropped_and_begun_again_is_not_taken_for_the_old(connect):
