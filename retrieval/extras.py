@@ -14,7 +14,7 @@ def require(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        # One that is there, but too old or broken, is better described by its own error.
+        # If the package is installed but too old or broken, its own error is more useful.
         is_absent = isinstance(error, ModuleNotFoundError) and error.name == module
         absent = f"{module.replace('_', '-')} is not installed"
         cause = absent if is_absent else f"cannot import {module} ({error})"
@@ -22,7 +22,7 @@ def require(module: str, extra: str) -> ModuleType:
 
 
 def lacking(module: str, extra: str) -> str | None:
-    """For work that goes on without `module`: what to tell the user, or None if it is there."""
+    """For optional work: the message that says `module` is missing, or None if it imports."""
     try:
         require(module, extra)
     except MissingExtraError as error:

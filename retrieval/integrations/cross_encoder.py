@@ -22,7 +22,7 @@ DEFAULT_MODEL = "cross-encoder/ms-marco-MiniLM-L6-v2"
 class CrossEncoder:
     """For `Memory(reranker=)`. `model` is a hub name or a folder, and is loaded on first use.
 
-    `blend_weight` is its say in the order and the confidence: at 1, its scores replace ours.
+    `blend_weight` is the model's share of the final score and confidence: at 1, it alone decides.
     """
 
     reads_labels = True
@@ -34,7 +34,7 @@ class CrossEncoder:
             "model", os.fspath(model) if isinstance(model, os.PathLike) else model
         )
         self.blend_weight = check_share("blend_weight", blend_weight)
-        # Now, because a search would only note the missing extra and go on without it.
+        # Checked here, because a search would only note a missing extra and skip the reranker.
         for module in ("onnx", "safetensors"):
             require(module, "cross-encoder")
         self._loaded: PairModel | None = None

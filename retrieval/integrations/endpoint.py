@@ -1,4 +1,4 @@
-"""Posts JSON to a model's server. Every error is made here, so that none can hold the key."""
+"""Posts JSON to a model's server. All errors are built here, so that none leaks the API key."""
 
 import json
 import re
@@ -45,7 +45,7 @@ class Endpoint:
         return reply
 
     def error(self, problem: str, said: object = None) -> ModelError:
-        """`said` is the server's own text, in which some repeat the key."""
+        """`said` is the server's reply. Some servers echo the API key, so it is masked."""
         text = "" if said is None else str(said).strip()
         if self._key:
             text = text.replace(self._key, "[key]")
@@ -65,7 +65,7 @@ class Endpoint:
             with self._client.stream("POST", url, json=body) as response:
                 for chunk in response.iter_bytes():
                     stop_if_cancelled()
-                    # httpx times each read, and a gateway may send blanks while its model works.
+                    # httpx's timeout is for each read, which a gateway's keep-alive bytes reset.
                     if time.monotonic() > deadline:
                         raise self.error(late)
                     received += chunk

@@ -44,7 +44,7 @@ class MemoryRetriever(BaseRetriever):
         self._memory = memory
         self._options = options
 
-    # A bundle's embedding is left aside: it comes from LlamaIndex's model, not from the store's.
+    # A bundle's embedding is ignored: it comes from LlamaIndex's model, not from the store's.
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         response = search(self._memory, query_bundle.query_str, self._options)
         return [_node(hit, response) for hit in response.hits]
@@ -57,7 +57,7 @@ class MemoryRetriever(BaseRetriever):
 class _RecordNode(TextNode):
     @property
     def hash(self) -> str:
-        """Fusion merges nodes by this. TextNode's takes in metadata, which differs by query."""
+        """Fusion merges nodes by hash. TextNode's includes metadata, which varies by query."""
         return xxh3_128_hexdigest(f"{self.id_}\0{self.text}".encode())
 
 

@@ -71,10 +71,10 @@ def _listed(tool: Tool) -> types.Tool:
 
 
 async def _load_model(memory: AsyncMemory) -> None:
-    """Beside the handshake, so that neither it nor the first call has to wait for a download."""
+    """Load the embedder in the background, so that a download does not delay the handshake."""
     vectoriser = operations_of(memory).backend.vectoriser
     try:
         if vectoriser.model:
             await arun(vectoriser.for_queries(["ready"]))
-    except RecallplanError as error:  # each call that needs it tries again, and tells the client
+    except RecallplanError as error:  # each tool call tries again, and reports to the client
         logger.warning("%s", error)

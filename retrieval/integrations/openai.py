@@ -16,7 +16,7 @@ __all__ = ["OpenAICompatible"]
 
 T = TypeVar("T")
 
-_EMBEDDING_BATCH = 32  # texts; some servers take no more
+_EMBEDDING_BATCH = 32  # texts; the most that some servers accept
 _OUR_FIELDS = ("model", "messages", "stream")
 
 _ROLE = (

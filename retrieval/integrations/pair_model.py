@@ -23,7 +23,7 @@ _OVERLAP_TOKENS = 64
 
 
 class PairModel:
-    """A passage longer than the window is read window by window, and scores its best."""
+    """A passage longer than the model's window gets the best score of its overlapping windows."""
 
     def __init__(self, name: str) -> None:
         config = json.loads(find_file(name, "config.json").read_bytes())

@@ -1,4 +1,4 @@
-"""Reads what a chat model wrote. The wrapping may vary; the content must be what was asked for."""
+"""Parses a chat model's reply: lenient about the text around the data, strict about the data."""
 
 import ast
 import json
@@ -58,13 +58,13 @@ def _share(score: object, number: int) -> float:
 
 
 def _answer(reply: str) -> str:
-    """Without a reasoning model's thoughts, and without the talk around a code fence."""
+    """The reply without a reasoning model's <think> block, or any prose around a code fence."""
     text = reply.rpartition("</think>")[2]
     return fenced[1] if (fenced := _FENCE.search(text)) else text
 
 
 def _data(text: str) -> object:
-    """The first JSON value in `text`, or None. Python's quotes and last commas are let through."""
+    """The first JSON value in `text`, or None. Single quotes and trailing commas are accepted."""
     if not (opening := _OPENING.search(text)):
         return None
     with suppress(ValueError, RecursionError):

@@ -1,4 +1,4 @@
-"""What the retrievers of all frameworks share: how they search, and what they tell of a hit."""
+"""What the frameworks' retrievers share: running a search, and a hit's metadata."""
 
 import asyncio
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""The check that rerankers make of their texts."""
+"""Checks the texts that are passed to a reranker."""
 
 from collections.abc import Sequence
 

@@ -1,6 +1,5 @@
 """A memory as four tools for a model: remember, search, context and forget."""
 
-import reprlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, overload
@@ -8,10 +7,9 @@ from typing import Any, Literal, overload
 from executors.drivers.steps import Steps
 from executors.explain import clipped
 from executors.trace import logger
-from planner.checks import refusal
+from planner.checks import brief, refusal
 from planner.errors import InputError, RecallplanError
 from retrieval.integrations.tools.definitions import TOOLS, Tool
-from retrieval.integrations.tools.parameters import read_arguments
 from retrieval.integrations.tools.results import as_json
 from retrieval.memory import AsyncMemory, Memory, operations_of
 from retrieval.operations.parts import Awaited, Blocking, CallStyle, MemoryPart, operation
@@ -35,7 +33,7 @@ def tool_schemas(style: Literal["plain", "openai", "anthropic"] = "plain") -> li
 
 @dataclass(frozen=True, kw_only=True)
 class ToolResult:
-    """`text` goes back to the model. It tells of an error too, for APIs that have no flag."""
+    """`text` goes back to the model. It also states any error, for APIs with no error flag."""
 
     text: str
     is_error: bool
@@ -60,11 +58,9 @@ class Tools(MemoryPart[CallStyle]):
         """`arguments` is a mapping or its JSON text. Errors are returned for the model to read."""
         try:
             tool = _named(name)
-            text = yield from tool.run(
-                self._operations, **read_arguments(tool.parameters, arguments)
-            )
+            text = yield from tool.run(self._operations, **tool.arguments.read(arguments))
         except RecallplanError as error:
-            if not isinstance(error, InputError):  # the model cannot mend this one
+            if not isinstance(error, InputError):  # not the model's mistake, so tell the operator
                 logger.warning("the %s tool failed: %s", name, error)
             message = clipped(str(error), _ERROR_LENGTH)
             return ToolResult(text=as_json({"error": message}), is_error=True)
@@ -76,4 +72,4 @@ def _named(name: str) -> Tool:
         if tool.name == name:
             return tool
     names = ", ".join(tool.name for tool in TOOLS)
-    raise InputError(f"unknown tool {reprlib.repr(name)}: use {names}")
+    raise InputError(f"unknown tool {brief(name)}: use {names}")

@@ -1,4 +1,4 @@
-"""Writes results for a model: as JSON that stored text cannot break, compact, and bounded."""
+"""Formats search results for a model, as compact JSON of bounded size."""
 
 import json
 from datetime import tzinfo

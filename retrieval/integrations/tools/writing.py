@@ -1,4 +1,4 @@
-"""What the tools `remember` and `forget` do, and what they keep a model from doing."""
+"""What the tools `remember` and `forget` do, and the limits that they put on a model."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -22,7 +22,7 @@ _READ_ONLY = "principles can be read here, but not changed or deleted"
 
 
 def remember(operations: Operations, text: str, **details: Any) -> Steps[str]:
-    """The id is never the model's to choose, so it can neither replace a record nor forge one."""
+    """A model cannot choose the id, so it can neither replace a record nor forge a reserved one."""
     if (kind := details.get("kind", "").strip().casefold()) in KINDS.record_kinds:
         raise InputError(f"the kind {kind!r} cannot be written here: use another, such as 'fact'")
     key = details.get("key")
@@ -40,13 +40,13 @@ def forget(
     if bool(ids) == bool(where):
         raise InputError("forget needs either ids or where, and not both")
     if ids:
-        doomed, spared = (yield from _named(operations, ids)), 0
+        targets, spared = (yield from _named(operations, ids)), 0
     else:
-        doomed, spared = yield from _matching(operations, where)
-    if count != len(doomed) and (where or count):
-        raise InputError(_question(doomed, (yield from operations.count())))
-    # By id, so that a record written since they were counted is not lost with them.
-    deleted = yield from operations.delete(where={"id": {"$in": [each.id for each in doomed]}})
+        targets, spared = yield from _matching(operations, where)
+    if count != len(targets) and (where or count):
+        raise InputError(_confirmation_request(targets, (yield from operations.count())))
+    # Deleted by id and not by filter, so that a record written after the count survives.
+    deleted = yield from operations.delete(where={"id": {"$in": [each.id for each in targets]}})
     note = {"principles_kept": spared, "note": _READ_ONLY} if spared else {}
     return as_json({"deleted": deleted, **note})
 
@@ -63,19 +63,19 @@ def _named(operations: Operations, ids: Sequence[str]) -> Steps[list[Record]]:
 
 
 def _matching(operations: Operations, where: Where | None) -> Steps[tuple[list[Record], int]]:
-    """The matches that may go, and how many are principles."""
+    """The matching records that may be deleted, and the number of matching principles."""
     spared = yield from _count_principles(operations, Filter.parse(where, operations.backend.tz))
     records = yield from operations.records(where=where, limit=spared + MOST_FORGOTTEN + 1)
-    doomed = [each for each in records if not each.id.startswith(PRINCIPLE.prefix)]
-    if not doomed:
+    targets = [each for each in records if not each.id.startswith(PRINCIPLE.prefix)]
+    if not targets:
         cause = f"only principles match, and {_READ_ONLY}" if spared else "no record matches"
         raise InputError(f"nothing was deleted: {cause}")
-    if len(doomed) > MOST_FORGOTTEN:
+    if len(targets) > MOST_FORGOTTEN:
         raise InputError(
             f"nothing was deleted: more than {MOST_FORGOTTEN} records match. Narrow the filter, "
             "or leave so large a deletion to the memory's owner"
         )
-    return doomed, spared
+    return targets, spared
 
 
 def _count_principles(operations: Operations, where: Filter) -> Steps[int]:
@@ -83,9 +83,9 @@ def _count_principles(operations: Operations, where: Filter) -> Steps[int]:
     return (yield from store.count(operations.tenant, PRINCIPLE.filter & where))
 
 
-def _question(doomed: Sequence[Record], total: int) -> str:
-    preview = ", ".join(repr(clipped(each.text, _PREVIEW_LENGTH)) for each in doomed[:_PREVIEWED])
+def _confirmation_request(targets: Sequence[Record], total: int) -> str:
+    preview = ", ".join(repr(clipped(each.text, _PREVIEW_LENGTH)) for each in targets[:_PREVIEWED])
     return (
-        f"nothing was deleted yet. This would delete {len(doomed)} of the memory's {total} "
-        f"records, among them {preview}. If that is meant, call again with count={len(doomed)}"
+        f"nothing was deleted yet. This would delete {len(targets)} of the memory's {total} "
+        f"records, among them {preview}. If that is meant, call again with count={len(targets)}"
     )
