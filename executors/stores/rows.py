@@ -41,7 +41,7 @@ class Row(NamedTuple):
 
     @classmethod
     def of(cls, record: Record, revision: int, vectors: Vectors | None) -> "Row":
-        stored = {
+        stored: dict[str, Any] = {
             "position": revision,
             "revision": revision,
             "time": to_milliseconds(record.time),

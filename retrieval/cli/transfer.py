@@ -1,8 +1,9 @@
-"""`recallplan import` and `export`. The readers are imported on use, to keep the start quick."""
+"""`recallplan import` and `export`. Modules that only they need are imported on use."""
 
 import sys
 from contextlib import ExitStack
 from datetime import UTC, datetime
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -27,11 +28,15 @@ from retrieval.cli.options import (
 from retrieval.cli.progress import progress_on_stderr
 from retrieval.cli.stores import is_part_of_a_database, open_existing, open_or_create
 from retrieval.embedding.models import DEFAULT_MODEL
-from retrieval.files.choices import DateOrder, Format, Others
+from retrieval.files.choices import DateOrder, OtherColumns
+from retrieval.files.columns import ColumnMapping
+from retrieval.files.formats import FORMATS, find_sources
 from retrieval.files.output import replacing
 from retrieval.memory import operations_of
 
 _STREAM = Path("-")
+# Typer takes an option's choices from an enum.
+_FormatName = StrEnum("_FormatName", [format.name for format in FORMATS])  # type: ignore[misc]
 
 
 def import_files(
@@ -44,17 +49,17 @@ def import_files(
         typer.Option("--map", metavar="FIELD=COLUMN", help="Where a field comes from. Repeatable."),
     ] = None,
     other_columns: Annotated[
-        Others | None, typer.Option(help="What becomes of columns that give no field.")
+        OtherColumns | None, typer.Option(help="For columns that map to no field.")
     ] = None,
     date_order: Annotated[DateOrder | None, typer.Option(help="How to read 01/02/2026.")] = None,
-    format: Annotated[Format | None, typer.Option(help="If the name does not tell.")] = None,
+    format: Annotated[_FormatName | None, typer.Option(help="Default: detected.")] = None,
     tz: ZoneOption = "UTC",
     store: StoreOption = DEFAULT_STORE,
     tenant: TenantOption = DEFAULT_TENANT,
     embedder: EmbedderOption = DEFAULT_MODEL,
     as_json: JsonOption = False,
 ) -> None:
-    """Store JSON Lines, JSON, chats, CSV, TSV, Markdown, text, or an export.
+    """Store the rows, chat messages or sections in files, or restore an export.
 
     If a row is bad, nothing is stored. Running it again makes no duplicates.
 
@@ -63,38 +68,37 @@ def import_files(
     recallplan import chat.json notes/
     recallplan import tickets.csv --map text=Summary --map time=Opened
     """
-    from retrieval.files.columns import Columns
+    from retrieval.files.archive import is_export
     from retrieval.files.importing import store_records
-    from retrieval.files.reading import Reading
-    from retrieval.files.restoring import Export, restore
-    from retrieval.files.sources import open_sources
+    from retrieval.files.restoring import StagedExport, restore
+    from retrieval.files.staging import StagedRecords
 
-    columns = Columns(dict(map(_field_and_column, mapping or ())), other_columns)
+    columns = ColumnMapping(dict(map(_field_and_column, mapping or ())), other_columns)
     given = [Path("/dev/stdin") if path == _STREAM else path for path in paths]
     with ExitStack() as files, progress_on_stderr() as progress:
-        reading = Reading(files, columns, date_order, datetime.now(UTC), read_zone(tz))
+        staged = StagedRecords(files, columns, date_order, datetime.now(UTC), read_zone(tz))
         export = None
-        for source in open_sources(given, format):
-            if not source.is_export:
-                reading.read(source, progress)
+        for source, found in find_sources(given, format):
+            if not (found.name == "jsonl" and is_export(source)):
+                staged.read(source, found, progress)
             elif len(paths) > 1 or columns.customised or date_order:
                 raise InputError(f"{source.name} is an export: import it alone, and as it is")
             else:
-                export = Export(files, source, progress)
-        if not export and not reading:
+                export = StagedExport(files, source, progress)
+        if not export and not staged:
             raise InputError(f"{', '.join(map(str, paths))} holds no records")
         if columns.unmet:
             raise InputError(f"--map names the column {min(columns.unmet)!r}, which no row has")
         model = "none" if export else embedder
-        with open_or_create(store, tenant, model, tz, reading.dimensions) as memory:
+        with open_or_create(store, tenant, model, tz, staged.dimensions) as memory:
             backend = operations_of(memory).backend
             if export:
                 run(restore(backend, tenant, export, progress))
             else:
-                run(store_records(backend, tenant, reading, progress))
-    for note in reading.notes():
+                run(store_records(backend, tenant, staged, progress))
+    for note in staged.notes():
         show_note(note)
-    count = len(export.rows if export else reading)
+    count = len(export.rows if export else staged)
     show_json({"imported": count}) if as_json else show(f"imported {count}")
 
 

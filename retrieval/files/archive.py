@@ -17,8 +17,9 @@ from planner.errors import InputError
 from planner.fields import LABEL_NAMES
 from planner.times import read_time
 from retrieval.embedding.identity import Identity
-from retrieval.files.entries import located
-from retrieval.files.jsonlines import parse_object
+from retrieval.files.jsonlines import object_in
+from retrieval.files.lines import located
+from retrieval.files.sources import Source
 from retrieval.writing.drafts import stamp
 
 FORMAT = "recallplan-export"
@@ -28,11 +29,15 @@ _MODEL_KEYS = ("name", "known_by_name", "dimensions", "probe")
 _LAST_POSITION = 2**63 - 1
 
 
-def is_header(line: Mapping[str, Any]) -> bool:
+def is_export(source: Source) -> bool:
+    return FORMAT in source.first_line and _is_header(object_in(source.first_line) or {})
+
+
+def _is_header(line: Mapping[str, Any]) -> bool:
     return line.get("format") == FORMAT
 
 
-class Writer:
+class ExportWriter:
     """Turns a tenant into lines, which are ASCII and so safe on any terminal."""
 
     def __init__(self) -> None:
@@ -60,8 +65,8 @@ class Writer:
         return line
 
 
-class Reader:
-    """Gives an export's rows and state, and raises at the end unless it was whole."""
+class ExportReader:
+    """Yields an export's rows and state, and raises at the end if the checksum is wrong."""
 
     def __init__(self, lines: Iterable[str], name: str) -> None:
         self._name = name
@@ -72,10 +77,8 @@ class Reader:
     def __iter__(self) -> Iterator[Row | StateEdit]:
         for number, line in self._lines:
             place = f"{self._name}, line {number}"
-            try:
-                value = parse_object(line, place)
-            except InputError:
-                raise InputError(f"{place}: the export is damaged or cut off here") from None
+            if (value := object_in(line)) is None:
+                raise InputError(f"{place}: the export is damaged or cut off here")
             with located(place):
                 if "end" in value:
                     return self._finish(value["end"])
@@ -87,7 +90,7 @@ class Reader:
 
     def _item(self, line: dict[str, Any]) -> Row | StateEdit | None:
         try:
-            if is_header(line):
+            if _is_header(line):
                 self.model = _model(line)
                 return None
             if "state" in line:

@@ -1,11 +1,11 @@
-"""Cuts a stream into batches that are small in number and in size."""
+"""Cuts a stream into batches with a bounded number of items and of characters."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 T = TypeVar("T")
 
-# Is told after each batch what is being done, how much is done, and the total or 0.
+# Called after each batch with the stage's name, the amount done, and the total (0 if unknown).
 Progress = Callable[[str, int, int], object]
 
 _MOST_ITEMS = 500

@@ -1,18 +1,10 @@
-"""What a user can say about a file. The command line needs these without loading any reader."""
+"""The values of `--other-columns` and `--date-order`."""
 
 from enum import StrEnum
 
 
-class Format(StrEnum):
-    JSONL = "jsonl"
-    JSON = "json"
-    CSV = "csv"
-    TSV = "tsv"
-    MARKDOWN = "markdown"
-
-
-class Others(StrEnum):
-    """What becomes of a column that gives no field."""
+class OtherColumns(StrEnum):
+    """What to do with a column that maps to no record field."""
 
     METADATA = "metadata"
     IGNORE = "ignore"

@@ -8,7 +8,7 @@ from typing import Any
 from planner.checks import refusal
 from planner.errors import InputError
 from planner.fields import RECORD_FIELDS, FieldType
-from retrieval.files.choices import Others
+from retrieval.files.choices import OtherColumns
 from retrieval.writing.drafts import FIELD_NAMES
 
 _SYNONYMS = {field.name: field.synonyms for field in RECORD_FIELDS}
@@ -16,15 +16,15 @@ _NAME_FIELDS = {field.name for field in RECORD_FIELDS if field.type is FieldType
 _CLOCK = re.compile(r"\d{1,2}:\d\d[\d:.]*+[ a-z.]*(?:[-+][\d:]+)?", re.IGNORECASE)
 
 
-class Columns:
+class ColumnMapping:
     """`mapping` is from fields to columns; a field that is mapped to "" comes from none."""
 
-    def __init__(self, mapping: Mapping[str, str], others: Others | None = None) -> None:
+    def __init__(self, mapping: Mapping[str, str], others: OtherColumns | None = None) -> None:
         for field in mapping.keys() - FIELD_NAMES:
             raise refusal("a field in --map", f"one of {', '.join(FIELD_NAMES)}", field)
         self._mapping = mapping
         self._others = others
-        self.unmet = {column for column in mapping.values() if column}
+        self.unmet = {column for column in mapping.values() if column}  # in no row so far
         self.kept: dict[str, None] = {}  # the columns that went into metadata, in order
 
     @property
@@ -41,7 +41,7 @@ class Columns:
         return InputError(f"no column is named {wanted!r} (found {listed}): use --map text=COLUMN")
 
     def fields(self, row: Mapping[str, Any], *, native: bool = False) -> dict[str, Any]:
-        """A `native` row is held to the record's own field names, unless the user said more."""
+        """A `native` row may use only the record's field names, unless column options are set."""
         strict = native and not self.customised
         sources = self.sources(row, synonyms=not strict)
         self.unmet -= {self._mapping.get(field) for field in sources}
@@ -63,7 +63,7 @@ class Columns:
                 f"unknown field {next(iter(rest))!r}: use {', '.join(FIELD_NAMES)}, or pass "
                 "--map FIELD=COLUMN or --other-columns metadata"
             )
-        if rest and self._others is not Others.IGNORE:
+        if rest and self._others is not OtherColumns.IGNORE:
             self.kept |= dict.fromkeys(rest)
             fields["metadata"] = merged_metadata(rest, fields.get("metadata", {}))
         return fields

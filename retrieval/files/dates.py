@@ -23,12 +23,12 @@ _LONGEST = 100
 
 _TICKS_PER_SECOND = {9: 1, 10: 1, 13: 10**3, 16: 10**6, 19: 10**9}  # by the number of digits
 _SPREADSHEET_EPOCH = datetime.fromisoformat("1899-12-30")
-# dateutil fills in what a text lacks from a default, so two of them show whether it had to.
+# dateutil fills missing parts from a default, so parsing with two defaults reveals a partial date.
 _DEFAULTS = datetime.fromisoformat("2000-01-01"), datetime.fromisoformat("2004-03-03")
 
 
-class Dates:
-    """The times of one file. `notice` them all, and then `read` them."""
+class DateParser:
+    """Parses the times of one file. Call `notice` on all of them before `read` on any."""
 
     def __init__(self, order: DateOrder | None, *, spreadsheet: bool) -> None:
         self._order = order
@@ -36,7 +36,7 @@ class Dates:
         self._spreadsheet = spreadsheet
 
     def notice(self, value: object, place: str) -> None:
-        """One date like 25/03/2026 settles the order of the rest."""
+        """Learn the file's order of day and month from an unambiguous date like 25/03/2026."""
         if not (isinstance(value, str) and (date := _NUMERIC_DATE.search(value))):
             return
         first, second = int(date[1]), int(date[3])
@@ -49,7 +49,7 @@ class Dates:
             raise InputError(f"{date[0]!r} is {order}, but {self._settled_by} is {self._order}")
 
     def read(self, value: object, *, native: bool = False) -> datetime:
-        """It has no zone if the file gave none. In a `native` record, ISO 8601 comes first."""
+        """Naive if the file gave no zone. For a `native` record, ISO 8601 is tried first."""
         text = str(value).strip()
         if native and isinstance(value, str) and not text.isdigit():
             with suppress(ValueError):

@@ -1,4 +1,4 @@
-"""Writes out all that a tenant has."""
+"""Exports a tenant's records and state."""
 
 from collections.abc import Callable, Sequence
 from typing import IO
@@ -14,7 +14,7 @@ from planner.filters import Filter
 from retrieval.backend import Backend
 from retrieval.backend.records import TenantRecords
 from retrieval.embedding.identity import Identity, phase
-from retrieval.files.archive import Writer
+from retrieval.files.archive import ExportWriter
 from retrieval.files.batches import Progress
 
 _PAGE = 200  # records
@@ -23,14 +23,14 @@ _PAGE = 200  # records
 def export(backend: Backend, tenant: str, out: IO[bytes], progress: Progress) -> Steps[int]:
     """Return how many records there are. If it raises, `out` has no end line.
 
-    No store holds a snapshot for this long, so the tenant is read twice, and must be the same.
+    A snapshot cannot be held for this long, so the tenant is read twice to detect changes.
     """
     store = yield from backend.ready()
     model = yield from settled_model(store)
     total = yield from store.count(tenant, Filter())
     if not total and not (yield from store.namespaces(tenant)):
         raise InputError(f"the tenant {tenant!r} has nothing to export: check --tenant")
-    writer, written, checked = Writer(), 0, 0
+    writer, written, checked = ExportWriter(), 0, 0
 
     def write_rows(rows: Sequence[Row]) -> None:
         nonlocal written
@@ -65,20 +65,20 @@ def settled_model(store: Store) -> Steps[Identity | None]:
 def _scan(
     store: Store,
     tenant: str,
-    take_rows: Callable[[Sequence[Row]], None],
-    take_state: Callable[[str, dict[str, object]], None],
+    on_rows: Callable[[Sequence[Row]], None],
+    on_state: Callable[[str, dict[str, object]], None],
 ) -> Steps[bytes]:
-    """Hand over all that the tenant has, and return a digest of its revisions."""
+    """Pass the tenant's rows and state to the callbacks; return a digest of their revisions."""
     digest = xxhash.xxh3_128()
 
-    def take(rows: Sequence[Row]) -> None:
+    def on_page(rows: Sequence[Row]) -> None:
         digest.update(ascii([(row.id, row.revision, row.passages) for row in rows]).encode())
-        take_rows(rows)
+        on_rows(rows)
 
-    yield from TenantRecords(store, tenant, _PAGE).scan(take)
+    yield from TenantRecords(store, tenant, _PAGE).scan(on_page)
     for namespace in (yield from store.namespaces(tenant)):
         state = yield from store.read_state(tenant, namespace)
         revisions = sorted((name, row.revision) for name, row in state.items())
         digest.update(ascii((namespace, revisions)).encode())
-        yield from call(take_state, namespace, {name: row.value for name, row in state.items()})
+        yield from call(on_state, namespace, {name: row.value for name, row in state.items()})
     return digest.digest()

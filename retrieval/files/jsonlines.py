@@ -20,6 +20,13 @@ def numbered_objects(lines: Iterable[str], name: str) -> Iterator[tuple[int, dic
             yield number, parse_object(line, f"{name}, line {number}")
 
 
+def object_in(line: str) -> dict[str, Any] | None:
+    try:
+        return parse_object(line, "")
+    except InputError:
+        return None
+
+
 def parse_object(line: str, place: str) -> dict[str, Any]:
     try:
         value = json.loads(line.strip())

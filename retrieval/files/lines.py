@@ -1,9 +1,10 @@
-"""Reads text as editors and shells save it, a line at a time."""
+"""Reads text as editors and shells save it, a line at a time, and names lines in errors."""
 
 import codecs
 import io
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from planner.errors import InputError
@@ -24,7 +25,7 @@ def read_lines(path: str | os.PathLike[str]) -> Iterator[str]:
             with io.TextIOWrapper(file, wide or "latin-1") as lines:
                 for line in lines:
                     text = line if wide else _decoded(line.encode("latin-1"))
-                    yield text.lstrip("\ufeff").removesuffix("\n")  # joined files keep their marks
+                    yield text.lstrip("\ufeff").removesuffix("\n")  # also in concatenated files
                     number += 1
     except OSError as error:
         raise InputError(f"cannot read {os.fspath(path)}: {error.strerror}") from None
@@ -33,11 +34,20 @@ def read_lines(path: str | os.PathLike[str]) -> Iterator[str]:
         raise InputError(f"{place}: not valid text; save it as UTF-8") from None
 
 
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Put `place` before the message of any InputError."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
 def _decoded(line: bytes) -> str:
     try:
         return line.decode()
     except UnicodeDecodeError:
-        # With any valid multi-byte character it is damaged UTF-8, and not Windows text.
+        # A line with any valid multi-byte character is damaged UTF-8, not Windows-1252.
         if not line.decode(errors="ignore").isascii():
             raise
         return line.decode("cp1252")

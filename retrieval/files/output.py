@@ -12,9 +12,9 @@ from planner.errors import InputError
 
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """What is written takes the place of `path` at the end. Only its owner can read it."""
+    """Write to a temporary file that only its owner can read, then rename it to `path`."""
     try:
-        if path.exists() and not path.is_file():  # a pipe or a device must stay what it is
+        if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
             with path.open("wb") as stream:
                 yield stream
             return

@@ -12,7 +12,7 @@ from executors.stores.rows import Row
 from planner.errors import InputError
 from retrieval.backend import Backend
 from retrieval.embedding.identity import Identity, has_probe
-from retrieval.files.archive import Reader
+from retrieval.files.archive import ExportReader
 from retrieval.files.batches import Progress, batched
 from retrieval.files.exporting import settled_model
 from retrieval.files.sources import Source
@@ -20,13 +20,13 @@ from retrieval.writing.spool import Spool
 from retrieval.writing.writes import put
 
 
-class Export:
-    """One that has been read to its end and found whole. It waits in temporary files."""
+class StagedExport:
+    """An export that has been read and verified, held in temporary files."""
 
     def __init__(self, files: ExitStack, source: Source, progress: Progress) -> None:
         self.rows, self.state = Spool[Row](files), Spool[StateEdit](files)
         self.has_vectors = False
-        reader = Reader(source.lines, source.name)
+        reader = ExportReader(source.lines, source.name)
         for batch in batched(reader, _size):
             if rows := [each for each in batch if isinstance(each, Row)]:
                 self.rows.append(rows)
@@ -37,7 +37,7 @@ class Export:
         self.model = reader.model
 
 
-def restore(backend: Backend, tenant: str, export: Export, progress: Progress) -> Steps[None]:
+def restore(backend: Backend, tenant: str, export: StagedExport, progress: Progress) -> Steps[None]:
     """Every check comes before the first write, and a second run finishes an interrupted one."""
     store = yield from backend.ready()
     _check_model(export, (yield from settled_model(store)))
@@ -67,8 +67,12 @@ def restore(backend: Backend, tenant: str, export: Export, progress: Progress) -
             raise StoreError(f"the state of {tenant!r} changed during the import: run it again")
 
 
-def _state_already_there(store: Store, tenant: str, export: Export) -> Steps[set[tuple[str, str]]]:
-    """State rows depend on each other, so those of two histories are never mixed."""
+def _state_already_there(
+    store: Store, tenant: str, export: StagedExport
+) -> Steps[set[tuple[str, str]]]:
+    """The export's state rows that are already stored. Rows depend on each other, so any other
+    stored row is a conflict.
+    """
     held: dict[tuple[str, str], object] = {}
     for namespace in (yield from store.namespaces(tenant)) if export.state else ():
         rows = yield from store.read_state(tenant, namespace)
@@ -91,7 +95,7 @@ def _conflict(tenant: str, what: str) -> InputError:
     )
 
 
-def _check_model(export: Export, stored: Identity | None) -> None:
+def _check_model(export: StagedExport, stored: Identity | None) -> None:
     if export.has_vectors and export.model and stored and not _is_same(export.model, stored):
         raise ModelError(
             f"the export's vectors come from {_described(export.model)}, and the store's from "
@@ -105,7 +109,7 @@ def _is_same(one: Identity, other: Identity) -> bool:
         return False
     if one["known_by_name"] and other["known_by_name"]:
         return bool(one["name"] == other["name"])
-    if one["probe"] is None:  # ready vectors, of which only the size is known
+    if one["probe"] is None:  # the caller supplied the vectors, so only their size is known
         return other["probe"] is None
     return has_probe(other, np.array(one["probe"], np.float32))
 

@@ -11,9 +11,8 @@ from typing import Any
 from planner.errors import InputError
 from retrieval.evaluation.datasets import Corpus, Dataset, Question
 from retrieval.evaluation.readers.parsing import expect, label, required
-from retrieval.files.entries import located
 from retrieval.files.jsonlines import read_json_lines
-from retrieval.files.lines import read_lines
+from retrieval.files.lines import located, read_lines
 
 # Documents are undated. One time for all of them keeps recency out of the ranking.
 _TIME = datetime(2024, 1, 1, tzinfo=UTC)

@@ -12,8 +12,8 @@ from planner.request import DEFAULT_TENANT
 from planner.times import read_time
 from retrieval.evaluation.datasets import Corpus, Dataset, Question
 from retrieval.evaluation.readers.parsing import label, required
-from retrieval.files.entries import located
 from retrieval.files.jsonlines import read_json_lines
+from retrieval.files.lines import located
 from retrieval.writing.drafts import draft
 
 _Records = dict[str, dict[str, Any]]  # by id

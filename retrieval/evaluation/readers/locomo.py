@@ -9,7 +9,7 @@ from typing import Any
 
 from retrieval.evaluation.datasets import Corpus, Dataset, Question
 from retrieval.evaluation.readers.parsing import read_json_list, read_stamp, required
-from retrieval.files.entries import located
+from retrieval.files.lines import located
 
 # The default weights have seen these conversations, so the others are reported apart.
 TUNING_CONVERSATIONS = frozenset({"conv-26", "conv-41", "conv-43", "conv-47", "conv-49"})

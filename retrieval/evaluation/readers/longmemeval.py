@@ -17,7 +17,7 @@ from retrieval.evaluation.readers.parsing import (
     read_stamp,
     required,
 )
-from retrieval.files.entries import located
+from retrieval.files.lines import located
 
 _TIME_LAYOUT = "%Y/%m/%d (%a) %H:%M"
 _HAYSTACK = ("haystack_session_ids", "haystack_dates", "haystack_sessions")

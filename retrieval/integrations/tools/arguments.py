@@ -53,12 +53,13 @@ class Arguments(BaseModel):
     def read(cls, arguments: object) -> dict[str, Any]:
         """Check a mapping or its JSON text, and return the arguments that were given."""
         given = {}
-        for name, value in _as_mapping(arguments).items():
+        for name, raw in _as_mapping(arguments).items():
             if name not in cls.model_fields:
                 known = ", ".join(cls.model_fields)
                 raise InputError(f"unknown argument {brief(name)}: use {known}")
+            value = _int_if_whole(raw)
             if value not in ((None,) if cls.model_fields[name].is_required() else _BLANKS):
-                given[name] = _int_if_whole(value)
+                given[name] = value
         try:
             checked = cls.model_validate(given)
         except ValidationError as error:

@@ -4,13 +4,13 @@ import pytest
 
 from planner.errors import InputError
 from planner.times import read_time
-from retrieval.files.dates import Dates
+from retrieval.files.dates import DateParser
 
 MOMENT = datetime(2026, 3, 25, 14, 30, tzinfo=UTC)
 
 
 def read(value):
-    dates = Dates(None, spreadsheet=True)
+    dates = DateParser(None, spreadsheet=True)
     dates.notice(value, "here")
     return read_time(dates.read(value), UTC)
 

@@ -176,7 +176,7 @@ def test_a_second_run_adds_what_is_missing(recallplan, exported):
 def test_a_change_during_an_export_fails_it_and_keeps_the_old_file(
     recallplan, exported, monkeypatch, change
 ):
-    original = archive.Writer.state
+    original = archive.ExportWriter.state
 
     def state(writer, namespace, name, value):
         if name == "b":
@@ -184,7 +184,7 @@ def test_a_change_during_an_export_fails_it_and_keeps_the_old_file(
                 change(memory)
         return original(writer, namespace, name, value)
 
-    monkeypatch.setattr(archive.Writer, "state", state)
+    monkeypatch.setattr(archive.ExportWriter, "state", state)
 
     assert "changed during the export" in recallplan.error(
         "export", "out.jsonl", "--store", "old.db"

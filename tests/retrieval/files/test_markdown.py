@@ -1,6 +1,8 @@
 from pathlib import Path
 
-from retrieval.files import markdown
+import pytest
+
+from retrieval.files.readers import markdown
 from tests.retrieval.files.conftest import stored, write
 
 GUIDE = """\
@@ -50,6 +52,38 @@ def test_front_matter_may_have_trailing_spaces_and_comments(recallplan):
     (record,) = recallplan.imported("a.md", text)
 
     assert (record.title, record.time.day, record.text) == ("Bug #7", 9, "Fixed.")
+
+
+ALIAS_BOMB = "a0: &a0 [x]\n" + "".join(
+    f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(30)
+)
+
+
+@pytest.mark.parametrize(
+    ("front_matter", "title"),
+    [
+        ("title: 'It''s here'", "It's here"),
+        ('title: "Caf\\u00e9 \\ud83d\\ude42"', "Café 🙂"),
+        ("title: >\n  Two\n  lines\ntags: [a]", "Two lines"),
+        ("Title: No", "No"),
+        ("title: 1.10", "1.10"),
+        ("title:\nauthor:\n  title: Dr", "a"),
+        ("title: Postgres: a guide # draft", "Postgres: a guide"),
+        ('title: "Say "hi""', 'Say "hi"'),
+        ('title: "\\ud800"', "\\ud800"),
+        ("title: {{title}}\ndate: {{date}}", "{{title}}"),
+        ("tags: [unclosed\ntitle: Kept", "Kept"),
+        ("title: !!python/name:os.getcwd", "a"),
+        (f"{ALIAS_BOMB}title: *a30", "*a30"),
+        (f"deep: {'[' * 100_000}\ntitle: {'[' * 1000}", "[" * 1000),
+    ],
+    ids=lambda value: ascii(value)[:30],
+)
+def test_the_title_is_read_as_yaml_or_else_as_written(recallplan, front_matter, title):
+    (record,) = recallplan.imported("a.md", f"---\n{front_matter}\n---\nBody.")
+
+    assert (record.title, record.text) == (title, "Body.")
+    assert record.metadata["front_matter"] == f"{front_matter}\n"
 
 
 def test_a_folder_gives_its_visible_documents(recallplan):

@@ -4,23 +4,24 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from markdown_it import MarkdownIt
 from xxhash import xxh3_64_hexdigest
 
 from planner.errors import InputError
 from planner.fields import MAX_TEXT_LENGTH
-from retrieval.files.entries import Entry
+from retrieval.files.readers.base import RawRecord, ReadContext
+from retrieval.files.readers.front_matter import split_front_matter, title_and_date
+from retrieval.files.sources import Source
 
-_LONGEST_HEADING = 300  # beyond which it is a paragraph that happens to stand above a rule
-_FRONT_MATTER = re.compile(r"---\n([\w-]+:.*?\n)(?:---|\.\.\.)(?:\n|$)", re.DOTALL)
-_SETTING = re.compile(r"""(title|date):[ \t]*+(["']?)(.+?)\2(?: #.*)?""", re.IGNORECASE)
-_BLOCKS = MarkdownIt().disable("inline")
-_INLINE = MarkdownIt()
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+_LONGEST_HEADING = 300  # a longer one is a paragraph that happens to stand above a `---` rule
 
 
 class _Heading(NamedTuple):
@@ -30,25 +31,21 @@ class _Heading(NamedTuple):
     body: int  # the line after it
 
 
-def id_prefix(path: Path) -> str:
-    """What the ids of a file's sections begin with, from whichever folder it is imported."""
-    return f"doc:{xxh3_64_hexdigest(os.fsencode(path.resolve()))}:"
-
-
-def read_sections(lines: Iterable[str], path: Path, name: str) -> Iterator[Entry]:
-    if not path.is_file():
+def read_sections(source: Source, context: ReadContext) -> Iterator[RawRecord]:
+    path, name = source.path, source.name
+    if source.first_line and not path.is_file():
         raise InputError(f"{name} is a stream, and sections are known by their file: save it first")
-    text = unicodedata.normalize("NFC", "\n".join(line.rstrip() for line in lines))
-    file, prefix = _citable(path), id_prefix(path)
-    metadata, settings = {"file": file}, {}
-    if front := _FRONT_MATTER.match(text):
-        metadata["front_matter"] = front[1]
-        found = filter(None, map(_SETTING.fullmatch, front[1].split("\n")))
-        settings = {each[1].lower(): each[3].strip() for each in found}
-        text = "\n" * front[0].count("\n") + text[front.end() :]
-    shared = {"kind": "document", "metadata": metadata, "time": settings.get("date")}
+    # From the absolute path, so that the ids do not depend on the current folder.
+    prefix = f"doc:{xxh3_64_hexdigest(os.fsencode(path.resolve()))}:"
+    context.replaced_prefixes.append(prefix)
+    whole = unicodedata.normalize("NFC", "\n".join(line.rstrip() for line in source.lines))
+    front_matter, text = split_front_matter(whole)
+    file_title, date = title_and_date(front_matter) if front_matter else (None, None)
+    file = _citable(path)
+    metadata = {"file": file} | ({"front_matter": front_matter} if front_matter else {})
+    shared = {"kind": "document", "metadata": metadata, "time": date}
     anchors: Counter[str] = Counter()
-    for heading, title, body in _sections(text, settings.get("title") or Path(file).stem):
+    for heading, title, body in _sections(text, file_title or Path(file).stem):
         slug = (
             re.sub(r"[^\w -]", "", heading.text.lower()).replace(" ", "-") if heading.level else ""
         )
@@ -57,11 +54,11 @@ def read_sections(lines: Iterable[str], path: Path, name: str) -> Iterator[Entry
         for number, part in enumerate(_parts(body)):
             id = prefix + xxh3_64_hexdigest(f"{slug} {anchors[slug]} {number}".encode())
             fields = {"id": id, "text": part, "title": title, "source": file + anchor}
-            yield Entry(f"{name}, line {heading.start + 1}", shared | fields)
+            yield RawRecord(f"{name}, line {heading.start + 1}", shared | fields)
 
 
 def _sections(text: str, file_title: str) -> Iterator[tuple[_Heading, str, str]]:
-    """A title is like "Setup (Postgres)": searched with its parents, and hopped to without."""
+    """Titles are like "Setup (Postgres)": a search matches the parents too, and a hop does not."""
     lines = text.split("\n")
     ends = _Heading(0, file_title, 0, 0), _Heading(0, "", len(lines), len(lines))
     parents: list[_Heading] = []
@@ -70,17 +67,26 @@ def _sections(text: str, file_title: str) -> Iterator[tuple[_Heading, str, str]]
         trail = " > ".join(each.text for each in parents)
         parents.append(heading)
         body = "\n".join(lines[heading.body : following.start]).strip("\n")
-        if not body and 0 < heading.level >= following.level:  # no other title would have its words
+        # A heading with no text and no subsection is its own text, or its words would be lost.
+        if not body and 0 < heading.level >= following.level:
             body = heading.text
         if body:
             yield heading, f"{heading.text} ({trail})" if trail else heading.text, body
 
 
+@cache
+def _parsers() -> tuple["MarkdownIt", "MarkdownIt"]:
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt().disable("inline"), MarkdownIt()
+
+
 def _headings(text: str) -> Iterator[_Heading]:
-    for opening, inline in pairwise(_BLOCKS.parse(text)):
+    block_parser, inline_parser = _parsers()
+    for opening, inline in pairwise(block_parser.parse(text)):
         is_heading = opening.type == "heading_open" and opening.level == 0  # not in a quote or list
         if is_heading and opening.map and len(inline.content) <= _LONGEST_HEADING:
-            spans = _INLINE.parseInline(inline.content)[0].children or ()
+            spans = inline_parser.parseInline(inline.content)[0].children or ()
             words = (
                 " " if "break" in x.type else x.content for x in spans if x.type != "html_inline"
             )

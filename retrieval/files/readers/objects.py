@@ -1,4 +1,4 @@
-"""Finds the records in JSON values: rows, chat messages, conversations, and lists of them."""
+"""Reads JSON and JSON Lines: rows, chat messages, conversations, and lists of them."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,11 +8,37 @@ from typing import Any, NamedTuple
 from xxhash import xxh3_64_hexdigest
 
 from planner.checks import refusal
-from retrieval.files.columns import Columns, merged_metadata
-from retrieval.files.entries import Entry, located
-from retrieval.files.json_document import Located
+from retrieval.files.columns import merged_metadata
+from retrieval.files.jsonlines import numbered_objects, object_in
+from retrieval.files.lines import located
+from retrieval.files.readers.base import RawRecord, ReadContext
+from retrieval.files.readers.json_document import LocatedObject, read_document
+from retrieval.files.sources import Source
 
 _TEXT_PARTS = ("text", "input_text", "output_text")
+
+
+def is_jsonl(source: Source, by_suffix: str | None) -> bool:
+    """A file with no known suffix may also be empty, or start with a malformed object."""
+    line = source.first_line
+    return object_in(line) is not None or (not by_suffix and line[:1] in "{" and line != "{")
+
+
+def is_json(source: Source, by_suffix: str | None) -> bool:
+    line = source.first_line
+    return by_suffix in (None, "jsonl") and (line == "{" or line.startswith("["))
+
+
+def read_jsonl(source: Source, context: ReadContext) -> Iterator[RawRecord]:
+    finder = _RecordFinder(source.name, context)
+    for line, value in numbered_objects(source.lines, source.name):
+        yield from finder.records(value, _Place(source.name, line), native=True)
+
+
+def read_json(source: Source, context: ReadContext) -> Iterator[RawRecord]:
+    if source.first_line:
+        value = read_document(source.lines, source.name)
+        yield from _RecordFinder(source.name, context).records(value, _Place(source.name, 1))
 
 
 class _Place(NamedTuple):
@@ -21,7 +47,7 @@ class _Place(NamedTuple):
     items: tuple[int, ...] = ()  # a whole file can be on one line
 
     def item(self, number: int, value: object) -> "_Place":
-        if isinstance(value, Located) and value.line != self.line:
+        if isinstance(value, LocatedObject) and value.line != self.line:
             return _Place(self.name, value.line)
         return self._replace(items=(*self.items, number))
 
@@ -29,52 +55,49 @@ class _Place(NamedTuple):
         return f"{self.name}, line {self.line}" + "".join(f", item {n}" for n in self.items)
 
 
-class Objects:
-    """The values of one file."""
+class _RecordFinder:
+    """Finds the records in the JSON values of one file."""
 
-    def __init__(self, name: str, columns: Columns, notes: Counter[str]) -> None:
+    def __init__(self, name: str, context: ReadContext) -> None:
         self._name = name
-        self._columns = columns
-        self._notes = notes
+        self._columns = context.columns
+        self._skipped = context.skipped
         self._openings: Counter[str] = Counter()
-        self._loose_thread: str | None = None  # of messages that stand in no conversation
+        self._loose_thread: str | None = None  # for messages outside any conversation
 
-    def entries(self, value: object, line: int, *, native: bool = False) -> Iterator[Entry]:
-        return self._entries(value, _Place(self._name, line), native)
-
-    def _entries(self, value: object, place: _Place, native: bool = False) -> Iterator[Entry]:
+    def records(self, value: object, place: _Place, native: bool = False) -> Iterator[RawRecord]:
         if isinstance(value, list):
             for number, item in enumerate(value, 1):
                 at = place.item(number, item)
                 if isinstance(item, list) and item and _is_message(_as_object(item[0], at)):
                     yield from self._conversation({}, item, at)
                 else:
-                    yield from self._entries(item, at)
+                    yield from self.records(item, at)
             return
         row = _as_object(value, place)
         if _is_message(row):
             if fields := self._message(row, place):
                 self._loose_thread = self._loose_thread or self._new_thread(fields["text"])
-                yield Entry(str(place), _in_thread(fields, self._loose_thread))
+                yield RawRecord(str(place), _in_thread(fields, self._loose_thread))
         elif lists := self._lists_in(row):
-            # A table of all users, say, is too much to copy into every message.
+            # Other lists of objects, such as all users, are too large to copy into each message.
             tables = [name for name in row if name not in lists and _is_table(row[name])]
-            self._notes["lists of objects with no text, skipped"] += len(tables)
+            self._skipped["lists of objects with no text, skipped"] += len(tables)
             own = {name: row[name] for name in row if name not in (*lists, *tables)}
             for name in lists:
                 if _names_messages(name) or _is_message(row[name][0]):
                     yield from self._conversation(own, row[name], place)
                 else:
-                    yield from self._entries(row[name], place)
+                    yield from self.records(row[name], place)
         else:
             with located(str(place)):
                 fields = self._columns.fields(row, native=native)
                 if "text" not in self._columns.sources(row):
                     raise self._columns.no_text(row)
-            yield Entry(str(place), fields, native)
+            yield RawRecord(str(place), fields, native)
 
     def _lists_in(self, row: dict[str, Any]) -> list[str]:
-        """The members that hold records, unless the object is one."""
+        """The keys whose values are lists of records; none if the object is itself a record."""
         if "text" in self._columns.sources(row) and not _has_messages(row):
             return []
         lists = {name: value for name, value in row.items() if isinstance(value, list)}
@@ -92,17 +115,17 @@ class Objects:
 
     def _conversation(
         self, row: dict[str, Any], items: list[Any], place: _Place
-    ) -> Iterator[Entry]:
-        """Its own fields, such as a title or a time, are the defaults of its messages."""
+    ) -> Iterator[RawRecord]:
+        """The conversation's own fields, such as a title or time, are its messages' defaults."""
         with located(str(place)):
             shared = self._columns.fields(row)
-        # A ticket's description, for one, opens its thread.
+        # The conversation's own text, such as a ticket's description, becomes its first message.
         own: dict[str, Any] = {x: shared.pop(x) for x in ("text", "vector") if x in shared}
-        messages = [Entry(str(place), own)] if "text" in own else []
+        messages = [RawRecord(str(place), own)] if "text" in own else []
         for number, item in enumerate(items, 1):
             at = place.item(number, item)
             if fields := self._message(_as_object(item, at), at):
-                messages.append(Entry(str(at), fields))
+                messages.append(RawRecord(str(at), fields))
         if not messages:
             return
         opening = next((m for m in messages if m.fields.get("actor") != "system"), messages[0])
@@ -114,7 +137,7 @@ class Objects:
             if "metadata" in shared:
                 with located(message.place):
                     fields["metadata"] = merged_metadata(shared["metadata"], fields["metadata"])
-            yield Entry(message.place, fields, known_by=said)
+            yield RawRecord(message.place, fields, id_fields=said)
 
     def _message(self, row: dict[str, Any], place: _Place) -> dict[str, Any] | None:
         with located(str(place)):
@@ -123,12 +146,12 @@ class Objects:
             fields = self._columns.fields(row)
         fields["text"] = _text_of(fields.get("text", ""))
         if isinstance(fields["text"], str) and not fields["text"].strip():
-            self._notes["messages with no text, skipped"] += 1
+            self._skipped["messages with no text, skipped"] += 1
             return None
         return fields
 
     def _new_thread(self, opening: object) -> str:
-        """A name that stays when the conversation grows, or others are added to the file."""
+        """A thread name that is stable when the conversation or the file grows."""
         digest = xxh3_64_hexdigest(ascii(opening).encode())[:8]
         self._openings[digest] += 1
         repeat = self._openings[digest]
@@ -147,7 +170,7 @@ def _is_table(value: object) -> bool:
 
 def _in_thread(message: dict[str, Any], thread: object) -> dict[str, Any]:
     fields = {"thread": thread} | message
-    if "id" in fields:  # which may count from 1 in each conversation
+    if "id" in fields:  # prefixed, since message ids may restart in each conversation
         fields["id"] = f"{fields['thread']}:{fields['id']}"
     return fields
 

@@ -12,11 +12,14 @@ from typing import Any, NamedTuple
 
 from planner.checks import refusal
 from planner.errors import InputError
-from planner.fields import MAX_TEXT_LENGTH
-from retrieval.files.columns import Columns
-from retrieval.files.entries import Entry, located
+from planner.fields import MAX_TEXT_LENGTH, RECORD_FIELDS, FieldType
+from retrieval.files.columns import ColumnMapping
+from retrieval.files.lines import located
+from retrieval.files.readers.base import RawRecord, ReadContext
+from retrieval.files.sources import Source
 
 _SEPARATORS = ",;\t|"
+_JSON_FIELDS = ("vector", *(x.name for x in RECORD_FIELDS if x.type is FieldType.OBJECT))
 _HEADER_WITHIN = 30  # lines
 _TOTALS = re.compile(r"(?:grand )?totals?:?(?:\t-?[\d., \xa0\u202f]+)+", re.IGNORECASE)
 
@@ -28,15 +31,16 @@ class _Header(NamedTuple):
     cells: list[str]
 
 
-def read_table(
-    lines: Iterator[str], name: str, columns: Columns, notes: Counter[str], usual: str
-) -> Iterator[Entry]:
-    """`usual` is the separator to take if nothing in the header speaks for another."""
+def read_table(source: Source, context: ReadContext, usual: str) -> Iterator[RawRecord]:
+    """`usual` is the separator to assume unless another one fits the header better."""
+    if not source.first_line:
+        return
+    lines, name, columns, skipped = source.lines, source.name, context.columns, context.skipped
     csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_TEXT_LENGTH))
     head = list(islice(lines, _HEADER_WITHIN))
     header = _find_header(head, name, columns, usual)
     if above := sum(1 for line in head[: header.line - 1] if line.strip(_SEPARATORS + " ")):
-        notes["lines above a header, skipped"] += above
+        skipped["lines above a header, skipped"] += above
     named = [cell for cell in header.cells if cell]
     for column, count in Counter(named).items():
         if count > 1:
@@ -44,16 +48,16 @@ def read_table(
     body = chain(head[header.following - 1 :], lines)
     for line, cells in _rows(body, name, header.separator, header.following):
         if _TOTALS.fullmatch("\t".join(filter(None, cells))):
-            notes["rows of totals, skipped"] += 1
-        elif len(named) > 1 and cells == header.cells:  # as in files that were joined
-            notes["repeated headers, skipped"] += 1
+            skipped["rows of totals, skipped"] += 1
+        elif len(named) > 1 and cells == header.cells:  # as in concatenated files
+            skipped["repeated headers, skipped"] += 1
         elif any(cells):
             with located(place := f"{name}, line {line}"):
                 fields = columns.fields(_row(header.cells, cells, columns))
-            yield Entry(place, fields)
+            yield RawRecord(place, fields)
 
 
-def _find_header(head: list[str], name: str, columns: Columns, usual: str) -> _Header:
+def _find_header(head: list[str], name: str, columns: ColumnMapping, usual: str) -> _Header:
     """The line that names the text's column and the most other fields."""
     lines = [
         _row_at(head, number, separator)
@@ -67,7 +71,7 @@ def _find_header(head: list[str], name: str, columns: Columns, usual: str) -> _H
     def is_header(line: _Header) -> bool:
         sources = columns.sources(line.cells)
         above = [x for x in lines if x.line < line.line and x.separator == line.separator]
-        if len(sources) > 1:  # which only an earlier header speaks against
+        if len(sources) > 1:  # it names several fields, so only an earlier header rules it out
             above = [x for x in above if "text" in columns.sources(x.cells)]
         # A row of data can hold words like "text" too, but is no wider than those above it.
         return "text" in sources and all(width(x) < width(line) for x in above)
@@ -119,14 +123,14 @@ def _tidied(cells: list[str]) -> list[str]:
     return [unicodedata.normalize("NFC", cell).strip() for cell in cells]
 
 
-def _row(header: list[str], cells: list[str], columns: Columns) -> dict[str, Any]:
+def _row(header: list[str], cells: list[str], columns: ColumnMapping) -> dict[str, Any]:
     if any(cells[len(header) :]) or any(header[len(cells) :]):
         advice = "; quote a cell that holds the separator" * (len(cells) > len(header))
         raise InputError(f"the header has {len(header)} cells, and this row {len(cells)}{advice}")
     pairs = enumerate(zip(header, cells, strict=False), 1)
     row: dict[str, Any] = {column or f"column {number}": cell for number, (column, cell) in pairs}
     for field, column in columns.sources(row).items():
-        if field in ("metadata", "vector") and row[column]:
+        if field in _JSON_FIELDS and row[column]:
             try:
                 row[column] = json.loads(row[column])
             except (ValueError, RecursionError):

@@ -10,20 +10,20 @@ from planner.errors import InputError
 _MARKS = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\n]')
 
 
-class Located(dict[str, Any]):
+class LocatedObject(dict[str, Any]):
     def __init__(self, members: dict[str, Any], line: int) -> None:
         super().__init__(members)
         self.line = line
 
     def __reduce__(self) -> tuple[type, tuple[dict[str, Any]]]:
-        return dict, (dict(self),)  # by the time it is spooled, its line has been noted
+        return dict, (dict(self),)  # pickled as a plain dict: the line is no longer needed
 
 
 def read_document(lines: Iterable[str], name: str) -> Any:
     text = "\n".join(lines)
     starts = _first_lines(text)
     try:
-        return json.loads(text, object_hook=lambda members: Located(members, next(starts)))
+        return json.loads(text, object_hook=lambda members: LocatedObject(members, next(starts)))
     except json.JSONDecodeError as error:
         cause = f"not JSON ({error.msg} at column {error.colno})"
         raise InputError(f"{name}, line {error.lineno}: {cause}") from None
@@ -32,7 +32,7 @@ def read_document(lines: Iterable[str], name: str) -> Any:
 
 
 def _first_lines(text: str) -> Iterator[int]:
-    """Of each object, in the order in which they end, which is how the parser hands them over."""
+    """The first line of each object, in the order of their ends, as `object_hook` gets them."""
     line, unclosed = 1, []
     for mark in _MARKS.finditer(text):
         if mark[0] == "\n":

@@ -1,0 +1,1 @@
+"""A reader for each file format. `retrieval.files.formats` lists them."""

@@ -1,0 +1,41 @@
+"""Reads the title and the date in a Markdown file's YAML front matter.
+
+Front matter is often invalid YAML: a template has `{{date}}`, a title has a bare colon. So each
+wanted entry is parsed by itself, and taken literally if it is not a YAML scalar. The other entries
+are never parsed, so their aliases and nesting cost nothing.
+"""
+
+import re
+from contextlib import suppress
+
+_FENCED = re.compile(r"---\n([\w-]+:.*?\n)(?:---|\.\.\.)(?:\n|$)", re.DOTALL)
+_ENTRY_START = re.compile(r"\n(?=\S)")
+_LONGEST_ENTRY = 2000  # characters
+
+
+def split_front_matter(text: str) -> tuple[str | None, str]:
+    """The front matter, and the text with blank lines in its place, to keep line numbers."""
+    if front := _FENCED.match(text):
+        return front[1], "\n" * front[0].count("\n") + text[front.end() :]
+    return None, text
+
+
+def title_and_date(front_matter: str) -> tuple[str | None, str | None]:
+    entries = (entry.partition(":") for entry in _ENTRY_START.split(front_matter))
+    values = {key.lower(): value for key, _, value in entries if value.strip()}
+    title = _scalar(values.get("title", ""))
+    date = _scalar(values.get("date", "").partition("\n")[0])
+    return title or None, None if date.startswith("{{") else date or None
+
+
+def _scalar(value: str) -> str:
+    import yaml
+
+    with suppress(yaml.YAMLError, ValueError, OverflowError, RecursionError):
+        # BaseLoader builds only strings, lists and dicts, so that `No` and `1.10` stay as written.
+        match yaml.load(f"value: {value}", yaml.BaseLoader) if len(value) <= _LONGEST_ENTRY else 0:
+            case {"value": str(text)}:  # PyYAML leaves an escaped surrogate pair as two characters
+                return text.encode("utf-16", "surrogatepass").decode("utf-16").strip()
+    line = value.partition("\n")[0].strip()
+    is_quoted = line[:1] in ('"', "'") and line[0] == line[-1]
+    return (line[1:-1] if is_quoted else line.partition(" #")[0]).strip()
