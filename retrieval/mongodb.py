@@ -12,7 +12,7 @@ from executors.stores.mongo import schema
 from executors.stores.mongo.connection import Connection, check_handle
 from executors.stores.mongo.driver import Driver
 from executors.stores.mongo.existing.layout import Layout
-from executors.stores.mongo.existing.runner import Runner
+from executors.stores.mongo.existing.passes import CollectionPasses
 from executors.vectors import Vectors
 from planner.catalog import Catalog
 from planner.checks import check_name, refusal
@@ -24,7 +24,7 @@ from retrieval.embedding.models import EmbedderLike, Model
 __all__ = ["AsyncCollectionSearch", "CollectionSearch", "ashard", "shard"]
 
 
-class _Handle:
+class _CollectionSearchBase:
     _asynchronous: ClassVar[bool]
 
     def __init__(
@@ -56,7 +56,7 @@ class _Handle:
         )
         self._model = Model.of(embedder)
         driver = Driver(collection.database, asynchronous=self._asynchronous)
-        self._runner = Runner(driver, collection.name, layout, self._embed)
+        self._passes = CollectionPasses(driver, collection.name, layout, self._embed)
 
     def _embed(self, query: str) -> Steps[Vectors]:
         assert self._model  # only a layout with a vector asks
@@ -64,7 +64,7 @@ class _Handle:
         return vector
 
 
-class CollectionSearch(_Handle):
+class CollectionSearch(_CollectionSearchBase):
     """A pass callback for a collection that another program wrote. It never writes.
 
         notes = CollectionSearch(db.notes, vector="embedding", embedder=embed, tenant="user")
@@ -78,22 +78,22 @@ class CollectionSearch(_Handle):
 
     def catalog(self) -> Catalog:
         """The kinds of pass that the collection can answer, for `plan`."""
-        return run(self._runner.catalog())
+        return run(self._passes.catalog())
 
     def __call__(self, asked: Pass) -> list[Candidate]:
-        return run(self._runner.run(asked))
+        return run(self._passes.run(asked))
 
 
-class AsyncCollectionSearch(_Handle):
+class AsyncCollectionSearch(_CollectionSearchBase):
     """`CollectionSearch` for `aexecute`."""
 
     _asynchronous = True
 
     async def catalog(self) -> Catalog:
-        return await arun(self._runner.catalog())
+        return await arun(self._passes.catalog())
 
     async def __call__(self, asked: Pass) -> list[Candidate]:
-        return await arun(self._runner.run(asked))
+        return await arun(self._passes.run(asked))
 
 
 def shard(store: Any) -> None:

@@ -50,7 +50,7 @@ def main() -> None:
 
 
 def _run(arguments: list[str]) -> int | str | None:
-    if not arguments:  # a mistake in a script, but a person is best served by the help
+    if not arguments:  # show the help, but exit as for a usage error
         with redirect_stdout(sys.stderr):
             _run(["--help"])
         return 2
@@ -70,7 +70,7 @@ def _line(cause: str) -> str:
 
 
 def _abandon_output() -> None:
-    """If standard output is what failed, Python would try it again on exit, and say so."""
+    """Discard output that cannot be written, or Python's flush at exit prints a second error."""
     try:
         sys.stdout.flush()
     except OSError:

@@ -17,7 +17,7 @@ from retrieval.cli.progress import progress_on_stderr
 from retrieval.embedding.models import DEFAULT_MODEL
 
 
-class Format(StrEnum):
+class DatasetFormat(StrEnum):
     LOCOMO = "locomo"
     LONGMEMEVAL = "longmemeval"
     BEIR = "beir"
@@ -26,7 +26,7 @@ class Format(StrEnum):
 
 
 _FOR_EVERY_FORMAT = {"format", "path", "as_json", "out", "fail_under"}
-_FOR_ONE_FORMAT = {"split": Format.BEIR, "records": Format.JSONL}
+_FOR_ONE_FORMAT = {"split": DatasetFormat.BEIR, "records": DatasetFormat.JSONL}
 
 
 def _option(metavar: str, help: str) -> Any:
@@ -35,7 +35,7 @@ def _option(metavar: str, help: str) -> Any:
 
 def evaluate(
     context: typer.Context,
-    format: Annotated[Format, typer.Argument(metavar="FORMAT", help="The data's layout.")],
+    format: Annotated[DatasetFormat, typer.Argument(metavar="FORMAT", help="The data's layout.")],
     path: Annotated[Path, typer.Argument(metavar="PATH", help="The data's file or folder.")],
     store: Annotated[
         str, _option("STORE", "A SQLite file or mongodb:// address to make scratch tenants in.")
@@ -82,19 +82,19 @@ def evaluate(
     from retrieval.evaluation.files import writing_to
     from retrieval.evaluation.metrics import metric_names
 
-    _refuse_idle_options(context, format)
-    if format is Format.DATES:
+    _refuse_inapplicable_options(context, format)
+    if format is DatasetFormat.DATES:
         return _evaluate_dates(path, as_json, out, _floors(fail_under, ["right"]))
 
     cutoffs = read_cutoffs([_number(each, int) for each in _listed(k)] if k else DEFAULT_CUTOFFS)
     floors = _floors(fail_under, [*metric_names(cutoffs), "auroc"])
     if "auroc" in floors and not abstention:
         raise InputError("--fail-under auroc needs --abstention")
-    readers: dict[Format, Callable[[], evaluation.Dataset]] = {
-        Format.LOCOMO: lambda: evaluation.read_locomo(path),
-        Format.LONGMEMEVAL: lambda: evaluation.read_longmemeval(path),
-        Format.BEIR: lambda: evaluation.read_beir(path, split=split),
-        Format.JSONL: lambda: evaluation.read_jsonl(path, records=records),
+    readers: dict[DatasetFormat, Callable[[], evaluation.Dataset]] = {
+        DatasetFormat.LOCOMO: lambda: evaluation.read_locomo(path),
+        DatasetFormat.LONGMEMEVAL: lambda: evaluation.read_longmemeval(path),
+        DatasetFormat.BEIR: lambda: evaluation.read_beir(path, split=split),
+        DatasetFormat.JSONL: lambda: evaluation.read_jsonl(path, records=records),
     }
     dataset = readers[format]().select(only=_listed(only) if only else None, limit=limit)
     if out:
@@ -138,11 +138,11 @@ def _evaluate_dates(path: Path, as_json: bool, out: Path | None, floors: dict[st
     _enforce(floors, lambda _: report.overall.right_share)
 
 
-def _refuse_idle_options(context: typer.Context, format: Format) -> None:
+def _refuse_inapplicable_options(context: typer.Context, format: DatasetFormat) -> None:
     for option in context.command.params:
         name = str(option.name)
         applies = name in _FOR_EVERY_FORMAT or (
-            format is not Format.DATES and _FOR_ONE_FORMAT.get(name, format) is format
+            format is not DatasetFormat.DATES and _FOR_ONE_FORMAT.get(name, format) is format
         )
         source = context.get_parameter_source(name)
         if not applies and source and source.name == "COMMANDLINE":
@@ -155,7 +155,7 @@ def _listed(values: list[str]) -> list[str]:
 
 
 def _number(text: str, kind: type[float]) -> Any:
-    """The number, or else the text, for the check that follows to refuse by name."""
+    """The number, or else the unchanged text, which the caller's check then refuses."""
     try:
         return kind(text)
     except ValueError:

@@ -40,7 +40,7 @@ def json_from(option: str, text: str | None) -> Any:
 
 
 def show(text: str) -> None:
-    """Print `text` with its spaces and lines, but nothing that a terminal would act on."""
+    """Print `text` with its spaces and line breaks, and no other control characters."""
     print(re.sub(r"[^ \n]+", lambda word: printable(word[0]), text), flush=True)
 
 

@@ -45,7 +45,7 @@ def mcp(
         async with AsyncMemory(store, tenant=tenant, embedder=model, tz=tz) as memory:
             await serve(memory)
 
-    logging.basicConfig(format="%(name)s: %(message)s")  # to standard error, which clients keep
-    # A KeyboardInterrupt would wait for the SDK's read of standard input. Stores survive a kill.
+    logging.basicConfig(format="%(name)s: %(message)s")  # to standard error, which MCP clients log
+    # Exit at once on Ctrl-C, which stores survive: the SDK's read of standard input would block it.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     asyncio.run(run())

@@ -1,4 +1,4 @@
-"""Opens the store for a command, and creates none by mistake."""
+"""Opens the store for a command, and never creates one for a mistyped name."""
 
 import re
 from contextlib import suppress
@@ -19,7 +19,7 @@ def store_exists(store: str) -> bool:
     if store.startswith(MONGODB_SCHEMES):
         return _database_has_store(store)
     path = Path(store).expanduser()
-    # Memory refuses other addresses and folders by name, but would fill an empty file.
+    # Memory has its own errors for other addresses and folders, but would initialise an empty file.
     return "://" in store or path.is_dir() or (path.exists() and path.stat().st_size > 0)
 
 
@@ -51,7 +51,7 @@ def open_existing(store: str, tenant: str, embedder: str = "none", tz: str = "UT
 def open_or_create(
     store: str, tenant: str, embedder: str, tz: str, dimensions: int | None = None
 ) -> Memory:
-    """A new store is made only if its model works, and fits ready vectors of `dimensions`."""
+    """Create a store only if its model loads, and fits any supplied vectors' `dimensions`."""
     if (model := Model.of(embedder_from(embedder))) and not store_exists(store):
         (probe,) = run(model.embed([PROBE]))
         if dimensions not in (None, len(probe)):

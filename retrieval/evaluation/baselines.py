@@ -1,4 +1,4 @@
-"""Single-pass searches to compare with. They get the same terms, passages and vectors as we do."""
+"""Single-pass searches to compare with. They use recallplan's terms, passages and vectors."""
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -43,7 +43,7 @@ def build_baselines(records: Records, model: CachedModel | None) -> dict[str, Sc
 
 
 def best(scores: Scores, k: int) -> list[int]:
-    """The places of the `k` highest scores. Of equals, the earlier record goes first."""
+    """The indexes of the `k` highest scores. In a tie, the earlier record goes first."""
     floor = np.partition(scores, -k)[-k] if k < len(scores) else -np.inf
     places = np.flatnonzero(scores >= floor)
     return [int(place) for place in places[np.argsort(-scores[places], kind="stable")[:k]]]
@@ -85,7 +85,7 @@ def _vectors(records: Records, model: CachedModel) -> Scorer:
 
 
 def _name_remover(actors: Collection[str]) -> Callable[[str], str]:
-    """Vectors do not hold the actor, so a name would draw the turns that address that person."""
+    """Removes actors' names from a question: they would match the turns addressed to them."""
     if not actors:
         return str
     names = "|".join(map(re.escape, sorted(actors, key=len, reverse=True)))

@@ -23,13 +23,13 @@ class CachedModel:
         self._queries = VectorCache(queries_key, partial(self._embed, queries=True), folder)
 
     @staticmethod
-    def outlasts_run(model: Model) -> bool:
-        """Whether a later run could tell that it has the same model. A bare function cannot."""
+    def is_identifiable(model: Model) -> bool:
+        """Whether a later run can identify the model and reuse its cache. Not so a function."""
         return model.known_by_name or Path(model.name).is_dir()
 
     @property
     def embedder(self) -> EmbedderLike:
-        """For `Memory`, in the form by which a store would know the model itself."""
+        """For `Memory(embedder=)`. A store identifies it as it would the unwrapped model."""
         if self._model.known_by_name:
             return Embedder(self.name, self.documents, self.queries)
         return self.queries

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from retrieval.evaluation.report import Report
+from retrieval.evaluation.results import Results
 from retrieval.evaluation.tables import clipped
 from retrieval.evaluation.text import groups
 from retrieval.evaluation.trials import OURS
@@ -14,7 +14,7 @@ _COLOURS = {OURS: "#0072b2", "bm25": "#e69f00", "vectors": "#cc79a7", "hybrid": 
 _MOST_GROUPS = 16
 
 
-def draw(report: Report) -> Figure:
+def draw(report: Results) -> Figure:
     """Scores by group, beside the paired differences if there is anything to compare with."""
     parts = list(groups(report, "split", "category"))[:_MOST_GROUPS]
     rivals = [*report.conditions.baselines, *report.ablations.values()]
@@ -34,7 +34,7 @@ def draw(report: Report) -> Figure:
     return figure
 
 
-def _scores(axes: Axes, report: Report, parts: list[tuple[str, Report]]) -> None:
+def _scores(axes: Axes, report: Results, parts: list[tuple[str, Results]]) -> None:
     rows, height = np.arange(len(parts)), 1 / (len(report.systems) + 1)
     for index, system in enumerate(report.systems):
         scores = [part.score(system=system) for _, part in parts]
@@ -47,7 +47,7 @@ def _scores(axes: Axes, report: Report, parts: list[tuple[str, Report]]) -> None
     axes.set(xlim=(0, 1.1), xlabel=report.conditions.metric)
 
 
-def _differences(axes: Axes, report: Report, rivals: list[str]) -> None:
+def _differences(axes: Axes, report: Results, rivals: list[str]) -> None:
     for row, name in enumerate(rivals):
         gap, colour = report.compare(name), _COLOURS.get(name, "#555555")
         axes.hlines(row, gap.low, gap.high, color=colour)

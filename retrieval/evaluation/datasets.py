@@ -10,7 +10,7 @@ from planner.checks import check_count, check_name, check_text, refusal
 from planner.errors import InputError
 from planner.request import MAX_QUESTION_LENGTH
 
-Unit = Literal["record", "thread"]
+EvidenceUnit = Literal["record", "thread"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +37,7 @@ class Question:
 
 @dataclass(frozen=True, slots=True)
 class Corpus:
-    """What one tenant holds and is asked. `records` are mappings of `Memory.add`'s arguments."""
+    """One tenant's records and questions. `records` are mappings of `Memory.add`'s arguments."""
 
     name: str
     records: Sequence[Mapping[str, Any]] = field(repr=False, hash=False)
@@ -59,8 +59,8 @@ class Dataset:
     name: str
     corpora: Sequence[Corpus] = field(hash=False)
     _: KW_ONLY
-    unit: Unit = "record"  # what the ids in `Question.relevant` name
-    measure: Literal["recall", "ndcg"] = "recall"  # the one usually quoted
+    unit: EvidenceUnit = "record"  # what the ids in `Question.relevant` name
+    measure: Literal["recall", "ndcg"] = "recall"  # the measure usually published for it
     abstention_categories: frozenset[str] | None = None  # None means every question
     left_out: Mapping[str, int] = field(default_factory=dict, hash=False)  # counts, by reason
 

@@ -24,7 +24,7 @@ from planner.question.timephrases import find_time_phrases
 from planner.question.timephrases.periods import Unit, containing
 from planner.window import Window
 
-_Verdict = Literal["exact", "allowed", "wrong", "none"]
+_Judgement = Literal["exact", "allowed", "wrong", "none"]
 _Days = tuple[date | None, date | None]
 _DAY = timedelta(days=1)
 
@@ -101,7 +101,7 @@ class _Case:
 
 def evaluate_dates(path: str | Path) -> DatesReport:
     """Score every past date and range in the file at `path`."""
-    verdicts: tuple[list[_Verdict], list[_Verdict]] = ([], [])
+    verdicts: tuple[list[_Judgement], list[_Judgement]] = ([], [])
     wrong_cases = []
     for case in _load(Path(path)):
         window = _window_found(case)
@@ -122,7 +122,7 @@ def _window_found(case: _Case) -> Window | None:
     return max(overlaps, key=overlaps.__getitem__, default=None)
 
 
-def _judge(case: _Case, window: Window | None) -> _Verdict:
+def _judge(case: _Case, window: Window | None) -> _Judgement:
     if window is None:
         return "none"
     days = _days(window)
@@ -140,7 +140,7 @@ def _days(window: Window) -> _Days:
     )
 
 
-def _tally(verdicts: list[_Verdict]) -> Tally:
+def _tally(verdicts: list[_Judgement]) -> Tally:
     count = verdicts.count
     return Tally(count("exact") + count("allowed"), count("wrong"), count("none"), count("exact"))
 

@@ -16,10 +16,12 @@ from retrieval.evaluation.baselines import skipped_baselines
 from retrieval.evaluation.cached_model import CachedModel
 from retrieval.evaluation.datasets import Dataset
 from retrieval.evaluation.metrics import check_metric
-from retrieval.evaluation.report import Conditions, Report
-from retrieval.evaluation.runner import Progress, Runner
+from retrieval.evaluation.report import Report
+from retrieval.evaluation.results import Conditions
+from retrieval.evaluation.runner import TrialRunner
 from retrieval.evaluation.trials import OURS, ablated
 from retrieval.evaluation.vector_cache import default_cache_folder
+from retrieval.files.batches import Progress
 
 DEFAULT_CUTOFFS = (5, 10)
 _USUAL_CUTOFF = 10
@@ -60,7 +62,7 @@ def evaluate(
         model, notes = _cached(Model.of(embedder), Path(scratch))
         if signals and _store_kind(store) == _IN_MEMORY:
             store = Path(scratch, "store.db")  # each ablation opens the same records anew
-        runner = Runner(
+        runner = TrialRunner(
             dataset=dataset,
             store=store,
             model=model,
@@ -111,10 +113,10 @@ def _store_kind(store: object) -> str:
 
 
 def _cached(model: Model | None, scratch: Path) -> tuple[CachedModel | None, list[str]]:
-    """The model behind its cache, and anything that the report should say about that."""
+    """The model wrapped in a vector cache, and a note if the cache folder cannot be used."""
     if model is None:
         return None, []
-    folder = default_cache_folder() if CachedModel.outlasts_run(model) else scratch
+    folder = default_cache_folder() if CachedModel.is_identifiable(model) else scratch
     try:
         return CachedModel(model, folder), []
     except (OSError, sqlite3.Error) as error:

@@ -6,16 +6,18 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from planner.errors import InputError
-from retrieval.evaluation.report import Report
+from retrieval.evaluation.results import Results
+from retrieval.evaluation.summary import to_dict
+from retrieval.evaluation.text import render
 from retrieval.evaluation.trec import qrels_lines, run_lines
 from retrieval.extras import lacking
 
 
-def save(report: Report, folder: Path) -> list[str]:
+def save(report: Results, folder: Path) -> list[str]:
     texts = {"qrels.trec": "".join(qrels_lines(report.trials))}
     for system in (*report.systems, *report.ablations.values()):
         texts[f"run-{system}.trec"] = "".join(run_lines(report.trials, system))
-    save_summary(folder, report.to_dict(), str(report))
+    save_summary(folder, to_dict(report), render(report))
     with writing_to(folder):
         for name, text in texts.items():
             (folder / name).write_text(text, "utf-8")

@@ -1,4 +1,4 @@
-"""Statistics over questions: whether a difference is real, and whether scores separate."""
+"""Statistics over questions: a paired bootstrap for differences, and AUROC."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

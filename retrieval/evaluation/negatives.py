@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Iterable
 
-from retrieval.evaluation.datasets import Corpus, Dataset, Question, Unit
+from retrieval.evaluation.datasets import Corpus, Dataset, EvidenceUnit, Question
 from retrieval.memory import Memory
 
 
@@ -13,13 +13,13 @@ def abstention_questions(dataset: Dataset, corpus: Corpus) -> list[Question]:
 
 
 def without_evidence(
-    memory: Memory, corpus: Corpus, questions: Iterable[Question], *, unit: Unit = "record"
+    memory: Memory, corpus: Corpus, questions: Iterable[Question], *, unit: EvidenceUnit = "record"
 ) -> Generator[Question, None, None]:
     """Yield each question while `memory`, which holds `corpus`, lacks its evidence.
 
-    Whole threads go, since the turns around an answer repeat it. They are deleted and not filtered
-    out, so that term statistics cannot tell that they were there. Questions with the same threads
-    come together, and the records are put back when the generator moves on or is closed.
+    Whole threads are removed, since the turns around an answer repeat it. They are deleted rather
+    than filtered out, so that they leave no trace in the term statistics. Questions with the same
+    threads are yielded together, and the records are restored afterwards, or on `close`.
     """
     groups: dict[tuple[int, ...], list[Question]] = {}
     for question in questions:
@@ -34,7 +34,7 @@ def without_evidence(
             memory.add_many(removed)
 
 
-def _places(corpus: Corpus, question: Question, unit: Unit) -> tuple[int, ...]:
+def _places(corpus: Corpus, question: Question, unit: EvidenceUnit) -> tuple[int, ...]:
     """Where the evidence and the rest of its threads are among the records."""
     field = "id" if unit == "record" else "thread"
     evidence = [record for record in corpus.records if record.get(field) in question.relevant]

@@ -17,20 +17,20 @@ from retrieval.evaluation.baselines import Scorer, best, build_baselines
 from retrieval.evaluation.cached_model import CachedModel
 from retrieval.evaluation.datasets import Corpus, Dataset, Question
 from retrieval.evaluation.negatives import abstention_questions, without_evidence
-from retrieval.evaluation.trials import OURS, Outcome, Trial, Verdict, ablated
+from retrieval.evaluation.trials import OURS, SystemResult, Trial, Verdict, ablated
+from retrieval.files.batches import Progress
 from retrieval.memory import Memory
 from retrieval.writing.writes import RecordError
 
 T = TypeVar("T")
 
-Progress = Callable[[str, int, int], object]  # what is under way, steps done, steps in all
-_Answer = tuple[list[str], Verdict | None]  # the ids of records, best first
+_Ranking = tuple[list[str], Verdict | None]  # the ids of records, best first
 
 _ADD_BATCH = 256  # records; small enough for progress to move while a model embeds them
 
 
 @dataclass(frozen=True, kw_only=True)
-class Runner:
+class TrialRunner:
     dataset: Dataset
     store: Any
     model: CachedModel | None
@@ -45,16 +45,18 @@ class Runner:
 
     def trials(self, corpus: Corpus) -> list[Trial]:
         with self._filled_tenant(corpus) as memory:
-            outcomes = {OURS: self._ask(OURS, corpus, partial(self._ours, memory))}
+            outcomes = {OURS: self._ask(OURS, corpus, partial(self._rank_with_memory, memory))}
             if self.baselines:
                 for name, scorer in build_baselines(corpus.records, self.model).items():
-                    outcomes[name] = self._ask(name, corpus, partial(self._theirs, corpus, scorer))
+                    outcomes[name] = self._ask(
+                        name, corpus, partial(self._rank_with_baseline, corpus, scorer)
+                    )
             for signal in self.ablations:
                 name = ablated(signal)
-                lesser = replace(self.settings, off=self.settings.off | {signal})
-                with self._open(memory.tenant, lesser) as other:
-                    outcomes[name] = self._ask(name, corpus, partial(self._ours, other))
-            # Last, because records that are put back take a new place among those of equal time.
+                settings = replace(self.settings, off=self.settings.off | {signal})
+                with self._open(memory.tenant, settings) as other:
+                    outcomes[name] = self._ask(name, corpus, partial(self._rank_with_memory, other))
+            # Last, because re-adding removed records changes the order of those of equal time.
             negatives = self._negatives(memory, corpus) if self.abstention else {}
         return [
             Trial(
@@ -93,8 +95,8 @@ class Runner:
                 memory.drop_tenant()
 
     def _ask(
-        self, name: str, corpus: Corpus, system: Callable[[Question], _Answer]
-    ) -> list[Outcome]:
+        self, name: str, corpus: Corpus, system: Callable[[Question], _Ranking]
+    ) -> list[SystemResult]:
         system(corpus.questions[0])  # an index is built on first use, and building is not timed
         threads = {record["id"]: record.get("thread") for record in corpus.records}
         outcomes = []
@@ -103,7 +105,7 @@ class Runner:
             ids, verdict = system(question)
             milliseconds = (self._clock() - started) * 1000
             ranking = _by_thread(ids, threads) if self.dataset.unit == "thread" else ids
-            outcomes.append(Outcome(tuple(ranking), milliseconds, verdict))
+            outcomes.append(SystemResult(tuple(ranking), milliseconds, verdict))
         return outcomes
 
     def _clock(self) -> float:
@@ -113,11 +115,11 @@ class Runner:
     def _search(self, memory: Memory, question: Question) -> Response:
         return memory.search(question.text, k=self.k, mode=self.mode, now=question.now)
 
-    def _ours(self, memory: Memory, question: Question) -> _Answer:
+    def _rank_with_memory(self, memory: Memory, question: Question) -> _Ranking:
         response = self._search(memory, question)
         return [hit.id for hit in response.hits], Verdict.of(response)
 
-    def _theirs(self, corpus: Corpus, scorer: Scorer, question: Question) -> _Answer:
+    def _rank_with_baseline(self, corpus: Corpus, scorer: Scorer, question: Question) -> _Ranking:
         return [corpus.records[place]["id"] for place in best(scorer(question.text), self.k)], None
 
     def _negatives(self, memory: Memory, corpus: Corpus) -> dict[str, Verdict]:
@@ -140,7 +142,7 @@ class Runner:
 
 
 def _by_thread(ids: Sequence[str], threads: Mapping[str, str | None]) -> list[str]:
-    """Let the first hit in each thread stand for it. Later ones take up ranks and earn nothing."""
+    """Rank threads by their first hits. A later hit in a thread uses a rank and scores nothing."""
     ranking: dict[str, None] = {}
     for id in ids:
         thread = threads[id]

@@ -6,11 +6,11 @@ from statistics import fmean
 from typing import Any
 
 from executors.response import Coverage
-from retrieval.evaluation.report import Report
+from retrieval.evaluation.results import Results
 from retrieval.evaluation.trials import Trial
 
 
-def to_dict(report: Report) -> dict[str, Any]:
+def to_dict(report: Results) -> dict[str, Any]:
     rivals = [*report.conditions.baselines, *report.ablations.values()]
     return {
         "conditions": asdict(report.conditions) | {"notes": report.notes},
@@ -23,7 +23,7 @@ def to_dict(report: Report) -> dict[str, Any]:
     }
 
 
-def coverage_levels(report: Report) -> dict[str, dict[str, Any]]:
+def coverage_levels(report: Results) -> dict[str, dict[str, Any]]:
     """How many questions got each level, and the share whose hits held any or all the evidence."""
     parts, depth = report.by("coverage"), report.conditions.cutoffs[-1]
     levels: dict[str, dict[str, Any]] = {}
@@ -37,7 +37,7 @@ def coverage_levels(report: Report) -> dict[str, dict[str, Any]]:
     return levels
 
 
-def abstention(report: Report) -> dict[str, Any] | None:
+def abstention(report: Results) -> dict[str, Any] | None:
     pairs = [(trial.verdict, trial.negative) for trial in report.trials if trial.negative]
     if not pairs:
         return None
@@ -51,7 +51,7 @@ def abstention(report: Report) -> dict[str, Any] | None:
     }
 
 
-def _in_depth(report: Report) -> dict[str, Any]:
+def _in_depth(report: Results) -> dict[str, Any]:
     return {
         **_figures(report),
         "by_category": {name: _figures(part) for name, part in report.by("category").items()},
@@ -66,7 +66,7 @@ def _in_depth(report: Report) -> dict[str, Any]:
     }
 
 
-def _figures(report: Report) -> dict[str, Any]:
+def _figures(report: Results) -> dict[str, Any]:
     return {
         "questions": len(report.trials),
         "rounds": report.rounds,
@@ -74,16 +74,16 @@ def _figures(report: Report) -> dict[str, Any]:
     }
 
 
-def _scores(report: Report, system: str) -> dict[str, float]:
+def _scores(report: Results, system: str) -> dict[str, float]:
     scores = {metric: report.score(metric, system=system) for metric in report.metrics}
     return scores | {f"p{each}_ms": report.latency(each, system=system) for each in (50, 95)}
 
 
-def _differences(report: Report, system: str) -> dict[str, Any]:
+def _differences(report: Results, system: str) -> dict[str, Any]:
     return {metric: asdict(report.compare(system, metric=metric)) for metric in report.metrics}
 
 
-def _trial(trial: Trial, report: Report) -> dict[str, Any]:
+def _trial(trial: Trial, report: Results) -> dict[str, Any]:
     question, metric = trial.question, report.conditions.metric
     return {
         "id": question.id,

@@ -6,18 +6,20 @@ from collections.abc import Sequence
 from executors.explain import printable
 
 WIDTH = 80
-_GAP = "  "
 
 
 def table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    """The first column is set left, and cut short if need be. The others are set right."""
-    lines = [header, *rows]
-    first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
-    first = max(min(first, WIDTH - sum(widths) - len(_GAP) * len(widths)), 10)
-    body = [
-        _GAP.join([clipped(label, first).ljust(first), *map(str.rjust, cells, widths)]).rstrip()
-        for label, *cells in lines
-    ]
+    """The first column is left-aligned and shortened to fit. The others are right-aligned."""
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    figures = (Column(justify="right", no_wrap=True) for _ in header[1:])
+    grid = Table.grid(Column(), *figures, padding=(0, 2))
+    for row in (header, *rows):
+        grid.add_row(*(Text(cell, no_wrap=True) for cell in row))  # a Text is not read as markup
+    lines = Console(width=WIDTH, legacy_windows=False).render_lines(grid)
+    body = ("".join(segment.text for segment in line).rstrip() for line in lines)
     return "\n".join([paragraph(title), *body])
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from executors.explain import printable
 from executors.response import Coverage
 from retrieval.evaluation.inference import Difference
-from retrieval.evaluation.report import Grouping, Report
+from retrieval.evaluation.results import Grouping, Results
 from retrieval.evaluation.summary import abstention, coverage_levels
 from retrieval.evaluation.tables import WIDTH, clipped, figure, paragraph, table
 
@@ -13,7 +13,7 @@ _LOSSES_SHOWN = 5
 _DIFFERENCE = ("95% interval", "better", "worse")
 
 
-def render(report: Report) -> str:
+def render(report: Results) -> str:
     sections = (
         _conditions(report),
         _systems(report),
@@ -30,8 +30,8 @@ def render(report: Report) -> str:
     return "\n\n".join(filter(None, sections))
 
 
-def groups(report: Report, *groupings: Grouping) -> Iterator[tuple[str, Report]]:
-    """The whole report and then its parts, labelled. A lone part would only repeat the whole."""
+def groups(report: Results, *groupings: Grouping) -> Iterator[tuple[str, Results]]:
+    """The whole report and then its parts, labelled. A part that equals the whole is skipped."""
     yield "all", report
     for grouping in groupings:
         for name, part in report.by(grouping).items():
@@ -39,7 +39,7 @@ def groups(report: Report, *groupings: Grouping) -> Iterator[tuple[str, Report]]
                 yield name if grouping == "split" else f"{grouping} {printable(name)}", part
 
 
-def _conditions(report: Report) -> str:
+def _conditions(report: Results) -> str:
     given, corpora = report.conditions, len(report.by("corpus"))
     lines = [
         f"{given.dataset}: questions {len(report.trials):,}, corpora {corpora:,}, "
@@ -53,7 +53,7 @@ def _conditions(report: Report) -> str:
     return "\n".join(map(paragraph, lines))
 
 
-def _systems(report: Report) -> str:
+def _systems(report: Results) -> str:
     systems = report.systems
     rows = [
         *([m, *(figure(report.score(m, system=s)) for s in systems)] for m in report.metrics),
@@ -63,7 +63,7 @@ def _systems(report: Report) -> str:
     return table("Means, and latency without embedding the question", ["", *systems], rows)
 
 
-def _our_groups(report: Report) -> str:
+def _our_groups(report: Results) -> str:
     k = report.conditions.metric.partition("@")[2] or report.conditions.cutoffs[-1]
     metrics = (f"recall@{k}", f"all-evidence@{k}", f"ndcg@{k}", "mrr")
     rows = [
@@ -80,7 +80,7 @@ def _our_groups(report: Report) -> str:
     return table(f"recallplan by group, at {k} hits", header, rows) if len(rows) > 1 else ""
 
 
-def _baseline_groups(report: Report) -> str:
+def _baseline_groups(report: Results) -> str:
     rows = [
         [label, *(figure(part.score(system=name)) for name in report.systems)]
         for label, part in groups(report, "split", "category", "class")
@@ -90,7 +90,7 @@ def _baseline_groups(report: Report) -> str:
     return table(f"{report.conditions.metric} by group", ["", *report.systems], rows)
 
 
-def _differences(report: Report) -> str:
+def _differences(report: Results) -> str:
     rows = [
         [name if part is report else f"  {label}", *_difference(part.compare(name))]
         for name in report.conditions.baselines
@@ -100,7 +100,7 @@ def _differences(report: Report) -> str:
     return table(title, ["", "difference", *_DIFFERENCE], rows) if rows else ""
 
 
-def _losses(report: Report) -> str:
+def _losses(report: Results) -> str:
     rival = max(report.conditions.baselines, key=lambda s: report.score(system=s), default=None)
     if rival is None or not (losses := report.worse_than(rival)):
         return ""
@@ -116,7 +116,7 @@ def _losses(report: Report) -> str:
     return "\n".join(clipped(line, WIDTH) for line in (title, *lines))
 
 
-def _ablation(report: Report) -> str:
+def _ablation(report: Results) -> str:
     worths = {signal: report.compare(name) for signal, name in report.ablations.items()}
     rows = [
         [signal, figure(report.score(system=report.ablations[signal])), *_difference(worth)]
@@ -126,7 +126,7 @@ def _ablation(report: Report) -> str:
     return table(title, ["", "without", "worth", *_DIFFERENCE], rows) if rows else ""
 
 
-def _coverage(report: Report) -> str:
+def _coverage(report: Results) -> str:
     rows = [
         [level, str(got["questions"]), figure(got["any_evidence"]), figure(got["all_evidence"])]
         for level, got in coverage_levels(report).items()
@@ -135,7 +135,7 @@ def _coverage(report: Report) -> str:
     return table(title, ["", "n", "any of it", "all of it"], rows)
 
 
-def _abstention(report: Report) -> str:
+def _abstention(report: Results) -> str:
     rows = []
     for label, part in groups(report, "split"):
         if found := abstention(part):

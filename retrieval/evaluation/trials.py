@@ -19,7 +19,7 @@ def ablated(signal: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """What a response said of itself."""
+    """A response's own assessment of the question and of its hits."""
 
     classification: QuestionClass
     coverage: Coverage
@@ -33,7 +33,7 @@ class Verdict:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class SystemResult:
     """One system's answer. A baseline gives no verdict."""
 
     ranking: tuple[str, ...]
@@ -46,8 +46,8 @@ class Trial:
     question: Question
     corpus: str
     split: str | None
-    outcomes: Mapping[str, Outcome]  # by system
-    negative: Verdict | None = None  # ours, with the evidence removed
+    outcomes: Mapping[str, SystemResult]  # by system
+    negative: Verdict | None = None  # recallplan's verdict with the evidence removed
 
     @property
     def verdict(self) -> Verdict:

@@ -16,7 +16,7 @@ from retrieval.files.jsonlines import read_json_lines
 from retrieval.files.lines import located
 from retrieval.writing.drafts import draft
 
-_Records = dict[str, dict[str, Any]]  # by id
+_RecordsById = dict[str, dict[str, Any]]  # by id
 
 
 def read_jsonl(
@@ -52,8 +52,8 @@ def read_jsonl(
     )
 
 
-def _records(path: Path) -> dict[str, _Records]:
-    tenants: dict[str, _Records] = {}
+def _records(path: Path) -> dict[str, _RecordsById]:
+    tenants: dict[str, _RecordsById] = {}
     now = datetime.now(UTC)
     for number, row in read_json_lines(path):
         with located(f"{path}, line {number}"):
@@ -62,13 +62,13 @@ def _records(path: Path) -> dict[str, _Records]:
             if id in held:
                 raise InputError(f"an earlier record has the id {id!r} too")
             held[id] = {name: value for name, value in row.items() if name != "tenant"} | {"id": id}
-            draft(held[id], now, UTC)  # refused here, while its line is known
+            draft(held[id], now, UTC)  # checked here, so that an error can name the line
     if not tenants:
         raise InputError(f"{path} has no records")
     return tenants
 
 
-def _relevant(row: Mapping[str, Any], records: _Records) -> dict[str, int]:
+def _relevant(row: Mapping[str, Any], records: _RecordsById) -> dict[str, int]:
     given = required(row, "relevant", object)
     if isinstance(given, dict):
         grades = given
@@ -83,8 +83,8 @@ def _relevant(row: Mapping[str, Any], records: _Records) -> dict[str, int]:
     return {id: int(grade) for id, grade in grades.items() if grade}
 
 
-def _latest(records: _Records) -> datetime | None:
-    """When a question is asked unless it says: "yesterday" must not drift from run to run."""
+def _latest(records: _RecordsById) -> datetime | None:
+    """The default `now` of questions, so that "yesterday" means the same in every run."""
     times = [record.get("time") for record in records.values()]
     return max(read_time(time, UTC) for time in times) if all(times) else None
 

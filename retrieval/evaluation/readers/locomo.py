@@ -11,7 +11,7 @@ from retrieval.evaluation.datasets import Corpus, Dataset, Question
 from retrieval.evaluation.readers.parsing import read_json_list, read_stamp, required
 from retrieval.files.lines import located
 
-# The default weights have seen these conversations, so the others are reported apart.
+# The default weights were fitted on these conversations, so the others are reported separately.
 TUNING_CONVERSATIONS = frozenset({"conv-26", "conv-41", "conv-43", "conv-47", "conv-49"})
 
 _ADVERSARIAL = 5
@@ -32,7 +32,7 @@ def read_locomo(path: str | os.PathLike[str]) -> Dataset:
     return Dataset(
         "LoCoMo",
         tuple(corpora),
-        # The other categories gather or infer, so other sessions often answer them in part.
+        # The other categories combine sessions, so the remaining ones often answer them in part.
         abstention_categories=frozenset({"2", "4"}),
         left_out=dict(left_out),
     )

@@ -13,7 +13,7 @@ from ir_measures import RR, R, nDCG
 from retrieval.evaluation import Question
 from retrieval.evaluation.inference import Difference, auroc, paired_difference
 from retrieval.evaluation.trec import qrels_lines, run_lines
-from retrieval.evaluation.trials import OURS, Outcome, Trial
+from retrieval.evaluation.trials import OURS, SystemResult, Trial
 
 IDS = st.sampled_from(["a", "b", "c", "z", "a b", "a%20b", "a_b", "a\tb", "a\u00a0b", "é\n"])
 
@@ -29,7 +29,7 @@ def test_ir_measures_gets_our_figures_from_our_trec_files(question, ranking, rel
         question=Question(question, "why", relevant),
         corpus="c",
         split=None,
-        outcomes={OURS: Outcome(tuple(ranking), 0)},
+        outcomes={OURS: SystemResult(tuple(ranking), 0)},
     )
     run = list(ir_measures.read_trec_run("".join(run_lines([trial], OURS))))
     qrels = list(ir_measures.read_trec_qrels("".join(qrels_lines([trial]))))

@@ -9,8 +9,9 @@ import pytest
 from planner.classes import QuestionClass
 from retrieval import Coverage, InputError
 from retrieval.evaluation import Question, Report
-from retrieval.evaluation.report import Conditions
-from retrieval.evaluation.trials import Outcome, Trial, Verdict
+from retrieval.evaluation.results import Conditions
+from retrieval.evaluation.tables import table
+from retrieval.evaluation.trials import SystemResult, Trial, Verdict
 
 LONG = "a category with a very long name, $\\bad$ markup and an \x1b[31m escape " * 2
 
@@ -25,9 +26,9 @@ def trial(id, split, category, ours, theirs, said, negative=None):
         corpus=split,
         split=split,
         outcomes={
-            "recallplan": Outcome(tuple(ours), float(id), said),
-            "bm25": Outcome(tuple(theirs), 1),
-            "without-hops": Outcome((), 1, said),
+            "recallplan": SystemResult(tuple(ours), float(id), said),
+            "bm25": SystemResult(tuple(theirs), 1),
+            "without-hops": SystemResult((), 1, said),
         },
         negative=negative,
     )
@@ -114,6 +115,24 @@ def test_text_fits_80_columns_and_ends_with_the_headline():
     assert all(line.isprintable() for line in lines)
     assert lines[-1] == "recall@2: 0.625"
     assert ["held", "out", "0.500", "1.000"] in [line.split() for line in lines]
+
+
+def test_a_table_shows_markup_as_text_and_aligns_wide_characters():
+    rows = [["[bold]a[/] :smile:", "1"], ["日本語", "22"]]
+
+    assert table("[red]T", ["", "[n]"], rows).splitlines() == [
+        "[red]T",
+        "                    [n]",
+        "[bold]a[/] :smile:    1",
+        "日本語               22",
+    ]
+
+
+def test_a_table_shortens_its_labels_and_never_its_figures():
+    (_, _, row) = table("T", ["", "a", "b"], [["word " * 30, "-0.100 to +0.200", "7"]]).splitlines()
+
+    assert len(row) == 80
+    assert row.endswith("…  -0.100 to +0.200  7")
 
 
 def test_degraded_searches_do_not_pass_for_poor_ranking():

@@ -35,7 +35,7 @@ class Layout:
     labels: Mapping[str, str]
 
     def query(self, asked: Pass) -> Document:
-        """Lets through all that the pass's filter does. The executor has the last word."""
+        """Matches at least what the pass's filter does. The executor applies the exact filter."""
         has_text = {self.text: {"$type": "string", "$not": {"$type": "array"}}}
         return all_of(self.of_tenant(asked), has_text, translated(asked.filter, self._query))
 
@@ -89,7 +89,7 @@ class Layout:
         path, operands = self.path_of(condition), condition.operands
         if path is None or any(isinstance(x, int) and abs(x) >> 63 for x in operands):
             return {}
-        if condition.path == "time":  # one that is written as text can only be tested once read
+        if condition.path == "time":  # a time stored as text is tested later, on the client
             return {"$or": [on_field(path, condition), {path: {"$type": "string"}}]}
         if condition.operator in ("$exists", *ORDERINGS):
             return on_field(path, condition)

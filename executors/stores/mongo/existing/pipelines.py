@@ -43,7 +43,7 @@ def fused(stage: str, by_words: Pipeline, by_meaning: Pipeline, limit: int) -> P
 
 
 def fusion_trial(stage: str) -> Pipeline:
-    """Finds nothing, at no cost, on a server that has `stage`."""
+    """A pipeline that matches nothing, to test cheaply whether the server has `stage`."""
     ordering = {"$score": {"score": 1}} if stage == "$scoreFusion" else {"$sort": {"_id": 1}}
     nothing: Pipeline = [{"$match": {"_id": {"$in": []}}}, ordering]
     return fused(stage, nothing, nothing, 1)

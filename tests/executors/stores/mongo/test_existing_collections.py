@@ -15,7 +15,7 @@ from pymongo import AsyncMongoClient
 from pymongo.operations import SearchIndexModel
 
 from executors import StoreError, aexecute, execute
-from executors.stores.mongo.existing import offer, runner
+from executors.stores.mongo.existing import capabilities, passes
 from executors.stores.mongo.search import stages
 from planner import InputError, Request, Settings, plan
 from retrieval.mongodb import AsyncCollectionSearch, CollectionSearch
@@ -88,10 +88,14 @@ def plain_notes(blank, database_at):
 
 @pytest.mark.parametrize(
     ("fusions", "path"),
-    [(offer.FUSIONS, "$scoreFusion"), (offer.FUSIONS[1:], "$rankFusion"), ((), "client fusion")],
+    [
+        (capabilities.FUSIONS, "$scoreFusion"),
+        (capabilities.FUSIONS[1:], "$rankFusion"),
+        ((), "client fusion"),
+    ],
 )
 def test_two_indexes_are_fused_and_nothing_is_written(notes, commands, monkeypatch, fusions, path):
-    monkeypatch.setattr(offer, "FUSIONS", fusions)
+    monkeypatch.setattr(capabilities, "FUSIONS", fusions)
     index_words(notes)
     index_vectors(notes)
     commands.sent.clear()
@@ -162,7 +166,7 @@ def test_a_tenant_that_the_index_cannot_filter_on(notes, monkeypatch):
 
 @pytest.mark.parametrize("status", ["BUILDING", "DOES_NOT_EXIST"])
 def test_a_lost_index_never_looks_like_no_results(stand_in, notes, monkeypatch, status):
-    monkeypatch.setattr(runner, "RECHECK_SECONDS", 0)
+    monkeypatch.setattr(passes, "RECHECK_SECONDS", 0)
     index_words(notes)
     index_vectors(notes)
     callback = CollectionSearch(notes, **HYBRID)

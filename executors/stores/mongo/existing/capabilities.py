@@ -1,4 +1,4 @@
-"""Finds out what a server can do for a collection. It only reads."""
+"""Finds out which indexes and stages can search a collection. It only reads."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -24,17 +24,17 @@ class SearchIndex(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Offer:
+class Capabilities:
     words: SearchIndex | None = None
     vectors: SearchIndex | None = None
-    fusion: str | None = None  # the best stage that the server has for the two together
+    fusion: str | None = None  # the server's best stage for combining the two indexes
     text_index: bool = False  # for `$text`
     dated: bool = False  # whether times are BSON dates, which the server can order
-    # Why an index that would have served cannot for now, under "words" or "vectors".
-    setbacks: Mapping[str, str] = field(default_factory=dict)
+    # Why the "words" or "vectors" index cannot be used at the moment.
+    unavailable: Mapping[str, str] = field(default_factory=dict)
 
 
-def offered(driver: Driver, name: str, layout: Layout) -> Steps[Offer]:
+def probe_capabilities(driver: Driver, name: str, layout: Layout) -> Steps[Capabilities]:
     collection = driver.collection(name)
     tenant_type = yield from _stored_type(driver, collection, layout.tenant)
     if tenant_type not in (None, "string", "array"):  # every search would find nothing
@@ -42,29 +42,29 @@ def offered(driver: Driver, name: str, layout: Layout) -> Steps[Offer]:
     if layout.tenant and not tenant_type and (yield from _stored_type(driver, collection, "_id")):
         raise InputError(f"tenant= names {layout.tenant}, which no document of {name} has")
     usable: dict[str, SearchIndex] = {}
-    setbacks: dict[str, str] = {}
+    unavailable: dict[str, str] = {}
     try:
         listed = (yield from listed_indexes(driver, collection)) or []
     except MongoError as error:
         if not error.refused:
             raise
-        listed, setbacks = [], dict.fromkeys(("words", "vectors"), str(error))
+        listed, unavailable = [], dict.fromkeys(("words", "vectors"), str(error))
     for each in listed:
         if use := _use_of(each["latestDefinition"], layout):
             if each.get("queryable"):
                 usable.setdefault(use, SearchIndex(each["name"], each["latestDefinition"]))
             else:
-                setbacks[use] = f"the index {each['name']} is {each['status']}"
+                unavailable[use] = f"the index {each['name']} is {each['status']}"
     plain = yield from driver.read(collection.list_indexes)
     text_fields = {path for each in plain for path in each.get("weights", ())}
     time_type = yield from _stored_type(driver, collection, layout.time)
-    return Offer(
+    return Capabilities(
         words=usable.get("words"),
         vectors=usable.get("vectors"),
         fusion=(yield from _best_fusion(driver, collection)) if len(usable) == 2 else None,
         text_index=not text_fields.isdisjoint((layout.text, "$**")),
         dated=bool(layout.time) and time_type in (None, "date"),
-        setbacks={use: why for use, why in setbacks.items() if use not in usable},
+        unavailable={use: why for use, why in unavailable.items() if use not in usable},
     )
 
 
@@ -76,7 +76,7 @@ def _best_fusion(driver: Driver, collection: Any) -> Steps[str | None]:
 
 
 def _stored_type(driver: Driver, collection: Any, path: str | None) -> Steps[str | None]:
-    """A field's BSON type, going by one document: looking at all would take too long."""
+    """A field's BSON type, sampled from one document: a full scan would take too long."""
     if path is None:
         return None
     sample: list[Document] = [
