@@ -20,6 +20,9 @@ from planner.text.names import title_candidates
 
 _DEFAULT_CATALOG = Catalog()
 _DEFAULT_SETTINGS = Settings()
+_NO_FILTER = Filter()
+# Reading an enum's member is slow before Python 3.12, and these are read for every pass.
+_TEXT, _VECTOR = PassKind.TEXT, PassKind.VECTOR
 _new_pass, _new_plan = quick_constructor(Pass), quick_constructor(Plan)
 
 
@@ -36,12 +39,13 @@ def plan(
 
 def hinted_plan(request: Request, catalog: Catalog, settings: Settings, hints: Hints) -> Plan:
     """`plan`, with context that only a store or a model can give."""
-    if not settings.uses(Signal.MEANING):
-        catalog = catalog.without(PassKind.VECTOR)
-    elif not settings.uses(Signal.WORDS):
-        catalog = catalog.without(PassKind.TEXT)
+    if Signal.MEANING in settings.off:
+        catalog = catalog.without(_VECTOR)
+    elif Signal.WORDS in settings.off:
+        catalog = catalog.without(_TEXT)
     reading = read(request, catalog, settings, hints)
     constraints = hard_constraints(request, reading)
+    hard = combined(constraints) if constraints else _NO_FILTER
     kinds = request.kinds
     if kinds is None:
         kinds = reading.kinds or dict(settings.routes).get(reading.classification.main, ())
@@ -49,7 +53,7 @@ def hinted_plan(request: Request, catalog: Catalog, settings: Settings, hints: H
         request=request,
         reading=reading,
         constraints=constraints,
-        passes=_first_round(request, reading, catalog, settings, combined(constraints), kinds),
+        passes=_first_round(request, reading, catalog, settings, hard, kinds),
         follow_ups=_follow_ups(request, catalog, settings, constraints),
         catalog=catalog,
         kinds=kinds,
@@ -61,15 +65,16 @@ def hinted_plan(request: Request, catalog: Catalog, settings: Settings, hints: H
 
 def _depth(request: Request, reading: Reading, settings: Settings) -> int:
     depth = max(settings.pass_depth, 2 * request.k)
-    if reading.is_a(QuestionClass.AGGREGATION) and settings.uses(Signal.AGGREGATION):
+    classes = reading.classification.classes
+    if QuestionClass.AGGREGATION in classes and Signal.AGGREGATION not in settings.off:
         return 4 * depth
-    return 2 * depth if reading.is_a(QuestionClass.FAMILY) or reading.order else depth
+    return 2 * depth if QuestionClass.FAMILY in classes or reading.order else depth
 
 
 def _diversity(request: Request, reading: Reading, settings: Settings) -> float:
     if request.diversity is not None:
         return request.diversity
-    if reading.is_a(QuestionClass.AGGREGATION) or not settings.uses(Signal.DIVERSITY):
+    if reading.is_a(QuestionClass.AGGREGATION) or Signal.DIVERSITY in settings.off:
         return 0.0  # repeats are what an aggregation counts
     return dict(settings.diversity)[reading.classification.main]
 
@@ -117,33 +122,33 @@ def _first_round(
         topic: str = reading.topic,
     ) -> None:
         """Search by words and by meaning, and also by time if there is no topic."""
-        if words or PassKind.VECTOR not in catalog.passes:
-            add(purpose, PassKind.TEXT, words or topic, limit, where)
-        add(purpose, PassKind.VECTOR, topic, limit, where)
+        if words or _VECTOR not in catalog.passes:
+            add(purpose, _TEXT, words or topic, limit, where)
+        add(purpose, _VECTOR, topic, limit, where)
         if reading.vague:
             by_time = PassKind.OLDEST if reading.order is Order.OLDEST else PassKind.NEWEST
             add(purpose, by_time, "", limit, where)
 
     search(Purpose.MAIN, limit=depth)
-    if PassKind.TITLE in catalog.passes and settings.uses(Signal.TITLES):
+    if PassKind.TITLE in catalog.passes and Signal.TITLES not in settings.off:
         titles = title_candidates(request.question, capitalised=False)
         add(Purpose.MAIN, PassKind.TITLE, "", depth, targets=tuple(titles))
     for purpose, preferred in _soft_constraints(request, reading, settings):
         search(purpose, hard & preferred)
     if reading.actors:  # what other people said about these actors
         query = " ".join((*reading.actors, keywords)).strip()
-        add(Purpose.SCOPE, PassKind.TEXT, query, max(depth // 4, 1))
+        add(Purpose.SCOPE, _TEXT, query, max(depth // 4, 1))
     for facet in reading.facets:
         if facet.terms:
             search(Purpose.FACET, words=facet.query, topic=facet.label)
         else:
             search(Purpose.FACET, hard & having("actor", "$in", *facet.actors))
     for association in reading.associations:
-        add(Purpose.HOP, PassKind.TEXT, f"{association.key} {keywords}".strip())
+        add(Purpose.HOP, _TEXT, f"{association.key} {keywords}".strip())
         if actors := catalog.actors_named(association.key):
             search(Purpose.HOP, hard & having("actor", "$in", *actors))
-    if settings.uses(Signal.EXPANSION) and (query := expanded_query(reading)):
-        add(Purpose.EXPANSION, PassKind.TEXT, query)
+    if Signal.EXPANSION not in settings.off and (query := expanded_query(reading)):
+        add(Purpose.EXPANSION, _TEXT, query)
     may_repeat = reading.facets or reading.associations or request.prefer
     return tuple(dict.fromkeys(passes) if may_repeat else passes)  # hashing a pass is slow
 
@@ -173,9 +178,9 @@ def _follow_ups(
     if request.max_rounds == 1:
         return ()
     allowed = []
-    if PassKind.NEIGHBOURS in catalog.passes and settings.uses(Signal.NEIGHBOURS):
+    if PassKind.NEIGHBOURS in catalog.passes and Signal.NEIGHBOURS not in settings.off:
         allowed.append(Purpose.NEIGHBOURS)
-    if settings.uses(Signal.HOPS):
+    if Signal.HOPS not in settings.off:
         allowed.append(Purpose.HOP)
     allowed.append(Purpose.CORRECTION)
     if constraints and any(constraint.looser for constraint in constraints):

@@ -1,4 +1,4 @@
-"""What a store holds and can do, as far as planning needs to know."""
+"""The names that a tenant's records use, and the kinds of pass that its store can run."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ from planner.name_sets import ActorSet, ActorTables, FoldedName, GrowingSet
 
 
 class PassKind(StrEnum):
-    """What a pass asks of a store. Every kind obeys the pass's tenant, filter and limit."""
+    """The sort of query that a pass makes. Every kind obeys the pass's tenant, filter and limit."""
 
     TEXT = "text"  # best word matches for `query`
     VECTOR = "vector"  # nearest in meaning to `query`
@@ -70,12 +70,12 @@ class Catalog:
         names = [sorted(self.actors), sorted(map(str, self.passes))]
         return xxhash.xxh3_128_hexdigest(ascii(names).encode())
 
-    @property
+    @cached_property
     def actors_by_name(self) -> Mapping[FoldedName, tuple[str, ...]]:
         """Actors under their folded full names, and under first names that only one of them has."""
         return self._tables.by_name
 
-    @property
+    @cached_property
     def first_names(self) -> Collection[str]:
         return self._tables.by_first_name
 
@@ -88,6 +88,6 @@ class Catalog:
         found = [(len(name) > 1, by_name[name]) for name in by_key[key] if name in by_name]
         return max(found)[1] if found else ()
 
-    @cached_property
+    @property
     def _tables(self) -> ActorTables:
         return cast(ActorSet, self.actors).tables

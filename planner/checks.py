@@ -34,7 +34,7 @@ def check_text(name: str, value: object, longest: int | None = None) -> str:
         raise refusal(name, "text that is not blank", value)
     if longest is not None and len(value) > longest:
         raise InputError(f"{name} has {len(value):,} characters; the limit is {longest:,}")
-    return check_unicode(name, value)
+    return value if value.isascii() else check_unicode(name, value)
 
 
 def check_unicode(name: str, value: str) -> str:
@@ -53,11 +53,11 @@ def check_name(name: str, value: object) -> str:
 
 
 def check_count(name: str, value: object, most: int | None = None) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
+    if isinstance(value, bool) or not isinstance(value, (int, Integral)) or int(value) < 1:
         raise refusal(name, "a whole number, 1 or more", value)
     if most is not None and int(value) > most:
         raise refusal(name, f"at most {most:,}", value)
-    return min(int(value), sys.maxsize)  # nothing counts higher, and databases take no more
+    return min(int(value), sys.maxsize)  # databases take no larger integer
 
 
 def check_share(name: str, value: object) -> float:
@@ -79,7 +79,7 @@ def check_flag(name: str, value: object) -> bool:
 
 
 def as_float(value: object) -> float:
-    """NaN, which lies in no range, for anything but a number that a float can hold."""
+    """`value` as a float. Anything else becomes NaN, which fails every range check."""
     try:
         return float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
     except OverflowError:

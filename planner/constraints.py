@@ -55,25 +55,21 @@ def hard_constraints(request: Request, reading: Reading) -> tuple[Constraint, ..
 def stated_constraints(request: Request) -> list[Constraint]:
     """The constraints that come from the caller's options rather than from the question."""
     found = []
-
-    def require(reason: Reason, test: Filter) -> None:
-        found.append(
-            Constraint(reason, test, str(test), _dropped(reason) if request.relax else None)
-        )
-
-    clauses = request.where.clauses
-    for clause in clauses[:_CLAUSES_APART]:
-        require(Reason.WHERE, Filter((clause,)))
-    if rest := clauses[_CLAUSES_APART:]:
-        require(Reason.WHERE, Filter(rest))
+    if clauses := request.where.clauses:
+        parts = [*((clause,) for clause in clauses[:_CLAUSES_APART]), clauses[_CLAUSES_APART:]]
+        found += [_stated(Reason.WHERE, Filter(part), request) for part in parts if part]
     if request.as_of:
-        require(Reason.AS_OF, having("time", "$lte", request.as_of))
+        found.append(_stated(Reason.AS_OF, having("time", "$lte", request.as_of), request))
     if request.exact_evidence:
-        require(Reason.NO_SOURCE, having("source", "$exists", True))
+        found.append(_stated(Reason.NO_SOURCE, having("source", "$exists", True), request))
     if request.since or request.until:
         span = Window(request.since, request.until)
         found.append(_during(Reason.TIME_RANGE, (span,), loosens=request.relax is True))
     return found
+
+
+def _stated(reason: Reason, test: Filter, request: Request) -> Constraint:
+    return Constraint(reason, test, str(test), _dropped(reason) if request.relax else None)
 
 
 def _dropped(reason: Reason) -> Constraint:

@@ -1,11 +1,11 @@
-"""A question and the caller's options, checked and put in one normal form."""
+"""A question and the caller's options, validated and normalised."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from enum import StrEnum
 from functools import partial
-from typing import Any, TypedDict, Unpack
+from typing import Any, TypedDict, Unpack, cast
 
 from planner.checks import (
     check_count,
@@ -84,29 +84,29 @@ class Request:
     def __init__(
         self, question: str, *, tenant: str = DEFAULT_TENANT, **options: Unpack[SearchOptions]
     ) -> None:
-        if unknown := options.keys() - SearchOptions.__optional_keys__:
+        if not SearchOptions.__optional_keys__.issuperset(options):
+            unknown = min(options.keys() - SearchOptions.__optional_keys__)
             known = ", ".join(SearchOptions.__annotations__)
-            raise UnknownOptionError(f"unknown search option {min(unknown)!r}: use {known}")
+            raise UnknownOptionError(f"unknown search option {unknown!r}: use {known}")
 
-        given: dict[str, Any] = {name: each for name, each in options.items() if each is not None}
-        tz = read_zone(given.pop("tz", UTC))
-        fields = vars(self)
-        fields.update(
-            _DEFAULTS,
-            question=check_text("the question", question, MAX_QUESTION_LENGTH),
-            tenant=check_name("tenant", tenant),
-            tz=tz,
-        )
-        for name, value in given.items():
+        fields = _DEFAULTS.copy()
+        zone = options.pop("tz", None)
+        fields["tz"] = tz = UTC if zone is None else read_zone(zone)
+        fields["question"] = check_text("the question", question, MAX_QUESTION_LENGTH)
+        fields["tenant"] = tenant if tenant is DEFAULT_TENANT else check_name("tenant", tenant)
+        for name, value in options.items():
+            if value is None:
+                continue
             if name in _CHECKS:
                 fields[name] = _CHECKS[name](name, value)
             elif name in ("where", "prefer"):
-                fields[name] = Filter.parse(value, tz)
+                fields[name] = Filter.parse(cast(Where, value), tz)
             else:
                 fields[name] = read_time(value, tz, name)
-        fields["max_rounds"] = min(self.max_rounds, _ROUNDS[self.mode])
+        fields["max_rounds"] = min(fields["max_rounds"], _ROUNDS[fields["mode"]])
+        object.__setattr__(self, "__dict__", fields)
         if self.since and self.until:
-            Window(self.since, self.until)  # which refuses ends in the wrong order
+            Window(self.since, self.until)  # raises if they are in the wrong order
 
 
 class UnknownOptionError(InputError, TypeError):
@@ -138,7 +138,7 @@ _CHECKS: dict[str, Callable[[str, object], object]] = {
     "rerank": check_flag,
     "timeout": check_seconds,
 }
-_DEFAULTS = dict.fromkeys(SearchOptions.__annotations__) | {
+_DEFAULTS: dict[str, Any] = dict.fromkeys(SearchOptions.__annotations__) | {
     "k": 10,
     "mode": Mode.AUTO,
     "max_rounds": max(_ROUNDS.values()),

@@ -103,8 +103,8 @@ _RIVAL_PENALTY = 0.3  # the share of its confidence that a class loses to a cert
 def classify(line: str, other_cues: Iterable[Cue] = ()) -> Classification:
     """Apply the rules to a `line_of` words. `other_cues` are those from dates, names and models."""
     triggered: set[int] = set()
-    for word in _RULES_BY_TRIGGER.keys() & line.split(" "):
-        triggered.update(_RULES_BY_TRIGGER[word])
+    for numbers in filter(None, map(_RULES_BY_TRIGGER.get, line.split(" "))):
+        triggered.update(numbers)
     cues = []
     for number in sorted(triggered):
         question_class, strength, pattern, order, _ = _RULES[number]
@@ -113,8 +113,12 @@ def classify(line: str, other_cues: Iterable[Cue] = ()) -> Classification:
     cues += other_cues
     if not cues:
         return _DIRECT
-    if len(cues) > 1:
-        cues.sort(key=lambda cue: (-cue.strength, _PRECEDENCE[cue.question_class]))
+    if len(cues) == 1:
+        (cue,) = cues
+        return Classification(
+            cue.question_class, (cue.question_class,), float(cue.strength), (cue,)
+        )
+    cues.sort(key=lambda cue: (-cue.strength, _PRECEDENCE[cue.question_class]))
     strengths: dict[QuestionClass, float] = {}
     for cue in cues:
         strengths.setdefault(cue.question_class, cue.strength)

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from planner.catalog import Catalog
@@ -35,11 +35,13 @@ from planner.window import Window
 _VAGUE = frozenset(terms("decide agree ask note log go work get new news update"))
 _ASKING = word_set("what which who whom whose where when why how did does do name")
 _PAST = word_set("did was were had ago")
-_ANSWER_TYPES = (
-    (Trait.TELLS_TIME, re.compile(r"^when\b|\bhow long\b|\bwh\w+ (?:day|date|month|year)\b", re.I)),
-    (Trait.TELLS_NUMBER, re.compile(r"\bhow (?:many|much|old|far)\b", re.I)),
-    (Trait.TELLS_NAME, re.compile(r"^(?:who|where|which)\b|\b(?:names?|called)\b", re.I)),
-)
+# What a question asks for, in order of precedence. One pattern finds them all in a single scan.
+_ANSWER_TYPES = {
+    Trait.TELLS_TIME: r"(?<=^ )when|how long|wh\w+ (?:day|date|month|year)",
+    Trait.TELLS_NUMBER: r"how (?:many|much|old|far)",
+    Trait.TELLS_NAME: r"(?<=^ )(?:who|where|which)|names?|called",
+}
+_ANSWER_CUE = re.compile(rf"\W(?:({')|('.join(_ANSWER_TYPES.values())}))\b", re.I)
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,12 +85,12 @@ _new_reading = quick_constructor(Reading)
 
 
 def read(request: Request, catalog: Catalog, settings: Settings, hints: Hints) -> Reading:
-    question = request.question
+    question, off = request.question, settings.off
     words = split_words(question)
 
     # Who and when. `dated` holds the indexes of the words in time phrases.
-    mentions = find_mentions(words, catalog) if settings.uses(Signal.ACTORS) else []
-    phrases: Sequence[TimePhrase] = time_phrases(request) if settings.uses(Signal.WINDOWS) else ()
+    mentions = [] if Signal.ACTORS in off else find_mentions(words, catalog)
+    phrases: Sequence[TimePhrase] = () if Signal.WINDOWS in off else time_phrases(request)
     dated: Collection[int] = ()
     if phrases:
         mentions, phrases, dated = _resolve_overlaps(words, mentions, phrases)
@@ -98,7 +100,9 @@ def read(request: Request, catalog: Catalog, settings: Settings, hints: Hints) -
     line = line_of(words.folded)
     undated = line_of(w for at, w in enumerate(words.folded) if at not in dated) if dated else line
     classification = classify(undated, _other_cues(question, phrases, mentions, hints))
-    routes = [route for route in hints.routes if route.wording.search(line)]
+    routes = hints.routes and tuple(r for r in hints.routes if r.wording.search(line))
+    if routes and not kinds:
+        kinds = tuple(kind for route in routes for kind in route.kinds)
     orders = {cue.order for cue in classification.cues if cue.order}
     order = orders.pop() if len(orders) == 1 else None  # "earliest to latest" prefers neither
 
@@ -123,18 +127,16 @@ def read(request: Request, catalog: Catalog, settings: Settings, hints: Hints) -
         names=names_in(topic, spelt),
         actors=actors,
         threads=threads,
-        kinds=kinds or tuple([kind for route in routes for kind in route.kinds]),
-        associations=hints.links.follow(question) if settings.uses(Signal.HOPS) else (),
-        windows=tuple([phrase.window for phrase in phrases]),
+        kinds=kinds,
+        associations=() if Signal.HOPS in off else hints.links.follow(question),
+        windows=tuple(phrase.window for phrase in phrases) if phrases else (),
         dates_conversation=bool(phrases)
         and dates_conversation(phrases, words, request.now, alone=no_topic and not mentions),
         order=order,
         expects=_answer_type(question),
         is_question="?" in question or not _ASKING.isdisjoint(words.bare[:2]),
         asks_present=not phrases and _PAST.isdisjoint(words.bare),
-        facets=_facets(question, classification, catalog, spelt)
-        if settings.uses(Signal.FACETS)
-        else (),
+        facets=() if Signal.FACETS in off else _facets(question, classification, catalog, spelt),
     )
 
 
@@ -156,11 +158,12 @@ def _resolve_overlaps(
     return [mention for mention in mentions if mention.last not in dated], kept, dated
 
 
-def _mentioned_values(mentions: Sequence[Mention]) -> Iterator[tuple[str, ...]]:
+def _mentioned_values(mentions: Sequence[Mention]) -> Iterable[tuple[str, ...]]:
     """The distinct actors, threads and kinds."""
     found: dict[str, dict[str, None]] = {"actor": {}, "thread": {}, "kind": {}}
-    for mention in mentions:
-        found[mention.field].update(dict.fromkeys(mention.values))
+    for field, values, _, _ in mentions:
+        for value in values:
+            found[field][value] = None
     return map(tuple, found.values())
 
 
@@ -182,10 +185,8 @@ def _is_year(word: str) -> bool:
 
 
 def _answer_type(question: str) -> Trait | None:
-    for trait, pattern in _ANSWER_TYPES:
-        if pattern.search(question):
-            return trait
-    return None
+    groups = [match.lastindex or 0 for match in _ANSWER_CUE.finditer(f" {question}")]
+    return list(_ANSWER_TYPES)[min(groups) - 1] if groups else None
 
 
 def _facets(

@@ -31,7 +31,10 @@ class Mention(NamedTuple):
 
 def find_mentions(words: Words, catalog: Catalog) -> list[Mention]:
     """Actors first, in the order of the question, and then threads and kinds."""
-    return actor_mentions(words, catalog) + _place_mentions(words, catalog)
+    found = actor_mentions(words, catalog)
+    return (
+        found if _PREPOSITIONS.isdisjoint(words.folded) else found + _place_mentions(words, catalog)
+    )
 
 
 def actor_mentions(words: Words, catalog: Catalog) -> list[Mention]:

@@ -77,6 +77,8 @@ def spellings_by_term(
 def identifiers_in(
     words: Words, indexes: Iterable[int], wanted: Collection[str]
 ) -> tuple[str, ...]:
+    if "".join(words.bare).isalpha():
+        return ()
     found = [code for at in indexes if (code := identifier(words.folded[at])) and code in wanted]
     return tuple(found[:MOST_NAMES])
 

@@ -3,7 +3,7 @@
 import re
 
 from planner.text.english import STOP_WORDS, TIME_WORDS, word_set
-from planner.text.tokenizer import Word, fold, identifier, words
+from planner.text.tokenizer import fold, identifier, split_words
 
 _LONGEST_TITLE = 10  # words
 _QUALIFIER = re.compile(r"\([^()]*\)\s*$")
@@ -12,6 +12,7 @@ _PARTICLES = word_set("of the de del der di da du la le van von al bin")
 _CALENDAR = TIME_WORDS | word_set("""
     january february march april june july august september october november december
 """)
+_NOT_NAMES = STOP_WORDS | _CALENDAR
 
 
 def title_key(title: str) -> str:
@@ -26,7 +27,7 @@ def plain_words(text: str) -> str:
 def title_candidates(text: str, *, capitalised: bool) -> list[str]:
     """The key of every run of words in `text` that could be a title."""
     raw = _ALPHANUMERIC.findall(text)
-    folded = [fold(word) for word in raw]
+    folded = list(map(str.lower if text.isascii() else fold, raw))
     keys = []
     for start, first in enumerate(raw):
         if capitalised and first[0].islower():
@@ -41,23 +42,20 @@ def title_candidates(text: str, *, capitalised: bool) -> list[str]:
 
 def names(text: str) -> list[str]:
     """Runs of capitalised words, and identifiers, in order and without repeats."""
-    spans: list[list[int]] = []
-    run_end = None  # where the run ends so far, while more words may join it
-    for word in words(text):
-        adjoins = run_end is not None and text[run_end : word.start] == " "
-        if _is_name(word):
-            if adjoins:
-                spans[-1][1] = word.end
-            else:
-                spans.append([word.start, word.end])
-        elif not (adjoins and word.folded in _PARTICLES):
-            run_end = None
-            continue
-        run_end = word.end if word.bare == word.folded else None  # a possessive ends a name
-    return list(dict.fromkeys([text[start:end] for start, end in spans]))
-
-
-def _is_name(word: Word) -> bool:
-    if word.capitalised:
-        return word.bare not in STOP_WORDS and word.bare not in _CALENDAR and "n't" not in word.bare
-    return word.raw[0].isalpha() and identifier(word.folded) is not None
+    pieces, raws, folds, bares = split_words(text)
+    runs: list[list[int]] = []  # the first and last word of each name
+    open_run = False  # whether the next word may join the last name
+    for at, raw in enumerate(raws):
+        adjoins = open_run and pieces[2 * at] == " "
+        if raw[0].isupper():
+            is_name = bares[at] not in _NOT_NAMES and "n't" not in bares[at]
+        else:
+            is_name = not raw.isalpha() and raw[0].isalpha() and identifier(folds[at]) is not None
+        if is_name and adjoins:
+            runs[-1][1] = at
+        elif is_name:
+            runs.append([at, at])
+        in_run = is_name or (adjoins and folds[at] in _PARTICLES)
+        open_run = in_run and bares[at] == folds[at]  # a possessive ends a name
+    found = ["".join(pieces[2 * first + 1 : 2 * last + 2]) for first, last in runs]
+    return list(dict.fromkeys(found))
