@@ -1,11 +1,11 @@
-"""Remembers responses under the signature of their request."""
+"""Caches responses by request and data version, and optionally by the question's meaning."""
 
 import copy
 import threading
 import time
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import xxhash
 from cachetools import TTLCache
@@ -17,7 +17,8 @@ from planner.signature import reorders
 
 T = TypeVar("T")
 
-_PARAPHRASES_COMPARED = 64  # the latest, of the questions that share a guard
+_PARAPHRASES_COMPARED = 64  # of the questions that share a guard, only the latest
+_IMMUTABLE = frozenset({str, int, float, bool, type(None)})
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +34,7 @@ class CacheStatistics:
 
 
 class Meaning(NamedTuple):
-    """What the semantic tier knows of a question."""
+    """What the semantic tier compares: equal guards, terms in the same order, close vectors."""
 
     guard: bytes
     terms: tuple[str, ...]
@@ -41,9 +42,10 @@ class Meaning(NamedTuple):
 
 
 class Cache:
-    """Up to `size` responses, each for `ttl` seconds. It serves one callback, on any thread.
+    """Keeps up to `size` responses for `ttl` seconds. Thread-safe; use one for each callback.
 
-    With `semantic`, a `Memory` also reuses the response to a question of at least that cosine.
+    With `semantic`, a `Memory` also reuses the response to an earlier question whose
+    embedding has at least that cosine with the new one's.
     """
 
     def __init__(
@@ -82,7 +84,7 @@ class Cache:
 
 
 class CacheSlot:
-    """Where one request's response goes, for one version of the data."""
+    """The cache's entry for one request and one version of the data."""
 
     def __init__(self, cache: Cache, tenant: str, canonical: bytes, version: Hashable) -> None:
         self._cache = cache
@@ -113,7 +115,7 @@ class CacheSlot:
             )
 
     def put(self, response: Response, meaning: Meaning | None = None) -> Response:
-        """Count a miss and keep its response, unless the next try may do better."""
+        """Count a miss and store its response, unless that is degraded."""
         cache = self._cache
         with cache._lock:
             cache._counts[CacheStatus.MISS] += 1
@@ -125,7 +127,10 @@ class CacheSlot:
         return _detached(response, CacheStatus.MISS)
 
     def _stored(self) -> Response | None:
-        canonical, response = self._cache._responses.get(self.key, (None, None))
+        try:
+            canonical, response = self._cache._responses[self.key]  # `get` would look it up twice
+        except KeyError:
+            return None
         # xxhash does not resist collisions, so an equal hash is not enough.
         return response if canonical == self._canonical else None
 
@@ -142,13 +147,19 @@ class CacheSlot:
 def altered(value: T, **changes: object) -> T:
     """Like dataclasses.replace, but quicker, since it runs no __init__."""
     changed = object.__new__(type(value))
-    vars(changed).update(vars(value), **changes)
+    object.__setattr__(changed, "__dict__", value.__dict__ | changes)
     return changed
 
 
 def _detached(response: Response, status: CacheStatus) -> Response:
-    """A copy that shares no metadata, the one part of a response that can be changed."""
+    """A copy that shares no metadata, the only mutable part of a response."""
     hits = [
-        altered(h, metadata=copy.deepcopy(h.metadata) if h.metadata else {}) for h in response.hits
+        altered(hit, metadata=_deep_copy(hit.metadata) if hit.metadata else {})
+        for hit in response.hits
     ]
     return altered(response, hits=tuple(hits), cache=status)
+
+
+def _deep_copy(metadata: dict[str, Any]) -> dict[str, Any]:
+    is_flat = _IMMUTABLE.issuperset(map(type, metadata.values()))
+    return dict(metadata) if is_flat else copy.deepcopy(metadata)

@@ -1,4 +1,4 @@
-"""The canonical forms by which requests are recognised as the same."""
+"""Canonical forms of a request, for cache keys and plan signatures."""
 
 import json
 import re
@@ -7,30 +7,32 @@ from datetime import datetime
 from planner.filters import Filter
 from planner.question.dating import age_of, time_phrases
 from planner.question.reading import Reading
+from planner.question.topic import MOST_NAMES
 from planner.request import Request
 from planner.settings import Settings
 from planner.text.english import word_set
 from planner.text.tokenizer import terms, tokens
 
-# Words that turn a question around while hardly moving its embedding.
+# Words that change a question's meaning but hardly move its embedding.
 _NEGATIONS = word_set("no not never none nobody nothing neither nor without cannot except")
 _PIVOTS = word_set("""
     who whom whose where when why how before after more less most least first last best worst
     i my we our you your from off up down over under above below since until against
     one two three four five six seven eight nine ten second third twice
 """)
-_NO_CONDITION = ("question", "now", "timeout")
+_NOT_CONDITIONS = frozenset({"question", "now", "timeout"})
 _SAME_PIVOT = {"my": "i", "our": "we", "your": "you", "whom": "who"}
 
 
 def canonical(request: Request, settings: Settings) -> bytes:
-    """All of a request that decides its answer, as JSON: windows, not the clock behind them."""
+    """Everything in a request that decides its answer, as JSON. Time windows replace `now`."""
     return to_json([request.question, _conditions(request, settings)]).encode()
 
 
 def paraphrase_guard(request: Request, reading: Reading, settings: Settings) -> bytes:
-    """All that must be equal before two questions of like meaning may share an answer."""
+    """Everything that must be equal before two similar questions may share a response."""
     words = tokens(request.question)
+    capped = MOST_NAMES in (len(reading.names), len(reading.identifiers))
     return to_json(
         [
             _conditions(request, settings),
@@ -43,14 +45,15 @@ def paraphrase_guard(request: Request, reading: Reading, settings: Settings) -> 
             reading.actors,
             reading.names,
             reading.associations,
-            _order_of_names(request.question, reading),
+            words if capped else _order_of_names(request.question, reading),
         ]
     ).encode()
 
 
 def reorders(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
     """Whether the terms that two questions share come in another order, as in "did ann pay bob"."""
-    return [term for term in one if term in other] != [term for term in other if term in one]
+    shared = set(one).intersection(other)
+    return [term for term in one if term in shared] != [term for term in other if term in shared]
 
 
 def to_json(value: object) -> str:
@@ -61,7 +64,7 @@ def _conditions(request: Request, settings: Settings) -> list[object]:
     options = {
         name: value
         for name, value in vars(request).items()
-        if value is not None and name not in _NO_CONDITION
+        if value is not None and name not in _NOT_CONDITIONS
     }
     windows = [(each.window, age_of(each.window, request.now)) for each in time_phrases(request)]
     return [options, windows, settings.digest]
@@ -74,7 +77,7 @@ def _order_of_names(question: str, reading: Reading) -> list[str]:
 
 def _plain(value: object) -> object:
     if isinstance(value, Filter):
-        return value.to_dict()
+        return value.to_dict() if value.clauses else {}
     return value.isoformat() if isinstance(value, datetime) else repr(value)
 
 

@@ -1,4 +1,4 @@
-"""What search needs to know of a record's words. Stores compute it once, when they write."""
+"""A record's terms and traits, which stores compute once, on writing."""
 
 import re
 from enum import IntFlag
@@ -13,7 +13,9 @@ ANALYSER_VERSION = 1
 
 
 class Trait(IntFlag):
-    ASKS = 1  # anywhere in the text
+    """Features of a record's text that ranking uses. The values are stored."""
+
+    ASKS = 1  # has a question mark anywhere
     ENDS_ASKING = 2
     TELLS_DEED = 4  # "I went", "we just bought"
     TELLS_TIME = 8

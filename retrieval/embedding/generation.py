@@ -1,8 +1,6 @@
-"""Holds a `Memory` to the model that its store had when it was opened."""
+"""Detects that `reembed` has changed a store's model since a `Memory` opened it."""
 
 import threading
-
-from cachetools import LRUCache
 
 from executors.drivers.steps import Steps
 from executors.errors import ModelError, StoreError
@@ -15,32 +13,35 @@ _TENANTS_KEPT = 16_384
 
 
 class Generation:
-    """The time between two changes of model. Once it is over, vectors are refused for good."""
+    """The period between two changes of model. After it ends, any use of vectors raises."""
 
     def __init__(self, store: Store, model: Model | None) -> None:
-        self.name: str | None = None  # set by the first identity that is noticed
-        self.identity: Identity | None = None  # the latest
+        self.name: str | None = None  # from the first identity observed
+        self.identity: Identity | None = None  # the latest observed
         self._store, self._model = store, model
-        self._epochs: LRUCache[str, str] = LRUCache(_TENANTS_KEPT)  # known to lie within it
+        self._epochs: dict[
+            str, str
+        ] = {}  # for each tenant, an epoch known to be in this generation
         self._lock = threading.Lock()
 
     @property
     def unfinished(self) -> bool:
         return identity.phase(self.identity) is not None
 
-    def notice(self, stored: Identity | None) -> None:
+    def observe(self, stored: Identity | None) -> None:
+        """Record an identity that was just read from the store."""
         if stored is not None and not identity.is_whole(stored):
             raise StoreError("the store is damaged: its note of its model is incomplete")
         with self._lock:
             if self.name is None:
                 self.name = generation_of(stored)
-            # A slow read must not bring back a generation that is over.
+            # A read that finishes late must not revive a generation that has ended.
             if generation_of(stored) != self.name or not self._is_over():
                 self.identity = stored or self.identity
 
     def read(self, claim: Identity | None = None) -> Steps[Identity | None]:
-        """The store's identity, or raise if its vectors are not of this generation."""
-        self.notice((yield from self._store.model(claim)))
+        """Read and check the store's identity. A store that has none takes `claim`."""
+        self.observe((yield from self._store.model(claim)))
         self.check()
         return self.identity
 
@@ -52,17 +53,16 @@ class Generation:
         if self.unfinished:
             yield from self.read()
         view = yield from self._store.view(tenant)
-        with self._lock:
-            known = self._epochs.get(tenant) == epoch_of(view)
-        if not known:
+        if self._epochs.get(tenant) != (epoch := epoch_of(view)):
             yield from self.read()
-            with self._lock:
-                self._epochs[tenant] = epoch_of(view)
+            if len(self._epochs) >= _TENANTS_KEPT:
+                self._epochs.clear()
+            self._epochs[tenant] = epoch
         self.check()
         return view
 
     def check(self) -> None:
-        """Raise, if what was last read of the store gives cause."""
+        """Raise if the latest identity shows that the model has changed or is changing."""
         if not (stored := self.identity):
             return
         ours = repr(self._model.name) if self._model else "ready vectors"

@@ -1,4 +1,4 @@
-"""What a store remembers of its model. All of this is part of the stored format.
+"""A store's record of its embedding model. All of this is part of the stored format.
 
 `reembed` adds two keys: "generation", which is new with each change of model, and "reembedding",
 which holds its phase until it has finished.
@@ -43,7 +43,7 @@ def of_ready_vectors(dimensions: int) -> Identity:
 
 
 def clearing_for(new: Identity) -> Identity:
-    """No model or ready vector matches it, so releases that know no `reembed` refuse it too."""
+    """An identity that matches no model or vector, so clients without `reembed` refuse it too."""
     return {
         "name": f"an unfinished reembed to {new['name']}",
         "known_by_name": True,

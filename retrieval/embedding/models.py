@@ -43,12 +43,12 @@ EmbedderLike = str | os.PathLike[str] | Embed | Embedder | None
 
 @dataclass(frozen=True)
 class Model:
-    """Any of the forms of `embedder=`, in one."""
+    """The common form of everything that `embedder=` accepts."""
 
     name: str
     documents: Embed
     queries: Embed
-    known_by_name: bool  # a folder or a bare function is known only by what it returns
+    known_by_name: bool  # False for a folder or a bare function, identified by a probe vector
 
     @classmethod
     def of(cls, embedder: EmbedderLike) -> "Model | None":

@@ -1,4 +1,4 @@
-"""Makes a store's vectors, and sees to it that one model made them all."""
+"""Embeds records and queries, and checks that all of a store's vectors come from one model."""
 
 import threading
 from collections.abc import Iterable, Sequence
@@ -26,7 +26,7 @@ class Vectoriser:
     def __init__(self, store: Store, model: Model | None, *, since: int = 0) -> None:
         self.model = model
         self.generation = Generation(store, model)
-        self.since = since  # rows of lower revisions were embedded by a model that this replaced
+        self.since = since  # rows with a lower revision were embedded by the previous model
         self._store = store
         self._dimensions: int | None = None  # set once the store is known to have our model
         self._probe: Vectors | None = None
@@ -34,15 +34,15 @@ class Vectoriser:
         self._lock = threading.Lock()
 
     def check_name(self) -> Steps[None]:
-        """Refuse another model as early as can be done without loading ours."""
-        self.generation.notice(stored := (yield from self._store.model()))
+        """Refuse a store whose model has another name. This does not load the model."""
+        self.generation.observe(stored := (yield from self._store.model()))
         if self.model and stored:
             self.generation.check()
             if identity.names_differ(stored, self.model):
                 raise self._mismatch(stored)
 
     def generation_for(self, rows: Rows) -> str | None:
-        """What the store must still have, to take these rows. None if any will do."""
+        """The generation that the store must be in to accept these rows, or None for any."""
         embedded = (row for row in rows if row.vectors)
         if self._dimensions is None or (first := next(embedded, None)) is None:
             return None
@@ -51,7 +51,7 @@ class Vectoriser:
         return self.generation.name
 
     def view(self, tenant: str, *, has_vector: bool) -> Steps[View]:
-        """Unless only words will be searched, one whose vectors come from our model."""
+        """A view of the tenant, checked against our model if vectors will be searched."""
         return (self.generation if self.model or has_vector else self._store).view(tenant)
 
     def for_records(
@@ -79,7 +79,7 @@ class Vectoriser:
         if self.model is None:
             raise ModelError("this needs an embedding model, and the Memory has embedder=None")
         embedded = yield from self._embedded(texts)
-        yield from self.generation.read()  # no write follows, at which a change would be noticed
+        yield from self.generation.read()  # no write follows that would detect a change of model
         if not texts:
             return np.zeros((0, self._dimensions or 0), np.float32)
         return np.array([embedded[text] for text in texts])
@@ -109,7 +109,7 @@ class Vectoriser:
             self._queries.clear()
 
     def check(self, dimensions: int, *, claim: bool) -> Steps[None]:
-        """Raise unless vectors of this size from our model belong in the store."""
+        """Raise unless the store has our model and this size. `claim` sets them if it has none."""
         if self._dimensions is None:
             stored = yield from self.generation.read()
             if stored is None and claim:
@@ -127,7 +127,7 @@ class Vectoriser:
 
     def _embedded(self, texts: Iterable[str]) -> Steps[dict[str, Vectors]]:
         embedded: dict[str, Vectors] = {}
-        # Texts of like length share a batch, which saves a transformer its padding.
+        # Batching texts of similar length minimises padding.
         distinct = sorted(dict.fromkeys(texts), key=len)
         for start in range(0, len(distinct), _BATCH):
             assert self.model

@@ -21,7 +21,7 @@ from typing import Any, Literal
 
 from planner.errors import InputError
 from planner.question.timephrases import find_time_phrases
-from planner.question.timephrases.periods import Unit, containing
+from planner.question.timephrases.periods import Grain, containing
 from planner.window import Window
 
 _Judgement = Literal["exact", "allowed", "wrong", "none"]
@@ -206,7 +206,9 @@ def _readings(value: Mapping[str, str]) -> tuple[_Days, ...]:
     timex = value.get("timex", "")
     readings = [(first, end)]
     if first and end and timex.startswith("("):
-        named = (containing(end, unit) for unit in (Unit.DAY, Unit.MONTH, Unit.QUARTER, Unit.YEAR))
+        named = (
+            containing(end, unit) for unit in (Grain.DAY, Grain.MONTH, Grain.QUARTER, Grain.YEAR)
+        )
         readings += [(first, period.end) for period in named if period.start == end]
     elif timex.count("-") == 2 and value.get("Mod") in ("before", "until", "after"):
         readings.append((first + _DAY if first else None, end + _DAY if end else None))

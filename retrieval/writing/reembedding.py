@@ -71,7 +71,7 @@ def _installed(backend: Backend, model: Model, probe: Vectors) -> Steps[Identity
             return stored
         if (yield from store.replace_model(stored, clearing)):
             break
-    backend.vectoriser.generation.notice(clearing)
+    backend.vectoriser.generation.observe(clearing)
     yield from _clear(store, generation_of(clearing))
     filling = identity.filling(new, generation_of(clearing))
     if not (yield from store.replace_model(clearing, filling)):
@@ -82,10 +82,10 @@ def _installed(backend: Backend, model: Model, probe: Vectors) -> Steps[Identity
 def _adopted(backend: Backend, model: Model, stored: Identity) -> Steps[Vectoriser]:
     """Have this Memory and its views use the model from now on."""
     old = backend.vectoriser
-    old.generation.notice(stored)
+    old.generation.observe(stored)
     same = old.generation.name == generation_of(stored)
     new = Vectoriser(backend.store, model, since=old.since if same else stamp())
-    new.generation.notice(stored)
+    new.generation.observe(stored)
     yield from new.check(stored["dimensions"], claim=False)
     backend.vectoriser, backend.token, backend.memo = new, secrets.token_hex(8), Memo()
     if backend.cache:

@@ -6,21 +6,21 @@ from datetime import UTC, datetime, timedelta
 from planner.question.timephrases import named, relative
 from planner.question.timephrases.chart import Rule
 from planner.question.timephrases.lexicon import LONE_YEARS, YEARS
-from planner.question.timephrases.named import Part
+from planner.question.timephrases.named import Stage
 from planner.question.timephrases.periods import (
+    Grain,
     Period,
     Recurring,
-    Unit,
     When,
     containing,
     one_day,
-    settle,
+    resolve,
 )
 from planner.question.timephrases.relative import Amount
 from planner.window import Window
 
 
-def timeless(meaning: Callable[..., object]) -> Callable[..., object]:
+def no_clock(meaning: Callable[..., object]) -> Callable[..., object]:
     """Adapt a meaning that does not depend on now."""
     return lambda _now, *values: meaning(*values)
 
@@ -33,15 +33,15 @@ def last_value(*values: object) -> object:
     return values[-1]
 
 
-def this_unit(now: datetime, unit: Unit) -> Period | None:
-    return containing(now.date(), unit) if unit >= Unit.DAY else None
+def this_unit(now: datetime, unit: Grain) -> Period | None:
+    return containing(now.date(), unit) if unit >= Grain.DAY else None
 
 
 def today(now: datetime) -> Period:
     return relative.day_from_today(now, 0)
 
 
-def one(unit: Unit) -> Amount:
+def one(unit: Grain) -> Amount:
     return Amount(1, 1, unit)
 
 
@@ -54,9 +54,9 @@ def spoken_full_year(_now: datetime, hundreds: int, rest: int = 0) -> Period | N
     return named.year(number) if number in YEARS and (10 <= rest < 100 or not rest) else None
 
 
-def part(_now: datetime, which: Part, when: When) -> When:
+def part(_now: datetime, which: Stage, when: When) -> When:
     """As in "the start of May"."""
-    return named.end_of(when) if which is Part.LATE else named.part_of(which, when)
+    return named.end_of(when) if which is Stage.LATE else named.part_of(which, when)
 
 
 def date_nearby(now: datetime, weekday: Recurring, a: int, b: int) -> Period | None:
@@ -70,7 +70,7 @@ def date_nearby(now: datetime, weekday: Recurring, a: int, b: int) -> Period | N
 
 def on_its_weekday(now: datetime, weekday: Recurring, when: When) -> When | None:
     """As in "Friday - May 8", which is a span unless May 8 is a Friday."""
-    day = settle(when, now.date())
+    day = resolve(when, now.date())
     return when if weekday.begun_by(day.start) == day else None
 
 
@@ -81,8 +81,8 @@ def spelt_day(_now: datetime, month: When, day: int, ones: int = 0) -> When | No
 
 def listed_day(now: datetime, day: int, other: When) -> Period | None:
     """The 8th in "8 and 9 May"."""
-    period = settle(other, now.date())
-    if period.unit is not Unit.DAY or not 0 < day < period.start.day:
+    period = resolve(other, now.date())
+    if period.unit is not Grain.DAY or not 0 < day < period.start.day:
         return None
     return one_day(period.start.replace(day=day))
 

@@ -1,4 +1,4 @@
-"""A small chart parser: every way to read each stretch of tokens, by a table of rules."""
+"""A small chart parser: finds every reading of every span of tokens, from a table of rules."""
 
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
@@ -8,9 +8,9 @@ from typing import NamedTuple
 _MOST_TOKENS = 24
 
 IMPOSSIBLE = object()
-"""The value of words that have the shape of a time and name none, such as "February 30, 2023".
+"""The value of words that look like a time but are not a real one, such as "February 30".
 
-It spreads to whatever contains them, so that no fragment is mistaken for the whole.
+A phrase that contains them is impossible too, so that no fragment is mistaken for the whole.
 """
 
 Edges = dict[tuple[str, int], object]
@@ -31,7 +31,7 @@ class Rule(NamedTuple):
 
 
 class _Node:
-    """A place in the tree of patterns, which share their common beginnings."""
+    """A node of the trie of patterns."""
 
     __slots__ = ("children", "next", "rules")
 
@@ -49,7 +49,7 @@ class _Node:
 
 
 class Parser:
-    """Of two rules that give the same tokens the same symbol, the first to match stands."""
+    """If two rules give the same tokens the same symbol, the first to match wins."""
 
     def __init__(self, rules: Iterable[Rule]) -> None:
         self._root = _Node()
@@ -92,7 +92,7 @@ class Parser:
                         for child in ahead[symbol]:
                             follow(child, end, (*values, value))
 
-        # From the right, so that all that can follow a token is known when it is reached.
+        # Right to left, so that the edges after a token are complete when it is reached.
         for start in sorted(readings, reverse=True):
             own = readings[start]
             if not own and words[start] not in starts:

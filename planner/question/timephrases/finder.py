@@ -89,7 +89,7 @@ def _readings(tokens: Tokens, now: datetime) -> dict[int, Readings]:
 
 
 def _runs(words: list[str]) -> Iterator[int]:
-    """The indexes of each run of the grammar's words that holds a trigger. No other can parse."""
+    """The indexes worth parsing: runs of the grammar's words that contain a trigger."""
     known, end = _known_words(), 0
     triggers = _TRIGGER_TOKENS.intersection(words) | {
         word for word in filterfalse(str.isalpha, words) if _has_trigger_digits(word)
@@ -98,7 +98,7 @@ def _runs(words: list[str]) -> Iterator[int]:
         if index < end:
             continue
         start, end = index, index + 1
-        # The empty word at both ends stops these.
+        # The empty word at both ends of `words` stops these loops.
         while words[start - 1] in known or _is_numeric(words[start - 1]):
             start -= 1
         while words[end] in known or _is_numeric(words[end]):

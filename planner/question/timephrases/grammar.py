@@ -6,18 +6,18 @@ Beyond the symbols of `lexicon`:
     PERIOD      any other run of days that is plainly a time: "last week", "Q1"
     THE_PERIOD  one that is a time only after a preposition: "the 90s"
     TIME        a window shorter than a day, or counted in hours: "last night"
-    RANGE       a span or an open end, which nothing is built on: "since May"
+    RANGE       a span or an open end, which no other rule extends: "since May"
     POINT       "the end of May" as an instant. A SPAN has one for an end, and POINTS has two
-    LISTED      a day that borrows from the date after it: "8 and 9 May"
+    LISTED      a day that takes its month from the next date: "8 and 9 May"
 """
 
 from datetime import date
 
 from planner.question.timephrases import actions, named, relative
-from planner.question.timephrases.actions import always, by_length, last_value, one, past, timeless
+from planner.question.timephrases.actions import always, by_length, last_value, no_clock, one, past
 from planner.question.timephrases.chart import IMPOSSIBLE, Rule
 from planner.question.timephrases.holidays import HOLIDAYS
-from planner.question.timephrases.periods import Unit, starting
+from planner.question.timephrases.periods import Grain, starting
 from planner.question.timephrases.ranges import OPEN_ENDS, SPANS
 from planner.question.timephrases.relative import Amount
 from planner.question.timephrases.slots import ANY_DAY, ANY_UNIT, END, RANK, SURE, TO, WHEN
@@ -48,7 +48,7 @@ _NUMBERS = [
     ),
     Rule("FULL_YEAR", "two thousand", always(named.year(2000))),
     Rule("AMOUNT", f"NUMBER {ANY_UNIT}", lambda _, n, unit: Amount(n, n, unit)),
-    Rule("AMOUNT", "a|an UNIT", timeless(one)),
+    Rule("AMOUNT", "a|an UNIT", no_clock(one)),
     Rule(
         "AMOUNT", "a? VAGUE of? UNITS", lambda _, counts, unit: Amount(counts[0], counts[1], unit)
     ),
@@ -59,24 +59,24 @@ _NUMBERS = [
     ),
     Rule("AMOUNT", "half a|an UNIT", lambda _, unit: relative.and_a_half(0, unit)),
     Rule("AMOUNT", "a|an UNIT and a half", lambda _, unit: relative.and_a_half(1, unit)),
-    Rule("AMOUNT", "NUMBER and a half UNITS", timeless(relative.and_a_half)),
-    Rule("AMOUNT", "AMOUNT and|,? AMOUNT", timeless(relative.total)),
+    Rule("AMOUNT", "NUMBER and a half UNITS", no_clock(relative.and_a_half)),
+    Rule("AMOUNT", "AMOUNT and|,? AMOUNT", no_clock(relative.total)),
 ]
 
 _DATES = [
-    Rule("DATE", f"MONTH -|/? the? {ANY_DAY}", timeless(named.day_in)),
+    Rule("DATE", f"MONTH -|/? the? {ANY_DAY}", no_clock(named.day_in)),
     Rule("DATE", f"the? {ANY_DAY} of|-|/? MONTH", lambda _, day, month: named.day_in(month, day)),
     Rule("DATE", "MONTH , NTH", lambda _, month, day: named.inside(day, month)),
-    Rule("DATE", "DATE of SHORT_YEAR", timeless(named.inside)),
+    Rule("DATE", "DATE of SHORT_YEAR", no_clock(named.inside)),
     Rule("DATE", "NUMBER of? MONTH FULL_YEAR|YEAR", actions.full_date),
     Rule(
         "DATE",
         "MONTH NUMBER ,? FULL_YEAR|YEAR",
         lambda now, m, d, y: actions.full_date(now, d, m, y),
     ),
-    Rule("DATE", f"MONTH the? {ANY_DAY} {TO} {ANY_DAY}", timeless(named.days_in)),
-    Rule("DATE", f"MONTH the? {ANY_DAY} {TO} the {ANY_DAY}", timeless(named.days_from)),
-    Rule("DATE", f"between MONTH {ANY_DAY} and the? {ANY_DAY}", timeless(named.days_in)),
+    Rule("DATE", f"MONTH the? {ANY_DAY} {TO} {ANY_DAY}", no_clock(named.days_in)),
+    Rule("DATE", f"MONTH the? {ANY_DAY} {TO} the {ANY_DAY}", no_clock(named.days_from)),
+    Rule("DATE", f"between MONTH {ANY_DAY} and the? {ANY_DAY}", no_clock(named.days_in)),
     *(
         Rule("DATE", pattern, lambda _, first, last, month: named.days_into(month, first, last))
         for pattern in (
@@ -84,7 +84,7 @@ _DATES = [
             f"between the? {ANY_DAY} and the? {ANY_DAY} of? MONTH",
         )
     ),
-    Rule("DATE", "DATE ,|of|in|-|/? FULL_YEAR|YEAR", timeless(named.inside)),
+    Rule("DATE", "DATE ,|of|in|-|/? FULL_YEAR|YEAR", no_clock(named.inside)),
     Rule("DATE", "FULL_YEAR ,|-|/? DATE", lambda _, year, day: named.inside(day, year)),
     Rule("DATE", "DAY -|/ MONTH -|/ SHORT_YEAR", actions.full_date),
     Rule("DATE", f"the? {ANY_DAY} MONTH LOOSE_YEAR", actions.full_date),
@@ -104,24 +104,24 @@ _DATES = [
     Rule("DATE", "last|this|next? WEEKDAY ,? DATE|PAIR", last_value),
     Rule("DATE", "last|this|next? WEEKDAY ( DATE|PAIR )", last_value),
     Rule("DATE", "last|this|next? WEEKDAY -|– DATE", actions.on_its_weekday),
-    Rule("DATE", "WEEKDAY ,? the? LONE_DAY", timeless(named.weekday_on)),
+    Rule("DATE", "WEEKDAY ,? the? LONE_DAY", no_clock(named.weekday_on)),
     Rule("NTH", "the NTH", last_value),
     Rule("TIME", "TIMESTAMP", actions.minute_of),
 ]
 
 _NAMED = [
     *(Rule("PERIOD", pattern, always(day)) for pattern, day in HOLIDAYS.items()),
-    Rule("PERIOD", "q DAY", timeless(actions.quarter)),
-    Rule("THE_PERIOD", "h DAY", timeless(actions.half_year)),
-    Rule("THE_PERIOD", "the? ORDINAL quarter", timeless(actions.quarter)),
+    Rule("PERIOD", "q DAY", no_clock(actions.quarter)),
+    Rule("THE_PERIOD", "h DAY", no_clock(actions.half_year)),
+    Rule("THE_PERIOD", "the? ORDINAL quarter", no_clock(actions.quarter)),
     Rule("PERIOD", "the? DECADE", last_value),
     Rule("THE_PERIOD", "the SHORT_DECADE", last_value),
     Rule(
         "THE_PERIOD",
         "the? ORDINAL century",
-        lambda _, n: starting(date(100 * (n - 1), 1, 1), Unit.CENTURY),
+        lambda _, n: starting(date(100 * (n - 1), 1, 1), Grain.CENTURY),
     ),
-    Rule("THE_PERIOD", "the? calendar? week DAY", timeless(named.iso_week)),
+    Rule("THE_PERIOD", "the? calendar? week DAY", no_clock(named.iso_week)),
     Rule("PERIOD", "the? calendar? year of? FULL_YEAR", last_value),
     Rule("PERIOD", "cy FULL_YEAR|SHORT_YEAR", last_value),
     Rule("SEASON", "the SEASON", last_value),
@@ -130,10 +130,10 @@ _NAMED = [
     Rule(
         "PERIOD",
         "MONTH|SEASON|PERIOD|THE_PERIOD ,|of|in|-|/? FULL_YEAR|YEAR",
-        timeless(named.inside),
+        no_clock(named.inside),
     ),
-    Rule("PERIOD", "MONTH|SEASON of SHORT_YEAR", timeless(named.inside)),
-    Rule("PERIOD", f"{WHEN} ,|of|in? PERIOD", timeless(named.inside)),
+    Rule("PERIOD", "MONTH|SEASON of SHORT_YEAR", no_clock(named.inside)),
+    Rule("PERIOD", f"{WHEN} ,|of|in? PERIOD", no_clock(named.inside)),
     Rule(
         "PERIOD",
         "FULL_YEAR|PERIOD ,|-|/|on|in|'s? MONTH|WEEKDAY|PERIOD|THE_PERIOD",
@@ -144,9 +144,9 @@ _NAMED = [
 _PARTS = [
     Rule("WHOLE", "the UNIT", actions.this_unit),
     Rule("PERIOD", f"the? PART of {WHEN}|WHOLE", actions.part),
-    Rule("PERIOD", f"the? STAGE of|in {WHEN}|WHOLE", timeless(named.part_of)),
-    Rule("PERIOD", f"the? STAGE -? {SURE}|MONTH|YEAR|SEASON", timeless(named.part_of)),
-    Rule("PERIOD", "the STAGE -? SHORT_DECADE", timeless(named.part_of)),
+    Rule("PERIOD", f"the? STAGE of|in {WHEN}|WHOLE", no_clock(named.part_of)),
+    Rule("PERIOD", f"the? STAGE -? {SURE}|MONTH|YEAR|SEASON", no_clock(named.part_of)),
+    Rule("PERIOD", "the STAGE -? SHORT_DECADE", no_clock(named.part_of)),
     Rule(
         "PERIOD",
         "the? PART of UNIT",
@@ -154,19 +154,19 @@ _PARTS = [
             (whole := actions.this_unit(now, unit)) and actions.part(now, which, whole)
         ),
     ),
-    Rule("PERIOD", f"the? {RANK} UNIT of|in {WHEN}|WHOLE", timeless(named.nth_unit)),
-    Rule("PERIOD", f"the? {RANK} WEEKDAY|WEEKEND of|in {WHEN}|WHOLE", timeless(named.nth_weekday)),
-    Rule("PERIOD", f"the? {RANK} NUMBER UNITS of|in {WHEN}|WHOLE", timeless(named.edge_of)),
-    Rule("PERIOD", f"the? {RANK} half of {WHEN}|WHOLE", timeless(named.half_of)),
+    Rule("PERIOD", f"the? {RANK} UNIT of|in {WHEN}|WHOLE", no_clock(named.nth_unit)),
+    Rule("PERIOD", f"the? {RANK} WEEKDAY|WEEKEND of|in {WHEN}|WHOLE", no_clock(named.nth_weekday)),
+    Rule("PERIOD", f"the? {RANK} NUMBER UNITS of|in {WHEN}|WHOLE", no_clock(named.edge_of)),
+    Rule("PERIOD", f"the? {RANK} half of {WHEN}|WHOLE", no_clock(named.half_of)),
     Rule(
         "PERIOD",
         "the? ORDINAL of PERIOD|WHOLE",
         lambda _, day, month: named.inside(named.day_of_month(day), month),
     ),
     Rule("PERIOD", f"the? UNIT of {SURE}|MONTH|PAIR|NTH", relative.unit_of),
-    Rule("PERIOD", "w / c|o DATE|PAIR", lambda now, day: relative.unit_of(now, Unit.WEEK, day)),
-    Rule("PERIOD", f"the? weekend of {SURE}|PAIR|NTH", timeless(named.weekend_of)),
-    Rule("PERIOD", f"{SURE} weekend", timeless(named.weekend_of)),
+    Rule("PERIOD", "w / c|o DATE|PAIR", lambda now, day: relative.unit_of(now, Grain.WEEK, day)),
+    Rule("PERIOD", f"the? weekend of {SURE}|PAIR|NTH", no_clock(named.weekend_of)),
+    Rule("PERIOD", f"{SURE} weekend", no_clock(named.weekend_of)),
     Rule("TIME", f"{SURE}|WEEKDAY DAYPART", relative.hours_of),
     Rule(
         "TIME",

@@ -1,55 +1,51 @@
-"""Near misses: the neighbours that show a word or a phrase to be about something else."""
+"""Rejects false matches: words that look like a time but, in their context, are not one."""
 
 from collections.abc import Callable, Mapping
 
 from planner.question.timephrases.lexicon import VOCABULARY, WORDS, Readings
 from planner.question.timephrases.tokens import Tokens
+from planner.text.english import word_set
 
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-# Words that can follow a date, and do not make a verb or a quantity of it.
-_FUNCTION_WORDS = _words(
+# Words that can follow a date without showing it to be a verb or a quantity.
+_FUNCTION_WORDS = word_set(
     "a about after an and around as at because before but by did do does during for from had has"
     " he her his how i if in is it its my of on onwards or our perhaps plus she since so than that"
     " the their then there they this through thru till to towards until us versus vs was we were"
     " what when where which while who why with you your afterwards always"
 )
-_HOMOGRAPHS = _words("may march mar sat sun wed mon spring fall")
-_NAMES = _words("april may june august jan")
-_SPEECH = _words("said says say told tells asked asks wrote writes thinks wants mentioned 's")
-_MEASURES = _words("% am pm people cup inch mile tsp tbsp kg km mb gb ms px")
-_LABELS = _words(
+_HOMOGRAPHS = word_set("may march mar sat sun wed mon spring fall")
+_NAMES = word_set("april may june august jan")
+_SPEECH = word_set("said says say told tells asked asks wrote writes thinks wants mentioned 's")
+_MEASURES = word_set("% am pm people cup inch mile tsp tbsp kg km mb gb ms px")
+_LABELS = word_set(
     "# $ € £ build code error flight id issue line lines number page pages port ports pr room"
     " rooms ticket version"
 )
-_NUMBERED = _words("account case commit invoice no order pin release seed serial")
-_AUXILIARIES = _words("is are was were did do does has have had will")
-_UNREAD = _words("ago bc bce hundred thousand")
-_DETERMINERS = _words("the my our your his their its a")
-_HABITUAL = _words("every each")
-_LIST_WORDS = _words(", and or other") | set(VOCABULARY["WEEKDAY"])
-_LOWER_CASE = _words("yesterday today tomorrow tonight night morning week")
+_NUMBERED = word_set("account case commit invoice no order pin release seed serial")
+_AUXILIARIES = word_set("is are was were did do does has have had will")
+_UNPARSED_SUFFIXES = word_set("ago bc bce hundred thousand")
+_DETERMINERS = word_set("the my our your his their its a")
+_HABITUAL = word_set("every each")
+_LIST_WORDS = word_set(", and or other") | set(VOCABULARY["WEEKDAY"])
+_LOWER_CASE = word_set("yesterday today tomorrow tonight night morning week")
 _CLAUSE_ENDS = frozenset(("", *".,;!?)"))
 _JOINERS = frozenset("-_/.@#$=\\")
 
-_ANY_PLACE = _words("in during throughout")
-_OF_TIME = _ANY_PLACE | _words("from for of around over")
+_ANY_PLACE = word_set("in during throughout")
+_OF_TIME = _ANY_PLACE | word_set("from for of around over")
 
 # Alone, these symbols and words are times only after one of the given prepositions.
 _CUES: Mapping[str, frozenset[str]] = {
     "YEAR": _OF_TIME,
     "SEASON": _ANY_PLACE | {"over"},
-    "WEEKEND": _words("on at over during"),
-    "PAIR": _words("on in from during"),
-    "NTH": _words("on"),
+    "WEEKEND": word_set("on at over during"),
+    "PAIR": word_set("on in from during"),
+    "NTH": word_set("on"),
     "THE_PERIOD": _ANY_PLACE | {"from"},
     "march": _OF_TIME,
     **dict.fromkeys(("mar", "dec", "sep", "oct", "jun"), _OF_TIME),
     **dict.fromkeys(_NAMES, _ANY_PLACE),
-    **dict.fromkeys(("sat", "sun", "wed", "mon", "thu"), _words("on")),
+    **dict.fromkeys(("sat", "sun", "wed", "mon", "thu"), word_set("on")),
 }
 
 
@@ -66,7 +62,7 @@ def lacks_cue(symbol: str, tokens: Tokens, start: int, end: int) -> bool:
 
 
 def plausible(readings: Readings, tokens: Tokens, index: int) -> Readings:
-    """The readings of a token that its neighbours leave standing."""
+    """The readings of a token that its neighbours do not rule out."""
     if _VETOES.keys().isdisjoint(readings):
         return readings
     return {
@@ -156,7 +152,7 @@ def _is_not_from_now(tokens: Tokens, index: int) -> bool:
     return tokens.words[index - 1] in _DETERMINERS and tokens.words[index] in ("last", "next")
 
 
-def _goes_on(tokens: Tokens, index: int) -> bool:
+def _continues_sentence(tokens: Tokens, index: int) -> bool:
     """As in "in 2019 and later moved" and "today and after lunch", but not "and later versions"."""
     following = tokens.words[index + 1]
     return not (following in _CLAUSE_ENDS or following in _AUXILIARIES or _is_counted(following))
@@ -204,8 +200,8 @@ _VETOES: Mapping[str, Callable[[Tokens, int], bool]] = {
     "LOOSE_YEAR": _is_no_loose_year,
     "NUMERIC_DATE": _is_no_numeric_date,
     "SPELT_DAY": _is_no_spelt_day,
-    "ONWARD": _goes_on,
-    "BACKWARD": _goes_on,
+    "ONWARD": _continues_sentence,
+    "BACKWARD": _continues_sentence,
     "SHIFT": _is_not_from_now,
 }
 
@@ -215,7 +211,7 @@ def is_near_miss(tokens: Tokens, start: int, end: int) -> bool:
     return (
         _is_in_identifier(tokens.text, tokens.start(start), tokens.end(end - 1))
         # A part of "the last 2 days ago" or "in 1900 BC" would give the wrong window.
-        or tokens.words[end] in _UNREAD
+        or tokens.words[end] in _UNPARSED_SUFFIXES
         or _is_habitual(tokens.words, start)
         or _is_in_title(tokens, start, end)
         or _is_of_something_else(tokens.words, start, end)

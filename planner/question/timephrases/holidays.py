@@ -1,31 +1,28 @@
-"""The days that have names of their own."""
+"""Holidays, as recurring days."""
 
 from datetime import date, timedelta
 
+from dateutil.easter import easter
+
 from planner.question.timephrases.named import LAST, day_of_year, month, nth_in, weekdays
-from planner.question.timephrases.periods import DAY, Period, Recurring, Unit, one_day
+from planner.question.timephrases.periods import Grain, Period, Recurring, one_day
 
 
-def easter(offset: int = 0) -> Recurring:
-    """A day counted from Western Easter, by the Gregorian computus."""
-
+def _from_easter(days: int) -> Recurring:
     def within(start: date) -> Period:
-        golden, century = start.year % 19, start.year // 100
-        moon = (19 * golden + 15 + century - century // 4 - (8 * century + 13) // 25) % 30
-        if moon == 29 or (moon == 28 and golden > 10):
-            moon -= 1
-        full_moon = date(start.year, 3, 21) + timedelta(moon)
-        return one_day(weekdays(6).first_from(full_moon + DAY).start + timedelta(offset))
+        return one_day(easter(start.year) + timedelta(days))
 
-    return Recurring(Unit.YEAR, within, Unit.DAY)
+    return Recurring(Grain.YEAR, within, Grain.DAY)
 
 
 def _floating(rank: int, weekday: int, number: int, offset: int = 0) -> Recurring:
+    """`offset` days after the `rank`th `weekday` of month `number`."""
+
     def within(start: date) -> Period:
         found = nth_in(rank, weekdays(weekday), month(number).within(start))
         return one_day(found.start + timedelta(offset))
 
-    return Recurring(Unit.YEAR, within, Unit.DAY)
+    return Recurring(Grain.YEAR, within, Grain.DAY)
 
 
 # Keyed by grammar pattern. Where countries differ, the date is that of the United States.
@@ -34,9 +31,9 @@ HOLIDAYS = {
     "new year|years 's? eve": day_of_year(12, 31),
     "valentine|valentines 's? day": day_of_year(2, 14),
     "st|saint patrick|patricks 's? day": day_of_year(3, 17),
-    "good friday": easter(-2),
-    "easter sunday|day?": easter(),
-    "easter monday": easter(1),
+    "good friday": _from_easter(-2),
+    "easter sunday|day?": _from_easter(0),
+    "easter monday": _from_easter(1),
     "earth day": day_of_year(4, 22),
     "international workers|worker '|'s? day": day_of_year(5, 1),
     "mother|mothers '|'s? day": _floating(2, 6, 5),

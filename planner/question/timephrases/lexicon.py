@@ -7,8 +7,8 @@ from datetime import date
 from functools import lru_cache
 
 from planner.question.timephrases import named
-from planner.question.timephrases.named import LAST, Part
-from planner.question.timephrases.periods import Unit, one_day, starting
+from planner.question.timephrases.named import LAST, Stage
+from planner.question.timephrases.periods import Grain, one_day, starting
 
 Readings = Mapping[str, object]
 
@@ -38,7 +38,7 @@ def _numbered(entries: str, first: int = 1) -> dict[str, int]:
     return {word: number for number, entry in numbered for word in entry.split()}
 
 
-_UNIT_WORDS = {word: Unit(number) for word, number in _numbered(_UNITS).items()}
+_UNIT_WORDS = {word: Grain(number) for word, number in _numbered(_UNITS).items()}
 _CARDINAL_WORDS = _numbered(_CARDINALS)
 _TENS_WORDS = {word: 10 * number for word, number in _numbered(_TENS, 2).items()}
 _ORDINAL_WORDS = _numbered(_ORDINALS) | {"thirtieth": 30}
@@ -67,13 +67,14 @@ VOCABULARY: Mapping[str, Mapping[str, object]] = {
     "SIDE": {"before": -1, "preceding": -1, "after": 1, "following": 1},
     "ONWARD": dict.fromkeys(("later", "after", "afterwards", "beyond", "newer", "greater"), 1),
     "BACKWARD": dict.fromkeys(("earlier", "before", "prior", "older"), -1),
-    "STAGE": {"early": Part.EARLY, "mid": Part.MIDDLE, "late": Part.LATE},
+    "STAGE": {"early": Stage.EARLY, "mid": Stage.MIDDLE, "late": Stage.LATE},
     "SHORT_DECADE": {
-        f"{word[:-1]}ies": starting(date(1900 + tens, 1, 1), Unit.DECADE)
+        f"{word[:-1]}ies": starting(date(1900 + tens, 1, 1), Grain.DECADE)
         for word, tens in _TENS_WORDS.items()
     },
     "PART": {
-        word: Part(number) for word, number in _numbered("start beginning, mid middle, end").items()
+        word: Stage(number)
+        for word, number in _numbered("start beginning, mid middle, end").items()
     },
 }
 
@@ -119,7 +120,7 @@ def _number(
         if len(digits) in (2, 4) and first % 10 == 0 and first in YEARS:
             # Unmarked, "30s" is an age or a timeout.
             symbol = "SHORT_DECADE" if short and not apostrophe else "DECADE"
-            yield symbol, starting(date(first, 1, 1), Unit.DECADE)
+            yield symbol, starting(date(first, 1, 1), Grain.DECADE)
     elif apostrophe:
         yield "FULL_YEAR", named.year(full_year(number, this_year))
     elif suffix:
@@ -170,7 +171,7 @@ def _numeric_pair(a: str, separator: str, b: str) -> Readings:
         year, month = (int(a), int(b)) if len(a) == 4 else (int(b), int(a))
         if year not in LONE_YEARS:
             return {}
-        period = starting(date(year, month, 1), Unit.MONTH)
+        period = starting(date(year, month, 1), Grain.MONTH)
         # "2011-12" can be two years, and "1/2000" a fraction.
         ambiguous = month > year % 100 if len(a) == 4 else year % 100 == 0
         readings: dict[str, object] = {"PAIR": period}

@@ -9,9 +9,9 @@ from enum import Enum, auto
 
 from planner.question.timephrases.periods import (
     DAY,
+    Grain,
     Period,
     Recurring,
-    Unit,
     When,
     containing,
     derive,
@@ -23,19 +23,19 @@ from planner.question.timephrases.periods import (
 LAST = -1  # the rank of "last" among "first", "second", ...
 
 
-class Part(Enum):
+class Stage(Enum):
     EARLY = auto()
     MIDDLE = auto()
     LATE = auto()
 
 
 def year(number: int) -> Period:
-    return starting(date(number, 1, 1), Unit.YEAR)
+    return starting(date(number, 1, 1), Grain.YEAR)
 
 
 def month(number: int) -> Recurring:
     return Recurring(
-        Unit.YEAR, lambda start: starting(start.replace(month=number), Unit.MONTH), Unit.MONTH
+        Grain.YEAR, lambda start: starting(start.replace(month=number), Grain.MONTH), Grain.MONTH
     )
 
 
@@ -44,28 +44,28 @@ def months(first: int, count: int) -> Recurring:
 
     def within(start: date) -> Period:
         start = start.replace(month=first)
-        return Period(start, shift(start, count, Unit.MONTH))
+        return Period(start, shift(start, count, Grain.MONTH))
 
-    return Recurring(Unit.YEAR, within)
+    return Recurring(Grain.YEAR, within)
 
 
 def weekdays(first: int, count: int = 1) -> Recurring:
     """A run of days of the week; Monday is 0."""
-    unit = Unit.DAY if count == 1 else None
+    unit = Grain.DAY if count == 1 else None
     since, until = timedelta(first), timedelta(first + count)
-    return Recurring(Unit.WEEK, lambda monday: Period(monday + since, monday + until, unit), unit)
+    return Recurring(Grain.WEEK, lambda monday: Period(monday + since, monday + until, unit), unit)
 
 
 def day_of_month(day: int) -> Recurring:
-    return Recurring(Unit.MONTH, lambda start: one_day(start.replace(day=day)), Unit.DAY)
+    return Recurring(Grain.MONTH, lambda start: one_day(start.replace(day=day)), Grain.DAY)
 
 
 def day_of_year(month: int, day: int) -> Recurring:
-    return Recurring(Unit.YEAR, lambda start: one_day(date(start.year, month, day)), Unit.DAY)
+    return Recurring(Grain.YEAR, lambda start: one_day(date(start.year, month, day)), Grain.DAY)
 
 
 def day_in(month: When, day: int) -> When:
-    return derive(month, lambda period: one_day(period.start.replace(day=day)), Unit.DAY)
+    return derive(month, lambda period: one_day(period.start.replace(day=day)), Grain.DAY)
 
 
 def days_in(month: When, first: int, last: int) -> When:
@@ -79,8 +79,7 @@ def days_into(month: When, first: int, last: int) -> When:
     if first <= last:
         return days_in(month, first, last)
     return derive(
-        month,
-        lambda p: Period((p.start - DAY).replace(day=first), p.start.replace(day=last) + DAY),
+        month, lambda p: Period((p.start - DAY).replace(day=first), p.start.replace(day=last) + DAY)
     )
 
 
@@ -102,14 +101,14 @@ def weekday_on(weekday: Recurring, day: int) -> Recurring:
             raise ValueError("falls on another weekday")
         return period
 
-    return Recurring(Unit.MONTH, within, Unit.DAY)
+    return Recurring(Grain.MONTH, within, Grain.DAY)
 
 
 def iso_week(number: int) -> Recurring:
     return Recurring(
-        Unit.YEAR,
-        lambda start: starting(date.fromisocalendar(start.year, number, 1), Unit.WEEK),
-        Unit.WEEK,
+        Grain.YEAR,
+        lambda start: starting(date.fromisocalendar(start.year, number, 1), Grain.WEEK),
+        Grain.WEEK,
     )
 
 
@@ -120,22 +119,22 @@ def inside(inner: When, outer: When) -> When | None:
     return derive(outer, lambda period: inner.within(period.start), inner.unit)
 
 
-def part_of(part: Part, when: When) -> When:
-    if when.unit is Unit.DAY:
+def part_of(part: Stage, when: When) -> When:
+    if when.unit is Grain.DAY:
         return when
     return derive(when, lambda period: _part(part, period))
 
 
 def end_of(when: When) -> When:
     """The end of a week starts on Thursday, so that it holds the last working days."""
-    if when.unit is Unit.WEEK:
+    if when.unit is Grain.WEEK:
         return derive(when, lambda period: Period(_middle(period), period.end))
-    return part_of(Part.LATE, when)
+    return part_of(Stage.LATE, when)
 
 
-def _part(part: Part, period: Period) -> Period:
+def _part(part: Stage, period: Period) -> Period:
     start, end, unit = period
-    if unit is Unit.MONTH:
+    if unit is Grain.MONTH:
         # By custom a month's parts overlap: "early" and "late" are its halves.
         tenth, sixteenth, twenty_first = (start + timedelta(days) for days in (9, 15, 20))
         bounds = (start, sixteenth), (tenth, twenty_first), (sixteenth, end)
@@ -150,20 +149,20 @@ def _part(part: Part, period: Period) -> Period:
     return Period(*bounds[part.value - 1])
 
 
-def _divisions(period: Period) -> tuple[Unit, int]:
+def _divisions(period: Period) -> tuple[Grain, int]:
     """The longest unit that divides a period into three or more, and into how many."""
     start, end, _ = period
     if start.day == end.day:
         count = (end.year - start.year) * 12 + end.month - start.month
         if count >= 36 and count % 12 == 0:
-            return Unit.YEAR, count // 12
+            return Grain.YEAR, count // 12
         if count >= 3:
-            return Unit.MONTH, count
-    return Unit.DAY, (end - start).days
+            return Grain.MONTH, count
+    return Grain.DAY, (end - start).days
 
 
 def half_of(rank: int, when: When) -> When | None:
-    if rank not in (1, 2, LAST) or when.unit is Unit.DAY:
+    if rank not in (1, 2, LAST) or when.unit is Grain.DAY:
         return None
 
     def half(period: Period) -> Period:
@@ -176,17 +175,17 @@ def half_of(rank: int, when: When) -> When | None:
 def _middle(period: Period) -> date:
     step, count = _divisions(period)
     if count % 2:
-        step, count = Unit.DAY, (period.end - period.start).days
+        step, count = Grain.DAY, (period.end - period.start).days
     return shift(period.start, count // 2, step)
 
 
-def nth_unit(rank: int, unit: Unit, when: When) -> When | None:
+def nth_unit(rank: int, unit: Grain, when: When) -> When | None:
     """As in "the first week of May". A week belongs where its Thursday is, as in ISO 8601."""
     if not _divides(unit, when):
         return None
 
     def pick(period: Period) -> Period:
-        if unit is Unit.WEEK:
+        if unit is Grain.WEEK:
             return containing(nth_in(rank, weekdays(3), period).start, unit)
         start = shift(period.end, -1, unit) if rank == LAST else shift(period.start, rank - 1, unit)
         if not period.start <= start < period.end:
@@ -197,7 +196,7 @@ def nth_unit(rank: int, unit: Unit, when: When) -> When | None:
 
 
 def nth_weekday(rank: int, weekday: Recurring, when: When) -> When | None:
-    if not _divides(Unit.WEEK, when):
+    if not _divides(Grain.WEEK, when):
         return None
     return derive(when, lambda period: nth_in(rank, weekday, period), weekday.unit)
 
@@ -206,13 +205,13 @@ def nth_in(rank: int, weekday: Recurring, period: Period) -> Period:
     if rank == LAST:
         found = weekday.begun_by(period.end - DAY)
     else:
-        found = weekday.first_from(shift(period.start, rank - 1, Unit.WEEK))
+        found = weekday.first_from(shift(period.start, rank - 1, Grain.WEEK))
     if not period.start <= found.start < period.end:
         raise ValueError("the period has too few of them")
     return found
 
 
-def edge_of(rank: int, count: int, unit: Unit, when: When) -> When | None:
+def edge_of(rank: int, count: int, unit: Grain, when: When) -> When | None:
     """As in "the first ten days of May"."""
     if rank not in (1, LAST) or not _divides(unit, when):
         return None
@@ -221,18 +220,18 @@ def edge_of(rank: int, count: int, unit: Unit, when: When) -> When | None:
     return derive(when, lambda p: Period(p.start, shift(p.start, count, unit)))
 
 
-def _divides(unit: Unit, when: When) -> bool:
-    return unit >= Unit.DAY and (when.unit is None or unit < when.unit)
+def _divides(unit: Grain, when: When) -> bool:
+    return unit >= Grain.DAY and (when.unit is None or unit < when.unit)
 
 
 def weekend_of(when: When) -> When | None:
     """The weekend of a week, or the one nearest to a day, joined to it if they touch."""
-    if when.unit not in (Unit.DAY, Unit.WEEK):
+    if when.unit not in (Grain.DAY, Grain.WEEK):
         return None
 
     def nearest(period: Period) -> Period:
         weekend = weekdays(5, 2).begun_by(period.end + 2 * DAY)
-        if period.unit is Unit.DAY and period.start <= weekend.end and weekend.start <= period.end:
+        if period.unit is Grain.DAY and period.start <= weekend.end and weekend.start <= period.end:
             return Period(min(weekend.start, period.start), max(weekend.end, period.end))
         return weekend
 

@@ -14,7 +14,7 @@ DAY = timedelta(days=1)
 _MOST_CYCLES = 28
 
 
-class Unit(IntEnum):
+class Grain(IntEnum):
     """Units of time, from short to long."""
 
     MINUTE = 1
@@ -29,16 +29,22 @@ class Unit(IntEnum):
     CENTURY = 10
 
 
-DAYS_IN = {Unit.DAY: 1, Unit.WEEK: 7, Unit.FORTNIGHT: 14}
-MONTHS_IN = {Unit.MONTH: 1, Unit.QUARTER: 3, Unit.YEAR: 12, Unit.DECADE: 120, Unit.CENTURY: 1200}
+DAYS_IN = {Grain.DAY: 1, Grain.WEEK: 7, Grain.FORTNIGHT: 14}
+MONTHS_IN = {
+    Grain.MONTH: 1,
+    Grain.QUARTER: 3,
+    Grain.YEAR: 12,
+    Grain.DECADE: 120,
+    Grain.CENTURY: 1200,
+}
 
 
 class Period(NamedTuple):
-    """The days from `start` up to, not including, `end`. `unit` is set if they are exactly one."""
+    """The days from `start` up to, not including, `end`. `unit` is set if they make one unit."""
 
     start: date
     end: date
-    unit: Unit | None = None
+    unit: Grain | None = None
 
 
 class Recurring(NamedTuple):
@@ -48,13 +54,13 @@ class Recurring(NamedTuple):
     is none.
     """
 
-    cycle: Unit
+    cycle: Grain
     within: Callable[[date], Period]
-    unit: Unit | None = None
+    unit: Grain | None = None
 
     @property
     def is_weekday(self) -> bool:
-        return self.cycle is Unit.WEEK and self.unit is Unit.DAY
+        return self.cycle is Grain.WEEK and self.unit is Grain.DAY
 
     def occurrences(self, day: date, step: int) -> Iterator[Period]:
         """From the cycle that holds `day`, forwards (step 1) or backwards (step -1)."""
@@ -78,7 +84,7 @@ class Recurring(NamedTuple):
 When = Period | Recurring
 
 
-def shift(day: date, count: int, unit: Unit) -> date:
+def shift(day: date, count: int, unit: Grain) -> date:
     """Move by whole units. A day that the target month lacks becomes its last."""
     if unit in DAYS_IN:
         return day + timedelta(count * DAYS_IN[unit])
@@ -89,17 +95,17 @@ def shift(day: date, count: int, unit: Unit) -> date:
     return last.replace(day=min(day.day, last.day))
 
 
-def starting(day: date, unit: Unit) -> Period:
+def starting(day: date, unit: Grain) -> Period:
     return Period(day, shift(day, 1, unit), unit)
 
 
 def one_day(day: date) -> Period:
-    return Period(day, day + DAY, Unit.DAY)
+    return Period(day, day + DAY, Grain.DAY)
 
 
-def containing(day: date, unit: Unit) -> Period:
+def containing(day: date, unit: Grain) -> Period:
     """The calendar unit that holds `day`. Weeks start on Monday."""
-    if unit is Unit.DAY:
+    if unit is Grain.DAY:
         return one_day(day)
     if unit in DAYS_IN:
         return starting(day - timedelta(day.weekday()), unit)
@@ -108,15 +114,15 @@ def containing(day: date, unit: Unit) -> Period:
     return starting(date(year, month + 1, 1), unit)
 
 
-def derive(when: When, change: Callable[[Period], Period], unit: Unit | None = None) -> When:
+def derive(when: When, change: Callable[[Period], Period], unit: Grain | None = None) -> When:
     """Apply `change` to a period, or to every occurrence of a recurring one."""
     if isinstance(when, Period):
         return change(when)
     return Recurring(when.cycle, lambda start: change(when.within(start)), unit)
 
 
-def settle(when: When, today: date) -> Period:
-    """Memory is about the past, so what recurs means the latest occurrence that has begun.
+def resolve(when: When, today: date) -> Period:
+    """Resolve a recurring period to its latest occurrence that has begun: memories are past.
 
     A weekday is never today, which people call "today".
     """
@@ -138,5 +144,5 @@ def at(day: date, now: datetime, hour: int = 0) -> datetime:
 def to_window(when: When | Window, now: datetime) -> Window:
     if isinstance(when, Window):
         return when
-    period = settle(when, now.date())
+    period = resolve(when, now.date())
     return Window(at(period.start, now), at(period.end, now))

@@ -1,16 +1,16 @@
 """The part of the grammar that makes spans and open ends."""
 
 from planner.question.timephrases import actions, spans
-from planner.question.timephrases.actions import always, timeless
+from planner.question.timephrases.actions import always, no_clock
 from planner.question.timephrases.chart import IMPOSSIBLE, Rule
 from planner.question.timephrases.slots import END, SURE, TO, UP_TO, WHEN
 
-# Without "from" or "between", the two ends must vouch for each other.
+# Without "from" or "between", both ends must be unambiguous times of matching sorts.
 SPANS = [
     Rule("NOW", "now", actions.today),
     Rule("NOW", "the? present", actions.today),
     Rule("NOW", "the? current? date", actions.today),
-    Rule("POINT", f"the? PART of {WHEN}|WHOLE", timeless(spans.Point)),
+    Rule("POINT", f"the? PART of {WHEN}|WHOLE", no_clock(spans.Point)),
     *(
         Rule(symbol, f"{opener} {first} {joiner} {last}", spans.span_of_points)
         for opener, joiner in (("from|since", UP_TO), ("between", "and"))

@@ -6,33 +6,33 @@ As in `named`, None declines the words and ValueError says that they name no rea
 from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple
 
-from planner.question.timephrases.named import Part, part_of
+from planner.question.timephrases.named import Stage, part_of
 from planner.question.timephrases.periods import (
     DAY,
     DAYS_IN,
     MONTHS_IN,
+    Grain,
     Period,
     Recurring,
-    Unit,
     When,
     at,
     containing,
     one_day,
-    settle,
+    resolve,
     shift,
 )
 from planner.window import Window
 
-_CLOCK = {Unit.MINUTE: timedelta(minutes=1), Unit.HOUR: timedelta(hours=1)}
+_CLOCK = {Grain.MINUTE: timedelta(minutes=1), Grain.HOUR: timedelta(hours=1)}
 _MARGIN_DAYS = {
-    Unit.DAY: 0,
-    Unit.WEEK: 3,
-    Unit.FORTNIGHT: 3,
-    Unit.MONTH: 15,
-    Unit.QUARTER: 45,
-    Unit.YEAR: 182,
-    Unit.DECADE: 1826,
-    Unit.CENTURY: 18262,
+    Grain.DAY: 0,
+    Grain.WEEK: 3,
+    Grain.FORTNIGHT: 3,
+    Grain.MONTH: 15,
+    Grain.QUARTER: 45,
+    Grain.YEAR: 182,
+    Grain.DECADE: 1826,
+    Grain.CENTURY: 18262,
 }
 
 
@@ -44,17 +44,17 @@ class Amount(NamedTuple):
 
     least: int
     most: int
-    unit: Unit
+    unit: Grain
     months: int = 0
 
     def move(self, day: date, sign: int, count: int) -> date:
         """Go `count` units and the months from `day`."""
-        return shift(shift(day, sign * self.months, Unit.MONTH), sign * count, self.unit)
+        return shift(shift(day, sign * self.months, Grain.MONTH), sign * count, self.unit)
 
 
 def total(first: Amount, second: Amount) -> Amount | None:
     """As in "2 years and 3 months", in the shorter unit."""
-    for sizes in ({Unit.HOUR: 60, Unit.MINUTE: 1}, DAYS_IN, MONTHS_IN):
+    for sizes in ({Grain.HOUR: 60, Grain.MINUTE: 1}, DAYS_IN, MONTHS_IN):
         if first.unit > second.unit and first.unit in sizes and second.unit in sizes:
             ratio = sizes[first.unit] // sizes[second.unit]
             least, most = first.least * ratio + second.least, first.most * ratio + second.most
@@ -64,8 +64,8 @@ def total(first: Amount, second: Amount) -> Amount | None:
     return None
 
 
-def and_a_half(count: int, unit: Unit) -> Amount | None:
-    finer = {Unit.HOUR: (60, Unit.MINUTE), Unit.YEAR: (12, Unit.MONTH)}
+def and_a_half(count: int, unit: Grain) -> Amount | None:
+    finer = {Grain.HOUR: (60, Grain.MINUTE), Grain.YEAR: (12, Grain.MONTH)}
     if unit not in finer:
         return Amount(count, count + 1, unit)
     ratio, unit = finer[unit]
@@ -73,9 +73,9 @@ def and_a_half(count: int, unit: Unit) -> Amount | None:
     return Amount(count, count, unit)
 
 
-def shifted_unit(now: datetime, step: int, unit: Unit) -> Period | None:
+def shifted_unit(now: datetime, step: int, unit: Grain) -> Period | None:
     """As in "last month". Nobody calls yesterday "last day", and "last minute" is an idiom."""
-    if unit < Unit.WEEK:
+    if unit < Grain.WEEK:
         return None
     return containing(shift(now.date(), step, unit), unit)
 
@@ -86,7 +86,7 @@ def shifted(now: datetime, step: int, when: When) -> Period | None:
         return None
     today = now.date()
     if step < 0:
-        # Whoever means yesterday says so.
+        # "Last Friday" is never yesterday, which people call "yesterday".
         return when.ended_by(today - DAY if when.is_weekday else today)
     if step > 0:
         return when.first_from(today + DAY)
@@ -106,28 +106,28 @@ def before_last(now: datetime, when: Recurring) -> Period | None:
 
 def so_far(now: datetime, when: When) -> Period:
     """The days of a period up to and including today."""
-    period, tomorrow = settle(when, now.date()), now.date() + DAY
+    period, tomorrow = resolve(when, now.date()), now.date() + DAY
     return Period(period.start, tomorrow) if period.start < tomorrow < period.end else period
 
 
 def remainder(now: datetime, when: When) -> Period:
     """The days of a period from today on."""
     today = now.date()
-    period = settle(when, today)
+    period = resolve(when, today)
     return Period(today, period.end) if period.start < today < period.end else period
 
 
 def earlier(now: datetime, when: When) -> When:
     """Before today in "earlier this week", but the first days in "earlier last week"."""
-    period = settle(when, now.date())
+    period = resolve(when, now.date())
     if period.start < now.date() < period.end:
         return Period(period.start, now.date())
-    return so_far(now, period) if _holds(period, now) else part_of(Part.EARLY, period)
+    return so_far(now, period) if _holds(period, now) else part_of(Stage.EARLY, period)
 
 
 def later(now: datetime, when: When) -> When:
-    period = settle(when, now.date())
-    return remainder(now, period) if _holds(period, now) else part_of(Part.LATE, period)
+    period = resolve(when, now.date())
+    return remainder(now, period) if _holds(period, now) else part_of(Stage.LATE, period)
 
 
 def _holds(period: Period, now: datetime) -> bool:
@@ -139,19 +139,19 @@ def rolling(now: datetime, sign: int, amount: Amount) -> Period | Window:
     if amount.unit in _CLOCK:
         minute = _this_minute(now)
         far = minute + sign * amount.most * _CLOCK[amount.unit]
-        return Window(min(minute, far), max(minute, far) + _CLOCK[Unit.MINUTE])
+        return Window(min(minute, far), max(minute, far) + _CLOCK[Grain.MINUTE])
     today = now.date()
     first, last = sorted((today, amount.move(today, sign, amount.most)))
-    if amount.unit is Unit.QUARTER and sign < 0:
+    if amount.unit is Grain.QUARTER and sign < 0:
         # Quarters are reporting periods, and are counted whole.
-        return Period(containing(first, Unit.QUARTER).start, containing(last, Unit.QUARTER).start)
+        return Period(containing(first, Grain.QUARTER).start, containing(last, Grain.QUARTER).start)
     return Period(first, last + DAY)
 
 
 def working_days(now: datetime, count: int) -> Period:
     """As in "the past 3 business days". Holidays are not known."""
     weeks, rest = divmod(count, 5)
-    first = shift(now.date(), -weeks, Unit.WEEK)
+    first = shift(now.date(), -weeks, Grain.WEEK)
     while rest:
         first -= DAY
         rest -= first.weekday() < 5
@@ -165,8 +165,8 @@ def away(now: datetime, sign: int, amount: Amount) -> Period | Window:
     size, minute = _CLOCK[amount.unit], _this_minute(now)
     first, last = sorted(minute + sign * count * size for count in (amount.least, amount.most))
     # Minutes are rounded too, to fives and tens.
-    margin = size / 2 if amount.unit is Unit.HOUR else size * max(1, amount.most // 4)
-    return Window(first - margin, last + margin + _CLOCK[Unit.MINUTE])
+    margin = size / 2 if amount.unit is Grain.HOUR else size * max(1, amount.most // 4)
+    return Window(first - margin, last + margin + _CLOCK[Grain.MINUTE])
 
 
 def _around(day: date, sign: int, amount: Amount) -> Period:
@@ -190,10 +190,10 @@ def further_than(now: datetime, amount: Amount) -> Window:
 
 
 def offset(now: datetime, amount: Amount, sign: int, anchor: When) -> Period | None:
-    """As in "2 weeks before May 8". Whoever counts from a named day means a day."""
+    """As in "2 weeks before May 8". Counted from an exact day, the result is exact too."""
     if amount.unit in _CLOCK:
         return None
-    start, end, unit = settle(anchor, now.date())
+    start, end, unit = resolve(anchor, now.date())
     if unit is None or amount.unit < unit:
         return _around(start if sign < 0 else end - DAY, sign, amount)
     first, last = sorted(amount.move(start, sign, count) for count in (amount.least, amount.most))
@@ -204,45 +204,45 @@ def beyond(now: datetime, amount: Amount, sign: int, anchor: When) -> Window | N
     """As in "more than 2 weeks before May 8"."""
     if amount.unit in _CLOCK:
         return None
-    period = settle(anchor, now.date())
+    period = resolve(anchor, now.date())
     edge = at(amount.move(period.start if sign < 0 else period.end, sign, amount.least), now)
     return Window(None, edge) if sign < 0 else Window(edge, None)
 
 
-def adjacent_unit(now: datetime, unit: Unit, sign: int, anchor: When) -> Period | None:
+def adjacent_unit(now: datetime, unit: Grain, sign: int, anchor: When) -> Period | None:
     """As in "the week before May 8": one unit that touches the anchor."""
     if unit in _CLOCK:
         return None
-    start, end, _ = settle(anchor, now.date())
+    start, end, _ = resolve(anchor, now.date())
     first, last = (shift(start, -1, unit), start) if sign < 0 else (end, shift(end, 1, unit))
     return Period(first, last, unit if containing(first, unit).start == first else None)
 
 
 def adjacent(now: datetime, when: Recurring, sign: int, anchor: When) -> Period:
     """As in "the Friday before May 8"."""
-    period = settle(anchor, now.date())
+    period = resolve(anchor, now.date())
     return when.ended_by(period.start) if sign < 0 else when.first_from(period.end)
 
 
-def unit_of(now: datetime, unit: Unit, anchor: When) -> Period | None:
+def unit_of(now: datetime, unit: Grain, anchor: When) -> Period | None:
     """As in "the week of May 8" and "the month of May"."""
     if unit in _CLOCK or anchor.unit is None or anchor.unit > unit:
         return None
-    return containing(settle(anchor, now.date()).start, unit)
+    return containing(resolve(anchor, now.date()).start, unit)
 
 
 def lasting(now: datetime, amount: Amount, anchor: When) -> Period | None:
     """As in "2 weeks starting May 8"."""
     if amount.unit in _CLOCK:
         return None
-    start = settle(anchor, now.date()).start
+    start = resolve(anchor, now.date()).start
     return Period(start, amount.move(start, 1, amount.most))
 
 
 def hours_of(now: datetime, when: When, hours: tuple[int, int]) -> Window | None:
-    if when.unit is not Unit.DAY:
+    if when.unit is not Grain.DAY:
         return None
-    day = settle(when, now.date()).start
+    day = resolve(when, now.date()).start
     return Window(at(day, now, hours[0]), at(day, now, hours[1]))
 
 

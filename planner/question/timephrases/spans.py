@@ -1,16 +1,16 @@
-"""Spans between two times, and times with an open end. ValueError says that there is none."""
+"""Spans between two times, and times with an open end. An impossible span raises ValueError."""
 
 from datetime import date, datetime
 from typing import NamedTuple
 
-from planner.question.timephrases.named import Part, part_of
+from planner.question.timephrases.named import Stage, part_of
 from planner.question.timephrases.periods import (
     DAY,
+    Grain,
     Period,
     Recurring,
-    Unit,
     When,
-    settle,
+    resolve,
     to_window,
 )
 from planner.window import Window
@@ -19,31 +19,31 @@ from planner.window import Window
 class Point(NamedTuple):
     """The start, middle or end of a period, taken as an instant."""
 
-    part: Part
+    part: Stage
     of: When
 
 
 def span_of_points(now: datetime, first: Point | When, last: Point | When) -> Period:
     """As in "from the middle of May to the end of June"."""
-    first = first if isinstance(first, Point) else Point(Part.EARLY, first)
-    last = last if isinstance(last, Point) else Point(Part.LATE, last)
+    first = first if isinstance(first, Point) else Point(Stage.EARLY, first)
+    last = last if isinstance(last, Point) else Point(Stage.LATE, last)
     opening, closing = _ends(now, first.of, last.of)
     start, end = _instant(first.part, opening), _instant(last.part, closing)
-    if start < end and closing.unit is not Unit.DAY:
+    if start < end and closing.unit is not Grain.DAY:
         return Period(start, end)
-    if start < closing.end and closing.unit is Unit.DAY:
+    if start < closing.end and closing.unit is Grain.DAY:
         return Period(start, closing.end)
     # "From the end of May to the start of June" means the days around that instant.
     return span(now, part_of(first.part, opening), part_of(last.part, closing))
 
 
-def _instant(part: Part, period: Period) -> date:
+def _instant(part: Stage, period: Period) -> date:
     start, end, _ = period
-    return {Part.EARLY: start, Part.MIDDLE: start + (end - start) // 2, Part.LATE: end}[part]
+    return {Stage.EARLY: start, Stage.MIDDLE: start + (end - start) // 2, Stage.LATE: end}[part]
 
 
 def span(now: datetime, first: When, last: When) -> Period:
-    """Both ends whole."""
+    """From the start of `first` to the end of `last`."""
     start, end = _ends(now, first, last)
     return Period(start.start, end.end)
 
@@ -58,13 +58,13 @@ def _ends(now: datetime, first: When, last: When) -> tuple[Period, Period]:
         last = last.begun_by(now.date())
         start = first.begun_by(last.end - DAY)
     else:
-        start = settle(first, now.date())
+        start = resolve(first, now.date())
     end = last if isinstance(last, Period) else last.first_from(start.start)
     if end.end <= start.start:
         raise ValueError("the ends are reversed")
     borrowed = isinstance(first, Recurring) or isinstance(last, Recurring)
     if borrowed and start.start.month == end.start.month and start.start.day > end.start.day:
-        # "May 9 to May 3" is a slip, not a span of 51 weeks.
+        # "May 9 to May 3" is a typo, not a span of 51 weeks.
         raise ValueError("the ends are reversed")
     return start, end
 

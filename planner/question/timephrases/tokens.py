@@ -1,4 +1,4 @@
-"""Split text into lower-case tokens that remember where they stand."""
+"""Split text into lower-case tokens with their positions."""
 
 import re
 from itertools import accumulate
@@ -10,7 +10,7 @@ _TOKEN = re.compile(
         [^\W\d_]+
       | \d{4}-\d\d-\d\dT\d\d:\d\d (?::\d\d(?:\.\d{1,9})?)? (?:Z|[+-]\d\d:?\d\d)?  # timestamp
       | \d{1,4} (?: /\d\d?/ | -\d\d?- ) (?:\d{4}|\d\d?) (?!\d)                  # numeric date
-      | \d\d?/ (?:\d{4}|\d\d?) (?![\d/])                                        # two thirds of one
+      | \d\d?/ (?:\d{4}|\d\d?) (?![\d/])                                        # 5/8, 5/2023
       | (?: \d{4}-[01]?\d | (?<![\w-]) (?:0?\d|1[0-2])-(?:19|20)\d\d ) (?![\d-])  # year and month
       | \d{1,3} (?:,\d{3})+ (?:\.\d+)? (?!\d)                                   # 1,000
       | \d+ (?: (?:[.:/]\d+)+ | (?i:st|nd|rd|th|'?s)\b )?                    # 1.5, 8th, 90s
