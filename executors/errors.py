@@ -4,7 +4,7 @@ from planner.errors import RecallplanError
 
 
 class PassError(RecallplanError):
-    """No pass could answer. The first cause is chained."""
+    """No pass could answer. `__cause__` is the first failure."""
 
 
 class DeadlineError(RecallplanError, TimeoutError):

@@ -10,7 +10,7 @@ from executors.drivers.steps import Steps, arun, closing, run
 from executors.records import Candidate
 from executors.stores.mongo import schema
 from executors.stores.mongo.connection import Connection, check_handle
-from executors.stores.mongo.driver import Driver
+from executors.stores.mongo.driver import MongoDriver
 from executors.stores.mongo.existing.layout import Layout
 from executors.stores.mongo.existing.passes import CollectionPasses
 from executors.vectors import Vectors
@@ -55,7 +55,7 @@ class _CollectionSearchBase:
             labels={name: _path(name, path) for name, path in labels.items()},
         )
         self._model = Model.of(embedder)
-        driver = Driver(collection.database, asynchronous=self._asynchronous)
+        driver = MongoDriver(collection.database, asynchronous=self._asynchronous)
         self._passes = CollectionPasses(driver, collection.name, layout, self._embed)
 
     def _embed(self, query: str) -> Steps[Vectors]:

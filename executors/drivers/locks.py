@@ -1,4 +1,4 @@
-"""Lets steps take turns."""
+"""Async-aware locks for generator steps."""
 
 import asyncio
 import threading
@@ -12,22 +12,22 @@ T = TypeVar("T")
 
 
 class _TaskLock(asyncio.Lock):
-    """Steps that run `apart` release it from a worker thread."""
+    """An asyncio lock that a worker thread can release, as steps that run `apart` do."""
 
     async def acquire(self) -> Literal[True]:
         await super().acquire()
-        self._holders_loop = asyncio.get_running_loop()
+        self._owner_loop = asyncio.get_running_loop()
         return True
 
     def release(self) -> None:
         try:
-            self._holders_loop.call_soon_threadsafe(super().release)
-        except RuntimeError:  # the loop is closed, so nobody waits
+            self._owner_loop.call_soon_threadsafe(super().release)
+        except RuntimeError:  # the loop is closed, so no task is waiting
             super().release()
 
 
 class Locks:
-    """A lock for each key in use, of the kind that threads or tasks can wait on."""
+    """One lock for each key in use: a thread lock, or an asyncio lock if `asynchronous`."""
 
     def __init__(self, *, asynchronous: bool) -> None:
         self._new = _TaskLock if asynchronous else threading.Lock
@@ -35,29 +35,32 @@ class Locks:
         self._guard = threading.Lock()
 
     def holding(self, key: Hashable, steps: Steps[T]) -> Steps[T]:
-        with self._guard:
-            lock = self._locks.setdefault(key, self._new())
-        yield Call(lock.acquire, blocks=False)
+        """Run `steps` while holding the lock for `key`."""
+        lock = yield from self._acquire(key)
         try:
             return (yield from steps)
         finally:
             lock.release()
 
-    def behind_the_first(self, key: Hashable, steps: Steps[T]) -> Steps[T]:
-        """Take turns until one caller's steps have ended. The rest then run side by side."""
-        with self._guard:
-            lock = self._locks.setdefault(key, self._new())
-        yield Call(lock.acquire, blocks=False)
-        leads = self._locks.get(key) is lock
+    def single_flight(self, key: Hashable, steps: Steps[T]) -> Steps[T]:
+        """Run the first caller's steps alone, then those of all who waited, concurrently."""
+        lock = yield from self._acquire(key)
+        is_leader = self._locks.get(key) is lock
         try:
-            if leads:
+            if is_leader:
                 return (yield from steps)
-        except asyncio.CancelledError:  # so the next in line leads
-            leads = False
+        except asyncio.CancelledError:  # the next waiter becomes the leader
+            is_leader = False
             raise
         finally:
-            if leads:
+            if is_leader:
                 with self._guard:
                     del self._locks[key]
             lock.release()
         return (yield from steps)
+
+    def _acquire(self, key: Hashable) -> Steps[Any]:
+        with self._guard:
+            lock = self._locks.setdefault(key, self._new())
+        yield Call(lock.acquire, blocks=False)
+        return lock

@@ -1,6 +1,6 @@
-"""Lets an operation be written once, as a generator, and run with or without an event loop.
+"""The sync and async drivers for operations that are written once, as generators of effects.
 
-An operation yields effects and is sent their results. `run` and `arun` carry the effects out.
+An operation ("steps") yields effects and is sent their results. `run` and `arun` perform them.
 """
 
 import asyncio
@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, ParamSpec, TypeAlias, TypeVar, cast
 
-from executors.drivers.workers import Pool, in_worker, stop_if_cancelled
+from executors.drivers.workers import WorkerPool, in_worker, stop_if_cancelled
 from executors.errors import DeadlineError
 from planner.errors import InputError
 
@@ -30,8 +30,8 @@ class Call:
     """Call a function and await what it returns, if that is awaitable."""
 
     function: Callable[[], object]
-    blocks: bool  # if so, it is kept off the event loop
-    pool: Pool | None = None
+    blocks: bool  # if true, the async driver calls it on a worker thread
+    pool: WorkerPool | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,15 +40,15 @@ class Gather:
 
     branches: Sequence[Steps[Any]]
     timeout: float | None
-    threads: bool  # whether the sync driver should run them side by side too
+    threads: bool  # whether the sync driver gives each branch its own thread
 
 
 @dataclass(frozen=True, slots=True)
 class Apart:
-    """Run an operation with its own code off the event loop too. It must not write."""
+    """Run a whole read-only operation on a worker thread, not only its blocking calls."""
 
     steps: Steps[Any]
-    punctual: bool  # if so, that code never waits behind a blocking call for a thread
+    punctual: bool  # use the STAGES pool, so that it never queues behind blocking calls
 
 
 Effect: TypeAlias = Call | Gather | Apart
@@ -80,9 +80,9 @@ def gather(
 
 
 def call_model(function: Callable[..., T], /, *args: object) -> Steps[T]:
-    """`call`, for a function that may hang, and must not use up the store's threads if it does."""
+    """Like `call`, but in the MODELS pool, so that a hung model cannot starve the store."""
     blocks = not inspect.iscoroutinefunction(function)
-    return cast(T, (yield Call(partial(function, *args), blocks, Pool.MODELS)))
+    return cast(T, (yield Call(partial(function, *args), blocks, WorkerPool.MODELS)))
 
 
 def apart(steps: Steps[T], *, punctual: bool = False) -> Steps[T]:
@@ -103,7 +103,7 @@ def closing(steps: Steps[T], clean_up: Steps[object]) -> Steps[T]:
     """`try` and `finally`, for a clean-up that has steps of its own."""
     try:
         result = yield from steps
-    except GeneratorExit:  # no driver is left to take them
+    except GeneratorExit:  # the driver is gone, so the clean-up steps cannot run
         raise
     except BaseException:
         yield from clean_up
@@ -141,23 +141,29 @@ async def arun(steps: Steps[T], thrown: BaseException | None = None) -> T:
 
 
 def _perform(effect: Effect) -> object:
-    if isinstance(effect, Call):
-        return _call(effect)
-    return _gather(effect) if isinstance(effect, Gather) else run(effect.steps)
+    if not isinstance(effect, Call):
+        return _gather(effect) if isinstance(effect, Gather) else run(effect.steps)
+    if _is_async(result := effect.function()):
+        if inspect.iscoroutine(result):
+            result.close()
+        raise AwaitableError(
+            "an async function was given to the sync interface: use aexecute or AsyncMemory"
+        )
+    return result
 
 
 def _aperform(effect: Effect) -> Awaitable[object]:
     if isinstance(effect, Call):
         return _acall(effect)
-    return _agather(effect) if isinstance(effect, Gather) else _Relay(effect).run()
+    return _agather(effect) if isinstance(effect, Gather) else _WorkerRunner(effect).run()
 
 
-class _Relay:
-    """Runs steps on a worker, which hands back to the event loop only for what must be awaited."""
+class _WorkerRunner:
+    """Runs steps on a worker thread, and returns to the event loop only to await an effect."""
 
     def __init__(self, effect: Apart) -> None:
         self._steps = effect.steps
-        self._pool = Pool.STAGES if effect.punctual else None
+        self._pool = WorkerPool.STAGES if effect.punctual else None
         self._resume: Callable[[], Effect] | None = partial(next, effect.steps)
         self._running = threading.Lock()  # held while a worker is inside the steps
 
@@ -173,9 +179,9 @@ class _Relay:
             return effect.value
         except asyncio.CancelledError as cancelled:
             while self._running.locked():
-                with suppress(asyncio.CancelledError):  # a second must not skip the clean-up
+                with suppress(asyncio.CancelledError):  # a second cancel must not skip clean-up
                     await asyncio.sleep(0.001)
-            if self._resume:  # it may bring a lock or a session, which the steps must give back
+            if self._resume:  # the result may be a lock or session that the steps must release
                 with suppress(Exception):
                     self._resume()
             return await arun(self._steps, cancelled)
@@ -198,21 +204,14 @@ class _Relay:
             except Exception as error:
                 self._resume = partial(self._steps.throw, error)
                 continue
-            if inspect.isawaitable(result) or inspect.isasyncgen(result):
+            if _is_async(result):
                 break
             self._resume = partial(self._steps.send, result)
         return Call(lambda: result, blocks=False)
 
 
-def _call(effect: Call) -> object:
-    result = effect.function()
-    if inspect.isawaitable(result) or inspect.isasyncgen(result):
-        if inspect.iscoroutine(result):
-            result.close()
-        raise AwaitableError(
-            "an async function was given to the sync interface: use aexecute or AsyncMemory"
-        )
-    return result
+def _is_async(result: object) -> bool:
+    return inspect.isawaitable(result) or inspect.isasyncgen(result)
 
 
 async def _acall(effect: Call) -> object:
@@ -232,16 +231,16 @@ def _attempt(steps: Steps[T]) -> Steps[T | Exception]:
 def _gather(effect: Gather) -> list[object]:
     if effect.timeout is None and not (effect.threads and len(effect.branches) > 1):
         return [run(_attempt(branch)) for branch in effect.branches]
-    # A blocked call cannot be interrupted, so a deadline is kept by leaving its thread behind.
+    # A blocked call cannot be interrupted, so at the deadline its thread is abandoned.
     futures: list[Future[object]] = [Future() for _ in effect.branches]
     jobs = list(zip(effect.branches, futures, strict=True))
-    for share in [[job] for job in jobs] if effect.threads else [jobs]:
+    for thread_jobs in [[job] for job in jobs] if effect.threads else [jobs]:
         context = contextvars.copy_context()
-        threading.Thread(target=context.run, args=(_work, share), daemon=True).start()
+        threading.Thread(target=context.run, args=(_work, thread_jobs), daemon=True).start()
     wait(futures, effect.timeout)
     for future in futures:
         future.cancel()
-    return [f.result() if f.done() and not f.cancelled() else _late() for f in futures]
+    return [f.result() if f.done() and not f.cancelled() else _timed_out() for f in futures]
 
 
 def _work(jobs: Sequence[tuple[Steps[Any], "Future[object]"]]) -> None:
@@ -262,8 +261,8 @@ async def _agather(effect: Gather) -> list[object]:
     finally:
         if pending := [task for task in tasks if task.cancel()]:
             await asyncio.wait(pending)
-    return [task.result() if task in done else _late() for task in tasks]
+    return [task.result() if task in done else _timed_out() for task in tasks]
 
 
-def _late() -> DeadlineError:
+def _timed_out() -> DeadlineError:
     return DeadlineError("the timeout ran out")

@@ -1,71 +1,72 @@
-"""Runs a blocking function for a task, and lets the function learn that the task was cancelled.
+"""Runs blocking functions on worker threads, with cooperative cancellation.
 
-A thread cannot be interrupted. So a cancelled task leaves its function behind, and functions of
-ours look out for that with `stop_if_cancelled` and `finish_even_if_cancelled`.
+A thread cannot be interrupted. So a cancelled task abandons its function, and our own functions
+check for that with `stop_if_cancelled` and `finish_even_if_cancelled`.
 """
 
 import asyncio
-import contextvars
 import os
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import ContextVar, copy_context
 from enum import StrEnum
 from functools import cache
 from typing import TypeVar
 
 T = TypeVar("T")
 
-# Either the task cancels it or the function sets it running, whichever is first.
-_fate: contextvars.ContextVar["Future[None] | None"] = contextvars.ContextVar("fate", default=None)
+# The current worker's cancellation token. The task cancels it, or the function sets it running to
+# refuse cancellation. A Future lets only the first of the two succeed.
+_token: ContextVar["Future[None] | None"] = ContextVar("token", default=None)
 
 
-class Pool(StrEnum):
-    """Threads beside the loop's default executor, so that one kind of work starves no other."""
+class WorkerPool(StrEnum):
+    """Thread pools besides the loop's default one, so that no kind of work starves another."""
 
-    STAGES = "stages"  # only computes, so a thread is soon free
-    MODELS = "models"  # may be left behind at a timeout, and never return
+    STAGES = "stages"  # planning and ranking, which never block
+    MODELS = "models"  # model calls, which may hang and be abandoned at a timeout
 
 
-async def in_worker(function: Callable[[], T], pool: Pool | None = None) -> T:
-    fate: Future[None] = Future()
-    context = contextvars.copy_context()
+async def in_worker(function: Callable[[], T], pool: WorkerPool | None = None) -> T:
+    token: Future[None] = Future()
+    context = copy_context()
     threads = _threads(pool, os.getpid()) if pool else None
-    work = asyncio.get_running_loop().run_in_executor(threads, context.run, _work, function, fate)
+    work = asyncio.get_running_loop().run_in_executor(threads, context.run, _work, function, token)
     try:
         return await asyncio.shield(work)
     except asyncio.CancelledError:
-        while not fate.cancel() and not work.done():
+        while not token.cancel() and not work.done():
             with suppress(asyncio.CancelledError):
                 await asyncio.wait([work])
-        work.cancel()  # even if it is done, so that its error is not logged as overlooked
+        work.cancel()  # even if it is done, or asyncio logs its exception as never retrieved
         raise
 
 
 def stop_if_cancelled() -> None:
-    """Raise if this is a worker whose task no longer waits for it."""
-    if (fate := _fate.get()) and fate.cancelled():
+    """Raise CancelledError if this is a worker thread whose task was cancelled."""
+    if (token := _token.get()) and token.cancelled():
         raise asyncio.CancelledError
 
 
 def finish_even_if_cancelled() -> None:
-    """The last chance to stop. From here on, a cancellation waits for the function to return."""
-    if (fate := _fate.get()) and not fate.running():
+    """Stop if already cancelled. Otherwise a later cancellation waits for this function's end."""
+    if (token := _token.get()) and not token.running():
         stop_if_cancelled()
-        if not fate.set_running_or_notify_cancel():
+        if not token.set_running_or_notify_cancel():
             raise asyncio.CancelledError
 
 
 @cache
-def _threads(pool: Pool, process: int) -> ThreadPoolExecutor:
-    """For each process, since a forked child has none of its parent's threads."""
+def _threads(pool: WorkerPool, process: int) -> ThreadPoolExecutor:
+    """Cached by process id, since a forked child has none of its parent's threads."""
     return ThreadPoolExecutor(thread_name_prefix=f"recallplan-{pool}")
 
 
-def _work(function: Callable[[], T], fate: "Future[None]") -> T:
-    _fate.set(fate)
+def _work(function: Callable[[], T], token: "Future[None]") -> T:
+    _token.set(token)
     stop_if_cancelled()
     try:
         return function()
-    except StopIteration as error:  # no future can carry it, so the task would wait for ever
+    except StopIteration as error:  # a future cannot hold it, so the task would wait for ever
         raise RuntimeError("the function raised StopIteration") from error

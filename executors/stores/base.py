@@ -108,7 +108,7 @@ class Store(Protocol):
 
     def delete(self, tenant: str, where: Filter) -> Steps[int]: ...
 
-    def let_go(self, tenant: str) -> Steps[None]:
+    def evict_deleted(self, tenant: str) -> Steps[None]:
         """Take deleted records out of this process now, and not with the next search."""
 
     def drop(self, tenant: str) -> Steps[int]:

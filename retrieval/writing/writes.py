@@ -77,7 +77,7 @@ def remove(backend: Backend, tenant: str, where: Filter) -> Steps[int]:
     with suppress(StoreError):  # the records are gone, and readers of the set look for that
         yield from unlist_deleted(backend, tenant)
     with suppress(StoreError):  # the next search will try again
-        yield from store.let_go(tenant)
+        yield from store.evict_deleted(tenant)
     return deleted
 
 

@@ -1,4 +1,4 @@
-"""Reaches a database: through a client of our own for an address, or through the caller's."""
+"""Opens a MongoDB database from an address, or wraps the caller's own database object."""
 
 import re
 from typing import Any
@@ -7,7 +7,7 @@ from pymongo import AsyncMongoClient, MongoClient
 from pymongo.errors import PyMongoError
 
 from executors.drivers.steps import Steps
-from executors.stores.mongo.driver import Driver
+from executors.stores.mongo.driver import MongoDriver
 from planner.errors import InputError
 
 _ADDRESS = re.compile(r"mongodb(?:\+srv)?://[^/?]+/[^/?@.]+(?:\?.*)?", re.DOTALL)
@@ -15,21 +15,12 @@ _ADDRESS_FORM = (
     "a MongoDB address must name its database, as in mongodb://host/memory, have valid options, "
     "and have any of : / ? # [ ] @ % in its password percent-encoded"
 )
-# The driver's own defaults keep a caller waiting 30 seconds for a server that is not there.
+# The driver's own defaults wait 30 seconds for an unreachable server.
 _TIMEOUTS = {"serverSelectionTimeoutMS": 5000, "connectTimeoutMS": 5000}
-# By name, because Motor may not be installed.
-_IS_ASYNCHRONOUS = {
-    "Database": False,
-    "AsyncDatabase": True,
-    "AsyncIOMotorDatabase": True,
-    "Collection": False,
-    "AsyncCollection": True,
-    "AsyncIOMotorCollection": True,
-}
 
 
 class Connection:
-    """An address may hold a password, so no message or cause here quotes any of it."""
+    """Opens and closes a database. No error quotes the address, which may hold a password."""
 
     def __init__(self, location: Any, *, asynchronous: bool) -> None:
         if isinstance(location, str):
@@ -41,11 +32,11 @@ class Connection:
         self.asynchronous = asynchronous
         self._location = location
 
-    def open(self) -> Driver:
+    def open(self) -> MongoDriver:
         database = self._own_database() if isinstance(self._location, str) else self._location
-        return Driver(database, asynchronous=self.asynchronous)
+        return MongoDriver(database, asynchronous=self.asynchronous)
 
-    def close(self, driver: Driver) -> Steps[None]:
+    def close(self, driver: MongoDriver) -> Steps[None]:
         if isinstance(self._location, str):
             yield from driver.call(driver.database.client.close)
 
@@ -66,17 +57,17 @@ class Connection:
 
 
 def check_handle(handle: object, kind: str, expected: str, *, asynchronous: bool) -> None:
-    """Refuse all but a driver's Database or Collection that can be driven in this way."""
+    """Require a PyMongo or Motor object of class `kind`, and a sync one unless `asynchronous`."""
+    # Compared by name, because Motor may not be installed.
+    accepted = (kind, f"Async{kind}", f"AsyncIOMotor{kind}")
     names = [
         each.__name__
         for each in type(handle).__mro__
-        if each.__module__.startswith(("pymongo.", "motor."))
-        and each.__name__ in _IS_ASYNCHRONOUS
-        and each.__name__.endswith(kind)
+        if each.__module__.startswith(("pymongo.", "motor.")) and each.__name__ in accepted
     ]
     if not names:
         raise InputError(f"expected {expected}, got {type(handle).__name__}")
-    if _IS_ASYNCHRONOUS[names[0]] and not asynchronous:
+    if names[0] != kind and not asynchronous:
         raise InputError(
             f"an {names[0]} has to be awaited: give it to AsyncMemory, AsyncCollectionSearch or "
             f"ashard, or use a {kind.lower()} of pymongo.MongoClient"

@@ -1,11 +1,11 @@
-"""PyMongo, async PyMongo and Motor behind one set of steps."""
+"""One interface, as generator steps, to PyMongo, async PyMongo and Motor."""
 
 import asyncio
 import random
 import time
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from bson import CodecOptions, DatetimeConversion
 from bson.errors import BSONError
@@ -34,31 +34,31 @@ DUPLICATE_KEY = 11000
 
 _CODEC: CodecOptions[Document] = CodecOptions(datetime_conversion=DatetimeConversion.DATETIME_MS)
 _BATCH_SIZE = 100_000  # the default of 101 would cost most passes a second round trip
-_RETRY_SECONDS = 120.0  # twice the longest that a rival transaction can live
+_RETRY_SECONDS = 120.0  # twice the longest that a competing transaction can live
 
 
 class MongoError(StoreError):
-    """The driver's error is its cause."""
+    """A failed MongoDB operation. `__cause__` is PyMongo's error."""
 
     code: int | None = None
 
     @property
     def refused(self) -> bool:
-        """Whether a server answered, and said no."""
+        """Whether the server rejected the command, as opposed to timing out or being down."""
         return isinstance(self.__cause__, OperationFailure) and not self.__cause__.timeout
 
-    def invites_retry(self, label: str) -> bool:
-        # After a timeout the caller has waited as long as they asked to.
+    def is_retryable(self, label: str) -> bool:
+        # A timeout is never retried: the caller's time limit has passed.
         cause = self.__cause__
         return (
             isinstance(cause, PyMongoError) and cause.has_error_label(label) and not cause.timeout
         )
 
 
-class Driver:
-    """One database. The drivers differ in which calls they await, and steps await any that need it.
+class MongoDriver:
+    """Runs commands on one database as steps, and raises their failures as MongoError.
 
-    Whatever the database's own options, reads go to the primary and decode in one way.
+    Reads go to the primary and use our codec, whatever the options of the caller's database.
     """
 
     def __init__(self, database: Any, *, asynchronous: bool) -> None:
@@ -68,38 +68,40 @@ class Driver:
         self.database = database.with_options(
             codec_options=_CODEC,
             read_preference=ReadPreference.PRIMARY,
-            read_concern=ReadConcern("local"),  # search stages take no other
+            read_concern=ReadConcern("local"),  # the only one that search stages accept
             write_concern=self._write_concern,
         )
         self._committed = self.database.with_options(read_concern=ReadConcern("majority"))
+        self._collections: dict[tuple[str, bool], Any] = {}  # PyMongo builds one on each look-up
         self._blocks = isinstance(database, Database)
         self._asynchronous = asynchronous
         self._locks = Locks(asynchronous=asynchronous)
 
     def collection(self, name: str, *, committed: bool = False) -> Any:
-        """With `committed`, it reads only what no failover can undo."""
-        return (self._committed if committed else self.database)[name]
+        """With `committed`, reads use read concern "majority", which no failover rolls back."""
+        if (key := (name, committed)) not in self._collections:
+            self._collections[key] = (self._committed if committed else self.database)[name]
+        return self._collections[key]
 
     def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Steps[Any]:
         steps = _translating(Call(partial(function, *args, **kwargs), self._blocks))
         session = kwargs.get("session")
-        return self._whole(steps) if session and session.in_transaction else steps
+        return self._shielded(steps) if session and session.in_transaction else steps
 
     def read(
         self, open_cursor: Callable[..., Any], /, *args: Any, **kwargs: Any
     ) -> Steps[Pipeline]:
         """Every document of a cursor."""
         cursor = yield from self.call(open_cursor, *args, **kwargs)
-        documents: list[Document] = yield from self.call(cursor.to_list, None)
-        return documents
+        return cast(Pipeline, (yield from self.call(cursor.to_list, None)))
 
     def aggregate(
         self, collection: Any, pipeline: Sequence[Document], **options: Any
     ) -> Steps[list[Document]]:
         return self.read(collection.aggregate, pipeline, batchSize=_BATCH_SIZE, **options)
 
-    def understands(self, collection: Any, pipeline: Sequence[Document]) -> Steps[bool]:
-        """Whether the server runs this pipeline. Its version does not tell: features are gated."""
+    def supports(self, collection: Any, pipeline: Sequence[Document]) -> Steps[bool]:
+        """Whether the server accepts a pipeline. Feature flags make its version no guide."""
         try:
             yield from self.aggregate(collection, pipeline)
         except MongoError as error:
@@ -111,19 +113,19 @@ class Driver:
     def sleep(self, seconds: float) -> Steps[None]:
         yield Call(partial(asyncio.sleep if self._asynchronous else time.sleep, seconds), False)
 
-    def in_turn(self, key: Hashable, steps: Steps[T]) -> Steps[T]:
-        """Run `steps` once no other thread or task is running any under `key`."""
+    def locked(self, key: Hashable, steps: Steps[T]) -> Steps[T]:
+        """Run `steps` while holding this process's lock for `key`."""
         return self._locks.holding(key, steps)
 
     def in_session(self, work: Callable[[Session], Steps[T]]) -> Steps[T]:
-        """Each read of the session sees all that its earlier reads did, even after a failover."""
+        """Run `work` in a causally consistent session: no read is older than an earlier one."""
         session = yield from self.call(self.database.client.start_session, causal_consistency=True)
         return (yield from closing(work(session), self.call(session.end_session)))
 
     def in_transaction(self, work: Callable[[Session], Steps[T]]) -> Steps[T]:
-        """Run `work` until it commits, which it does at most once.
+        """Run `work` in a transaction, with retries. It commits at most once.
 
-        The drivers' own `with_transaction` would go on trying a dead server for two minutes.
+        The drivers' own `with_transaction` would retry a dead server for two minutes.
         """
 
         def attempt(session: Session) -> Steps[T]:
@@ -136,22 +138,21 @@ class Driver:
             result = yield from work(session)
             yield from self._retrying(
                 "UnknownTransactionCommitResult",
-                lambda: self._whole(self.call(session.commit_transaction)),
+                lambda: self._shielded(self.call(session.commit_transaction)),
             )
             return result
 
         return self._retrying("TransientTransactionError", partial(self.in_session, attempt))
 
-    def _whole(self, steps: Steps[T]) -> Steps[T]:
-        """Make a cancellation wait for `steps`, a command of a transaction.
+    def _shielded(self, steps: Steps[T]) -> Steps[T]:
+        """Delay cancellation until `steps`, one command of a transaction, has finished.
 
         An abort that overtook the first command, or a commit that was never sent, would leave the
         transaction open, and the tenant's other writers waiting a minute for it.
         """
         if not self._asynchronous:
             return (yield from steps)
-        result: T = yield Call(partial(_despite_cancellation, steps), False)
-        return result
+        return cast(T, (yield Call(partial(_run_shielded, steps), False)))
 
     def _retrying(self, label: str, attempt: Callable[[], Steps[T]]) -> Steps[T]:
         deadline, pause = Deadline(_RETRY_SECONDS), 0.005
@@ -159,13 +160,13 @@ class Driver:
             try:
                 return (yield from attempt())
             except MongoError as error:
-                if not error.invites_retry(label) or deadline.remaining == 0:
+                if not error.is_retryable(label) or deadline.remaining == 0:
                     raise
             yield from self.sleep(random.uniform(0, pause))
             pause = min(2 * pause, 0.1)
 
 
-async def _despite_cancellation(steps: Steps[T]) -> T:
+async def _run_shielded(steps: Steps[T]) -> T:
     task = asyncio.ensure_future(arun(steps))
     try:
         return await asyncio.shield(task)

@@ -1,42 +1,72 @@
-"""Keeps the vectors of a model that has been replaced out of the store.
+"""The embedding model's identity, and the fencing that keeps out a replaced model's vectors.
 
-Every write updates its tenant's head, so it can insist on an epoch for nothing. A change of model
-first marks the store and then gives each head a new epoch. So a writer that has found a head, and
-after that its own generation, is safe for as long as the head keeps that epoch.
+A change of model first records a new generation, and then gives each tenant's head a new epoch.
+A writer reads the epoch, then checks the generation, and makes its writes conditional on that
+epoch. The condition costs no round trip, because every write updates the head anyway.
 """
 
+import json
 import secrets
 import threading
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 from cachetools import LRUCache
-from pymongo import UpdateOne
+from pymongo import ReturnDocument, UpdateOne
 
 from executors.drivers.steps import Deadline, Steps
 from executors.stores.base import ModelChangedError, generation_of
-from executors.stores.mongo.driver import Document, Driver
-from executors.stores.mongo.identity import read_identity
-from executors.stores.mongo.journal import EpochMovedError, Journal
-from executors.stores.mongo.schema import TENANTS
+from executors.stores.mongo.driver import Document, MongoDriver
+from executors.stores.mongo.journal import EpochChangedError, Journal
+from executors.stores.mongo.schema import SETTINGS, TENANTS
 
 T = TypeVar("T")
 
-# How long a write without a transaction is waited for. Its writer may have died.
+# How long to wait for a pending write on a standalone server. Its writer may have died.
 PENDING_WAIT_SECONDS = 30.0
 
+_MODEL_SETTING = {"_id": "model"}
 _POLL_SECONDS = 0.05
 _TENANTS_KEPT = 16_384
 
 
+def read_identity(
+    driver: MongoDriver, claim: Mapping[str, Any] | None = None
+) -> Steps[dict[str, Any] | None]:
+    """The stored identity. If there is none yet, `claim` is stored and returned."""
+    settings = driver.collection(SETTINGS)
+    if claim is None:
+        stored = yield from driver.call(settings.find_one, _MODEL_SETTING)
+    else:
+        stored = yield from driver.call(
+            settings.find_one_and_update,
+            _MODEL_SETTING,
+            {"$setOnInsert": {"identity": json.dumps(claim)}},
+            upsert=True,
+            return_document=ReturnDocument.AFTER,
+        )
+    return dict(json.loads(stored["identity"])) if stored else None
+
+
+def replace_identity(
+    driver: MongoDriver, old: Mapping[str, Any], new: Mapping[str, Any]
+) -> Steps[bool]:
+    result = yield from driver.call(
+        driver.collection(SETTINGS).update_one,
+        _MODEL_SETTING | {"identity": json.dumps(old)},
+        {"$set": {"identity": json.dumps(new)}},
+    )
+    return bool(result.matched_count)
+
+
 class Epochs:
-    def __init__(self, driver: Driver, journal: Journal) -> None:
+    def __init__(self, driver: MongoDriver, journal: Journal) -> None:
         self._driver, self._journal = driver, journal
         self._checked: LRUCache[tuple[str, str], str] = LRUCache(_TENANTS_KEPT)
         self._lock = threading.Lock()
 
     def within(self, tenant: str, generation: str, write: Callable[[str], Steps[T]]) -> Steps[T]:
-        """Run `write` with an epoch of the tenant that lies within `generation`."""
+        """Run `write` with the tenant's epoch. Raises ModelChangedError if `generation` is over."""
         with self._lock:
             epoch = self._checked.get((tenant, generation))
         while True:
@@ -48,14 +78,14 @@ class Epochs:
                     self._checked[tenant, generation] = epoch
             try:
                 return (yield from write(epoch))
-            except EpochMovedError:
+            except EpochChangedError:
                 epoch = None
 
     def is_current(self, generation: str) -> Steps[bool]:
         return generation_of((yield from read_identity(self._driver))) == generation
 
     def renew(self, tenants: Document) -> Steps[None]:
-        """One by one, because an update of many can miss a head that is changing shards."""
+        """Give the heads a new epoch, singly: `update_many` can miss one that changes shards."""
         heads = self._driver.collection(TENANTS)
         if found := (yield from self._driver.read(heads.find, tenants, ["_id"])):
             renewal = {"$set": {"epoch": secrets.token_hex(8)}}
@@ -63,14 +93,14 @@ class Epochs:
             yield from self._driver.call(heads.bulk_write, updates)
 
     def await_pending(self) -> Steps[None]:
-        """Wait for the writes that are pending now, and young enough to be under way."""
-        patience = Deadline(PENDING_WAIT_SECONDS)
-        awaited = yield from self._under_way()
-        while awaited and patience.remaining:
+        """Wait for the writes that are pending now, except those old enough to be abandoned."""
+        deadline = Deadline(PENDING_WAIT_SECONDS)
+        awaited = yield from self._recent_pending()
+        while awaited and deadline.remaining:
             yield from self._driver.sleep(_POLL_SECONDS)
-            awaited &= yield from self._under_way()
+            awaited &= yield from self._recent_pending()
 
-    def _under_way(self) -> Steps[set[str]]:
+    def _recent_pending(self) -> Steps[set[str]]:
         recently = {"$subtract": ["$$NOW", int(PENDING_WAIT_SECONDS * 1000)]}
         pipeline: list[Document] = [
             {"$project": {"write": {"$objectToArray": "$pending"}}},

@@ -1,9 +1,9 @@
-"""Each tenant's head: one document through which readers learn what has changed.
+"""The change log. Each tenant has a "head" document, from which readers learn what has changed.
 
-`version` counts changes and `log` names the records behind the latest of them. With transactions,
-a write and its log entry are one. Without, the writer first lists its ids under `pending`, and
-readers distrust their copies of those until the write is logged. If the writer dies in between,
-readers are still right, and a later writer logs the ids in its place.
+`version` counts changes, and `log` holds the record ids of the latest ones. With transactions, a
+write and its log entry commit together. Without, the writer first lists its ids under `pending`,
+and readers fetch those records on every search until the write is logged. If the writer dies in
+between, readers still see correct data, and a later writer logs the ids.
 """
 
 import secrets
@@ -14,49 +14,47 @@ from pymongo import ReturnDocument
 
 from executors.drivers.steps import Steps
 from executors.stores.index.tenant import Version
-from executors.stores.mongo.driver import DUPLICATE_KEY, Document, Driver, MongoError, Session
+from executors.stores.mongo.driver import DUPLICATE_KEY, Document, MongoDriver, MongoError, Session
+from executors.stores.mongo.reader import RecordReader
 from executors.stores.mongo.schema import TENANTS
-from executors.stores.mongo.shelf import Shelf
 
 T = TypeVar("T")
 
-# Is given its session, and the first of as many unused sequence numbers as it has ids.
+# Takes a session and the first of a run of unused sequence numbers, one for each record.
 Write = Callable[[Session, int], Steps[T]]
 
 LOG_LENGTH = 256  # short, because every write copies the log
 ABANDONED_AFTER_MS = 10 * 60 * 1000
 
 
-class EpochMovedError(Exception):
-    """The tenant's epoch is not the one that a write insisted on, so nothing was written."""
+class EpochChangedError(Exception):
+    """The tenant's epoch is not the one that a write required, so nothing was written."""
 
 
 class Fence(NamedTuple):
-    """Ties a write to an epoch."""
+    """Makes a write conditional on the tenant's epoch."""
 
     epoch: str
-    # Without a transaction the epoch can move under the write. This then runs before it is logged.
-    overtaken: Callable[[], Steps[None]]
+    # Runs before the write is logged if the epoch changed during it. Only without transactions.
+    on_epoch_change: Callable[[], Steps[None]]
 
 
 class Head(NamedTuple):
-    version: Version  # without an epoch if the tenant has nothing
+    version: Version  # its epoch is empty if the tenant has no head
     pending: list[str]
-    # Ids that may have changed since the version asked about; None if the log does not reach it.
+    # Ids that may have changed since `read_head`'s `since`; None if the log is too short to tell.
     changed: list[str] | None
     has_state: bool
 
 
-def read_head(shelf: Shelf, since: Version | None = None) -> Steps[Head]:
+def read_head(reader: RecordReader, since: Version | None = None) -> Steps[Head]:
     fields: Document = {"epoch": 1, "version": 1, "pending": 1, "state.era": 1}
     if since:
         wanted = {"$max": [{"$subtract": [since.number, "$version"]}, -LOG_LENGTH]}
         fields["log"] = {"$slice": ["$log", {"$min": [wanted, 0]}]}
-    heads = shelf.driver.collection(TENANTS, committed=shelf.committed)
-    query = {"_id": shelf.tenant}
-    head = (
-        yield from shelf.driver.call(heads.find_one, query, fields, session=shelf.session)
-    ) or {}
+    find_one = reader.driver.collection(TENANTS, committed=reader.committed).find_one
+    found = reader.driver.call(find_one, {"_id": reader.tenant}, fields, session=reader.session)
+    head = (yield from found) or {}
     version = Version(head.get("epoch", ""), head.get("version", 0))
     pending = [id for write in head.get("pending", {}).values() for id in write["ids"]]
     log = head.get("log") or []
@@ -66,7 +64,7 @@ def read_head(shelf: Shelf, since: Version | None = None) -> Steps[Head]:
 
 
 def log_update(ids: Sequence[str | None]) -> Document:
-    """The update of a head that records changes. None stands for one to something else."""
+    """The update that logs changes in a head. An id of None is a change to state rows."""
     return {
         "$setOnInsert": {"epoch": secrets.token_hex(8)},
         "$inc": {"version": len(ids)},
@@ -75,51 +73,51 @@ def log_update(ids: Sequence[str | None]) -> Document:
 
 
 class Journal:
-    def __init__(self, driver: Driver, *, transactions: bool) -> None:
+    def __init__(self, driver: MongoDriver, *, transactions: bool) -> None:
         self.transactions = transactions
         self._driver = driver
 
     def epoch(self, tenant: str) -> Steps[str]:
-        """The tenant's epoch. If it has no head, it is given one."""
+        """The tenant's epoch. Creates its head if there is none."""
         return str((yield from self._update(tenant, log_update([])))["epoch"])
 
     def commit(
         self, tenant: str, ids: Sequence[str], write: Write[T], fence: Fence | None = None
     ) -> Steps[T]:
-        """Run `write`, which changes no records but these and may be run again, and log it."""
+        """Run `write` and log it. It must change only `ids`, and be safe to retry."""
         if not self.transactions:
-            return self._announced(tenant, ids, write, fence)
+            return self._commit_without_transaction(tenant, ids, write, fence)
 
         def logged(session: Session) -> Steps[T]:
-            # The head comes first, so that of two rivals one gives way before doing any work.
+            # Update the head first, so that a conflicting transaction aborts before any work.
             head = yield from self._update(tenant, log_update(ids), fence, session)
             return (yield from write(session, head["version"] - len(ids) + 1))
 
         # Queueing our own writers is cheaper than letting their transactions abort each other.
-        return self._driver.in_turn(("write", tenant), self._driver.in_transaction(logged))
+        return self._driver.locked(("write", tenant), self._driver.in_transaction(logged))
 
-    def _announced(
+    def _commit_without_transaction(
         self, tenant: str, ids: Sequence[str], write: Write[T], fence: Fence | None
     ) -> Steps[T]:
         token = secrets.token_hex(8)
-        announcement = log_update([]) | {
+        mark_pending = log_update([]) | {
             "$set": {f"pending.{token}.ids": list(ids)},
             "$currentDate": {f"pending.{token}.since": True},
         }
-        head = yield from self._update(tenant, announcement, fence)
+        head = yield from self._update(tenant, mark_pending, fence)
         # A failed write stays pending: the server may yet be carrying it out.
-        result = yield from despite_rivals(lambda: write(None, head["version"] + 1))
+        result = yield from retry_duplicate_key(lambda: write(None, head["version"] + 1))
         pending = head["pending"]
-        long_ago = int(pending[token]["since"]) - ABANDONED_AFTER_MS
-        over = [token, *(other for other in pending if int(pending[other]["since"]) < long_ago)]
-        settlement = log_update([id for each in over for id in pending[each]["ids"]])
-        settlement["$unset"] = {f"pending.{each}": 1 for each in over}
+        cutoff = int(pending[token]["since"]) - ABANDONED_AFTER_MS
+        finished = [token, *(other for other in pending if int(pending[other]["since"]) < cutoff)]
+        mark_done = log_update([id for each in finished for id in pending[each]["ids"]])
+        mark_done["$unset"] = {f"pending.{each}": 1 for each in finished}
         try:
-            yield from self._update(tenant, settlement, fence)
-        except EpochMovedError:
+            yield from self._update(tenant, mark_done, fence)
+        except EpochChangedError:
             assert fence
-            yield from fence.overtaken()
-            yield from self._update(tenant, settlement)
+            yield from fence.on_epoch_change()
+            yield from self._update(tenant, mark_done)
         return result
 
     def _update(
@@ -135,12 +133,12 @@ class Journal:
             session=session,
         )
         if head is None:
-            raise EpochMovedError
+            raise EpochChangedError
         return head
 
 
-def despite_rivals(write: Callable[[], Steps[T]], attempts: int = 10) -> Steps[T]:
-    """Of two upserts that race to insert one id, the loser fails, and would now replace it."""
+def retry_duplicate_key(write: Callable[[], Steps[T]], attempts: int = 10) -> Steps[T]:
+    """Retry an upsert that lost a race to insert its id. The retry updates the document."""
     for _ in range(attempts - 1):
         try:
             return (yield from write())

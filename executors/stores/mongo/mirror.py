@@ -10,7 +10,7 @@ from executors.stores.index.tenant import TenantIndex, Version
 from executors.stores.mongo.documents import ROW_FIELDS, row_of
 from executors.stores.mongo.driver import Document
 from executors.stores.mongo.journal import Head, read_head
-from executors.stores.mongo.shelf import Shelf
+from executors.stores.mongo.reader import RecordReader
 from executors.stores.rows import Row
 
 _LOOKUP_BATCH = 1000
@@ -25,7 +25,7 @@ class Mirror(TenantIndex):
         self._last_id = ""
         self._loading = threading.Lock()
 
-    def fill(self, shelf: Shelf) -> Steps[None]:
+    def fill(self, shelf: RecordReader) -> Steps[None]:
         yield from shelf.scan(shelf.matching(), ROW_FIELDS, self._take, self._last_id)
         self.whole = True
 
@@ -36,7 +36,7 @@ class Mirror(TenantIndex):
                 self._last_id = rows[-1].id
 
 
-def mirror_into(pool: IndexPool, shelf: Shelf, index: Mirror | None) -> Steps[Mirror]:
+def mirror_into(pool: IndexPool, shelf: RecordReader, index: Mirror | None) -> Steps[Mirror]:
     """`index` brought up to date, or a new one. Only one caller at a time may have it.
 
     The head is read before the records, so a write that lands in between is fetched again later.
@@ -60,7 +60,7 @@ def mirror_into(pool: IndexPool, shelf: Shelf, index: Mirror | None) -> Steps[Mi
     return index
 
 
-def _catch_up(shelf: Shelf, index: TenantIndex, head: Head) -> Steps[None]:
+def _catch_up(shelf: RecordReader, index: TenantIndex, head: Head) -> Steps[None]:
     changed = (yield from _differing(shelf, index)) if head.changed is None else head.changed
     rows: list[Row] = []
     for start in range(0, len(changed), _LOOKUP_BATCH):
@@ -69,7 +69,7 @@ def _catch_up(shelf: Shelf, index: TenantIndex, head: Head) -> Steps[None]:
     yield from call(index.advance, head.version, changed, rows)
 
 
-def _differing(shelf: Shelf, index: TenantIndex) -> Steps[list[str]]:
+def _differing(shelf: RecordReader, index: TenantIndex) -> Steps[list[str]]:
     """For a reader that the log has left behind, comparing revisions is cheaper than a reload."""
     stored: dict[str, int] = {}
     yield from shelf.scan(

@@ -1,4 +1,4 @@
-"""Pipelines that answer passes exactly, on any mongod. They order records as the index does."""
+"""Aggregation pipelines that answer passes on any mongod, in the in-process index's order."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -16,9 +16,13 @@ from executors.vectors import Vectors
 
 HAS_VECTORS = {"passages": {"$gt": 0}}
 
-_BY_SEQUENCE = {"sequence": {"$gte": 0}}  # true of all, and leads to the covering index
+_BY_SEQUENCE = {"sequence": {"$gte": 0}}  # always true; makes the server use the covering index
 _NEWEST_FIRST = {"time": -1, "position": -1}
 _OLDEST_FIRST = {"time": 1, "position": 1}
+
+
+def query_vector(vector: Vectors) -> object:
+    return binary_vector(vector.astype("<f4").tobytes())
 
 
 def holding_any(terms: Sequence[str]) -> Document:
@@ -35,19 +39,19 @@ def by_words(query: Document, statistics: TermStatistics, limit: int) -> Pipelin
     per_term = bm25.K1 * bm25.B / (statistics.mean_length or 1.0)
     damping = {"$add": [bm25.K1 * (1 - bm25.B), {"$multiply": [per_term, "$length"]}]}
     count = {"$arrayElemAt": ["$counts", "$$at"]}
-    earned = {"$divide": [{"$multiply": ["$$this.idf", count]}, {"$add": [count, damping]}]}
-    if_held = {
+    term_score = {"$divide": [{"$multiply": ["$$this.idf", count]}, {"$add": [count, damping]}]}
+    if_present = {
         "vars": {"at": {"$indexOfArray": ["$vocabulary", "$$this.term"]}},
-        "in": {"$cond": [{"$lt": ["$$at", 0]}, 0, earned]},
+        "in": {"$cond": [{"$lt": ["$$at", 0]}, 0, term_score]},
     }
-    score = {"$sum": {"$map": {"input": {"$literal": weights}, "in": {"$let": if_held}}}}
+    score = {"$sum": {"$map": {"input": {"$literal": weights}, "in": {"$let": if_present}}}}
     return _best(query, score, limit)
 
 
 def by_meaning(query: Document, vector: Vectors, limit: int) -> Pipeline:
     """The cosine of each record's best passage. Needs MongoDB 8.2."""
     passages = {"$concatArrays": [["$vector"], {"$ifNull": ["$later_vectors", []]}]}
-    cosine = {"$similarityDotProduct": ["$$this", binary_vector(vector.astype("<f4").tobytes())]}
+    cosine = {"$similarityDotProduct": ["$$this", query_vector(vector)]}
     return _best(query, {"$max": {"$map": {"input": passages, "in": cosine}}}, limit)
 
 
@@ -62,7 +66,7 @@ def by_time(query: Document, limit: int, *, newest: bool) -> Pipeline:
 
 
 def around(tenant: str, anchors: Sequence[Row], reach: int) -> Pipeline:
-    """The `reach` records to each side of each anchor in its thread. Some may come twice."""
+    """The `reach` records to each side of each anchor in its thread. May repeat records."""
     sides = []
     for anchor in anchors:
         time = DatetimeMS(anchor.time)
@@ -89,7 +93,7 @@ def current(tenant: str, keys: Sequence[str], as_of: datetime | None) -> Pipelin
 
 
 def frequencies(tenant: str, terms: Sequence[str]) -> Pipeline:
-    """How many records hold each term. Counted one by one, the index alone can answer."""
+    """Each term's document frequency. One sub-pipeline a term lets the index cover the query."""
     return _union(
         [
             [
@@ -102,7 +106,7 @@ def frequencies(tenant: str, terms: Sequence[str]) -> Pipeline:
 
 
 def totals(query: Document) -> Pipeline:
-    """A document for each pair of actor and thread: one for them all could grow too large."""
+    """Totals for each pair of actor and thread. A single group could exceed 16 MB."""
     sums = {
         "records": {"$sum": 1},
         "length": {"$sum": "$length"},

@@ -4,7 +4,7 @@ from pymongo import IndexModel
 
 from executors.drivers.steps import Steps
 from executors.errors import StoreError
-from executors.stores.mongo.driver import Document, Driver
+from executors.stores.mongo.driver import Document, MongoDriver
 
 FORMAT_VERSION = 1
 
@@ -47,7 +47,7 @@ _INDEXES = {
 }
 
 
-def prepare(driver: Driver) -> Steps[None]:
+def prepare(driver: MongoDriver) -> Steps[None]:
     """Create the store or check its format. An existing store needs only read access."""
     marker = yield from _marker(driver)
     if marker is None:
@@ -67,7 +67,7 @@ def prepare(driver: Driver) -> Steps[None]:
         )
 
 
-def shard(driver: Driver) -> Steps[None]:
+def shard(driver: MongoDriver) -> Steps[None]:
     """Spread tenants over the shards. Repeating it changes nothing."""
     admin = driver.database.client.admin
     if (yield from driver.call(admin.command, "hello")).get("msg") != "isdbgrid":
@@ -80,11 +80,11 @@ def shard(driver: Driver) -> Steps[None]:
         yield from driver.call(admin.command, "shardCollection", collection.full_name, key=key)
 
 
-def _marker(driver: Driver) -> Steps[Document | None]:
+def _marker(driver: MongoDriver) -> Steps[Document | None]:
     return driver.call(driver.collection(SETTINGS).find_one, _FORMAT)
 
 
-def _taken_name(driver: Driver) -> Steps[str | None]:
+def _taken_name(driver: MongoDriver) -> Steps[str | None]:
     """A collection with one of our names that has documents, or options such as a collation."""
     ours = {"name": {"$in": [SETTINGS, *_INDEXES]}}
     for found in (yield from driver.read(driver.database.list_collections, filter=ours)):
@@ -94,7 +94,7 @@ def _taken_name(driver: Driver) -> Steps[str | None]:
     return None
 
 
-def _create(driver: Driver) -> Steps[None]:
+def _create(driver: MongoDriver) -> Steps[None]:
     for name, indexes in _INDEXES.items():
         # Asking for the default `_id` index creates a collection that has no other index.
         wanted = indexes or [IndexModel("_id")]

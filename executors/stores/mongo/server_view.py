@@ -14,9 +14,9 @@ from executors.stores.index.tenant import TenantIndex
 from executors.stores.mongo import pipelines
 from executors.stores.mongo.documents import packed_vectors
 from executors.stores.mongo.driver import Document
+from executors.stores.mongo.reader import RecordReader
 from executors.stores.mongo.search.shortlists import Shortlists
-from executors.stores.mongo.shelf import Shelf
-from executors.stores.mongo.summary import Summary
+from executors.stores.mongo.summary import TenantSummary
 from executors.stores.rows import Row
 from executors.vectors import Vectors
 from planner.catalog import Catalog, PassKind
@@ -31,10 +31,10 @@ _VECTOR_FIELDS = dict.fromkeys(("id", "time", "position", "sequence", "vector", 
 class ServerView:
     """Search nodes only narrow down what the server ranks, so the order is the same without."""
 
-    shelf: Shelf
+    shelf: RecordReader
     version: Hashable
     has_state: bool
-    summary: Summary
+    summary: TenantSummary
     compares_vectors: bool  # whether the server can
     shortlists: Shortlists | None = None
 

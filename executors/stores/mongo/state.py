@@ -1,14 +1,15 @@
-"""A tenant's state rows, with a compare-and-set that is all or none even without transactions.
+"""A tenant's state rows, with a compare-and-set that is atomic even without transactions.
 
-An edit takes effect in one write to the tenant's head, which holds it until it has been copied to
-the rows. Readers lay it over the rows meanwhile, and the next editor finishes an interrupted copy.
-A late copy does no harm: it replaces only lower revisions, and a removed row leaves a blank one.
+An edit commits in one write to the tenant's head, which holds it until it has been copied to the
+rows. Meanwhile readers overlay it on the rows, and the next editor finishes an interrupted copy.
+A late copy is harmless: it replaces only lower revisions, and a removed row leaves a tombstone.
 """
 
 import json
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from pymongo import UpdateOne
@@ -16,22 +17,22 @@ from pymongo import UpdateOne
 from executors.drivers.steps import Steps
 from executors.stores.base import State, StateEdit
 from executors.stores.mongo.documents import document_id
-from executors.stores.mongo.driver import DUPLICATE_KEY, Document, Driver, MongoError
-from executors.stores.mongo.journal import despite_rivals, log_update
+from executors.stores.mongo.driver import DUPLICATE_KEY, Document, MongoDriver, MongoError
+from executors.stores.mongo.journal import log_update, retry_duplicate_key
 from executors.stores.mongo.schema import PRIMARY_INDEX, STATE, TENANTS
 
 
-class _Ledger(NamedTuple):
+class _StateHead(NamedTuple):
     """The head's `state` field."""
 
-    era: int  # the first revision since the tenant was last dropped; rows of others are dead
+    era: int  # the first revision since the tenant was last dropped; rows of other eras are ignored
     revision: int
-    edits: Sequence[Document] = ()  # of that revision, if they may not be in the rows yet
+    edits: Sequence[Document] = ()  # the latest revision's, until they are copied to the rows
 
 
 @dataclass(frozen=True, slots=True)
 class StateRows:
-    driver: Driver
+    driver: MongoDriver
     tenant: str
 
     def namespaces(self) -> Steps[list[str]]:
@@ -49,27 +50,23 @@ class StateRows:
     def edit(self, edits: Sequence[StateEdit]) -> Steps[bool]:
         values = {(edit.namespace, edit.name): edit.value for edit in edits}
         changes = [
-            {
-                "namespace": space,
-                "name": name,
-                "value": None if value is None else json.dumps(value),
-            }
-            for (space, name), value in values.items()
+            {"namespace": space, "name": name, "value": None if new is None else json.dumps(new)}
+            for (space, name), new in values.items()
         ]
 
         def touched(era: int) -> Document:
             return {"_id": {"$in": [document_id(self.tenant, era, *place) for place in values]}}
 
-        while True:  # an attempt is lost only to another edit that succeeded
+        while True:  # an attempt fails only if another edit succeeded
             old, rows = yield from self._snapshot(touched)
             for namespace, name, expected, _ in edits:
                 if rows.get((namespace, name), {}).get("revision") != expected:
                     return False
             if old:
                 yield from self._copy(old)
-                new = _Ledger(old.era, old.revision + 1, changes)
-            else:  # counting from the clock, so that a dropped tenant's revisions do not return
-                new = _Ledger(now := _microseconds(), now, changes)
+                new = _StateHead(old.era, old.revision + 1, changes)
+            else:  # start from the clock, so that a dropped tenant's revisions are not reused
+                new = _StateHead(now := _microseconds(), now, changes)
             if (yield from self._replace(old, new)):
                 yield from self._copy(new)
                 return True
@@ -85,28 +82,28 @@ class StateRows:
 
     def _snapshot(
         self, query: Callable[[int], Document]
-    ) -> Steps[tuple[_Ledger | None, dict[tuple[str, str], Document]]]:
-        """The rows that match the era's `query`, and maybe others, as they were at one moment."""
-        ledger = yield from self._ledger()
-        while ledger:
+    ) -> Steps[tuple[_StateHead | None, dict[tuple[str, str], Document]]]:
+        """A consistent snapshot of the rows that match `query(era)`. It may include others."""
+        current = yield from self._read_head()
+        while current:
             stored = yield from self.driver.aggregate(
                 self.driver.collection(STATE),
-                [{"$match": {"tenant": self.tenant, "era": ledger.era, **query(ledger.era)}}],
+                [{"$match": {"tenant": self.tenant, "era": current.era, **query(current.era)}}],
             )
-            latest = yield from self._ledger()
-            if latest and latest.revision == ledger.revision:
-                laid_over = (edit | {"revision": ledger.revision} for edit in ledger.edits)
-                rows = {(row["namespace"], row["name"]): row for row in (*stored, *laid_over)}
+            latest = yield from self._read_head()
+            if latest and latest.revision == current.revision:
+                overlay = (edit | {"revision": current.revision} for edit in current.edits)
+                rows = {(row["namespace"], row["name"]): row for row in (*stored, *overlay)}
                 return latest, {at: row for at, row in rows.items() if row["value"] is not None}
-            ledger = latest
+            current = latest
         return None, {}
 
-    def _ledger(self) -> Steps[_Ledger | None]:
+    def _read_head(self) -> Steps[_StateHead | None]:
         find_one = self.driver.collection(TENANTS).find_one
         head = yield from self.driver.call(find_one, {"_id": self.tenant}, ["state"])
-        return _Ledger(**head["state"]) if head and "state" in head else None
+        return _StateHead(**head["state"]) if head and "state" in head else None
 
-    def _replace(self, old: _Ledger | None, new: _Ledger) -> Steps[bool]:
+    def _replace(self, old: _StateHead | None, new: _StateHead) -> Steps[bool]:
         update = log_update([None]) | {"$set": {"state": new._asdict()}}
         update_one = self.driver.collection(TENANTS).update_one
         try:
@@ -117,23 +114,24 @@ class StateRows:
             return False
         return bool(result.matched_count or result.did_upsert)
 
-    def _copy(self, ledger: _Ledger) -> Steps[None]:
-        if not ledger.edits:
+    def _copy(self, current: _StateHead) -> Steps[None]:
+        if not current.edits:
             return
-        driver, upserts = self.driver, [self._upsert(ledger, edit) for edit in ledger.edits]
-        yield from despite_rivals(lambda: driver.call(driver.collection(STATE).bulk_write, upserts))
+        driver, upserts = self.driver, [self._upsert(current, edit) for edit in current.edits]
+        write = partial(driver.call, driver.collection(STATE).bulk_write, upserts)
+        yield from retry_duplicate_key(write)
         copied = {"$unset": {"state.edits": 1}}
-        yield from driver.call(driver.collection(TENANTS).update_one, self._at(ledger), copied)
+        yield from driver.call(driver.collection(TENANTS).update_one, self._at(current), copied)
 
-    def _upsert(self, ledger: _Ledger, edit: Document) -> UpdateOne:
-        id = document_id(self.tenant, ledger.era, edit["namespace"], edit["name"])
+    def _upsert(self, current: _StateHead, edit: Document) -> UpdateOne:
+        id = document_id(self.tenant, current.era, edit["namespace"], edit["name"])
         place = {"_id": id, "tenant": self.tenant}
-        row = place | edit | {"era": ledger.era, "revision": ledger.revision}
-        newer = {"$cond": [{"$lt": ["$revision", ledger.revision]}, {"$literal": row}, "$$ROOT"]}
+        row = place | edit | {"era": current.era, "revision": current.revision}
+        newer = {"$cond": [{"$lt": ["$revision", current.revision]}, {"$literal": row}, "$$ROOT"]}
         return UpdateOne(place, [{"$replaceWith": newer}], upsert=True, hint=PRIMARY_INDEX)
 
-    def _at(self, ledger: _Ledger | None) -> Document:
-        revision = ledger.revision if ledger else {"$exists": False}
+    def _at(self, current: _StateHead | None) -> Document:
+        revision = current.revision if current else {"$exists": False}
         return {"_id": self.tenant, "state.revision": revision}
 
 

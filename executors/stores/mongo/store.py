@@ -8,21 +8,20 @@ from executors.drivers.steps import Steps
 from executors.stores.base import Rows, State, StateEdit, Swap, View
 from executors.stores.mongo import schema
 from executors.stores.mongo.connection import Connection
-from executors.stores.mongo.driver import Document, Driver
-from executors.stores.mongo.epochs import Epochs
-from executors.stores.mongo.identity import read_identity, replace_identity
+from executors.stores.mongo.driver import Document, MongoDriver
+from executors.stores.mongo.epochs import Epochs, read_identity, replace_identity
 from executors.stores.mongo.journal import Journal, read_head
+from executors.stores.mongo.reader import RecordReader, in_id_order
 from executors.stores.mongo.search.indexes import SearchIndexes
-from executors.stores.mongo.shelf import Shelf, in_id_order
 from executors.stores.mongo.state import StateRows
 from executors.stores.mongo.views import Views
-from executors.stores.mongo.writes import Writer
+from executors.stores.mongo.writes import RecordWriter
 from executors.stores.rows import Row
 from planner.filters import Filter
 
 
 class _Opened(NamedTuple):
-    driver: Driver
+    driver: MongoDriver
     journal: Journal
     epochs: Epochs
     search_indexes: SearchIndexes
@@ -34,7 +33,7 @@ class MongoStore:
         self._connection = connection
         self._memory_budget = memory_budget
         self._locks = Locks(asynchronous=connection.asynchronous)
-        self._driver: Driver | None = None
+        self._driver: MongoDriver | None = None
         self._opened: _Opened | None = None
 
     def open(self) -> Steps[None]:
@@ -75,28 +74,28 @@ class MongoStore:
     def select(
         self, tenant: str, where: Filter, after: str | None = None, limit: int | None = None
     ) -> Steps[list[Row]]:
-        shelf = Shelf((yield from self._ready()).driver, tenant)
-        return (yield from shelf.rows(in_id_order((yield from shelf.query(where)), after, limit)))
+        reader = RecordReader((yield from self._ready()).driver, tenant)
+        return (yield from reader.rows(in_id_order((yield from reader.query(where)), after, limit)))
 
     def count(self, tenant: str, where: Filter) -> Steps[int]:
-        shelf = Shelf((yield from self._ready()).driver, tenant)
-        return (yield from shelf.count((yield from shelf.query(where))))
+        reader = RecordReader((yield from self._ready()).driver, tenant)
+        return (yield from reader.count((yield from reader.query(where))))
 
     def delete(self, tenant: str, where: Filter) -> Steps[int]:
         writer = yield from self._writer(tenant)
         return (yield from writer.delete(where))
 
-    def let_go(self, tenant: str) -> Steps[None]:
+    def evict_deleted(self, tenant: str) -> Steps[None]:
         yield from (yield from self._ready()).views.refresh(tenant)
 
     def drop(self, tenant: str) -> Steps[int]:
         driver, journal, epochs, _, views = yield from self._ready()
-        shelf = Shelf(driver, tenant)
-        dropped = yield from Writer(shelf, journal, epochs).clear()
+        reader = RecordReader(driver, tenant)
+        dropped = yield from RecordWriter(reader, journal, epochs).clear()
         yield from StateRows(driver, tenant).drop()
-        # The head names the tenant and some ids, so it goes too, unless someone is writing again.
-        epoch, number = (yield from read_head(shelf)).version
-        if not (yield from shelf.ids(shelf.matching(), 1)):
+        # The head holds the tenant's name and ids, so delete it too, unless a write has begun.
+        epoch, number = (yield from read_head(reader)).version
+        if not (yield from reader.ids(reader.matching(), 1)):
             idle: Document = {"pending": {"$in": [{}, None]}, "state": None}
             head = {"_id": tenant, "epoch": epoch, "version": number, **idle}
             yield from driver.call(driver.collection(schema.TENANTS).delete_one, head)
@@ -106,7 +105,7 @@ class MongoStore:
     def tenants(self) -> Steps[dict[str, int]]:
         driver = (yield from self._ready()).driver
         counting: list[Document] = [
-            {"$sort": {"tenant": 1}},  # leads to an index, which spares reading the records
+            {"$sort": {"tenant": 1}},  # makes the server scan an index, not the records
             {"$group": {"_id": "$tenant", "records": {"$sum": 1}}},
             {"$sort": {"_id": 1}},
         ]
@@ -120,16 +119,14 @@ class MongoStore:
         return (yield from StateRows((yield from self._ready()).driver, tenant).namespaces())
 
     def read_state(self, tenant: str, namespace: str) -> Steps[dict[str, State]]:
-        rows = StateRows((yield from self._ready()).driver, tenant)
-        return (yield from rows.read(namespace))
+        return (yield from StateRows((yield from self._ready()).driver, tenant).read(namespace))
 
     def edit_state(self, tenant: str, edits: Sequence[StateEdit]) -> Steps[bool]:
-        rows = StateRows((yield from self._ready()).driver, tenant)
-        return (yield from rows.edit(edits))
+        return (yield from StateRows((yield from self._ready()).driver, tenant).edit(edits))
 
-    def _writer(self, tenant: str, generation: str | None = None) -> Steps[Writer]:
-        opened = yield from self._ready()
-        return Writer(Shelf(opened.driver, tenant), opened.journal, opened.epochs, generation)
+    def _writer(self, tenant: str, generation: str | None = None) -> Steps[RecordWriter]:
+        driver, journal, epochs, *_ = yield from self._ready()
+        return RecordWriter(RecordReader(driver, tenant), journal, epochs, generation)
 
     def _ready(self) -> Steps[_Opened]:
         return self._opened or (yield from self._locks.holding("open", self._open()))

@@ -1,4 +1,4 @@
-"""What planning and BM25 need to know of a tenant whose records stay on the server."""
+"""The statistics that planning and BM25 need for a tenant whose records stay on the server."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,20 +11,21 @@ from executors.stores.mongo import pipelines
 from executors.stores.mongo.documents import packed_vectors
 from executors.stores.mongo.driver import Document
 from executors.stores.mongo.journal import read_head
-from executors.stores.mongo.shelf import Shelf
+from executors.stores.mongo.reader import RecordReader
 from planner.catalog import Catalog
 
-# Counting takes time in proportion to the tenant, and one change in this many moves no score.
-_RECORDS_FOR_EACH_UNCOUNTED_CHANGE = 1000
-_TERMS_A_QUERY = 50
+# A recount scans the tenant. It is skipped while at most one record in this many has changed,
+# which barely affects scores.
+_RECOUNT_RATIO = 1000
+_TERMS_PER_QUERY = 50
 _TERMS_KEPT = 2000
 _TOTALS = ("records", "length", "size", "vectors")
 
 
 @dataclass(frozen=True)
-class Summary:
+class TenantSummary:
     version: Version
-    counted_at: int = 0  # the version behind the four totals
+    counted_at: int = 0  # the version at which the four totals were counted
     records: int = 0
     length: int = 0
     size: int = 0
@@ -48,17 +49,16 @@ class Summary:
     def index_size(self) -> int:
         return estimated_size(self.records, self.length, self.size, self.vectors, self.dimensions)
 
-    def frequencies(self, shelf: Shelf, terms: Iterable[str]) -> Steps[dict[str, int]]:
+    def frequencies(self, reader: RecordReader, terms: Iterable[str]) -> Steps[dict[str, int]]:
         """How many records hold each term."""
-        remembered = self._frequencies.copy()  # other threads change it
-        held = {term: remembered.get(term, 0) for term in terms}
-        unknown = [term for term in held if term not in remembered]
-        for start in range(0, len(unknown), _TERMS_A_QUERY):
-            pipeline = pipelines.frequencies(shelf.tenant, unknown[start : start + _TERMS_A_QUERY])
-            held |= {
-                each["_id"]: each["records"] for each in (yield from shelf.aggregate(pipeline))
-            }
-        if len(remembered) > _TERMS_KEPT:
+        cached = self._frequencies.copy()  # other threads may modify it
+        held = {term: cached.get(term, 0) for term in terms}
+        unknown = [term for term in held if term not in cached]
+        for start in range(0, len(unknown), _TERMS_PER_QUERY):
+            batch = unknown[start : start + _TERMS_PER_QUERY]
+            counts = yield from reader.aggregate(pipelines.frequencies(reader.tenant, batch))
+            held |= {each["_id"]: each["records"] for each in counts}
+        if len(cached) > _TERMS_KEPT:
             self._frequencies.clear()
         self._frequencies.update(held)
         return held
@@ -66,8 +66,8 @@ class Summary:
     def statistics(self, frequencies: dict[str, int]) -> TermStatistics:
         return TermStatistics(self.records, self.length / max(self.records, 1), frequencies)
 
-    def including(self, groups: Sequence[Document]) -> "Summary":
-        """With the names and kinds of record in `groups`, but not their numbers."""
+    def including(self, groups: Sequence[Document]) -> "TenantSummary":
+        """A copy that adds the actors, threads and kinds in `groups`. The totals are unchanged."""
         return replace(
             self,
             actors=self.actors | {name for each in groups if (name := each["_id"].get("actor"))},
@@ -78,21 +78,21 @@ class Summary:
         )
 
 
-def summarised(shelf: Shelf, old: Summary | None) -> Steps[Summary]:
-    """The tenant's summary now, made from `old` if little has changed."""
-    head = yield from read_head(shelf, old.version if old else None)
+def load_summary(reader: RecordReader, old: TenantSummary | None) -> Steps[TenantSummary]:
+    """The tenant's current summary. If little has changed, `old` is updated, not recounted."""
+    head = yield from read_head(reader, old.version if old else None)
     if old and head.changed is not None:
         uncounted = head.version.number - old.counted_at + len(head.pending)
         if head.version == old.version and not head.pending:
             return old
-        if uncounted * _RECORDS_FOR_EACH_UNCOUNTED_CHANGE <= old.records:
-            groups = yield from shelf.aggregate(pipelines.totals(shelf.among(head.changed)))
+        if uncounted * _RECOUNT_RATIO <= old.records:
+            groups = yield from reader.aggregate(pipelines.totals(reader.among(head.changed)))
             return replace(old, version=head.version).including(groups)
-    groups = yield from shelf.aggregate(pipelines.totals(shelf.matching()))
+    groups = yield from reader.aggregate(pipelines.totals(reader.matching()))
     totals: Document = {name: sum(each[name] for each in groups) for name in _TOTALS}
     dimensions = old.dimensions if old and old.version.epoch == head.version.epoch else 0
     if totals["vectors"] and not dimensions:
-        sample = yield from shelf.aggregate(pipelines.any_vector(shelf.matching()))
+        sample = yield from reader.aggregate(pipelines.any_vector(reader.matching()))
         dimensions = sum(len(packed_vectors(each)) // 4 for each in sample)
-    counted = Summary(head.version, head.version.number, dimensions=dimensions, **totals)
+    counted = TenantSummary(head.version, head.version.number, dimensions=dimensions, **totals)
     return counted.including(groups)

@@ -20,36 +20,36 @@ from executors.stores.mongo.driver import Document, MongoError, Session
 from executors.stores.mongo.epochs import Epochs
 from executors.stores.mongo.filters import all_of
 from executors.stores.mongo.journal import Fence, Journal, Write, read_head
+from executors.stores.mongo.reader import RecordReader
 from executors.stores.mongo.schema import ID_INDEX, PASSAGES, PRIMARY_INDEX, RECORDS
-from executors.stores.mongo.shelf import Shelf
 from planner.filters import Filter
 
 T = TypeVar("T")
 
-# A transaction has to end within a minute, and fit in a part of the server's cache. One that nearly
-# fills it stalls the server, so these limits suit the smallest cache, of 256 MB.
+# A transaction must end within a minute, and fit in part of the server's cache. One that nearly
+# fills the cache stalls the server, so these limits suit the smallest cache, of 256 MB.
 TRANSACTION_RECORDS = 2000
 _TRANSACTION_BYTES = 16 << 20
-_TOO_LARGE = (290, 388)  # the codes for one that took too long, or too much of it
-# For what cannot be written at once.
+_TOO_LARGE = (290, 388)  # error codes: the transaction took too long, or too much cache
+# Batch limits for writes that do not fit in one transaction.
 _BATCH_RECORDS = 250
 _BATCH_BYTES = 4 << 20
 _INDEX_ENTRY_BYTES = 100
 
 
 @dataclass(frozen=True, slots=True)
-class Writer:
-    shelf: Shelf
+class RecordWriter:
+    reader: RecordReader
     journal: Journal
     epochs: Epochs
-    generation: str | None = None  # of the vectors that are written
+    generation: str | None = None  # of the model that made the vectors
 
     def put(self, rows: Rows) -> Steps[None]:
         def documents() -> Iterator[Document]:
-            return (record_document(self.shelf.tenant, row) for row in rows)
+            return (record_document(self.reader.tenant, row) for row in rows)
 
         # This also refuses a record that is too large, before any is written.
-        size = yield from call(lambda: sum(map(_weight, documents())))
+        size = yield from call(lambda: sum(map(_estimated_bytes, documents())))
         fits = 0 < len(rows) <= TRANSACTION_RECORDS and size <= _TRANSACTION_BYTES
         if self.journal.transactions and fits:
             try:
@@ -63,20 +63,20 @@ class Writer:
 
     def swap_each(self, swaps: Sequence[Swap]) -> Steps[list[str]]:
         expected = {row.id: revision for row, revision in swaps}
-        remaining = (record_document(self.shelf.tenant, row) for row, _ in swaps)
+        remaining = (record_document(self.reader.tenant, row) for row, _ in swaps)
         lost: list[str] = []
         while batch := (yield from call(_next_batch, remaining)):
             lost += yield from self._commit(batch, partial(self._swap, batch, expected))
         return lost
 
     def delete(self, where: Filter) -> Steps[int]:
-        query = yield from self.shelf.query(where)
+        query = yield from self.reader.query(where)
         most = TRANSACTION_RECORDS if self.journal.transactions else _BATCH_RECORDS
         deleted = 0
-        while ids := (yield from self.shelf.ids(query, most)):
+        while ids := (yield from self.reader.ids(query, most)):
             write = partial(self._delete, query, ids)
             try:
-                deleted += yield from self.journal.commit(self.shelf.tenant, ids, write)
+                deleted += yield from self.journal.commit(self.reader.tenant, ids, write)
             except MongoError as error:
                 if error.code not in _TOO_LARGE or len(ids) == 1:
                     raise
@@ -87,23 +87,22 @@ class Writer:
         return deleted
 
     def clear(self) -> Steps[int]:
-        """Delete every record, and the passages that an interrupted delete left without one."""
+        """Delete every record, and any passages that an interrupted delete orphaned."""
         deleted = yield from self.delete(Filter())
-        if ids := (yield from read_head(self.shelf)).pending:
-            write = partial(self._delete, self.shelf.matching(), ids)
-            deleted += yield from self.journal.commit(self.shelf.tenant, ids, write)
+        if ids := (yield from read_head(self.reader)).pending:
+            write = partial(self._delete, self.reader.matching(), ids)
+            deleted += yield from self.journal.commit(self.reader.tenant, ids, write)
         return deleted
 
     def _put(self, records: Sequence[Document]) -> Steps[None]:
         def write(session: Session, first: int) -> Steps[None]:
+            numbered = list(enumerate(records, first))
             upserts = [
-                UpdateOne(
-                    _place(record), _replacing(record, sequence), upsert=True, hint=PRIMARY_INDEX
-                )
-                for sequence, record in enumerate(records, first)
+                UpdateOne(_selector(each), _replacing(each, n), upsert=True, hint=PRIMARY_INDEX)
+                for n, each in numbered
             ]
             yield from self._write(RECORDS, upserts, session)
-            yield from self._write_passages(list(enumerate(records, first)), session)
+            yield from self._write_passages(numbered, session)
 
         return self._commit(records, write)
 
@@ -112,7 +111,7 @@ class Writer:
     ) -> Steps[list[str]]:
         replacements = [
             UpdateOne(
-                _place(record) | {"revision": expected[record["id"]]},
+                _selector(record) | {"revision": expected[record["id"]]},
                 _replacing(record, sequence),
                 hint=PRIMARY_INDEX,
             )
@@ -121,48 +120,44 @@ class Writer:
         matched = (yield from self._write(RECORDS, replacements, session)).matched_count
         won = {record["id"] for record in records} if matched else set()
         if 0 < matched < len(records):
-            within = replace(self.shelf, session=session)
-            won = set((yield from within.ids(self._still(records), len(records))))
+            within = replace(self.reader, session=session)
+            won = set((yield from within.ids(self._at_revisions(records), len(records))))
         if numbered := [each for each in enumerate(records, first) if each[1]["id"] in won]:
             yield from self._write_passages(numbered, session)
         return [record["id"] for record in records if record["id"] not in won]
 
     def _commit(self, records: Sequence[Document], write: Write[T]) -> Steps[T]:
-        tenant, generation = self.shelf.tenant, self.generation
+        tenant, generation = self.reader.tenant, self.generation
         commit = partial(self.journal.commit, tenant, [each["id"] for each in records], write)
         if generation is None:
             return commit()
-        overtaken = partial(self._withdraw_vectors, records, generation)
-        return self.epochs.within(tenant, generation, lambda epoch: commit(Fence(epoch, overtaken)))
+        repair = partial(self._remove_stale_vectors, records, generation)
+        return self.epochs.within(tenant, generation, lambda epoch: commit(Fence(epoch, repair)))
 
-    def _withdraw_vectors(self, records: Sequence[Document], generation: str) -> Steps[None]:
-        """A change of model waits only so long for a write, and may have passed these by."""
+    def _remove_stale_vectors(self, records: Sequence[Document], generation: str) -> Steps[None]:
+        """Remove these records' vectors if the model changed without waiting for their write."""
         if (yield from self.epochs.is_current(generation)):
             return
-        rows = yield from self.shelf.rows([{"$match": self._still(records)}])
+        rows = yield from self.reader.rows([{"$match": self._at_revisions(records)}])
         swaps = [
             Swap(row._replace(revision=row.revision + 1, passages=0, vectors=b""), row.revision)
             for row in rows
         ]
         yield from replace(self, generation=None).swap_each(swaps)
-        yield from self.epochs.renew({"_id": self.shelf.tenant})
+        yield from self.epochs.renew({"_id": self.reader.tenant})
 
-    def _still(self, records: Sequence[Document]) -> Document:
-        """A query for those that are stored at these revisions."""
+    def _at_revisions(self, records: Sequence[Document]) -> Document:
+        """A query for those of `records` whose stored revision is unchanged."""
         revisions = {"revision": {"$in": [record["revision"] for record in records]}}
-        return self.shelf.among([record["id"] for record in records]) | revisions
+        return self.reader.among([record["id"] for record in records]) | revisions
 
     def _write_passages(
         self, numbered: Sequence[tuple[int, Document]], session: Session
     ) -> Steps[None]:
+        shard_key = {"tenant": self.reader.tenant}
         old = self._deletion([record["id"] for _, record in numbered])
         new = (
-            ReplaceOne(
-                {"_id": each["_id"], "tenant": each["tenant"]},
-                each,
-                upsert=True,
-                hint=PRIMARY_INDEX,
-            )
+            ReplaceOne({"_id": each["_id"], **shard_key}, each, upsert=True, hint=PRIMARY_INDEX)
             for sequence, record in numbered
             for each in passage_documents(record, sequence)
         )
@@ -170,36 +165,36 @@ class Writer:
 
     def _delete(self, query: Document, ids: list[str], session: Session, _: int) -> Steps[int]:
         # The filter is tested again: a record may have changed since it was found.
-        doomed = self._deletion(ids, query)
-        deleted: int = (yield from self._write(RECORDS, [doomed], session)).deleted_count
+        deletion = self._deletion(ids, query)
+        deleted: int = (yield from self._write(RECORDS, [deletion], session)).deleted_count
         if deleted < len(ids):
-            within = Shelf(self.shelf.driver, self.shelf.tenant, session)
+            within = replace(self.reader, session=session)
             ids = list(set(ids) - set((yield from within.ids(within.among(ids), len(ids)))))
         yield from self._write(PASSAGES, [self._deletion(ids)], session)
         return deleted
 
     def _deletion(self, ids: Sequence[str], *more: Document) -> DeleteMany:
-        return DeleteMany(all_of(self.shelf.among(ids), *more), hint=ID_INDEX)
+        return DeleteMany(all_of(self.reader.among(ids), *more), hint=ID_INDEX)
 
     def _write(self, name: str, requests: Sequence[object], session: Session) -> Steps[Any]:
-        driver = self.shelf.driver
+        driver = self.reader.driver
         return driver.call(driver.collection(name).bulk_write, requests, session=session)
 
 
-def _place(record: Document) -> Document:
-    """With the shard key, without which a router cannot place an upsert."""
+def _selector(record: Document) -> Document:
+    """The filter for one record. It includes the shard key, which mongos needs for an upsert."""
     return {"_id": document_id(record["tenant"], record["id"]), "tenant": record["tenant"]}
 
 
 def _replacing(record: Document, sequence: int) -> Document:
-    """An update that leaves nothing of an earlier record with this id but its position."""
+    """An update that overwrites any earlier record with this id, but keeps its position."""
     fields = record | {"sequence": sequence}
     update = {"$setOnInsert": {"position": fields.pop("position")}, "$set": fields}
     absent = {name: 1 for name in OPTIONAL_FIELDS if name not in record}
     return update | ({"$unset": absent} if absent else {})
 
 
-def _weight(record: Document) -> int:
+def _estimated_bytes(record: Document) -> int:
     entries = len(record["vocabulary"]) + len(record.get("tags", ()))
     return int(record["size"]) + entries * _INDEX_ENTRY_BYTES
 
@@ -208,6 +203,6 @@ def _next_batch(records: Iterator[Document]) -> list[Document]:
     batch, size = [], 0
     for record in islice(records, _BATCH_RECORDS):
         batch.append(record)
-        if (size := size + _weight(record)) >= _BATCH_BYTES:
+        if (size := size + _estimated_bytes(record)) >= _BATCH_BYTES:
             break
     return batch

@@ -22,23 +22,25 @@ from executors.stores.sqlite.connecting import (
     patiently,
 )
 
-_READER_SECONDS = 0.25  # how long a deletion waits for other processes to let go of the log
+_READER_WAIT_SECONDS = (
+    0.25  # how long a deletion waits for other processes to finish reading the WAL
+)
 
 
 class DamageError(Exception):
-    """Raised in a transaction that reads what we never write. It comes out as a StoreError."""
+    """A transaction read invalid stored data. `SqliteFile` turns this into a StoreError."""
 
 
 class SqliteFile:
-    """One connection, which threads take in turn. Other processes may have the file open too."""
+    """One connection, shared by threads under a lock. Other processes may use the file too."""
 
     def __init__(self, path: str) -> None:
         self.path = path
-        # Absolute, because we may connect again after the process has changed its folder.
-        self._place = Path(path) if path == IN_MEMORY else Path(path).absolute()
+        # Absolute, because we may connect again after the process has changed directory.
+        self._absolute_path = Path(path) if path == IN_MEMORY else Path(path).absolute()
         self._is_open = False
         self._connection: sqlite3.Connection | None = None
-        self._log_has_erased_text = False
+        self._wal_has_deleted_text = False
         self._lock = threading.RLock()
         if path != IN_MEMORY:
             with _forking:
@@ -57,9 +59,9 @@ class SqliteFile:
     def transaction(
         self, *, write: bool = False, erase: bool = False
     ) -> Iterator[sqlite3.Connection]:
-        """A consistent snapshot; with `write`, changes that are kept all or none.
+        """A consistent snapshot; with `write`, an atomic set of changes.
 
-        With `erase` as well, what they delete is then removed from the write-ahead log.
+        With `erase` as well, deleted data is then removed from the write-ahead log.
         """
         with self._translating_errors(), ExitStack() as held:
             connection = patiently(lambda: self._begin(held, write=write))
@@ -69,13 +71,13 @@ class SqliteFile:
                 if write:
                     finish_even_if_cancelled()
             if erase and connection.total_changes > changes:
-                self._log_has_erased_text = True
-                self._empty_log(connection, _READER_SECONDS)
+                self._wal_has_deleted_text = True
+                self._truncate_wal(connection, _READER_WAIT_SECONDS)
             elif write:
-                self._empty_log(connection)
+                self._truncate_wal(connection)
 
     def query(self, statement: str, parameters: Sequence[object]) -> list[Any]:
-        """The rows of one statement, without the cost of a transaction where that can be spared."""
+        """The rows of one statement. An open connection runs it without an explicit transaction."""
         with self._translating_errors(), self._lock:
             if self._connection:
                 return self._connection.execute(statement, parameters).fetchall()
@@ -83,7 +85,7 @@ class SqliteFile:
             return connection.execute(statement, parameters).fetchall()
 
     def _begin(self, held: ExitStack, *, write: bool) -> sqlite3.Connection:
-        """If another process is writing, fail at once and leave the connection to our readers."""
+        """Begin a transaction. A blocked write fails at once, so that it holds up no readers."""
         with ExitStack() as attempt:
             attempt.enter_context(self._lock)
             stop_if_cancelled()
@@ -99,26 +101,26 @@ class SqliteFile:
 
     @contextmanager
     def _connected(self) -> Iterator[sqlite3.Connection]:
-        frozen = self._connection is None and is_frozen(self._place)
-        self._connection = self._connection or connect(self._place, frozen=frozen)
+        frozen = self._connection is None and is_frozen(self._absolute_path)
+        self._connection = self._connection or connect(self._absolute_path, frozen=frozen)
         try:
             yield self._connection
         finally:
-            if frozen:  # such a connection would never notice a later write
+            if frozen:  # an immutable connection would never see later writes
                 self._disconnect()
 
     def _disconnect(self) -> None:
         connection, self._connection = self._connection, None
         if connection:
-            self._empty_log(connection)
+            self._truncate_wal(connection)
             connection.close()
 
-    def _empty_log(self, connection: sqlite3.Connection, seconds: float = 0) -> None:
-        # The write is safe by now, so a reader or a full disk only puts this off until the next.
-        if self._log_has_erased_text:
+    def _truncate_wal(self, connection: sqlite3.Connection, seconds: float = 0) -> None:
+        # The write has committed. If a reader or a full disk blocks this, the next write retries.
+        if self._wal_has_deleted_text:
             with suppress(sqlite3.OperationalError):
                 outcome = _execute_within(seconds, connection, "PRAGMA wal_checkpoint(TRUNCATE)")
-                self._log_has_erased_text = bool(outcome[0][0])
+                self._wal_has_deleted_text = bool(outcome[0][0])
 
     @contextmanager
     def _translating_errors(self) -> Iterator[None]:
@@ -140,7 +142,7 @@ class SqliteFile:
 def _execute_within(
     seconds: float, connection: sqlite3.Connection, statement: str
 ) -> list[tuple[int, ...]]:
-    """With a shorter wait for other processes' locks than is usual."""
+    """Execute a statement with a busy timeout of `seconds` in place of the default."""
     connection.execute(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")
     try:
         return connection.execute(statement).fetchall()
@@ -148,8 +150,8 @@ def _execute_within(
         connection.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000:.0f}")
 
 
-# A forked child inherits a connection but not its locks, so another process could delete the log
-# under it, and with it the child's writes. No connection crosses a fork: both sides connect anew.
+# A forked child inherits a connection but not its locks, so another process could delete the WAL
+# and lose the child's writes. So every file disconnects before a fork, and both sides reconnect.
 _files: WeakSet[SqliteFile] = WeakSet()
 _forking = threading.Lock()
 _held_over_fork = ExitStack()

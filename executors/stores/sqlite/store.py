@@ -135,7 +135,7 @@ class SqliteStore:
         return len(ids)
 
     @_step
-    def let_go(self, tenant: str) -> None:
+    def evict_deleted(self, tenant: str) -> None:
         if tenant in self._indexes:
             with self._file.transaction() as db:
                 self._current_index(db, tenant, _version(db, tenant))

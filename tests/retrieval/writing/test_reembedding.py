@@ -25,7 +25,7 @@ from tests.toy_models import NEW, OLD, WIDE, by_meaning, makers
 KILLED = """
 import os, signal, sys
 from executors.stores.mongo import epochs
-from executors.stores.mongo.writes import Writer
+from executors.stores.mongo.writes import RecordWriter
 from executors.stores.sqlite import store
 from retrieval import Memory
 from tests.toy_models import WIDE
@@ -40,7 +40,8 @@ def fatal(function):
         return function(*args)
     return die_or_call
 
-store._log_write, Writer._write_passages = fatal(store._log_write), fatal(Writer._write_passages)
+store._log_write = fatal(store._log_write)
+RecordWriter._write_passages = fatal(RecordWriter._write_passages)
 Memory(sys.argv[1], embedder=None).reembed(WIDE)
 """
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from executors.drivers.steps import Steps
-from executors.stores.mongo.driver import Document, Driver, MongoError
+from executors.stores.mongo.driver import Document, MongoDriver, MongoError
 from executors.stores.mongo.existing.layout import Layout
 from executors.stores.mongo.existing.pipelines import FUSIONS, fusion_trial
 from executors.stores.mongo.search.indexes import listed_indexes
@@ -34,7 +34,7 @@ class Capabilities:
     unavailable: Mapping[str, str] = field(default_factory=dict)
 
 
-def probe_capabilities(driver: Driver, name: str, layout: Layout) -> Steps[Capabilities]:
+def probe_capabilities(driver: MongoDriver, name: str, layout: Layout) -> Steps[Capabilities]:
     collection = driver.collection(name)
     tenant_type = yield from _stored_type(driver, collection, layout.tenant)
     if tenant_type not in (None, "string", "array"):  # every search would find nothing
@@ -68,14 +68,14 @@ def probe_capabilities(driver: Driver, name: str, layout: Layout) -> Steps[Capab
     )
 
 
-def _best_fusion(driver: Driver, collection: Any) -> Steps[str | None]:
+def _best_fusion(driver: MongoDriver, collection: Any) -> Steps[str | None]:
     for stage in FUSIONS:
-        if (yield from driver.understands(collection, fusion_trial(stage))):
+        if (yield from driver.supports(collection, fusion_trial(stage))):
             return stage
     return None
 
 
-def _stored_type(driver: Driver, collection: Any, path: str | None) -> Steps[str | None]:
+def _stored_type(driver: MongoDriver, collection: Any, path: str | None) -> Steps[str | None]:
     """A field's BSON type, sampled from one document: a full scan would take too long."""
     if path is None:
         return None

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from executors.drivers.steps import Deadline, Steps
 from executors.errors import StoreError
 from executors.records import Answer
-from executors.stores.mongo.driver import Document, Driver, MongoError, Pipeline
+from executors.stores.mongo.driver import Document, MongoDriver, MongoError, Pipeline
 from executors.stores.mongo.existing import pipelines
 from executors.stores.mongo.existing.capabilities import (
     Capabilities,
@@ -30,7 +30,7 @@ _LONGEST_QUERY = 1000  # characters; in some scripts each is a clause, and `$sea
 
 class CollectionPasses:
     def __init__(
-        self, driver: Driver, name: str, layout: Layout, embed: Callable[[str], Steps[Vectors]]
+        self, driver: MongoDriver, name: str, layout: Layout, embed: Callable[[str], Steps[Vectors]]
     ) -> None:
         self._driver, self._name, self._layout, self._embed = driver, name, layout, embed
         self._known: tuple[Capabilities, Deadline] | None = None

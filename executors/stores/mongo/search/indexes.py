@@ -9,7 +9,7 @@ from pymongo.operations import SearchIndexModel
 
 from executors.drivers.steps import Deadline, Steps
 from executors.stores.mongo.documents import LABEL_FIELDS
-from executors.stores.mongo.driver import Document, Driver, MongoError
+from executors.stores.mongo.driver import Document, MongoDriver, MongoError
 from executors.stores.mongo.schema import PASSAGES, RECORDS
 
 logger = logging.getLogger("recallplan")
@@ -19,7 +19,7 @@ RECHECK_SECONDS = 5.0
 
 _POLL_SECONDS = 0.25
 _LISTING_MS = 5000
-# How servers of different ages say that they have no search nodes, or none for this user.
+# Error codes, across server versions, for "no search nodes" or "none for this user".
 _NO_SEARCH_NODES = {13, 59, 115, 31082, 40324, 6047401}
 _ALREADY_EXISTS = 68
 _NOT_FOUND = 27
@@ -35,7 +35,7 @@ VECTORS = Index(RECORDS, "recallplan_vectors")
 LATER_VECTORS = Index(PASSAGES, "recallplan_later_vectors")
 
 
-def listed_indexes(driver: Driver, collection: Any) -> Steps[list[Document] | None]:
+def listed_indexes(driver: MongoDriver, collection: Any) -> Steps[list[Document] | None]:
     """A collection's search indexes, or None if the deployment has no search nodes."""
     try:
         listing: list[Document] = [{"$listSearchIndexes": {}}]
@@ -47,9 +47,9 @@ def listed_indexes(driver: Driver, collection: Any) -> Steps[list[Document] | No
 
 
 class SearchIndexes:
-    """Asks the deployment once, and again only while something is wrong."""
+    """Caches which indexes can be queried, and checks again only while one cannot."""
 
-    def __init__(self, driver: Driver, *, possible: bool) -> None:
+    def __init__(self, driver: MongoDriver, *, possible: bool) -> None:
         self.driver = driver
         self.dimensions: dict[Index, int] = {}  # of the vector indexes that can be queried
         self._possible = possible
@@ -57,25 +57,25 @@ class SearchIndexes:
         self._recheck: Deadline | None = None
 
     def create(self, dimensions: int | None) -> Steps[None]:
-        """Create what is missing or of another size, and wait for it a while.
+        """Create missing indexes, replace those of other dimensions, and wait for the builds.
 
-        Searches manage without, meanwhile.
+        The wait is limited. Until an index is built, searches take another path.
         """
         wanted = [WORDS, VECTORS, LATER_VECTORS] if dimensions else [WORDS]
         if (existing := (yield from self._list())) is None:
             return
-        patience = Deadline(BUILD_WAIT_SECONDS)
+        deadline = Deadline(BUILD_WAIT_SECONDS)
         dropped = []
         for index in existing.keys() & wanted[1:]:
             if _dimensions(existing[index]) != dimensions and (yield from self._drop(index)):
                 dropped.append(index)
-        if (yield from self._await(dropped, partial(_lingering, dimensions), patience)):
+        if (yield from self._await(dropped, partial(_being_dropped, dimensions), deadline)):
             existing = {index: each for index, each in existing.items() if index not in dropped}
         created = []
         for index in wanted:
             if index not in existing and (yield from self._create(index, dimensions)):
                 created.append(index)
-        yield from self._await(created, _building, patience)
+        yield from self._await(created, _building, deadline)
 
     def ready(self, wanted: Sequence[Index] = (WORDS,)) -> Steps[bool]:
         due = self._recheck is None or self._recheck.remaining == 0
@@ -84,12 +84,12 @@ class SearchIndexes:
             yield from self._list()
         return self._queryable.issuperset(wanted)
 
-    def doubt(self) -> None:
-        """Have the next search ask again: an index that is gone finds nothing, and no error."""
+    def invalidate(self) -> None:
+        """Make the next search check again. A dropped index gives no results and no error."""
         self._queryable, self._recheck = set(), None
 
     def failed(self, error: MongoError) -> None:
-        """Do without search nodes for a while, unless it is the server itself that failed."""
+        """Avoid search nodes for RECHECK_SECONDS. Raises `error` if the server itself failed."""
         if not error.refused:
             raise error
         logger.warning("searching without search nodes: %s", error)
@@ -113,13 +113,13 @@ class SearchIndexes:
         return existing if self._possible else None
 
     def _await(
-        self, indexes: Sequence[Index], busy: Callable[[Document | None], bool], patience: Deadline
+        self, indexes: Sequence[Index], busy: Callable[[Document | None], bool], deadline: Deadline
     ) -> Steps[bool]:
-        """Whether they all stopped being `busy` in time."""
+        """Poll until no index is `busy`, and return whether that happened before the deadline."""
         while indexes and (existing := (yield from self._list())) is not None:
             if not any(busy(existing.get(index)) for index in indexes):
                 return True
-            if patience.remaining == 0:
+            if deadline.remaining == 0:
                 break
             yield from self.driver.sleep(_POLL_SECONDS)
         return False
@@ -127,14 +127,16 @@ class SearchIndexes:
     def _create(self, index: Index, dimensions: int | None) -> Steps[bool]:
         model = _words_model() if index == WORDS else _vector_model(index, dimensions)
         create = self.driver.collection(index.collection).create_search_index
-        return _managed(self.driver.call(create, model), "create", index, _ALREADY_EXISTS)
+        return _index_command(self.driver.call(create, model), "create", index, _ALREADY_EXISTS)
 
     def _drop(self, index: Index) -> Steps[bool]:
         drop = self.driver.collection(index.collection).drop_search_index
-        return _managed(self.driver.call(drop, index.name), "drop", index, _NOT_FOUND)
+        return _index_command(self.driver.call(drop, index.name), "drop", index, _NOT_FOUND)
 
 
-def _managed(command: Steps[object], verb: str, index: Index, already_done: int) -> Steps[bool]:
+def _index_command(
+    command: Steps[object], verb: str, index: Index, already_done: int
+) -> Steps[bool]:
     try:
         yield from command
     except MongoError as error:
@@ -150,8 +152,8 @@ def _dimensions(listed: Document) -> int:
     return int(max(field.get("numDimensions", 0) for field in listed["latestDefinition"]["fields"]))
 
 
-def _lingering(dimensions: int | None, listed: Document | None) -> bool:
-    """Whether an index of another size still holds its name."""
+def _being_dropped(dimensions: int | None, listed: Document | None) -> bool:
+    """Whether a dropped index of other dimensions is still listed."""
     if listed is None or listed.get("status") == "DOES_NOT_EXIST":
         return False
     return _dimensions(listed) != dimensions

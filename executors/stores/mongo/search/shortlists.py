@@ -1,17 +1,18 @@
 """Asks search nodes which records are worth ranking.
 
-Their word is not taken for anything else. They may be behind, cannot test every filter, weigh terms
-across all tenants, and find nothing at all, with no error, if an index has been dropped.
+Their scores and filtering are not trusted. Search nodes may lag, cannot test every filter, weigh
+terms across all tenants, and silently return nothing if an index has been dropped.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from executors.drivers.steps import Steps
-from executors.stores.mongo.documents import LABEL_FIELDS, binary_vector
+from executors.stores.mongo.documents import LABEL_FIELDS
 from executors.stores.mongo.driver import Document, MongoError
 from executors.stores.mongo.filters import ORDERINGS, all_of, translated
-from executors.stores.mongo.pipelines import HAS_VECTORS, holding_any
+from executors.stores.mongo.pipelines import HAS_VECTORS, holding_any, query_vector
+from executors.stores.mongo.reader import ONLY_IDS, RecordReader
 from executors.stores.mongo.search.indexes import (
     LATER_VECTORS,
     VECTORS,
@@ -21,21 +22,20 @@ from executors.stores.mongo.search.indexes import (
 )
 from executors.stores.mongo.search.lag import Lag
 from executors.stores.mongo.search.stages import pushable, text_search, vector_search
-from executors.stores.mongo.shelf import ONLY_IDS, Shelf
-from executors.stores.mongo.summary import Summary
+from executors.stores.mongo.summary import TenantSummary
 from executors.stores.mongo.tags import path_tag, value_tag
 from executors.vectors import Vectors
 from planner.filters import Condition
 from planner.plans import Pass
 
-_SPARE = 3  # hits asked for, for each that a pass wants
+_OVERSAMPLING = 3  # hits requested for each that a pass needs
 _EXACT_UP_TO = 10_000  # records; below this, MongoDB advises against an approximate search
 _HAS_LATER_VECTORS = {"passages": {"$gt": 1}}
 
 
 @dataclass(frozen=True, slots=True)
 class Shortlists:
-    """Each method gives a query for the records to rank, or None if all of them have to be."""
+    """Each method returns a query for the records to rank, or None if all must be ranked."""
 
     indexes: SearchIndexes
     unseen: Mapping[Index, Sequence[str]]  # for each index that the tenant needs
@@ -43,16 +43,16 @@ class Shortlists:
 
     @classmethod
     def of(
-        cls, indexes: SearchIndexes, tenant: str, summary: Summary, lag: Lag
+        cls, indexes: SearchIndexes, tenant: str, summary: TenantSummary, lag: Lag
     ) -> Steps["Shortlists | None"]:
         """None unless every index that the tenant needs is there, and not far behind."""
         needed = (WORDS, VECTORS, LATER_VECTORS)[: 1 + summary.most_passages]
         if not (yield from indexes.ready(needed)):
             return None
-        shelf, unseen = Shelf(indexes.driver, tenant), {}
+        reader, unseen = RecordReader(indexes.driver, tenant), {}
         try:
             for index in needed:
-                ids = yield from lag.unseen(shelf, indexes, index, summary.version.number)
+                ids = yield from lag.unseen(reader, indexes, index, summary.version.number)
                 if ids is None:
                     return None
                 unseen[index] = ids
@@ -61,57 +61,62 @@ class Shortlists:
             return None
         return cls(indexes, unseen, exact=summary.records <= _EXACT_UP_TO)
 
-    def by_words(self, shelf: Shelf, asked: Pass, terms: Sequence[str]) -> Steps[Document | None]:
+    def by_words(
+        self, reader: RecordReader, asked: Pass, terms: Sequence[str]
+    ) -> Steps[Document | None]:
         holders = holding_any(terms)
-        stage = text_search(WORDS.name, "terms", terms, _pushed(shelf.tenant, asked))
-        ids = yield from self._ask(shelf, asked, WORDS, stage, holders)
-        return None if ids is None else all_of(holders, shelf.among(ids))
+        stage = text_search(WORDS.name, "terms", terms, _pushed(reader.tenant, asked))
+        ids = yield from self._ask(reader, asked, WORDS, stage, holders)
+        return None if ids is None else all_of(holders, reader.among(ids))
 
-    def by_meaning(self, shelf: Shelf, asked: Pass, vector: Vectors) -> Steps[Document | None]:
+    def by_meaning(
+        self, reader: RecordReader, asked: Pass, vector: Vectors
+    ) -> Steps[Document | None]:
         if not vector.any():  # it has no cosine, and search nodes refuse it
             return None
-        packed, pushed = binary_vector(vector.astype("<f4").tobytes()), _pushed(shelf.tenant, asked)
+        packed, pushed = query_vector(vector), _pushed(reader.tenant, asked)
         shortlist = []
         for index, eligible in ((VECTORS, HAS_VECTORS), (LATER_VECTORS, _HAS_LATER_VECTORS)):
             if index in self.unseen:
-                # One record's passages can take up many of the places.
-                limit = asked.limit * (_SPARE if index == VECTORS else _SPARE**2)
+                # One record's passages can fill many of the results.
+                limit = asked.limit * (_OVERSAMPLING if index == VECTORS else _OVERSAMPLING**2)
                 stage = vector_search(index.name, "vector", packed, limit, pushed, exact=self.exact)
-                if (ids := (yield from self._ask(shelf, asked, index, stage, eligible))) is None:
+                if (ids := (yield from self._ask(reader, asked, index, stage, eligible))) is None:
                     return None
                 shortlist += ids
-        return shelf.among(shortlist)
+        return reader.among(shortlist)
 
     def _ask(
-        self, shelf: Shelf, asked: Pass, index: Index, stage: Document, eligible: Document
+        self, reader: RecordReader, asked: Pass, index: Index, stage: Document, eligible: Document
     ) -> Steps[list[str] | None]:
-        """The hits that hold up, and the records that the index has not seen."""
-        wanted = shelf.matching(asked.filter, eligible)
+        """The ids of the hits that pass the whole filter, plus those that the index lacks."""
+        wanted = reader.matching(asked.filter, eligible)
         try:
             if index == LATER_VECTORS:  # a passage lacks the fields to test a whole filter on
-                pipeline = [stage, {"$match": {"tenant": shelf.tenant}}, ONLY_IDS]
-                owners = list(_ids((yield from shelf.aggregate(pipeline, index.collection))))
-                still_wanted = all_of(wanted, shelf.among(owners))
-                hits = set((yield from shelf.ids(still_wanted, len(owners) + 1)))
+                ours = {"$match": {"tenant": reader.tenant}}
+                owners = list((yield from _ids(reader, [stage, ours], index)))
+                still_wanted = all_of(wanted, reader.among(owners))
+                hits = set((yield from reader.ids(still_wanted, len(owners) + 1)))
             else:
-                pipeline = [stage, {"$match": wanted}, {"$limit": _SPARE * asked.limit}, ONLY_IDS]
-                hits = _ids((yield from shelf.aggregate(pipeline)))
+                limit = {"$limit": _OVERSAMPLING * asked.limit}
+                hits = yield from _ids(reader, [stage, {"$match": wanted}, limit], index)
         except MongoError as error:
             self.indexes.failed(error)
             return None
         unseen = self.unseen[index]
         shortlist = list(hits.union(unseen))
-        # Too few hits are believed only if the server has no more to offer either.
-        passed_over = all_of(wanted, {"id": {"$nin": shortlist}})
-        if len(hits.difference(unseen)) < asked.limit and (yield from shelf.ids(passed_over, 1)):
+        # Accept too few hits only if no other record matches the filter.
+        others = all_of(wanted, {"id": {"$nin": shortlist}})
+        if len(hits.difference(unseen)) < asked.limit and (yield from reader.ids(others, 1)):
             if not hits:
-                self.indexes.doubt()
+                self.indexes.invalidate()
             return None
         return shortlist
 
 
-def _ids(documents: Sequence[Document]) -> set[str]:
-    return {document["id"] for document in documents}
+def _ids(reader: RecordReader, pipeline: Sequence[Document], index: Index) -> Steps[set[str]]:
+    found = yield from reader.aggregate([*pipeline, ONLY_IDS], index.collection)
+    return {document["id"] for document in found}
 
 
 def _pushed(tenant: str, asked: Pass) -> Document:

@@ -10,11 +10,11 @@ MOST_CANDIDATES = 10_000
 MOST_TERMS = 250  # of the 1,024 clauses that a query may have
 
 _LONGEST_TOKEN = 2000  # characters; an index cuts longer ones short, or leaves them out
-_CANDIDATES_A_HIT = 10
+_CANDIDATES_PER_HIT = 10
 
 
 def pushable(path: str, condition: Condition) -> Document:
-    """What search nodes can test of a condition on strings or on one date. Maybe nothing."""
+    """The part of a string or date condition that search nodes can test. May be empty."""
     operator, operands = condition.operator, condition.operands
     if operator in ORDERINGS:
         return on_field(path, condition) if condition.path == "time" else {}
@@ -41,7 +41,7 @@ def vector_search(
     index: str, path: str, vector: object, limit: int, pushed: Document, *, exact: bool
 ) -> Document:
     limit = min(limit, MOST_CANDIDATES)
-    candidates = min(limit * _CANDIDATES_A_HIT, MOST_CANDIDATES)
+    candidates = min(limit * _CANDIDATES_PER_HIT, MOST_CANDIDATES)
     stage = {"index": index, "path": path, "queryVector": vector, "limit": limit}
     effort = {"exact": True} if exact else {"numCandidates": candidates}
     return {"$vectorSearch": stage | effort | ({"filter": pushed} if pushed else {})}

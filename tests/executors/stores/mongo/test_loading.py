@@ -4,14 +4,14 @@ import asyncio
 
 from pymongo import AsyncMongoClient
 
-from executors.stores.mongo import shelf
+from executors.stores.mongo import reader
 from retrieval import AsyncMemory
 
 
 def test_each_search_carries_the_load_on_and_no_write_is_missed(
     standalone, open_memory, commands, monkeypatch
 ):
-    monkeypatch.setattr(shelf, "_PAGE", 3)
+    monkeypatch.setattr(reader, "_PAGE", 3)
     writer = open_memory(standalone, embedder=None)
     writer.add_many({"id": f"{n:02}", "text": "entry"} for n in range(1, 11))
 

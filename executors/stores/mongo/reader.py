@@ -7,7 +7,7 @@ from typing import Any
 from executors.drivers.steps import Steps, call
 from executors.stores.index.tenant import Version
 from executors.stores.mongo.documents import ROW_FIELDS, row_of, without_vectors
-from executors.stores.mongo.driver import Document, Driver, Session
+from executors.stores.mongo.driver import Document, MongoDriver, Session
 from executors.stores.mongo.filters import all_of, matching
 from executors.stores.mongo.schema import RECORDS, TENANTS
 from executors.stores.rows import Row
@@ -16,23 +16,23 @@ from planner.filters import Filter
 ONLY_IDS = {"$project": {"_id": 0, "id": 1}}
 
 _PAGE = 2000
-_GRACE_SECONDS = 1.0  # so that the caller hears of their deadline, not of the server's
+_GRACE_SECONDS = 1.0  # so that the caller's deadline expires before the server's
 
 
 @dataclass(frozen=True, slots=True)
-class Shelf:
-    driver: Driver
+class RecordReader:
+    driver: MongoDriver
     tenant: str
     session: Session = None
-    committed: bool = False  # whether to read only what no failover can undo
-    timeout: float | None = None  # after which nobody is waiting, and the server may stop
-    seen: Version | None = None  # if so, records of a later epoch are read without their vectors
+    committed: bool = False  # read at "majority", which no failover rolls back
+    timeout: float | None = None  # seconds, sent to the server as maxTimeMS
+    seen: Version | None = None  # if set, records of a later epoch are read without their vectors
 
     def matching(self, where: Filter = Filter(), *more: Document) -> Document:
         return all_of(matching(self.tenant, where), *more)
 
     def query(self, where: Filter) -> Steps[Document]:
-        """`matching`, for a caller's filter, which may be wide."""
+        """`matching`, off the event loop, since a caller's filter can be large."""
         return call(self.matching, where)
 
     def among(self, ids: Sequence[str]) -> Document:
@@ -64,7 +64,7 @@ class Shelf:
         take: Callable[[list[Document]], object],
         after: str = "",
     ) -> Steps[None]:
-        """Hand `take` every match, a page at a time, off the event loop. No cursor stays open."""
+        """Call `take` off the event loop with each page of matches. No cursor stays open."""
         while True:
             pipeline = [*in_id_order(query, after, _PAGE), {"$project": fields}]
             if page := (yield from self._records(pipeline)):
@@ -74,7 +74,7 @@ class Shelf:
             after = page[-1]["id"]
 
     def _records(self, pipeline: Sequence[Document]) -> Steps[list[Document]]:
-        """The model may change during a read, and its vectors must not meet the old one's."""
+        """Run `pipeline`, and drop any vectors of a model that was adopted after `seen`."""
         found = yield from self.aggregate(pipeline)
         if not (seen := self.seen) or all(each.get("sequence", 0) <= seen.number for each in found):
             return found
