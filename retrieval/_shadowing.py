@@ -1,4 +1,4 @@
-"""Notices when a user's own module has the name of one of our packages."""
+"""Detects a user's module that shadows the `planner` or `executors` package."""
 
 import sys
 from importlib.util import find_spec

@@ -1,4 +1,4 @@
-"""`Memory` and `AsyncMemory`: two thin drivers for one set of operations."""
+"""`Memory` and `AsyncMemory`: a blocking and an async front for one set of operations."""
 
 from collections.abc import Callable, Coroutine, Sequence
 from datetime import UTC, datetime
@@ -75,7 +75,7 @@ class _BaseMemory(KindAccessors[CallStyle]):
             kinds=KINDS,
             kind_settings=tuple(kind_settings),
             asynchronous=self._asynchronous,
-            turns=Locks(asynchronous=self._asynchronous),
+            locks=Locks(asynchronous=self._asynchronous),
         )
         self._operations = Operations(backend, check_name("tenant", tenant))
         self._is_view = False
@@ -107,7 +107,7 @@ class _BaseMemory(KindAccessors[CallStyle]):
 
 
 def operations_of(memory: _BaseMemory[Any]) -> Operations:
-    """The way behind the public methods, for this project's own tools."""
+    """A memory's internal operations, for this project's commands, tools and benchmarks."""
     return memory._operations
 
 

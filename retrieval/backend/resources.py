@@ -1,4 +1,4 @@
-"""What all the views of one `Memory` share: the store, the models, the cache and the settings."""
+"""The store, models, cache and settings that a `Memory` shares with its tenant views."""
 
 import os
 import secrets
@@ -22,6 +22,7 @@ from planner.settings import Settings
 from planner.times import read_time
 from retrieval.backend.kind import KindSettings, Registry
 from retrieval.backend.memo import Memo
+from retrieval.backend.records import TenantRecords
 from retrieval.embedding.vectoriser import Vectoriser
 
 S = TypeVar("S", bound=KindSettings)
@@ -41,11 +42,11 @@ class Backend:
     kinds: Registry
     kind_settings: Sequence[KindSettings]
     asynchronous: bool
-    turns: Locks
+    locks: Locks
     memo: Memo = field(default_factory=Memo)
     # For values that hold no record's text, and so need not be dropped when a record is deleted.
     state_memo: Memo = field(default_factory=Memo)
-    # Goes into cache keys, so that a Cache given to two Memory objects keeps them apart.
+    # Part of every cache key, so that two Memory objects can share a Cache without mixing entries.
     token: str = field(default_factory=lambda: secrets.token_hex(8))
     opened: bool = False
     closed: bool = False
@@ -57,6 +58,7 @@ class Backend:
         return next((each for each in self.kind_settings if isinstance(each, kind)), None) or kind()
 
     def ready(self) -> Steps[Store]:
+        """The store, which is opened on first use."""
         if self.closed:
             raise StoreError("this Memory is closed")
         if not self.opened:
@@ -70,8 +72,11 @@ class Backend:
             self.opened = True
         return self.store
 
+    def records(self, tenant: str) -> Steps[TenantRecords]:
+        return TenantRecords((yield from self.ready()), tenant)
+
     def forget(self, tenant: str) -> None:
-        """A new version already hides what was derived from removed text; this lets go of it."""
+        """Empty the caches, so that deleted text leaves memory. Versions already keep it unseen."""
         self.memo.clear(tenant)
         forget_texts()
         if self.cache:
@@ -86,7 +91,7 @@ def store_at(location: Any, settings: Settings, *, asynchronous: bool) -> Store:
     """The store for `Memory`'s first argument. Nothing is opened yet."""
     is_address = isinstance(location, str) and location.startswith(MONGODB_SCHEMES)
     if is_address or not isinstance(location, str | os.PathLike):
-        # Not at the top, so that users of a file do not wait for PyMongo to be imported.
+        # Imported here, so that SQLite users do not wait for PyMongo to load.
         from executors.stores.mongo.connection import Connection
         from executors.stores.mongo.store import MongoStore
 

@@ -1,4 +1,4 @@
-"""Changes a tenant's state rows without losing anyone else's change."""
+"""Reads a tenant's state rows, and updates them by compare-and-set."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
@@ -9,8 +9,8 @@ from retrieval.backend.resources import Backend
 
 T = TypeVar("T")
 
-# From a namespace's values: the new value of each name that changes, and something to return.
-# None removes a name.
+# Takes a namespace's values by name. Returns the values to write (None removes a row), and a
+# result for the caller.
 Change = Callable[[dict[str, Any]], tuple[Mapping[str, Any], T]]
 
 
@@ -21,14 +21,14 @@ def read_state(backend: Backend, tenant: str, namespace: str) -> Steps[dict[str,
 
 
 def change_state(backend: Backend, tenant: str, namespace: str, change: Change[T]) -> Steps[T]:
-    """Apply a pure `change`, all or none, and anew if a row that it writes has changed meanwhile.
+    """Apply a pure `change` atomically, retrying if a row that it writes has changed meanwhile.
 
     Changes that depend on each other must therefore write one row in common.
     """
 
     def attempts() -> Steps[T]:
         store = yield from backend.ready()
-        while True:  # an attempt is lost only to another that succeeded
+        while True:  # an attempt fails only when another client's has succeeded
             rows = yield from store.read_state(tenant, namespace)
             values, result = yield from call(change, {n: row.value for n, row in rows.items()})
             edits = [
@@ -38,5 +38,5 @@ def change_state(backend: Backend, tenant: str, namespace: str, change: Change[T
             if not edits or (yield from store.edit_state(tenant, edits)):
                 return result
 
-    # Queueing our own threads and tasks is cheaper than letting them undo each other's work.
-    return backend.turns.holding((tenant, "state", namespace), attempts())
+    # The lock spares this process's own threads and tasks the retries.
+    return backend.locks.holding((tenant, "state", namespace), attempts())

@@ -1,4 +1,4 @@
-"""Who is in a tenant's working set. One state row lists the ids, the most recently used first."""
+"""Stores a tenant's working set: one state row that lists ids, the most recently used first."""
 
 from collections.abc import Callable, Collection, Iterable
 from typing import Any, NamedTuple
@@ -30,16 +30,16 @@ def change_listing(
     def edit(state: dict[str, Any]) -> tuple[dict[str, Any], None]:
         old = dict(state.get(_ROW, ()))
         new = list(change(old).items())
-        # A write would make the tenant's cached responses stale.
+        # Skip a write that changes nothing: it would invalidate the tenant's cached responses.
         return {} if new == list(old.items()) else {_ROW: new or None}, None
 
     return change_state(backend, tenant, _NAMESPACE, edit)
 
 
 def unlist_deleted(backend: Backend, tenant: str) -> Steps[None]:
-    """Or a later record with the same id would be found pinned."""
+    """Drop the ids of deleted records, or a new record with such an id would inherit the pin."""
     listed = yield from read_listing(backend, tenant)
-    if deleted := listed.keys() - (yield from existing(backend, tenant, listed)):
+    if deleted := listed.keys() - (yield from records_by_id(backend, tenant, listed)):
         yield from change_listing(backend, tenant, lambda old: without(old, deleted))
 
 
@@ -49,17 +49,17 @@ def without(listing: Listing, ids: Collection[str]) -> Listing:
 
 def read_members(backend: Backend, tenant: str) -> Steps[list[Member]]:
     listing = yield from read_listing(backend, tenant)
-    records = yield from existing(backend, tenant, listing)
+    records = yield from records_by_id(backend, tenant, listing)
     return [Member(records[id], pinned) for id, pinned in listing.items() if id in records]
 
 
-def existing(backend: Backend, tenant: str, ids: Collection[str]) -> Steps[dict[str, Record]]:
+def records_by_id(backend: Backend, tenant: str, ids: Collection[str]) -> Steps[dict[str, Record]]:
     rows = yield from rows_by_id(backend.store, tenant, ids)
     return {id: row.record() for id, row in rows.items()}
 
 
-def used(listing: Listing, ids: Iterable[str], capacity: int, *, pin: bool) -> Listing:
-    """With `ids` in front, and without the least recently used of those that are not pinned."""
+def promoted(listing: Listing, ids: Iterable[str], capacity: int, *, pin: bool) -> Listing:
+    """The listing with `ids` in front. Over capacity, the least recently used unpinned ids go."""
     front = {id: pin or listing.get(id, False) for id in ids}
     members = front | without(listing, front)
     pins = sum(members.values())

@@ -64,7 +64,7 @@ def _tenant_has(kind: Kind, operations: Operations, view: View) -> Steps[bool]:
 def _working_set(
     operations: Operations, search: Search
 ) -> Steps[tuple[list[Record], list[Record], set[str]]]:
-    """What the caller's constraints allow of it: the pinned, the others, and ids superseded."""
+    """The pinned and the unpinned members that the request allows, and the superseded ids."""
     if not search.view.has_state:
         return [], [], set()
     backend, tenant = operations.backend, operations.tenant
@@ -86,10 +86,10 @@ def _superseded(
 ) -> Steps[set[str]]:
     if not (keyed := [each for each in records if each.key]):
         return set()
-    rivals = having("key", "$in", *{each.key for each in keyed})
-    rivals &= having("time", "$gte", min(each.time for each in keyed))
+    same_key = having("key", "$in", *{each.key for each in keyed})
+    same_key &= having("time", "$gte", min(each.time for each in keyed))
     if as_of:
-        rivals &= having("time", "$lte", as_of)
-    rows = yield from backend.store.select(tenant, rivals)
+        same_key &= having("time", "$lte", as_of)
+    rows = yield from backend.store.select(tenant, same_key)
     current = {row.key: row.id for row in sorted(rows, key=attrgetter("time", "position"))}
     return {each.id for each in keyed if current.get(each.key) != each.id}

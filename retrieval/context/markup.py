@@ -1,4 +1,4 @@
-"""Writes records and principles as blocks that their own text cannot leave."""
+"""Formats a context as tagged blocks, escaped so that stored text cannot forge a tag."""
 
 import html
 from collections.abc import Mapping, Sequence
@@ -27,7 +27,7 @@ def record_block(record: RecordFields, text: str, tz: tzinfo, marks: Sequence[st
         name: clipped(value, _LABEL_SHOWN) for name, value in labels.items() if value
     }
     attributes = " ".join(f'{name}="{_quoted(value)}"' for name, value in shown.items())
-    # Indented, so that no stored line can pass for one of ours.
+    # Indented, so that a stored line cannot be mistaken for a note or a tag.
     lines = "\n  ".join(map(without_controls, text.strip().splitlines()))
     return f"<record {attributes}>{html.escape(lines, quote=False)}</record>"
 

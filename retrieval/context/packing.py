@@ -1,4 +1,4 @@
-"""Fits principles, the working set and evidence into a budget of tokens. Pure."""
+"""Fits the kinds' sections, the working set and evidence into a budget of tokens. Pure."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Sequence
@@ -70,14 +70,14 @@ class Section(NamedTuple):
 
 
 class Material(NamedTuple):
-    """All that a context may show, each best first."""
+    """Everything that a context may show. Each sequence is best first."""
 
     sections: Sequence[Section]
     pinned: Sequence[Record]
     response: Response
     evidence: Sequence[Hit]
     touched: Sequence[Record]
-    superseded: Collection[str]  # ids, among the pinned and the touched
+    superseded: Collection[str]  # ids of superseded records among `pinned` and `touched`
     tz: tzinfo
 
     @property
@@ -87,7 +87,7 @@ class Material(NamedTuple):
 
 def pack(material: Material, budget: Budget) -> Context:
     page = _Page(material, budget)
-    # The notices are not known until the end, so the longest are set aside if anything has to go.
+    # The notices depend on what fits, so if anything must be left out, reserve the longest ones.
     if not page.take_all():
         page = _Page(material, budget, page.notices(Coverage.INDIRECT, truncated=True))
         page.take_what_fits()
@@ -98,13 +98,13 @@ def pack(material: Material, budget: Budget) -> Context:
 class _Page:
     material: Material
     budget: Budget
-    reserved: Sequence[str] = ()
+    reserved: Sequence[str] = ()  # notices to leave room for
     optional_lines: int = 0  # how many of the sections' optional lines are shown
     blocks: dict[str, str] = field(default_factory=dict)  # by id
     cut: set[str] = field(default_factory=set)
 
     def take_all(self) -> bool:
-        """Whether all that is wanted fits."""
+        """Add all the sections, pinned records and evidence, and return whether they fit."""
         material = self.material
         self.optional_lines = material.optional_lines
         self.blocks = {each.id: self._block(each) for each in material.pinned}
@@ -140,9 +140,9 @@ class _Page:
         )
 
     def notices(self, coverage: Coverage, *, truncated: bool) -> list[str]:
-        """The most needed last."""
+        """The notes that end the text, the most important last."""
         response = self.material.response
-        # Evidence that had no room was still found.
+        # If evidence was found but had no room, do not claim that nothing was found.
         weak = _WEAK.get(response.coverage if coverage is Coverage.NONE else coverage)
         notices = (response.degraded and _DEGRADED, truncated and _CUT_OFF, weak)
         return [notice for notice in notices if notice]
@@ -160,7 +160,7 @@ class _Page:
             bool(self.cut or material.response.truncated)
             or self.optional_lines < material.optional_lines
             or any(hit.id not in self.blocks for hit in material.evidence)
-            # One that is shown as a hit has only its best passage there.
+            # A pinned record that is shown as a hit has only its best passage shown.
             or any(self.blocks.get(each.id) != self._block(each) for each in material.pinned)
         )
 
@@ -168,12 +168,13 @@ class _Page:
         return {each.id: self._block(each) for each in records if each.id not in self.blocks}
 
     def _take(self, records: Sequence[RecordFields], share: float = 1) -> None:
-        """As many as fit whole, from the first on."""
+        """Add records in order, for as long as they fit whole within `share` of the budget."""
         new = list(self._new_blocks(records).items())
         count = _how_many(len(new), lambda n: self._fits_with(dict(new[:n]), share))
         self.blocks.update(new[:count])
 
     def _take_start_of(self, record: RecordFields) -> None:
+        """Add a record, cut short if it does not fit whole."""
         self._take([record])
         if record.id in self.blocks:
             return

@@ -1,4 +1,4 @@
-"""A check that several kinds need."""
+"""The range check for numbers that several kinds share."""
 
 from planner.checks import as_float, refusal
 

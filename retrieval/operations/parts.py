@@ -1,4 +1,4 @@
-"""Lets a part of a memory, such as `memory.graph`, be written once for both drivers."""
+"""Turns generator steps into blocking or async methods, so that each operation is written once."""
 
 import inspect
 from collections.abc import Callable, Coroutine
@@ -14,21 +14,22 @@ T = TypeVar("T")
 
 
 class Blocking:
-    """Tells a type checker that a part belongs to a `Memory`."""
+    """A marker for type checkers: the part belongs to a `Memory`."""
 
 
 class Awaited:
-    """Tells it that a part belongs to an `AsyncMemory`."""
+    """A marker for type checkers: the part belongs to an `AsyncMemory`."""
 
 
 CallStyle = TypeVar("CallStyle", Blocking, Awaited)
 
 
 class MemoryPart(Generic[CallStyle]):
-    """One tenant's view of something that is kept in its records and state."""
+    """A group of methods on one tenant, such as `memory.graph`."""
 
     def __init__(self, operations: Operations) -> None:
         self._operations = operations
+        self._backend, self._tenant = operations.backend, operations.tenant
 
 
 class operation(Generic[P, T]):  # noqa: N801 -- a decorator, like `property`
@@ -51,15 +52,14 @@ class operation(Generic[P, T]):  # noqa: N801 -- a decorator, like `property`
     def __get__(self, part: MemoryPart[Any] | None, owner: type) -> Callable[..., object]:
         if part is None:
             return self._blocking
-        asynchronous = part._operations.backend.asynchronous
-        return MethodType(self._awaited if asynchronous else self._blocking, part)
+        return MethodType(self._awaited if part._backend.asynchronous else self._blocking, part)
 
 
 def blocking(
     steps: Callable[Concatenate[Any, P], Steps[T]],
     subject: Callable[[Any], object] = lambda self: self,
 ) -> Callable[Concatenate[Any, P], T]:
-    """A method that runs `steps` on the `subject` of its instance."""
+    """A blocking method that runs `steps`, passing `subject(self)` as their first argument."""
 
     def method(self: object, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return run(steps(subject(self), *args, **kwargs))

@@ -1,4 +1,4 @@
-"""Every operation of `Memory` and `AsyncMemory`, written once as steps."""
+"""The record and search operations of `Memory` and `AsyncMemory`, written once as steps."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -104,23 +104,23 @@ class Operations:
 
     def delete(self, id: str | None = None, *, where: Where | None = None) -> Steps[int]:
         """Delete a record by id, or all that match a filter, and return how many there were."""
-        doomed = yield from self._filter(where)
+        condition = yield from self._filter(where)
         if id is not None:
-            doomed &= having("id", "$eq", check_name("id", id))
-        if not doomed:
+            condition &= having("id", "$eq", check_name("id", id))
+        if not condition:
             raise InputError("delete needs an id or a filter; to delete all, use drop_tenant()")
         yield from self.backend.ready()
-        return (yield from remove(self.backend, self.tenant, doomed))
+        return (yield from remove(self.backend, self.tenant, condition))
 
     def drop_tenant(self) -> Steps[int]:
         """Delete all that the tenant has, and return how many records there were."""
         store = yield from self.backend.ready()
         try:
             return (yield from store.drop(self.tenant))
-        finally:  # one that failed or was cancelled may have deleted some
+        finally:  # a drop that failed or was cancelled may still have deleted records
             self.backend.forget(self.tenant)
             self.backend.state_memo.clear(self.tenant)
-            self.backend.vectoriser.forget_queries()  # they are not kept by tenant
+            self.backend.vectoriser.forget_queries()  # query vectors are not cached by tenant
 
     def reembed(
         self, embedder: EmbedderLike, *, progress: Callable[[int, int], object] | None = None
@@ -148,8 +148,8 @@ class Operations:
         """
         if isinstance(questions, str) or not isinstance(questions, Iterable):
             raise refusal("questions", "a list of questions", questions)
-        settled = self._settled(options)
-        asked = (Request(question, tenant=self.tenant, **settled) for question in questions)
+        complete = self._with_defaults(options)
+        asked = (Request(question, tenant=self.tenant, **complete) for question in questions)
         return self._off_the_loop(search_each(self.backend, asked), options)
 
     def plan(self, question: str, **options: Unpack[SearchOptions]) -> Steps[Plan]:
@@ -159,7 +159,7 @@ class Operations:
     def prepare(
         self, question: str, vector: ArrayLike | None, options: SearchOptions
     ) -> Steps[Search]:
-        request = Request(question, tenant=self.tenant, **self._settled(options))
+        request = Request(question, tenant=self.tenant, **self._with_defaults(options))
         return Search.prepare(
             self.backend, request, None if vector is None else read_vector(vector)
         )
@@ -182,16 +182,16 @@ class Operations:
         punctual = options.get("timeout") is not None
         return apart(steps, punctual=punctual) if self.backend.asynchronous else steps
 
-    def _settled(self, options: SearchOptions) -> SearchOptions:
-        """With this Memory's clock and zone for what the caller left out."""
+    def _with_defaults(self, options: SearchOptions) -> SearchOptions:
+        """The options, with `now` and `tz` taken from the Memory unless the caller gave them."""
         if "tenant" in options:
             raise UnknownOptionError("to search another tenant, use for_tenant(name).search(...)")
-        settled = options.copy()
-        if settled.get("now") is None:
-            settled["now"] = self.backend.now()
-        if settled.get("tz") is None:
-            settled["tz"] = self.backend.tz
-        return settled
+        complete = options.copy()
+        if complete.get("now") is None:
+            complete["now"] = self.backend.now()
+        if complete.get("tz") is None:
+            complete["tz"] = self.backend.tz
+        return complete
 
     def _filter(self, where: Where | None) -> Steps[Filter]:
         return call(Filter.parse, where, self.backend.tz)

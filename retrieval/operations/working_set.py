@@ -1,4 +1,4 @@
-"""`memory.working_set`: a few records that stay at hand, whatever the question."""
+"""`memory.working_set`: a few records that `context` shows whatever the question."""
 
 from collections.abc import Callable, Sequence
 
@@ -8,10 +8,10 @@ from planner.checks import check_flag, check_name
 from retrieval.backend.working_set import (
     Listing,
     change_listing,
-    existing,
+    promoted,
     read_listing,
     read_members,
-    used,
+    records_by_id,
     without,
 )
 from retrieval.operations.parts import CallStyle, MemoryPart, operation
@@ -19,7 +19,7 @@ from retrieval.operations.tenant import NotFoundError
 
 
 class WorkingSet(MemoryPart[CallStyle]):
-    """`context` shows these records. When it is full, the least recently used unpinned one goes."""
+    """When the set is full, the least recently used record that is not pinned is evicted."""
 
     @operation
     def pin(self, *ids: str) -> Steps[None]:
@@ -28,12 +28,12 @@ class WorkingSet(MemoryPart[CallStyle]):
 
     @operation
     def touch(self, *ids: str) -> Steps[None]:
-        """Bring these records in, or to the front."""
+        """Add these records, or mark them as the most recently used."""
         return self._use(ids, pin=False)
 
     @operation
     def unpin(self, *ids: str) -> Steps[None]:
-        """Let these records go when their turn comes."""
+        """Allow these records to be evicted again."""
         freed = {check_name("id", id) for id in ids}
         return self._change(lambda old: {id: old[id] and id not in freed for id in old})
 
@@ -47,19 +47,20 @@ class WorkingSet(MemoryPart[CallStyle]):
         """The most recently used first. `pinned` selects those that are, or are not."""
         if pinned is not None:
             check_flag("pinned", pinned)
-        members = yield from read_members(self._operations.backend, self._operations.tenant)
+        members = yield from read_members(self._backend, self._tenant)
         return [each.record for each in members if pinned in (None, each.pinned)]
 
     def _use(self, ids: Sequence[str], *, pin: bool) -> Steps[None]:
-        backend, tenant = self._operations.backend, self._operations.tenant
         wanted: list[str] = [check_name("id", id) for id in ids]
-        listed: Listing = yield from read_listing(backend, tenant)
-        found = yield from existing(backend, tenant, {*wanted, *listed})
+        listed: Listing = yield from read_listing(self._backend, self._tenant)
+        found = yield from records_by_id(self._backend, self._tenant, {*wanted, *listed})
         if unknown := [id for id in wanted if id not in found]:
             raise NotFoundError(f"there is no record with id {unknown[0]!r}")
-        deleted = listed.keys() - found.keys()  # they give up their places
-        capacity = backend.settings.working_set
-        yield from self._change(lambda old: used(without(old, deleted), wanted, capacity, pin=pin))
+        deleted = listed.keys() - found.keys()  # these ids no longer take up room
+        capacity = self._backend.settings.working_set
+        yield from self._change(
+            lambda old: promoted(without(old, deleted), wanted, capacity, pin=pin)
+        )
 
     def _change(self, change: Callable[[Listing], Listing]) -> Steps[None]:
-        return change_listing(self._operations.backend, self._operations.tenant, change)
+        return change_listing(self._backend, self._tenant, change)

@@ -124,7 +124,7 @@ class Search:
         if request.timeout is not None:  # it cannot wait for a search that has longer
             return (yield from self._fill(slot))
         # Identical searches wait for the first, and find its response unless that was degraded.
-        return (yield from backend.turns.single_flight(slot.key, self._fill(slot)))
+        return (yield from backend.locks.single_flight(slot.key, self._fill(slot)))
 
     def _fill(self, slot: CacheSlot) -> Steps[Response]:
         if response := slot.get():

@@ -1,6 +1,6 @@
 """Moves a store to another model, in phases that can each be interrupted and run again.
 
-Every old vector is removed before the first new one is written, so the two never meet.
+Every old vector is removed before the first new one is written, so two models' vectors never mix.
 """
 
 import secrets
@@ -36,10 +36,10 @@ def reembed(
     if not callable(progress):
         raise refusal("progress", "a function", progress)
     store = yield from backend.ready()
-    probe = yield from _tried(model)
+    probe = yield from _probe(model)
     try:
-        stored = yield from _installed(backend, model, probe)
-        vectoriser = yield from _adopted(backend, model, stored)
+        stored = yield from _install(backend, model, probe)
+        vectoriser = yield from _adopt(backend, model, stored)
         embedded = yield from _fill(store, vectoriser, generation_of(stored), progress)
         if identity.phase(stored):
             yield from store.replace_model(stored, identity.finished(stored))
@@ -49,8 +49,8 @@ def reembed(
     return embedded
 
 
-def _tried(model: Model) -> Steps[Vectors]:
-    """The model's probe vector. One that does not work must fail before anything is changed."""
+def _probe(model: Model) -> Steps[Vectors]:
+    """Embed the probe text, so that a broken model fails before the store is changed."""
     probe: Vectors = (yield from model.embed([identity.PROBE]))[0]
     query = (yield from model.embed([identity.PROBE], queries=True))[0]
     if len(query) != len(probe):
@@ -60,11 +60,11 @@ def _tried(model: Model) -> Steps[Vectors]:
     return probe
 
 
-def _installed(backend: Backend, model: Model, probe: Vectors) -> Steps[Identity]:
-    """Make `model` the store's, and return its identity once no other's vectors are left."""
+def _install(backend: Backend, model: Model, probe: Vectors) -> Steps[Identity]:
+    """Make `model` the store's model, clear the old vectors, and return the stored identity."""
     store, new = backend.store, identity.of_model(model, probe)
     clearing = identity.clearing_for(new)
-    while True:  # an attempt is lost only to another reembed that got further
+    while True:  # an attempt fails only when another reembed has got further
         stored = yield from store.model(identity.filling(new, generation_of(None)))
         assert stored
         if identity.has_probe(stored, probe) and not identity.names_differ(stored, model):
@@ -79,8 +79,8 @@ def _installed(backend: Backend, model: Model, probe: Vectors) -> Steps[Identity
     return filling
 
 
-def _adopted(backend: Backend, model: Model, stored: Identity) -> Steps[Vectoriser]:
-    """Have this Memory and its views use the model from now on."""
+def _adopt(backend: Backend, model: Model, stored: Identity) -> Steps[Vectoriser]:
+    """Switch this Memory and its tenant views to the model."""
     old = backend.vectoriser
     old.generation.observe(stored)
     same = old.generation.name == generation_of(stored)
@@ -124,25 +124,27 @@ def _fill(
 def _revise(
     store: Store, tenant: str, rows: Sequence[Row], generation: str, vectoriser: Vectoriser | None
 ) -> Steps[int]:
-    """Give vectors to the rows that have none; without a `vectoriser`, take theirs away.
+    """Embed the rows that have no vectors or, without a `vectoriser`, strip all their vectors.
 
-    A row that has changed meanwhile is read again, and one that was deleted stays so.
+    A row that has changed meanwhile is read again, and a deleted row stays deleted.
     """
-    made: dict[tuple[str, str | None], Vectors | None] = {}  # so that a retry is quick
+    made: dict[tuple[str, str | None], Vectors | None] = {}  # a retry reuses these vectors
     revised = 0
     while rows := [row for row in rows if bool(row.vectors) != bool(vectoriser)]:
         if vectoriser and (new := [row for row in rows if (row.text, row.title) not in made]):
             records = yield from call(lambda: [row.record() for row in new])
             vectors = yield from vectoriser.for_records(records, [None] * len(new))
             made.update(zip(((row.text, row.title) for row in new), vectors, strict=True))
-        swaps = [Swap(_with(row, made.get((row.text, row.title))), row.revision) for row in rows]
+        swaps = [
+            Swap(_with_vectors(row, made.get((row.text, row.title))), row.revision) for row in rows
+        ]
         lost = yield from store.swap_each(tenant, swaps, generation)
         revised += len(swaps) - len(lost)
         rows = list((yield from rows_by_id(store, tenant, lost)).values())
     return revised
 
 
-def _with(row: Row, vectors: Vectors | None) -> Row:
+def _with_vectors(row: Row, vectors: Vectors | None) -> Row:
     if vectors is None:
         return row._replace(revision=stamp(), passages=0, vectors=b"")
     packed = vectors.astype("<f4").tobytes()

@@ -1,4 +1,4 @@
-"""Holds any number of items in bounded memory."""
+"""A list of batches that spills to a temporary file, so that its memory use is bounded."""
 
 import pickle
 import tempfile
@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 class Spool(Generic[T]):
-    """Batches, read back as often as needed. All but the last wait in a nameless temporary file.
+    """Can be iterated many times. Only the last batch is held in memory.
 
     A worker whose task was cancelled stops at its next batch.
     """
@@ -61,7 +61,7 @@ def _temporary_file() -> Iterator[IO[bytes]]:
     try:
         yield file
     finally:
-        with suppress(OSError):  # on a full disk, it tries once more to write what it holds
+        with suppress(OSError):  # on a full disk, close() fails again as it flushes
             file.close()
 
 

@@ -1,4 +1,4 @@
-"""Takes records from the caller to the store: checked first, then embedded, then written."""
+"""Writes and deletes records. New records are checked first, then embedded, then stored."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
@@ -53,16 +53,18 @@ def write_many(
 
 
 def put(backend: Backend, tenant: str, rows: Rows, *, replaces: bool = True) -> Steps[None]:
-    """Without `replaces`, the caller knows that the ids are new."""
+    """Store rows. Pass `replaces=False` if all the ids are new, to skip the write hooks."""
     store = backend.store
-    write = _of_one_model(backend, rows, partial(store.put, tenant, rows))
+    write = _unless_model_changed(backend, rows, partial(store.put, tenant, rows))
     return hooks.rewriting(backend, tenant, rows, write) if replaces else write
 
 
 def swap(backend: Backend, tenant: str, row: Row, expected: int) -> Steps[bool]:
     """Replace the row with this id, if its revision is still `expected`."""
     store = backend.store
-    write = _of_one_model(backend, [row], partial(store.swap_each, tenant, [Swap(row, expected)]))
+    write = _unless_model_changed(
+        backend, [row], partial(store.swap_each, tenant, [Swap(row, expected)])
+    )
     lost = yield from hooks.rewriting(backend, tenant, [row], write)
     backend.forget(tenant)
     return not lost
@@ -72,9 +74,9 @@ def remove(backend: Backend, tenant: str, where: Filter) -> Steps[int]:
     store = backend.store
     try:
         deleted = yield from hooks.deleting(backend, tenant, where, store.delete(tenant, where))
-    finally:  # one that failed or was cancelled may have deleted some
+    finally:  # a delete that failed or was cancelled may still have removed records
         backend.forget(tenant)
-    with suppress(StoreError):  # the records are gone, and readers of the set look for that
+    with suppress(StoreError):  # harmless: readers of the working set skip deleted ids
         yield from unlist_deleted(backend, tenant)
     with suppress(StoreError):  # the next search will try again
         yield from store.evict_deleted(tenant)
@@ -83,13 +85,13 @@ def remove(backend: Backend, tenant: str, where: Filter) -> Steps[int]:
 
 def rows_for(backend: Backend, drafts: Sequence[Draft]) -> Steps[list[Row]]:
     records = [each.record for each in drafts]
-    # First, so that they tell which model was at work.
+    # Stamped before embedding, so that a revision shows which model made the row's vectors.
     revisions = yield from call(lambda: [stamp() for _ in drafts])
     vectors = yield from backend.vectoriser.for_records(records, [each.vector for each in drafts])
     return (yield from call(lambda: list(map(Row.of, records, revisions, vectors))))
 
 
-def _of_one_model(
+def _unless_model_changed(
     backend: Backend, rows: Rows, write: Callable[[str | None], Steps[T]]
 ) -> Steps[T]:
     """Run `write`, unless the model that embedded `rows` is no longer the store's."""
@@ -100,12 +102,12 @@ def _of_one_model(
         return (yield from write(vectoriser.generation_for(rows)))
     except ModelChangedError:
         pass
-    yield from vectoriser.generation.read()  # raises, naming both, if another Memory did it
+    yield from vectoriser.generation.read()  # names both models if another Memory changed it
     raise ModelError("reembed changed the store's model during this write: repeat it")
 
 
 def _replaced_later(ids: list[str]) -> set[int]:
-    """The places of ids that come again. By sorting, which takes less memory than a set of all."""
+    """The indexes of ids that occur again later. Sorting takes less memory than a set of ids."""
     repeated = {one for one, other in pairwise(sorted(ids)) if one == other}
     last = {id: index for index, id in enumerate(ids) if id in repeated}
     return {index for index, id in enumerate(ids) if last.get(id, index) != index}

@@ -1,4 +1,4 @@
-"""Brings a tenant's episodes up to date: those of its threads first, and then their topics."""
+"""Brings a tenant's episodes up to date: first the threads' summaries, then the topics'."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from retrieval.backend.records import TenantRecords
 from retrieval.kinds.episodes import stored, upkeep
 from retrieval.kinds.episodes.sentences import EpisodeText, central_sentences
 from retrieval.kinds.episodes.settings import EpisodeSettings
-from retrieval.kinds.episodes.survey import Survey
+from retrieval.kinds.episodes.survey import ThreadSurvey
 from retrieval.kinds.episodes.topics import topics_of
 from retrieval.operations import Operations
 from retrieval.writing.drafts import Draft
@@ -24,7 +24,7 @@ from retrieval.writing.writes import put, rows_for
 
 Summarise = Callable[[list[Record]], str | Awaitable[str]]
 
-_BATCH = 64  # default summaries in one write; a model's are costly, and each is saved at once
+_BATCH = 64  # default summaries in one write; a model's are costly, so each is saved at once
 
 
 def consolidate(operations: Operations, summarise: Summarise | None = None) -> Steps[list[str]]:
@@ -32,9 +32,8 @@ def consolidate(operations: Operations, summarise: Summarise | None = None) -> S
     if summarise is not None and not callable(summarise):
         raise refusal("summarise", "a function from records to text", summarise)
     backend, tenant = operations.backend, operations.tenant
-    records = TenantRecords((yield from backend.ready()), tenant)
-    steps = _consolidate(backend, records, summarise)
-    return (yield from backend.turns.holding((tenant, "consolidate"), steps))
+    steps = _consolidate(backend, (yield from backend.records(tenant)), summarise)
+    return (yield from backend.locks.holding((tenant, "consolidate"), steps))
 
 
 class _Job(NamedTuple):
@@ -46,27 +45,27 @@ class _Job(NamedTuple):
 def _consolidate(
     backend: Backend, records: TenantRecords, summarise: Summarise | None
 ) -> Steps[list[str]]:
-    survey = Survey()
+    survey = ThreadSurvey()
     episodes = yield from upkeep.episodes_in(records, stored.THREADS)
-    yield from records.scan(survey.take, having("thread", "$exists", True))
+    yield from records.scan(survey.add, having("thread", "$exists", True))
     threads, outdated = yield from call(survey.compare, episodes)
-    # The episode of a thread that has only grown still holds, and stays until it is replaced.
-    yield from upkeep.withdraw_stale(records, outdated)
-    settings, rarity = backend.settings_of(EpisodeSettings), (yield from call(survey.rarity))
-    writer = _EpisodeWriter(backend, records, summarise, rarity, settings.sentences)
+    # The episode of a thread that has only grown is still valid, and stays until it is replaced.
+    yield from upkeep.remove_stale(records, outdated)
+    settings, idf = backend.settings_of(EpisodeSettings), (yield from call(survey.idf))
+    writer = _EpisodeWriter(backend, records, summarise, idf, settings.sentences)
     written = yield from writer.write(
         [_Job(stored.id_for(stored.THREADS, t), list(survey.threads[t]), t) for t in threads]
     )
 
     episodes = yield from upkeep.episodes_in(records, stored.THREADS)
-    groups = yield from call(topics_of, episodes, rarity, settings)
+    groups = yield from call(topics_of, episodes, idf, settings)
     topics = yield from upkeep.episodes_in(records, stored.TOPICS)
     jobs, obsolete = yield from call(_topic_work, groups, topics)
     yield from records.delete(obsolete)
     written += yield from writer.write(jobs)
 
-    standing = {row.id for row in (yield from records.with_ids(written))}
-    return [id for id in written if id in standing]
+    surviving = {row.id for row in (yield from records.with_ids(written))}
+    return [id for id in written if id in surviving]
 
 
 def _topic_work(groups: list[list[Row]], topics: list[Row]) -> tuple[list[_Job], list[str]]:
@@ -75,10 +74,10 @@ def _topic_work(groups: list[list[Row]], topics: list[Row]) -> tuple[list[_Job],
     existing = {stored.Citation.of(row).fingerprint: row.id for row in topics}
     jobs = [
         _Job(stored.id_for(stored.TOPICS, group[0].id), [row.id for row in group], None)
-        for mark, group in wanted.items()
-        if mark not in existing
+        for digest, group in wanted.items()
+        if digest not in existing
     ]
-    return jobs, [id for mark, id in existing.items() if mark not in wanted]
+    return jobs, [id for digest, id in existing.items() if digest not in wanted]
 
 
 @dataclass(frozen=True)
@@ -86,7 +85,7 @@ class _EpisodeWriter:
     backend: Backend
     records: TenantRecords
     summarise: Summarise | None
-    rarity: Mapping[str, float]
+    idf: Mapping[str, float]
     sentences: int
 
     def write(self, jobs: Sequence[_Job]) -> Steps[list[str]]:
@@ -97,7 +96,7 @@ class _EpisodeWriter:
             for job in jobs[start : start + size]:
                 if record := (yield from self._episode(job)):
                     drafts.append(Draft(record, None))
-            # The write checks again, but only after a moment in which deleted words could be read.
+            # `put` checks too, but only afterwards: deleted text would be readable for a moment.
             rows = yield from rows_for(self.backend, drafts)
             stale = yield from upkeep.stale_among(self.records, rows)
             if rows := [row for row in rows if row.id not in stale]:
@@ -106,7 +105,7 @@ class _EpisodeWriter:
         return written
 
     def _episode(self, job: _Job) -> Steps[Record | None]:
-        """None if other writers have left it no source."""
+        """The job's record, or None if its sources have all been deleted or moved meanwhile."""
         rows = yield from self.records.with_ids(job.sources)
         sources = [row for row in rows if stored.thread_of(row) == job.thread]
         if not sources:
@@ -117,7 +116,7 @@ class _EpisodeWriter:
 
     def _summary(self, job: _Job, sources: Sequence[Row]) -> Steps[EpisodeText]:
         if self.summarise is None:
-            return (yield from call(central_sentences, sources, self.rarity, self.sentences))
+            return (yield from call(central_sentences, sources, self.idf, self.sentences))
         originals = yield from call(lambda: [row.record() for row in sources])
         try:
             text = cast(object, (yield from call(self.summarise, originals)))

@@ -1,4 +1,4 @@
-"""The default summary: the sentences that are most central to some records, and tell most."""
+"""The default summary: the most central and informative sentences of some records."""
 
 import math
 import re
@@ -18,13 +18,13 @@ _SENTENCE_END = re.compile(
     r"|[。！？]|\n"
 )
 _LONGEST = 400  # characters of a sentence that are quoted
-_LEAST_CONTENT = 3  # terms and things told; "Sounds good!" has two
-_TELLING = (
+_LEAST_CONTENT = 3  # terms plus informative traits; "Sounds good!" has two
+_INFORMATIVE = (
     Trait.TELLS_DEED | Trait.TELLS_TIME | Trait.TELLS_NAME | Trait.TELLS_NUMBER | Trait.TELLS_CHANGE
 )
-_TELLING_BONUS = 0.5  # for each of those
-_REPEAT_DISCOUNT = 0.3  # on a word that the summary already has
-_RECORD_DISCOUNT = 0.6  # on a record that it already quotes
+_INFORMATIVE_BONUS = 0.5  # for each of these traits
+_REPEAT_DISCOUNT = 0.3  # on a term that the summary already has
+_RECORD_DISCOUNT = 0.6  # on a record that the summary already quotes
 
 
 class EpisodeText(NamedTuple):
@@ -37,21 +37,23 @@ class _Sentence(NamedTuple):
     text: str
     terms: tuple[str, ...]  # distinct
     traits: int
-    closeness: float  # of its record to the others, in meaning
+    closeness: float  # of its record's vector to the mean of all the records'
 
     @property
-    def tells(self) -> int:
-        return (self.traits & _TELLING.value).bit_count()
+    def informative_traits(self) -> int:
+        return (self.traits & _INFORMATIVE.value).bit_count()
 
 
-def central_sentences(rows: Sequence[Row], rarity: Mapping[str, float], most: int) -> EpisodeText:
-    """A line for each, in their order and with their speakers. None is quoted twice."""
+def central_sentences(rows: Sequence[Row], idf: Mapping[str, float], most: int) -> EpisodeText:
+    """Up to `most` distinct sentences, one on a line, in their order and with their speakers."""
     sentences = list(_sentences(rows))
     statements = [each for each in sentences if not each.traits & Trait.ENDS_ASKING]
-    substantial = [each for each in statements if len(each.terms) + each.tells >= _LEAST_CONTENT]
+    substantial = [
+        each for each in statements if len(each.terms) + each.informative_traits >= _LEAST_CONTENT
+    ]
     candidates = list({s.terms: s for s in substantial or statements or sentences}.values())
     mentions = Counter(term for each in sentences for term in each.terms)
-    weights = {term: math.log1p(n) * rarity.get(term, 1.0) for term, n in mentions.items()}
+    weights = {term: math.log1p(n) * idf.get(term, 1.0) for term, n in mentions.items()}
     chosen = {id(each) for each in _best(candidates, weights, most)}
     lines = [each for each in sentences if id(each) in chosen]
     return EpisodeText("\n".join(map(_line, lines)), frozenset(each.row.id for each in lines))
@@ -60,13 +62,13 @@ def central_sentences(rows: Sequence[Row], rarity: Mapping[str, float], most: in
 def _best(candidates: list[_Sentence], weights: dict[str, float], most: int) -> Iterator[_Sentence]:
     quotes: Counter[str] = Counter()
 
-    def worth(sentence: _Sentence) -> float:
+    def score(sentence: _Sentence) -> float:
         words = sum(weights[term] for term in sentence.terms) / math.sqrt(len(sentence.terms) or 1)
-        telling = 1 + _TELLING_BONUS * sentence.tells
-        return words * telling * sentence.closeness * _RECORD_DISCOUNT ** quotes[sentence.row.id]
+        bonus = 1 + _INFORMATIVE_BONUS * sentence.informative_traits
+        return words * bonus * sentence.closeness * _RECORD_DISCOUNT ** quotes[sentence.row.id]
 
     for _ in range(min(most, len(candidates))):
-        best = candidates.pop(int(np.argmax([worth(each) for each in candidates])))
+        best = candidates.pop(int(np.argmax([score(each) for each in candidates])))
         quotes[best.row.id] += 1
         weights.update({term: weights[term] * _REPEAT_DISCOUNT for term in best.terms})
         yield best

@@ -1,4 +1,4 @@
-"""Every number that episodes depend on."""
+"""The settings of episodes."""
 
 from dataclasses import dataclass
 
@@ -10,12 +10,12 @@ _MOST = 1000  # so that an episode's text and sources always fit in a record
 
 @dataclass(frozen=True, kw_only=True)
 class EpisodeSettings(KindSettings):
-    """Pass in `Memory(kind_settings=[...])`. A summary is not rewritten because they changed."""
+    """Pass in `Memory(kind_settings=[...])`. Changing them rewrites no existing summary."""
 
     sentences: int = 5  # in a default summary
     max_topic_size: int = 20  # episodes; 1 means no topics
     topic_similarity: float = 0.5  # the cosine to a topic at which an episode joins it
-    topic_word_similarity: float = 0.2  # the same, of their words, when there are no vectors
+    topic_word_similarity: float = 0.2  # the same for word vectors, used without embeddings
 
     def __post_init__(self) -> None:
         for name in ("sentences", "max_topic_size"):

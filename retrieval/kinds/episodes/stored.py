@@ -1,4 +1,4 @@
-"""An episode as a record: its id, and how it cites its sources. All of it is a stored format."""
+"""The stored format of an episode: its record's id, and how it cites its sources."""
 
 import json
 import re
@@ -23,20 +23,20 @@ _LISTED_CHARACTERS = 200_000  # of JSON; leaves the other metadata room within a
 
 
 class Citation(NamedTuple):
-    """What an episode says that it was made from."""
+    """The sources that an episode's metadata names."""
 
     sources: frozenset[str]
     fingerprint: str
-    long_thread: str | None  # if there are too many sources to list: its records until `until`
+    long_thread: str | None  # with too many sources to list: this thread's records up to `until`
     until: int
 
     @classmethod
     def of(cls, episode: Row) -> "Citation":
-        """With metadata that was edited beyond use, it cites nothing and can never hold."""
+        """Unreadable metadata gives a citation that matches no sources, so the episode is stale."""
         match json.loads(episode.metadata):
-            case {"sources": list(ids), "records": int(count), "fingerprint": str(mark)} as rest:
+            case {"sources": list(ids), "records": int(count), "fingerprint": str(digest)} as rest:
                 thread = str(rest.get("thread")) if count > len(ids) else None
-                return cls(frozenset(map(str, ids)), mark, thread, episode.time)
+                return cls(frozenset(map(str, ids)), digest, thread, episode.time)
         return cls(frozenset(), "", None, episode.time)
 
     def covers(self, row: Row) -> bool:
@@ -62,7 +62,7 @@ def thread_of(row: Row) -> str | None:
 
 
 def fingerprint(row: Row) -> str:
-    """Of all that a summary can draw on, and nothing that an export or another model changes."""
+    """A hash of the fields that a summary can draw on. Export and `reembed` do not change it."""
     labels = [row.actor, row.thread, row.title, row.kind, row.key, row.source]
     content = [row.id, row.time, row.text, *labels, json.loads(row.metadata)]
     return xxh3_128_hexdigest(json.dumps(content, sort_keys=True).encode())
@@ -87,7 +87,7 @@ def episode_record(id: str, text: str, sources: Sequence[Row], quoted: Collectio
 
 
 def _listed(ids: Sequence[str], quoted: Collection[str]) -> list[str]:
-    """In their order. If not all fit, the quoted ones are kept first."""
+    """The ids that fit in metadata, in their order. Quoted records have priority."""
     ranked = sorted(ids, key=lambda id: id not in quoted)[:_LISTED_SOURCES]
     sizes = accumulate(len(json.dumps(id, ensure_ascii=False)) + len(", ") for id in ranked)
     kept = {id for id, size in zip(ranked, sizes, strict=True) if size <= _LISTED_CHARACTERS}

@@ -1,4 +1,4 @@
-"""What one reading of all a tenant's threads tells, without keeping their text."""
+"""Collects fingerprints and term frequencies in one scan of a tenant's threads."""
 
 import math
 from collections import Counter
@@ -16,24 +16,24 @@ from retrieval.kinds.episodes.stored import (
 )
 
 
-class Survey:
+class ThreadSurvey:
     def __init__(self) -> None:
-        self.threads: dict[str, dict[str, str]] = {}  # the fingerprint of each of their records
+        self.threads: dict[str, dict[str, str]] = {}  # thread -> record id -> fingerprint
         self._frequencies: Counter[str] = Counter()
         self._actors: set[str] = set()
 
-    def take(self, rows: Iterable[Row]) -> None:
+    def add(self, rows: Iterable[Row]) -> None:
         for row in rows:
             if thread := thread_of(row):
                 self.threads.setdefault(thread, {})[row.id] = fingerprint(row)
                 self._frequencies.update(set(row.terms.split()))
                 self._actors.add(row.actor or "")
 
-    def rarity(self) -> dict[str, float]:
-        """How much each term tells. A speaker's name says nothing of the subject."""
+    def idf(self) -> dict[str, float]:
+        """Each term's inverse document frequency. Speakers' names get 0: they are not a topic."""
         records = sum(map(len, self.threads.values()))
-        rarity = {term: math.log1p(records / n) for term, n in self._frequencies.items()}
-        return rarity | {term: 0.0 for actor in self._actors for term in terms(actor)}
+        idf = {term: math.log1p(records / n) for term, n in self._frequencies.items()}
+        return idf | {term: 0.0 for actor in self._actors for term in terms(actor)}
 
     def compare(self, episodes: Iterable[Row]) -> tuple[list[str], list[Row]]:
         """The threads that need a new episode, and the episodes that are not up to date."""

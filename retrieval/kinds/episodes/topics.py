@@ -14,17 +14,17 @@ _WORD_DIMENSIONS = 2048
 
 
 def topics_of(
-    episodes: Sequence[Row], rarity: Mapping[str, float], settings: EpisodeSettings
+    episodes: Sequence[Row], idf: Mapping[str, float], settings: EpisodeSettings
 ) -> list[list[Row]]:
     """Groups of two or more, each oldest first.
 
     Each episode in turn joins the nearest group, or starts one. So a new thread changes one topic
-    at most, where clustering afresh could have a model summarise them all again.
+    at most, whereas clustering afresh could make a model summarise every topic again.
     """
     ordered = sorted(episodes, key=lambda row: (row.time, row.id))
     vectors, least = mean_vectors([row.matrix() for row in ordered]), settings.topic_similarity
     if vectors is None:
-        vectors, least = _word_vectors(ordered, rarity), settings.topic_word_similarity
+        vectors, least = _word_vectors(ordered, idf), settings.topic_word_similarity
     groups: list[list[int]] = []
     centres = np.zeros_like(vectors)
     for at, vector in enumerate(vectors):
@@ -39,11 +39,11 @@ def topics_of(
     return [[ordered[at] for at in group] for group in groups if len(group) > 1]
 
 
-def _word_vectors(rows: Sequence[Row], rarity: Mapping[str, float]) -> Vectors:
+def _word_vectors(rows: Sequence[Row], idf: Mapping[str, float]) -> Vectors:
     vectors = np.zeros((len(rows), _WORD_DIMENSIONS), np.float32)
     for vector, row in zip(vectors, rows, strict=True):
         for term in row.terms.split():
-            # With a sign, words that share a column cancel as often as they add.
+            # Signed feature hashing: terms that collide cancel as often as they add.
             sign, column = divmod(xxh3_64_intdigest(term.encode()), _WORD_DIMENSIONS)
-            vector[column] += rarity.get(term, 1.0) * (1 if sign % 2 else -1)
+            vector[column] += idf.get(term, 1.0) * (1 if sign % 2 else -1)
     return unit_rows(vectors)

@@ -1,9 +1,10 @@
-"""Sees to it that no episode outlives a change to its sources.
+"""The write hooks of episodes: a summary is removed when one of its sources changes or is deleted.
 
-A summary is removed before its source is changed, so a crash in between loses only the summary.
-An episode may also be written during that change. Whoever writes episodes therefore announces it
-and then checks them, and whoever changes a source then looks for an announcement. Whichever is
-later sees the other's write.
+The summary goes before the source is changed, so a crash in between loses only the summary.
+
+Another client may write an episode during that change. So a writer of episodes touches a marker
+row and then checks its episodes, and a writer of sources afterwards checks all episodes if the
+marker has moved. Whichever of the two is later sees the other's write.
 """
 
 from collections.abc import Collection, Iterable, Sequence
@@ -29,7 +30,7 @@ from retrieval.kinds.episodes.stored import (
 
 T = TypeVar("T")
 
-_ANNOUNCEMENT = ("episodes", "written")  # a state row, of which only the revision matters
+_MARKER = ("episodes", "written")  # a state row, of which only the revision matters
 
 
 def episodes_in(
@@ -39,48 +40,48 @@ def episodes_in(
 
 
 def rewriting(records: TenantRecords, rows: Rows, write: Steps[T]) -> Steps[T]:
-    announced = yield from _announced(records)
+    revision = yield from _marker_revision(records)
     remaining = iter(rows)
     episodes: list[str] = []
     while new := (yield from call(lambda: {row.id: row for row in islice(remaining, BATCH)})):
         episodes += filter(is_episode, new)
         old = yield from records.with_ids(new)
-        yield from _withdraw_citing(records, (yield from call(_changed, old, new)))
+        yield from _remove_citing(records, (yield from call(_changed, old, new)))
     result = yield from write
-    yield from _check_again(records, announced, episodes)
+    yield from _check_again(records, revision, episodes)
     return result
 
 
 def deleting(records: TenantRecords, where: Filter, write: Steps[int]) -> Steps[int]:
-    announced = yield from _announced(records)
-    doomed: list[Row] = []
-    yield from records.scan(lambda page: doomed.extend(map(_without_content, page)), where)
-    withdrawn = yield from _withdraw_citing(records, doomed)
+    revision = yield from _marker_revision(records)
+    matching: list[Row] = []
+    yield from records.scan(lambda page: matching.extend(map(_without_content, page)), where)
+    removed = yield from _remove_citing(records, matching)
     deleted = yield from write
-    yield from _check_again(records, announced, ())
-    return deleted + sum(row.id in withdrawn for row in doomed)
+    yield from _check_again(records, revision, ())
+    return deleted + sum(row.id in removed for row in matching)
 
 
 def first_written(records: TenantRecords) -> Steps[None]:
-    """After a write during which the tenant got its first episodes, maybe from that write."""
-    yield from _announce(records, (yield from _announced(records)))
-    yield from withdraw_stale(records, (yield from episodes_in(records)))
+    """Check every episode. The write that has just ended may itself have stored them."""
+    yield from _touch_marker(records, (yield from _marker_revision(records)))
+    yield from remove_stale(records, (yield from episodes_in(records)))
 
 
-def withdraw_stale(records: TenantRecords, episodes: Iterable[Row]) -> Steps[None]:
-    yield from _withdraw(records, (yield from stale_among(records, episodes)))
+def remove_stale(records: TenantRecords, episodes: Iterable[Row]) -> Steps[None]:
+    yield from _remove(records, (yield from stale_among(records, episodes)))
 
 
 def stale_among(records: TenantRecords, episodes: Iterable[Row]) -> Steps[set[str]]:
-    """The ids of those whose sources are not all in the store, as they were."""
+    """The ids of the episodes whose sources have changed or been deleted."""
     stale = set()
     for episode in episodes:
-        if not (yield from _holds(records, episode)):
+        if not (yield from _is_current(records, episode)):
             stale.add(episode.id)
     return stale
 
 
-def _holds(records: TenantRecords, episode: Row) -> Steps[bool]:
+def _is_current(records: TenantRecords, episode: Row) -> Steps[bool]:
     citation = Citation.of(episode)
     found: list[str] = []
 
@@ -95,47 +96,45 @@ def _holds(records: TenantRecords, episode: Row) -> Steps[bool]:
 
 
 def _check_again(records: TenantRecords, before: int | None, written: Sequence[str]) -> Steps[None]:
-    announced = yield from _announced(records)
+    revision = yield from _marker_revision(records)
     if written:
-        yield from _announce(records, announced)
-    suspects = yield from records.with_ids(written) if announced == before else episodes_in(records)
-    yield from withdraw_stale(records, suspects)
+        yield from _touch_marker(records, revision)
+    suspects = yield from records.with_ids(written) if revision == before else episodes_in(records)
+    yield from remove_stale(records, suspects)
 
 
-def _announced(records: TenantRecords) -> Steps[int | None]:
-    namespace, name = _ANNOUNCEMENT
+def _marker_revision(records: TenantRecords) -> Steps[int | None]:
+    namespace, name = _MARKER
     state = yield from records.store.read_state(records.tenant, namespace)
     return state[name].revision if name in state else None
 
 
-def _announce(records: TenantRecords, announced: int | None) -> Steps[None]:
-    # If this loses to someone else's announcement, theirs came after our write and serves as well.
-    yield from records.store.edit_state(
-        records.tenant, [StateEdit(*_ANNOUNCEMENT, announced, True)]
-    )
+def _touch_marker(records: TenantRecords, revision: int | None) -> Steps[None]:
+    # A conflict is harmless: another client touched the marker after our write, which serves too.
+    yield from records.store.edit_state(records.tenant, [StateEdit(*_MARKER, revision, True)])
 
 
-def _withdraw(records: TenantRecords, episodes: Collection[str]) -> Steps[set[str]]:
-    """Remove these and the topics that cite them, and return the ids of all."""
+def _remove(records: TenantRecords, episodes: Collection[str]) -> Steps[set[str]]:
+    """Remove these episodes and the topics that cite them, and return all their ids."""
     if not episodes:
         return set()
-    topics = yield from _withdraw_topics(records, episodes)
+    topics = yield from _remove_topics(records, episodes)
     yield from records.delete(episodes)
-    written_meanwhile = yield from _withdraw_topics(records, episodes)
+    written_meanwhile = yield from _remove_topics(records, episodes)
     return {*episodes, *topics, *written_meanwhile}
 
 
-def _withdraw_citing(records: TenantRecords, sources: Sequence[Row]) -> Steps[set[str]]:
+def _remove_citing(records: TenantRecords, sources: Sequence[Row]) -> Steps[set[str]]:
     by_episode = yield from call(_by_episode, sources)
     episodes = yield from records.with_ids(by_episode)
     citing = yield from call(
         lambda: [each.id for each in episodes if _cites(each, by_episode[each.id])]
     )
-    topics = yield from _withdraw_topics(records, [row.id for row in sources if is_episode(row.id)])
-    return {*topics, *(yield from _withdraw(records, citing))}
+    topics = yield from _remove_topics(records, [row.id for row in sources if is_episode(row.id)])
+    return {*topics, *(yield from _remove(records, citing))}
 
 
-def _withdraw_topics(records: TenantRecords, episodes: Collection[str]) -> Steps[list[str]]:
+def _remove_topics(records: TenantRecords, episodes: Collection[str]) -> Steps[list[str]]:
     if not episodes:
         return []
     citing = yield from episodes_in(records, TOPICS, having("metadata.sources", "$in", *episodes))
@@ -160,5 +159,5 @@ def _changed(old: Iterable[Row], new: dict[str, Row]) -> list[Row]:
 
 
 def _without_content(row: Row) -> Row:
-    """Enough to tell what cites it, since a filter may match more than memory holds."""
+    """Only the fields that citations need, since a filter may match more than fits in memory."""
     return row._replace(text="", metadata="{}", terms="", vectors=b"")

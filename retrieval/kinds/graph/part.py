@@ -70,4 +70,4 @@ class Graph(MemoryPart[CallStyle]):
 
     @property
     def _repository(self) -> GraphRepository:
-        return GraphRepository(self._operations.backend, self._operations.tenant)
+        return GraphRepository(self._backend, self._tenant)

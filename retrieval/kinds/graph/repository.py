@@ -80,7 +80,7 @@ class GraphRepository:
         return tick, (yield from index)
 
     def _locked(self, steps: Steps[T]) -> Steps[T]:
-        return self.backend.turns.holding((self.tenant, "state", _EDGES), steps)
+        return self.backend.locks.holding((self.tenant, "state", _EDGES), steps)
 
     def _tick_row(self) -> Steps[State | None]:
         store = yield from self.backend.ready()

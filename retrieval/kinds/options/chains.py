@@ -11,7 +11,7 @@ StepMask = NDArray[np.bool_]
 
 
 class CostedPath(NamedTuple):
-    """Routes sort from best to worst. Costs are whole numbers, so that ties are exact."""
+    """Paths sort from best to worst. Costs are whole numbers, so that ties are exact."""
 
     cost: int
     length: int
@@ -25,13 +25,13 @@ def cheapest(
     successors: Callable[[list[int]], StepMask],
     most: int,
 ) -> CostedPath | None:
-    """Of the routes of 1 to `most` steps whose last has the least shortfall, the best.
+    """The best path of 1 to `most` steps, among those whose last step has the least shortfall.
 
     Costs and shortfalls are not negative, and a shortfall of 0 is the goal. `first` marks the steps
-    that may begin a route, and `successors` gives a row for each of some steps: what may follow it.
+    that may begin a path. `successors` returns a mask of the possible next steps for each step.
 
     This is Bellman-Ford, a round for each length. Dijkstra's search would settle a step by its
-    cheapest route, which may be too long to go on from.
+    cheapest path, which may be too long to extend.
     """
     best = {step: CostedPath(costs[step], 1, (step,)) for step in np.flatnonzero(first).tolist()}
     improved, bound = list(best.values()), math.inf

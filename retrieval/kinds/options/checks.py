@@ -1,4 +1,4 @@
-"""Checks on what callers say of an option."""
+"""Validates an option's id and payload."""
 
 from planner.checks import check_name, refusal
 from planner.errors import InputError
@@ -6,12 +6,12 @@ from retrieval.backend.kind import Reserved
 
 OPTION = Reserved("option")
 
-# Even with every character escaped, it leaves room for the states in a record's metadata.
+# Even with every character escaped, a payload leaves room for the states in a record's metadata.
 MAX_PAYLOAD_LENGTH = 100_000
 
 
 def check_id(value: object) -> str:
-    """An option's id, which may be given as that of its record."""
+    """An option's id. The id of its record, which has a prefix, is accepted too."""
     id = check_name("id", value).removeprefix(OPTION.prefix)
     if id.startswith(OPTION.prefix):
         raise refusal("id", f"free of a second {OPTION.prefix!r}", value)

@@ -1,4 +1,4 @@
-"""Lets one process at a time create an option, since a store cannot add a record only if absent."""
+"""A cross-process lock for creating an option, needed because stores have no insert-if-absent."""
 
 import secrets
 import time
@@ -13,37 +13,41 @@ from retrieval.backend.state import change_state
 
 T = TypeVar("T")
 
-# A lease is not a tenant's data, so it is kept under a name that no tenant can have. An export
+# A lease is not a tenant's data, so it is kept under a tenant name that is not valid. An export
 # then never carries one, and taking one makes no cached response stale.
 _PLACE = (" ", "options.leases")
-_PATIENCE = 10.0  # seconds, after which the holder is taken to have died
-_PAUSE = 0.02
+_TIMEOUT = 10.0  # seconds, after which the holder is taken to have died
+_POLL_INTERVAL = 0.02
 
 
 def leased(backend: Backend, tenant: str, steps: Steps[T]) -> Steps[T]:
     name, token = xxh3_128_hexdigest(tenant.encode()), secrets.token_hex(8)
 
-    def pass_on(holder: str | None, heir: str | None) -> Steps[str | None]:
-        return change_state(backend, *_PLACE, partial(_passed, name, holder, heir))
+    def hand_over(holder: str | None, successor: str | None) -> Steps[str | None]:
+        return change_state(backend, *_PLACE, partial(_hand_over, name, holder, successor))
 
     def holding() -> Steps[T]:
         awaited, since = None, 0.0
-        # Timed by the waiter, so that no two clocks need agree.
+        # The waiter times the lease, so the processes' clocks need not agree.
         while True:
-            overdue = awaited if time.monotonic() - since > _PATIENCE else None
-            if (holder := (yield from pass_on(overdue, token))) == token:
+            overdue = awaited if time.monotonic() - since > _TIMEOUT else None
+            if (holder := (yield from hand_over(overdue, token))) == token:
                 return (yield from steps)
             if holder != awaited:
                 awaited, since = holder, time.monotonic()
-            yield from call(time.sleep, _PAUSE)
+            yield from call(time.sleep, _POLL_INTERVAL)
 
-    turn = closing(holding(), pass_on(token, None))
-    return backend.turns.holding((tenant, "lease"), turn)
+    with_release = closing(holding(), hand_over(token, None))
+    return backend.locks.holding((tenant, "lease"), with_release)
 
 
-def _passed(
-    name: str, holder: str | None, heir: str | None, values: dict[str, Any]
+def _hand_over(
+    name: str, holder: str | None, successor: str | None, values: dict[str, Any]
 ) -> tuple[dict[str, Any], str | None]:
-    """Give the lease to `heir` if it is free or `holder` has it, and say who has it then."""
+    """Give the lease to `successor` if it is free or `holder` has it. Returns the new holder."""
     current = values.get(name)
-    return ({name: heir}, heir) if current in (None, holder) and current != heir else ({}, current)
+    return (
+        ({name: successor}, successor)
+        if current in (None, holder) and current != successor
+        else ({}, current)
+    )

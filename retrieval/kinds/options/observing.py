@@ -1,4 +1,4 @@
-"""Credits a trajectory to the option that it took, or makes an option of it."""
+"""Credits a trajectory to the option that it used, or creates an option from it."""
 
 from contextlib import suppress
 
@@ -32,9 +32,9 @@ def observe(
 
     fields = yield from repository.fields(vars(trajectory))
     fields |= outcome_fields(rules.learnt(None, reward, success, settings.alpha))
-    seen = yield from repository.drafted(new_id(), trajectory.description, fields)
+    seen = yield from repository.draft(new_id(), trajectory.description, fields)
 
-    def placed() -> Steps[StoredOption | None]:
+    def match() -> Steps[StoredOption | None]:
         """The option to credit: a known one, or `seen` if that is worth keeping."""
         known = yield from repository.comparable()
         if same := (yield from call(recognised, seen, known, settings)):
@@ -42,14 +42,14 @@ def observe(
         worth = rules.worth_keeping(reward, (yield from call(novelty, seen, known)), settings)
         return seen if worth else None
 
-    def created() -> Steps[StoredOption | None]:
-        if (option := (yield from placed())) is seen:  # still, now that no one else can create it
+    def match_or_create() -> Steps[StoredOption | None]:
+        if (option := (yield from match())) is seen:  # checked again under the lease
             yield from repository.put(seen)
         return option
 
     while True:
-        if (option := (yield from placed())) is seen:
-            option = yield from leased(repository.backend, repository.tenant, created())
+        if (option := (yield from match())) is seen:
+            option = yield from leased(repository.backend, repository.tenant, match_or_create())
         if option is None or option is seen:
             return option
         with suppress(NotFoundError):  # it was removed meanwhile

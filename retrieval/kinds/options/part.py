@@ -31,7 +31,7 @@ class OptionChanges(TypedDict, total=False):
 
 
 class Options(MemoryPart[CallStyle]):
-    """One tenant's skills. Wherever an id is taken, that of the option's record will do too."""
+    """One tenant's skills. Each method accepts an option's id or the id of its record."""
 
     @operation
     def create(
@@ -48,9 +48,9 @@ class Options(MemoryPart[CallStyle]):
         check_text("description", description)
         given = {"payload": payload, "start_state": start_state, "final_state": final_state}
         fields = yield from self._repository.fields(given)
-        new = yield from self._repository.drafted(id, description, fields)
+        new = yield from self._repository.draft(id, description, fields)
         yield from self._repository.put(new)
-        return self._shown(new)
+        return self._public(new)
 
     @operation
     def update(self, id: str, **changes: Unpack[OptionChanges]) -> Steps[Option]:
@@ -63,13 +63,13 @@ class Options(MemoryPart[CallStyle]):
             check_text("description", changes["description"])
         fields = yield from self._repository.fields(changes)
         edit = self._repository.edit(id, lambda _: fields, changes.get("description"))
-        return self._shown((yield from edit))
+        return self._public((yield from edit))
 
     @operation
     def get(self, id: str) -> Steps[Option | None]:
         """The option with this id, expired or not, or None."""
         found = yield from self._repository.get(check_id(id))
-        return self._shown(found) if found else None
+        return self._public(found) if found else None
 
     @operation
     def list(self) -> Steps[builtins.list[Option]]:
@@ -79,8 +79,10 @@ class Options(MemoryPart[CallStyle]):
     @operation
     def export(self) -> Steps[str]:
         """`list` as a JSON array, with payloads in Base64 and times in seconds since 1970."""
-        options, tenant = (yield from self._listed()), self._operations.tenant
-        return (yield from call(lambda: json.dumps([_exported(each, tenant) for each in options])))
+        options = yield from self._listed()
+        return (
+            yield from call(lambda: json.dumps([_exported(each, self._tenant) for each in options]))
+        )
 
     @operation
     def remove(self, id: str) -> Steps[bool]:
@@ -90,17 +92,17 @@ class Options(MemoryPart[CallStyle]):
     @operation
     def use(self, id: str) -> Steps[Option]:
         """Count a use of an option, and start its lifetime anew, even if it has expired."""
-        now = self._operations.backend.now()
+        now = self._backend.now()
         used = yield from self._repository.edit(
             check_id(id), lambda old: {"uses": old.uses + 1, **renewal_fields(old, now)}
         )
-        return self._shown(used)
+        return self._public(used)
 
     @operation
     def observe(self, trajectory: Trajectory) -> Steps[Option | None]:
         """Learn from a run: the option that it updated or created, or None if it taught nothing."""
         learnt = yield from observe(self._repository, trajectory, self._settings)
-        return self._shown(learnt) if learnt else None
+        return self._public(learnt) if learnt else None
 
     @operation
     def plan(
@@ -112,7 +114,7 @@ class Options(MemoryPart[CallStyle]):
     ) -> Steps[Chain]:
         """The cheapest chain of live options to the target or, failing that, towards it.
 
-        Without a start, or options that have states, it is the live options as they rank.
+        Without a start state, or if no option has states, returns the live options by rank.
         """
         threshold = check_share("similarity_thresh", similarity_thresh)
         most = check_count("max_options", max_options)
@@ -124,7 +126,7 @@ class Options(MemoryPart[CallStyle]):
             raise InputError("a plan from a start_state needs a target_feature")
         start, target = yield from self._repository.embedded(ends)
         options = yield from (self._repository.comparable() if target else self._repository.all())
-        settings, now = self._settings, self._operations.backend.now()
+        settings, now = self._settings, self._backend.now()
         live = [each for each in options if not each.expired(settings, now)]
         if start and target:
             network = yield from self._network(live, threshold)
@@ -135,23 +137,22 @@ class Options(MemoryPart[CallStyle]):
 
     @property
     def _repository(self) -> OptionRepository:
-        return OptionRepository(self._operations.backend, self._operations.tenant)
+        return OptionRepository(self._backend, self._tenant)
 
     @property
     def _settings(self) -> OptionSettings:
-        return self._operations.backend.settings_of(OptionSettings)
+        return self._backend.settings_of(OptionSettings)
 
-    def _shown(self, option: StoredOption) -> Option:
-        return option.option(self._settings, self._operations.backend.now())
+    def _public(self, option: StoredOption) -> Option:
+        return option.option(self._settings, self._backend.now())
 
     def _network(self, live: Sequence[StoredOption], threshold: float) -> Steps[Network]:
-        backend, tenant = self._operations.backend, self._operations.tenant
         built = call(Network, live, threshold, self._settings)
-        return backend.memo.get(tenant, "network of options", (threshold, *live), built)
+        return self._backend.memo.get(self._tenant, "network of options", (threshold, *live), built)
 
     def _listed(self) -> Steps[builtins.list[Option]]:
         options = yield from self._repository.all()
-        settings, now = self._settings, self._operations.backend.now()
+        settings, now = self._settings, self._backend.now()
         ranking = yield from call(ranked, options, settings)
         return (yield from call(lambda: [each.option(settings, now) for each in ranking]))
 

@@ -50,16 +50,16 @@ def ranked(
 
     def rank(each: StoredOption) -> tuple[float, float, str]:
         utility = rules.utility(each.payload, each.outcomes, settings)
-        utility += rules.pull(each.outcomes, settings) * closeness.get(each.id, 0.0)
+        utility += rules.target_weight(each.outcomes, settings) * closeness.get(each.id, 0.0)
         return rules.floor(each.outcomes, settings), -utility, each.id
 
     return sorted(options, key=rank)
 
 
 class Network:
-    """The options that have both states, laid out once for many plans. Threads may share it.
+    """The options that have both states, as arrays that many plans and threads can share.
 
-    They come in the order of their ids, which settles ties.
+    The options come in the order of their ids, which settles ties.
     """
 
     def __init__(
@@ -79,7 +79,9 @@ class Network:
         self._sample = dict(islice(named.items(), 1))
         self._starts, self._finals = points(states[::2]), points(states[1::2])
         self._floors = np.array([rules.floor(each.outcomes, settings) for each in links])
-        self._pulls = np.array([rules.pull(each.outcomes, settings) for each in links])
+        self._target_weights = np.array(
+            [rules.target_weight(each.outcomes, settings) for each in links]
+        )
         self._utilities = np.array([rules.utility(o.payload, o.outcomes, settings) for o in links])
         self._follows: dict[int, StepMask] = {}
 
@@ -91,7 +93,7 @@ class Network:
         if stay.reached:
             return stay
         closeness = cosines(there, self._finals)[0]
-        costs = rules.costs(self._floors, self._utilities + self._pulls * closeness)
+        costs = rules.costs(self._floors, self._utilities + self._target_weights * closeness)
         route = cheapest(
             np.rint(costs * _COST_UNITS).astype(np.int64).tolist(),
             np.maximum(threshold - closeness, 0).tolist(),
@@ -105,7 +107,7 @@ class Network:
         return Chain(ids, reached=nearest >= threshold, similarity=nearest, cost=cost)
 
     def _successors(self, steps: list[int]) -> StepMask:
-        """Worked out only for the options that a plan reaches, and then kept."""
+        """Which options may follow each step. Computed on demand, and cached."""
         if new := [step for step in steps if step not in self._follows]:
             rows = cosines(self._finals[new], self._starts) >= self._threshold
             self._follows.update(zip(new, rows, strict=True))

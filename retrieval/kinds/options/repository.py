@@ -52,7 +52,7 @@ class OptionRepository:
         return (yield from memo.get(self.tenant, "options", (model, version), selected()))
 
     def comparable(self) -> Steps[list[StoredOption]]:
-        """All of them, with a vector from the present model for each state that is a text."""
+        """Every option, with each text state embedded by the current model."""
         options = yield from self.all()
         stale = [each for each in options if _lacks_vector(each.start) or _lacks_vector(each.final)]
         if not stale or self.backend.vectoriser.model is None:
@@ -70,11 +70,11 @@ class OptionRepository:
         texts = [each.text for each in states if each and each.text and _lacks_vector(each)]
         if not texts or self.backend.vectoriser.model is None:
             return list(states)
-        # Asked first, so that a change of model meanwhile leaves the tags stale and not wrong.
+        # Read before embedding: if the model changes meanwhile, the tags are stale but not wrong.
         model = yield from self._model()
         vectors = yield from self.backend.vectoriser.for_texts(texts)
         model = model or (yield from self._model())
-        assert model  # embedding gave the store one
+        assert model  # the first embedding has set the store's model
         pairs = zip(texts, vectors, strict=True)
         made = yield from call(
             lambda: {t: OptionState.embedded(t, vector, model) for t, vector in pairs}
@@ -88,14 +88,14 @@ class OptionRepository:
         states = yield from self.embedded([OptionState.of(name, given[name]) for name in names])
         return fields | dict(zip(names, map(state_field, states), strict=True))
 
-    def drafted(self, id: str, description: str, fields: Fields) -> Steps[StoredOption]:
+    def draft(self, id: str, description: str, fields: Fields) -> Steps[StoredOption]:
         """A new option, embedded and not yet stored."""
         backend = self.backend
         record = {"id": OPTION.prefix + id, "text": description, "kind": OPTION.kind}
         new = draft(record | {"metadata": _merged({}, fields)}, backend.now(), backend.tz)
         yield from backend.ready()
         (row,) = yield from rows_for(backend, [new])
-        return _written(row, (yield from self._model()))
+        return _decoded(row, (yield from self._model()))
 
     def put(self, option: StoredOption) -> Steps[None]:
         return put(self.backend, self.tenant, [option.row])
@@ -103,16 +103,16 @@ class OptionRepository:
     def edit(
         self, id: str, change: Callable[[StoredOption], Fields], description: str | None = None
     ) -> Steps[StoredOption]:
-        """Apply a pure `change`, and anew if the record has changed meanwhile."""
+        """Apply a pure `change`, retrying if the record has changed meanwhile."""
 
         def attempts() -> Steps[StoredOption]:
-            while True:  # an attempt is lost only to another that succeeded
+            while True:  # an attempt fails only when another client's has succeeded
                 if (old := (yield from self.get(id))) is None:
                     raise NotFoundError(f"there is no option with id {id!r}")
                 if row := (yield from self._swap(old.row, change(old), description)):
-                    return _written(row)
+                    return _decoded(row)
 
-        return self.backend.turns.holding((self.tenant, "option", id), attempts())
+        return self.backend.locks.holding((self.tenant, "option", id), attempts())
 
     def remove(self, id: str) -> Steps[bool]:
         yield from self.backend.ready()
@@ -131,7 +131,7 @@ class OptionRepository:
         return replacement if swapped else None
 
     def _save_states(self, options: Iterable[StoredOption]) -> Steps[None]:
-        """This only spares later plans the embedding, so a read-only store can still plan."""
+        """Save the vectors for later plans. Errors are logged, so a read-only store can plan."""
         try:
             for each in options:
                 start, final = state_field(each.start), state_field(each.final)
@@ -160,7 +160,7 @@ def _merged(metadata: Fields, changes: Fields) -> Fields:
     }
 
 
-def _written(row: Row, model: str | None = None) -> StoredOption:
+def _decoded(row: Row, model: str | None = None) -> StoredOption:
     option = read(row, model)
     assert option
     return option

@@ -40,13 +40,13 @@ def worth_keeping(reward: float, novelty: float, settings: OptionSettings) -> bo
 
 
 def utility(payload: bytes, outcomes: Outcomes | None, settings: OptionSettings) -> float:
-    """With no target in view."""
+    """An option's utility when a plan has no target."""
     if outcomes is None:
         return settings.base_utility + settings.utility_factor * len(payload)
     return outcomes.reward
 
 
-def pull(outcomes: Outcomes | None, settings: OptionSettings) -> float:
+def target_weight(outcomes: Outcomes | None, settings: OptionSettings) -> float:
     """What utility gains for each unit of cosine between the final state and a target."""
     return 0.0 if outcomes is None else settings.kappa
 
@@ -56,12 +56,12 @@ def lifetime(utility: float, settings: OptionSettings) -> float:
 
 
 def floor(outcomes: Outcomes | None, settings: OptionSettings) -> float:
-    """The least that an option of this standing costs: a success, untried, or a failure."""
+    """An option's least cost, which depends on whether it succeeds, is untried, or fails."""
     if outcomes is None:
         return 1.0
     return 0.0 if outcomes.success >= settings.success_threshold else settings.failure_cost
 
 
 def costs(floors: Numbers, utilities: Numbers) -> Numbers:
-    """Each falls from 1 above its floor to the floor as utility rises, and so follows the rank."""
+    """A cost falls from its floor + 1 to its floor as utility rises, so costs follow the rank."""
     return floors + (1 - utilities / (1 + abs(utilities))) / 2

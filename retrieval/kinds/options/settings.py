@@ -1,4 +1,4 @@
-"""Every number that options depend on."""
+"""The settings of options."""
 
 from dataclasses import dataclass
 
@@ -22,8 +22,8 @@ class OptionSettings(KindSettings):
     alpha: float = 0.1  # how far an outcome moves the estimates
     reward_threshold: float = 0.5
     novelty_threshold: float = 0.2
-    success_threshold: float = 0.5  # the success estimate from which an option ranks as one
-    same_state: float = 0.9  # the cosine from which `observe` takes two states for one
+    success_threshold: float = 0.5  # the success estimate from which an option ranks as a success
+    same_state: float = 0.9  # the cosine from which `observe` treats two states as the same
     failure_cost: float = 20.0  # more than ten other options cost together
 
     def __post_init__(self) -> None:

@@ -30,7 +30,7 @@ class OptionState:
 
     text: str | None
     vector: NDArray[Any] | None = None
-    tag: str | None = None  # of the text and the model behind the vector
+    tag: str | None = None  # a hash of the text and of the model that made the vector
 
     @classmethod
     def of(cls, name: str, given: StateLike | None) -> Self | None:
@@ -47,7 +47,7 @@ class OptionState:
 
     @classmethod
     def embedded(cls, text: str, vector: Vectors, model: str) -> Self:
-        """At a byte a dimension, since it will be kept in metadata."""
+        """A text state with its vector quantised to int8, to keep the record's metadata small."""
         scale = 127 / (np.abs(vector).max() or 1)
         return cls(text, np.rint(vector * scale).astype(np.int8), tag_of(text, model))
 
@@ -68,8 +68,8 @@ def tag_of(text: str, model: str) -> str:
     return xxhash.xxh3_64_hexdigest(f"{model}\n{text}".encode())
 
 
-def likeness(one: OptionState, other: OptionState) -> float:
-    """Their cosine or, if they have none, whether they are the same text."""
+def similarity(one: OptionState, other: OptionState) -> float:
+    """The states' cosine. Without comparable vectors, 1 for the same text and otherwise 0."""
     if one.size and one.size == other.size:
         return round(float(one.unit @ other.unit), _DECIMALS)
     return float(one.text is not None and one.text == other.text)

@@ -1,4 +1,4 @@
-"""An option in its record. The format is for good, and docs/options.md sets it out."""
+"""The stored format of an option, which docs/options.md describes."""
 
 import json
 import re
@@ -49,7 +49,7 @@ class Option:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class StoredOption:
-    """What a record says of an option, whatever the settings and the time."""
+    """An option decoded from its record, without what depends on the settings or the time."""
 
     row: Row
     id: str
@@ -133,7 +133,7 @@ def outcome_fields(outcomes: Outcomes) -> Fields:
 
 
 def renewal_fields(option: StoredOption, now: datetime) -> Fields:
-    """A process whose clock is behind does not take back another's renewal."""
+    """A process whose clock is behind must not undo another's renewal."""
     return {"renewed": max(option.renewed, now).isoformat()}
 
 

@@ -11,13 +11,13 @@ from retrieval.kinds.checks import check_number
 from retrieval.kinds.options import rules
 from retrieval.kinds.options.checks import check_id, check_payload
 from retrieval.kinds.options.settings import OptionSettings
-from retrieval.kinds.options.states import OptionState, StateLike, likeness
+from retrieval.kinds.options.states import OptionState, StateLike, similarity
 from retrieval.kinds.options.stored import StoredOption
 
 
 @dataclass(frozen=True, kw_only=True)
 class Trajectory:
-    """The reward of each step, with either the id of the option taken or an account of the skill.
+    """The reward of each step, with either the id of the option taken or the skill's details.
 
     Without `success`, it succeeded if its return exceeds the settings' `reward_threshold`.
     """
@@ -68,27 +68,29 @@ def outcome_of(trajectory: Trajectory, settings: OptionSettings) -> RunResult:
 def recognised(
     seen: StoredOption, known: Sequence[StoredOption], settings: OptionSettings
 ) -> StoredOption | None:
-    """The option that was taken: it has the same payload, and no state that differs."""
+    """The known option with the same payload and matching states, if there is one."""
     same = [
         each
         for each in known
-        if each.payload == seen.payload and _by_states(seen, each) >= settings.same_state
+        if each.payload == seen.payload and _state_similarity(seen, each) >= settings.same_state
     ]
-    return max(same, key=lambda each: _likeness(seen, each), default=None)
+    return max(same, key=lambda each: _skill_similarity(seen, each), default=None)
 
 
 def novelty(seen: StoredOption, known: Sequence[StoredOption]) -> float:
-    return 1 - max((_likeness(seen, each) for each in known), default=0.0)
+    return 1 - max((_skill_similarity(seen, each) for each in known), default=0.0)
 
 
-def _likeness(one: StoredOption, other: StoredOption) -> float:
+def _skill_similarity(one: StoredOption, other: StoredOption) -> float:
     """Two skills are as alike as the least alike of their descriptions and states."""
-    return min(likeness(_description(one.row), _description(other.row)), _by_states(one, other))
+    return min(
+        similarity(_description(one.row), _description(other.row)), _state_similarity(one, other)
+    )
 
 
-def _by_states(one: StoredOption, other: StoredOption) -> float:
+def _state_similarity(one: StoredOption, other: StoredOption) -> float:
     pairs = ((one.start, other.start), (one.final, other.final))
-    return min((likeness(ours, theirs) for ours, theirs in pairs if ours and theirs), default=1.0)
+    return min((similarity(ours, theirs) for ours, theirs in pairs if ours and theirs), default=1.0)
 
 
 def _description(row: Row) -> OptionState:

@@ -51,7 +51,7 @@ class Fact:
     wordings: Mapping[Level, str]  # at least one, shortest level first
     damaged: bool = False
 
-    def says(self, *cues: str) -> bool:
+    def type_has(self, *cues: str) -> bool:
         """Whether a word of the type begins with a cue: "hard_bounds" does, and not "outbound"."""
         return any(word.lower().startswith(cues) for word in _TYPE_WORD.findall(self.fact_type))
 
@@ -62,7 +62,7 @@ class Fact:
         return Principle(self.profile, self.key, self.fact_type, self.weight, band, wording)
 
     def band(self, settings: PrincipleSettings) -> Band:
-        if self.weight >= settings.bound_weight or self.says("bound"):
+        if self.weight >= settings.bound_weight or self.type_has("bound"):
             return Band.BOUND
         if self.weight >= settings.core_value_weight:
             return Band.CORE_VALUE
@@ -71,7 +71,7 @@ class Fact:
         )
 
     def fields(self) -> dict[str, Any]:
-        """Of its record. The wordings are in the text alone, so editing it edits them."""
+        """The fields of the fact's record. The wordings are its text, so `update` can edit them."""
         return {
             "id": fact_id(self.profile, self.key),
             "kind": PRINCIPLE.kind,
@@ -98,8 +98,8 @@ def new_fact(
     return Fact(profile, key, fact_type, weight, given)
 
 
-def fact_in(record: Record) -> Fact | None:
-    """Read a record with the prefix, whatever the ordinary methods have done to it."""
+def read_fact(record: Record) -> Fact | None:
+    """The fact in a record that has the prefix, even if `add` or `update` has damaged it."""
     profile, _, key = record.id.removeprefix(PRINCIPLE.prefix).partition(":")
     metadata = record.metadata
     wordings = _wordings(record.text, metadata.get("levels"))
@@ -111,7 +111,7 @@ def fact_in(record: Record) -> Fact | None:
     except InputError:
         if record.kind != PRINCIPLE.kind:
             return None
-        # It may have been a bound, and nothing is left to say that it was not.
+        # The fact may have been a bound, so it is treated as one.
         return Fact(profile, key, "unknown", 1.0, wordings, damaged=True)
 
 
@@ -133,7 +133,7 @@ def _wordings(text: str, levels: object) -> dict[Level, str]:
     named = [level for level in LEVELS if isinstance(levels, list) and level in levels]
     if len(named) == len(lines) and all(lines):
         return dict(zip(named, lines, strict=True))
-    return {"L1": _one_line(text)}  # which then serves at every level
+    return {"L1": _one_line(text)}  # used at every level
 
 
 def _one_line(text: str) -> str:

@@ -37,16 +37,13 @@ class Principles(MemoryPart[CallStyle]):
 
         `l1` is a name, `l2` a sentence and `l3` the reasoning. One of them will do.
         """
-        operations = self._operations
         fact = new_fact(profile, key, fact_type, weight, {"L1": l1, "L2": l2, "L3": l3})
         if profile_type is not None:
             check_label("profile_type", profile_type)
-        id = yield from operations.add(**fact.fields())
+        id = yield from self._operations.add(**fact.fields())
         if profile_type is not None:
             row = {profile: {"type": profile_type}}
-            yield from change_state(
-                operations.backend, operations.tenant, _PROFILES, lambda _: (row, None)
-            )
+            yield from change_state(self._backend, self._tenant, _PROFILES, lambda _: (row, None))
         return id
 
     @operation
@@ -61,30 +58,30 @@ class Principles(MemoryPart[CallStyle]):
         """The facts of at least this weight, heaviest first."""
         check_share("min_weight", min_weight)
         most = None if limit is None else check_count("limit", limit)
-        principles = yield from self._worded(level)
+        principles = yield from self._at_level(level)
         return [each for each in principles if each.weight >= min_weight][:most]
 
     @operation
     def get_core_values(self, level: Level = "L2") -> Steps[list[Principle]]:
         """The facts whose type says "value", heaviest first."""
-        return self._worded(level, "value")
+        return self._at_level(level, "value")
 
     @operation
     def get_ethical_bounds(self, level: Level = "L2") -> Steps[list[Principle]]:
         """The facts whose type says "bound" or "constraint", heaviest first."""
-        return self._worded(level, "bound", "constraint")
+        return self._at_level(level, "bound", "constraint")
 
     @operation
     def get_reasoning_style(self, level: Level = "L2") -> Steps[list[Principle]]:
         """The facts whose type says "reasoning" or "style", heaviest first."""
-        return self._worded(level, "reasoning", "style")
+        return self._at_level(level, "reasoning", "style")
 
     @operation
     def get_table_data(self) -> Steps[list[dict[str, Any]]]:
         """A row of JSON values for each fact, heaviest first. A missing wording is None."""
-        operations, settings = self._operations, self._settings
+        settings = self._settings
         facts = yield from self._facts()
-        profiles = yield from read_state(operations.backend, operations.tenant, _PROFILES)
+        profiles = yield from read_state(self._backend, self._tenant, _PROFILES)
         types = {profile: row["type"] for profile, row in profiles.items()}
         return [
             {
@@ -130,12 +127,12 @@ class Principles(MemoryPart[CallStyle]):
 
     @property
     def _settings(self) -> PrincipleSettings:
-        return self._operations.backend.settings_of(PrincipleSettings)
+        return self._backend.settings_of(PrincipleSettings)
 
     def _facts(self) -> Steps[list[Fact]]:
         return [each.fact for each in (yield from read_facts(self._operations))]
 
-    def _worded(self, level: Level, *cues: str) -> Steps[list[Principle]]:
+    def _at_level(self, level: Level, *cues: str) -> Steps[list[Principle]]:
         check_level("level", level)
         facts, settings = (yield from self._facts()), self._settings
-        return [fact.at(level, settings) for fact in facts if not cues or fact.says(*cues)]
+        return [fact.at(level, settings) for fact in facts if not cues or fact.type_has(*cues)]

@@ -15,7 +15,7 @@ from planner.text.tokenizer import terms
 from retrieval.backend import Backend
 from retrieval.context.packing import Section
 from retrieval.context.tokens import estimate_tokens
-from retrieval.kinds.principles.facts import PRINCIPLE, Band, Principle, fact_in
+from retrieval.kinds.principles.facts import PRINCIPLE, Band, Principle, read_fact
 from retrieval.kinds.principles.selection import IndexedFact, Relevance, fitting
 from retrieval.kinds.principles.settings import Level, PrincipleSettings
 from retrieval.operations import Operations
@@ -25,14 +25,14 @@ Ranked = list[tuple[Principle, Relevance]]
 
 
 def context_section(operations: Operations, search: Search) -> Steps[Section]:
-    """The level's budget is for the relevant facts alone, or a few bounds would shut them out."""
+    """All bounds, and the relevant facts that fit. Bounds do not use up the level's budget."""
     settings = operations.backend.settings_of(PrincipleSettings)
     level = settings.context_level
     question, vector = search.request.question, search.vector
-    facts = yield from _kept_facts(operations, search.view)
+    facts = yield from _cached_facts(operations, search.view)
     if vector is None:
         embedding = _vector(operations.backend, search.view, facts, question)
-        with suppress(DeadlineError):  # the words must do, as they did for the search
+        with suppress(DeadlineError):  # fall back on words alone, as the search did
             vector = yield from limited(embedding, search.deadline.remaining)
     bounds, relevant = [], []
     for each, (cosine, share) in (yield from call(_rank, facts, level, settings, question, vector)):
@@ -40,7 +40,7 @@ def context_section(operations: Operations, search: Search) -> Steps[Section]:
             bounds.append(each.line)
         elif each.band is Band.CORE_VALUE or share or cosine >= settings.min_similarity:
             relevant.append(each)
-    # However long the best is: as a hit, it may be what the search's coverage rests on.
+    # The best fact is kept however long it is: the search's coverage may rest on it.
     best = estimate_tokens(relevant[0].wording) if relevant else 0
     fitted = fitting(relevant, max(settings.tokens(level), best))
     return Section("principles", bounds, [each.line for each in fitted])
@@ -50,7 +50,7 @@ def read_facts(operations: Operations) -> Steps[list[IndexedFact]]:
     """Heaviest first, then in the order of their ids."""
     store = yield from operations.backend.ready()
     rows = yield from store.select(operations.tenant, PRINCIPLE.filter)
-    return (yield from call(_stored, rows))
+    return (yield from call(_indexed, rows))
 
 
 def ranked(operations: Operations, level: Level, question: str | None) -> Steps[Ranked]:
@@ -58,13 +58,13 @@ def ranked(operations: Operations, level: Level, question: str | None) -> Steps[
     backend = operations.backend
     yield from backend.ready()
     view = yield from backend.vectoriser.view(operations.tenant, has_vector=False)
-    facts = yield from _kept_facts(operations, view)
+    facts = yield from _cached_facts(operations, view)
     vector = (yield from _vector(backend, view, facts, question)) if question else None
     settings = backend.settings_of(PrincipleSettings)
     return (yield from call(_rank, facts, level, settings, question or "", vector))
 
 
-def _kept_facts(operations: Operations, view: View) -> Steps[list[IndexedFact]]:
+def _cached_facts(operations: Operations, view: View) -> Steps[list[IndexedFact]]:
     memo = operations.backend.memo
     return memo.get(operations.tenant, PRINCIPLE, view.version, read_facts(operations))
 
@@ -79,7 +79,7 @@ def _vector(
 
 
 def _topic(backend: Backend, catalog: Catalog, question: str) -> str:
-    """What a search embeds of the question, so that the two need one vector between them."""
+    """The text that a search embeds for this question, so that its cached vector is reused."""
     request = Request(question, now=backend.now(), tz=backend.tz)
     return plan(request, catalog, settings=backend.settings).reading.topic
 
@@ -96,12 +96,12 @@ def _rank(
     return sorted(judged, key=lambda pair: -pair[1].score)
 
 
-def _stored(rows: Sequence[Row]) -> list[IndexedFact]:
+def _indexed(rows: Sequence[Row]) -> list[IndexedFact]:
     facts = [
         IndexedFact(
             fact, frozenset((*row.up_to_date().terms.split(), *terms(fact.key))), row.matrix()
         )
         for row in rows
-        if (fact := fact_in(row.record()))
+        if (fact := read_fact(row.record()))
     ]
     return sorted(facts, key=lambda each: -each.fact.weight)

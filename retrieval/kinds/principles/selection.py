@@ -10,7 +10,7 @@ from retrieval.kinds.principles.facts import Band, Fact, Principle
 
 
 class IndexedFact(NamedTuple):
-    """A fact, with what the store worked out from its wordings."""
+    """A fact, with its record's terms and vectors."""
 
     fact: Fact
     terms: frozenset[str]
@@ -67,7 +67,7 @@ def introspection(ranked: Sequence[Principle], min_weight: float, budget: int) -
 
 
 def fitting(ranked: Iterable[Principle], room: int) -> list[Principle]:
-    """One that is too long is passed over: half a principle may say its opposite."""
+    """The principles that fit whole. None is cut, since half of one may say the opposite."""
     fitted = []
     for each in ranked:
         if (cost := estimate_tokens(each.wording)) <= room:

@@ -1,4 +1,4 @@
-"""The levels of wording, and every number that principles depend on."""
+"""The levels of wording, and the settings of principles."""
 
 from dataclasses import dataclass
 from typing import Literal, get_args

@@ -22,7 +22,7 @@ def find_clusters(vectors: Vectors, settings: ValueSettings) -> list[Positions]:
 
 
 def _clusters(vectors: Vectors, settings: ValueSettings) -> list[Positions]:
-    """Each tight group is one cluster or, if they stand well apart, HDBSCAN's several.
+    """Each tight group is one cluster, or HDBSCAN's clusters in it if those are well separated.
 
     HDBSCAN only compares densities: it finds nothing in one tight group, and finds the denser
     parts of pure noise. So fixed distances decide what is tight.
@@ -40,7 +40,7 @@ def _clusters(vectors: Vectors, settings: ValueSettings) -> list[Positions]:
     chord = math.sqrt(2 * settings.max_distance)  # between unit vectors at that cosine distance
     clusters = []
     for region in _groups(hdbscan.dbscan_clustering(chord, smallest), smallest):
-        for own in _groups(_unchained(vectors[region], settings.max_spread), smallest):
+        for own in _groups(_split_by_spread(vectors[region], settings.max_spread), smallest):
             group = region[own]
             parts = _groups(labels[group], smallest)
             apart = len(parts) > 1 and _separation(vectors[group], parts) >= settings.min_separation
@@ -53,8 +53,8 @@ def _groups(labels: Labels, smallest: int) -> list[Positions]:
     return [group for group in groups if len(group) >= smallest]
 
 
-def _unchained(vectors: Vectors, max_spread: float) -> Labels:
-    """One near pair is enough to join two topics by density. Their mean distance parts them."""
+def _split_by_spread(vectors: Vectors, max_spread: float) -> Labels:
+    """Average linkage separates topics that density clustering joined through one close pair."""
     linkage = require("sklearn.cluster", "values").AgglomerativeClustering(
         n_clusters=None, distance_threshold=max_spread, metric="cosine", linkage="average"
     )
@@ -62,7 +62,7 @@ def _unchained(vectors: Vectors, max_spread: float) -> Labels:
 
 
 def _separation(vectors: Vectors, parts: list[Positions]) -> float:
-    """With every vector given to its nearest part, since chance cores alone look well apart."""
+    """The parts' silhouette. Noise joins its nearest part, or chance cores would look separate."""
     centres = unit_rows(np.array([vectors[part].mean(axis=0) for part in parts]))
     nearest = (vectors @ centres.T).argmax(axis=1)
     for label, part in enumerate(parts):

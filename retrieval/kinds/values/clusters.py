@@ -1,4 +1,4 @@
-"""An axis's clusters as they are now. The store keeps the last result for every process to use."""
+"""The current clusters of an axis. The last result is stored, so every process can reuse it."""
 
 import json
 from collections.abc import Sequence
@@ -13,7 +13,6 @@ from executors.stores.rows import Row
 from executors.vectors import Vectors
 from planner.errors import InputError
 from planner.filters import Filter, having
-from retrieval.backend.records import TenantRecords
 from retrieval.backend.state import change_state, read_state
 from retrieval.kinds.values import labels, stored
 from retrieval.kinds.values.clustering import find_clusters
@@ -35,8 +34,8 @@ class Group(NamedTuple):
 
 def groups_of(operations: Operations, axis: str, domain: str | None) -> Steps[list[Group]]:
     """Largest first."""
-    turn = (operations.tenant, "cluster", axis, domain)
-    return operations.backend.turns.holding(turn, _groups(operations, axis, domain))
+    key = (operations.tenant, "cluster", axis, domain)
+    return operations.backend.locks.holding(key, _groups(operations, axis, domain))
 
 
 def group_named(operations: Operations, cluster_id: str) -> Steps[Group]:
@@ -102,26 +101,22 @@ def _state(operations: Operations, axis: str) -> Steps[labels.AxisState]:
 
 
 def _experiences(operations: Operations, axis: str, domain: str | None) -> Steps[list[Row]]:
-    store = yield from operations.backend.ready()
+    records = yield from operations.backend.records(operations.tenant)
     where = Filter() if domain is None else having("metadata.domain", "$eq", domain)
-    return (
-        yield from TenantRecords(store, operations.tenant).with_prefix(
-            stored.record_id(axis), where
-        )
-    )
+    return (yield from records.with_prefix(stored.record_id(axis), where))
 
 
 def _vectors(operations: Operations, rows: Sequence[Row]) -> Steps[Vectors]:
-    """Those that were stored with `embedder=None` are embedded for the occasion."""
+    """A vector for each row. Rows stored with `embedder=None` are embedded now, but not saved."""
     vectoriser = operations.backend.vectoriser
-    bare = [row.record() for row in rows if not row.vectors]
-    if bare and vectoriser.model is None:
+    unembedded = [row.record() for row in rows if not row.vectors]
+    if unembedded and vectoriser.model is None:
         raise ModelError(
-            f"clustering needs vectors, and {len(bare):,} of the experiences have none: "
+            f"clustering needs vectors, and {len(unembedded):,} of the experiences have none: "
             "open the store with an embedder"
         )
-    made = iter((yield from vectoriser.for_records(bare, [None] * len(bare))))
-    if bare:  # the model that made these must still be the one behind the others
+    made = iter((yield from vectoriser.for_records(unembedded, [None] * len(unembedded))))
+    if unembedded:  # raises if the store's model has changed meanwhile
         yield from vectoriser.generation.read()
     vectors = yield from call(
         lambda: mean_vectors([row.matrix() if row.vectors else next(made) for row in rows])
@@ -132,7 +127,7 @@ def _vectors(operations: Operations, rows: Sequence[Row]) -> Steps[Vectors]:
 
 
 def _fingerprint(ids: list[str], rows: Sequence[Row], settings: ValueSettings) -> str:
-    """Of all that decides who is in a cluster, which weights do not."""
+    """A hash of everything that decides the clusters' members. Weights play no part in that."""
     sizes = [settings.min_cluster_size, settings.min_samples]
     limits = [settings.max_distance, settings.max_spread, settings.min_separation]
     digest = xxh3_128(json.dumps([ids, [float(each) for each in (*sizes, *limits)]]).encode())

@@ -11,7 +11,6 @@ from planner.errors import InputError
 from planner.fields import MAX_TEXT_LENGTH
 from planner.text.passages import passages
 from planner.times import TimeLike
-from retrieval.backend.records import TenantRecords
 from retrieval.kinds.values import stored
 from retrieval.kinds.values.clusters import Group, group_named, groups_of
 from retrieval.kinds.values.results import Cluster, Experience, Validation, Value
@@ -70,7 +69,8 @@ class Values(MemoryPart[CallStyle]):
         """In the order in which they were added."""
         group = yield from group_named(self._operations, cluster_id)
         ids = (stored.record_id(a, id) for id in group.cluster.member_ids for a in stored.AXES)
-        rows = yield from (yield from self._records()).with_ids(ids)
+        records = yield from self._backend.records(self._tenant)
+        rows = yield from records.with_ids(ids)
         return (yield from call(_members, group, rows))
 
     @operation
@@ -93,34 +93,32 @@ class Values(MemoryPart[CallStyle]):
 
     @operation
     def list_values(self, axis: str | None = None) -> Steps[list[Value]]:
-        """All of them, newest first."""
+        """The stored lessons, newest first."""
         prefix = VALUE.prefix if axis is None else f"{VALUE.prefix}{stored.check_axis(axis)}_"
-        rows = yield from (yield from self._records()).with_prefix(prefix)
+        records = yield from self._backend.records(self._tenant)
+        rows = yield from records.with_prefix(prefix)
         return (yield from call(stored.newest_values, rows))
-
-    def _records(self) -> Steps[TenantRecords]:
-        return TenantRecords((yield from self._operations.backend.ready()), self._operations.tenant)
 
     def _validate(self, text: str, cluster_id: str) -> Steps[tuple[Group, Validation]]:
         check_text("text", text, MAX_TEXT_LENGTH)
         group = yield from group_named(self._operations, cluster_id)
         candidate = yield from self._vector(text)
-        deviations = self._operations.backend.settings_of(ValueSettings).deviations
+        deviations = self._backend.settings_of(ValueSettings).deviations
         return group, validate(candidate, group.vectors, group.cluster.centroid, deviations)
 
     def _vector(self, text: str) -> Steps[Vectors]:
-        """Made as a member's is: as a document, and from all its passages."""
+        """Embed a lesson as the members were embedded: as a document, from all its passages."""
         parts = yield from call(passages, text)
-        vectors = yield from self._operations.backend.vectoriser.for_texts(parts)
+        vectors = yield from self._backend.vectoriser.for_texts(parts)
         return unit_rows(vectors.mean(axis=0))
 
     def _add(self, records: list[dict[str, Any]]) -> Steps[list[Row]]:
-        backend = self._operations.backend
+        backend = self._backend
         now = backend.now()
         drafts = [draft(record, now, backend.tz) for record in records]
         yield from backend.ready()
         rows = yield from rows_for(backend, drafts)
-        yield from put(backend, self._operations.tenant, rows, replaces=False)
+        yield from put(backend, self._tenant, rows, replaces=False)
         return rows
 
 

@@ -32,7 +32,7 @@ class Cluster:
 
 @dataclass(frozen=True, kw_only=True)
 class Validation:
-    """How near a lesson is to a cluster's centroid, and its members are. Distance is 1 - cosine."""
+    """The distances (1 - cosine) of a lesson and of a cluster's members from the centroid."""
 
     valid: bool
     similarity: float

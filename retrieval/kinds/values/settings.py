@@ -1,4 +1,4 @@
-"""Every number that values depend on."""
+"""The settings of values."""
 
 from dataclasses import dataclass
 
@@ -15,10 +15,10 @@ class ValueSettings(KindSettings):
 
     min_cluster_size: int = 5
     min_samples: int = 3
-    max_distance: float = 0.65  # within which a member has that many, itself included
+    max_distance: float = 0.65  # a member has `min_samples` within this, itself included
     max_spread: float = 0.75  # the mean distance between any two branches of a cluster
     min_separation: float = 0.15  # the silhouette at which a tight group's parts are clusters
-    deviations: float = 0.5  # by which a lesson may be further from the centroid than the mean
+    deviations: float = 0.5  # standard deviations by which a lesson may exceed the mean distance
     gold: float = 1.0
     silver: float = 0.8
     bronze: float = 0.5

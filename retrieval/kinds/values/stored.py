@@ -1,6 +1,6 @@
 """Experiences and values as records. Their ids and metadata are a stored format.
 
-What identifies one is in its id, which `update` cannot change; its metadata may be anything by now.
+A record is identified by its id alone, because `update` may have changed its metadata.
 """
 
 import json

@@ -5,7 +5,7 @@ import numpy as np
 from executors.vectors import Vectors, unit_rows
 from retrieval.kinds.values.results import Validation
 
-_ROUNDING = 1e-6  # of float32, which must not refuse a text that all the members have too
+_ROUNDING = 1e-6  # float32 error must not reject a text that equals every member's
 
 
 def validate(

@@ -332,7 +332,7 @@ def test_a_dead_process_leaves_a_lease_that_is_not_the_tenants(text_only, monkey
     assert run(read_state(backend, *lease._PLACE))
     assert run(backend.store.namespaces(text_only.tenant)) == []  # all that an export reads
 
-    monkeypatch.setattr(lease, "_PATIENCE", 0.05)
+    monkeypatch.setattr(lease, "_TIMEOUT", 0.05)
     assert watch(text_only, "Restart", b"restart", 1) == text_only.options.list()[0]
     assert run(read_state(backend, *lease._PLACE)) == {}
     assert run(backend.store.tenants()) == {text_only.tenant: 1}
