@@ -147,8 +147,8 @@ def _first_round(
         add(Purpose.HOP, _TEXT, f"{association.key} {keywords}".strip())
         if actors := catalog.actors_named(association.key):
             search(Purpose.HOP, hard & having("actor", "$in", *actors))
-    if Signal.EXPANSION not in settings.off and (query := expanded_query(reading)):
-        add(Purpose.EXPANSION, _TEXT, query)
+    if Signal.EXPANSION not in settings.off and (expanded := expanded_query(reading)):
+        add(Purpose.EXPANSION, _TEXT, expanded)
     may_repeat = reading.facets or reading.associations or request.prefer
     return tuple(dict.fromkeys(passes) if may_repeat else passes)  # hashing a pass is slow
 

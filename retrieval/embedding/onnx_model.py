@@ -19,7 +19,7 @@ ONNX_FILES = ("onnx/model.onnx", "model.onnx")
 
 
 class OnnxModel:
-    """Mean-pooled token states. A text longer than the window is read window by window."""
+    """Mean-pooled token states. A text longer than the model's window is pooled over several."""
 
     def __init__(self, weights: Path, tokenizer: Path) -> None:
         self._tokenizer = Tokenizer.from_file(str(tokenizer))
@@ -61,13 +61,13 @@ def load(name: str) -> OnnxModel:
 
 
 def find_file(model: str, *choices: str) -> Path:
-    """The first of these files that the folder `model` has, or else the hub's model."""
+    """The first of `choices` that exists in `model`, which is a folder or a name on the hub."""
     if Path(model).is_dir():
         for choice in choices:
             if Path(model, choice).is_file():
                 return Path(model, choice)
         raise FileNotFoundError(f"the folder has no {' or '.join(choices)}")
-    if Path(model).is_absolute() or model.startswith("."):  # which no name on the hub does
+    if Path(model).is_absolute() or model.startswith("."):  # no hub name looks like this
         raise FileNotFoundError("there is no such folder")
 
     from huggingface_hub import hf_hub_download, try_to_load_from_cache

@@ -65,6 +65,15 @@ def test_a_caller_cannot_change_what_is_cached():
         hit.text = "mine"
 
 
+@pytest.mark.parametrize("metadata", [{}, {"room": "cellar"}])
+def test_a_caller_cannot_add_to_cached_metadata(metadata):
+    cache, notes = Cache(), [Candidate(id="a", text="boiler", metadata=dict(metadata))]
+    for _ in range(3):
+        (hit,) = execute(planned("boiler"), over(notes), cache=cache).hits
+        assert hit.metadata == metadata
+        hit.metadata["mine"] = 1
+
+
 def test_a_degraded_answer_is_not_kept():
     cache = Cache()
     status(cache, run_pass=lambda p: NOTES if p.kind == "text" else 1 / 0)

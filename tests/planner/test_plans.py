@@ -1,3 +1,4 @@
+import dataclasses
 import os
 import subprocess
 import sys
@@ -6,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from planner import Catalog, InputError, Request, Settings, plan
+from planner import Catalog, InputError, Pass, Request, Settings, plan
+from planner.signature import paraphrase_guard
 
 NOW = "2026-03-10T12:00Z"
 TEAM = Catalog(actors=["Bo", "Will", "April", "Ana Silva"], threads=["standup"])
@@ -223,3 +225,26 @@ def test_the_signature_is_the_same_in_another_process():
     }
 
     assert len(printed) == 1
+
+
+def test_only_the_first_32_names_and_identifiers_are_kept():
+    reading = planned("see " + ", ".join(f"ERR-{number}" for number in range(100))).reading
+
+    assert reading.identifiers == tuple(f"err{number}" for number in range(32))
+    assert len(reading.names) == 32
+
+
+def test_questions_that_differ_after_the_32nd_name_are_not_paraphrases():
+    guests = ", ".join(f"Gu{first}{second}" for first in "bcdfgh" for second in "bcdfgh")
+    plans = [planned(f"who met {guests}, {last}") for last in ("Zoe", "Zack")]
+
+    assert len({paraphrase_guard(p.request, p.reading, p.settings) for p in plans}) == 2
+
+
+def test_a_planned_pass_is_an_ordinary_frozen_value():
+    first = planned("wifi").passes[0]
+    built = Pass(**{field.name: getattr(first, field.name) for field in dataclasses.fields(Pass)})
+
+    assert (first, hash(first), repr(first)) == (built, hash(built), repr(built))
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        first.limit = 1

@@ -169,11 +169,12 @@ def _is_no_loose_year(tokens: Tokens, index: int) -> bool:
 def _is_no_spelt_day(tokens: Tokens, index: int) -> bool:
     """As in "in May two of us left" and "you may one day"."""
     words = tokens.words
+    if words[index + 1] not in _CLAUSE_ENDS and words[index + 1] != "at":
+        return True
     month = index - 1
     while month > 0 and (words[month] == "-" or words[month] in VOCABULARY["TENS"]):
         month -= 1
-    ends = words[index + 1] in _CLAUSE_ENDS or words[index + 1] == "at"
-    return not ends or not tokens.written(month).istitle() or words[month - 1] in _ANY_PLACE
+    return not tokens.written(month).istitle() or words[month - 1] in _ANY_PLACE
 
 
 def _is_no_numeric_date(tokens: Tokens, index: int) -> bool:

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from planner.question.timephrases import find_time_phrases
+from planner.question.timephrases import find_time_phrases, finder
 from planner.question.timephrases.chart import Rule
 from planner.question.timephrases.grammar import RULES
 from planner.question.timephrases.lexicon import VOCABULARY, WORDS
@@ -445,8 +445,7 @@ FILLERS = {symbol: sorted(words) for symbol, words in VOCABULARY.items()} | {
 }
 
 
-@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.pattern[:40])
-def test_every_rule_takes_every_kind_of_value(rule: Rule) -> None:
+def examples_of(rule: Rule) -> list[str]:
     slots = [
         [
             text
@@ -455,6 +454,21 @@ def test_every_rule_takes_every_kind_of_value(rule: Rule) -> None:
         ]
         for slot in rule.pattern.split()
     ]
-    for turn in range(max(map(len, slots))):
-        text = " ".join(slot[turn % len(slot)] for slot in slots)
+    turns = range(max(map(len, slots)))
+    return [" ".join(slot[turn % len(slot)] for slot in slots) for turn in turns]
+
+
+@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.pattern[:40])
+def test_every_rule_takes_every_kind_of_value(rule: Rule) -> None:
+    for text in examples_of(rule):
         assert all(phrase.window.length for phrase in find_time_phrases(text, NOW))
+
+
+def test_skipping_text_without_a_trigger_loses_no_real_phrase(monkeypatch) -> None:
+    texts = {f"in {text}" for rule in RULES for text in examples_of(rule)}
+    found = {text: find_time_phrases(text, NOW) for text in texts}
+    monkeypatch.setattr(finder, "_may_hold_a_time", lambda text: True)
+    monkeypatch.setattr(finder, "_runs", lambda words: range(len(words) - 1))
+
+    lost = {text for text in texts if find_time_phrases(text, NOW) != found[text]}
+    assert lost == {"in '23 1 1", "in between now — now"}  # which nobody writes
