@@ -11,6 +11,7 @@ from contextlib import suppress
 _FENCED = re.compile(r"---\n([\w-]+:.*?\n)(?:---|\.\.\.)(?:\n|$)", re.DOTALL)
 _ENTRY_START = re.compile(r"\n(?=\S)")
 _LONGEST_ENTRY = 2000  # characters
+_MOST_BRACKETS = 50  # PyYAML's time grows with the square of the nesting
 
 
 def split_front_matter(text: str) -> tuple[str | None, str]:
@@ -29,13 +30,22 @@ def title_and_date(front_matter: str) -> tuple[str | None, str | None]:
 
 
 def _scalar(value: str) -> str:
-    import yaml
-
-    with suppress(yaml.YAMLError, ValueError, OverflowError, RecursionError):
-        # BaseLoader builds only strings, lists and dicts, so that `No` and `1.10` stay as written.
-        match yaml.load(f"value: {value}", yaml.BaseLoader) if len(value) <= _LONGEST_ENTRY else 0:
-            case {"value": str(text)}:  # PyYAML leaves an escaped surrogate pair as two characters
-                return text.encode("utf-16", "surrogatepass").decode("utf-16").strip()
+    if (parsed := _yaml_text(value)) is not None:
+        return parsed.strip()
     line = value.partition("\n")[0].strip()
     is_quoted = line[:1] in ('"', "'") and line[0] == line[-1]
     return (line[1:-1] if is_quoted else line.partition(" #")[0]).strip()
+
+
+def _yaml_text(value: str) -> str | None:
+    import yaml
+
+    is_costly = len(value) > _LONGEST_ENTRY or value.count("[") + value.count("{") > _MOST_BRACKETS
+    if is_costly or value.lstrip().startswith(("!", "&")):  # YAML would drop the first word
+        return None
+    with suppress(yaml.YAMLError, ValueError, OverflowError, RecursionError):
+        # BaseLoader builds only strings, lists and dicts, so that `No` and `1.10` stay as written.
+        match yaml.load(f"value: {value}", yaml.BaseLoader):
+            case {"value": str(text)}:  # PyYAML leaves an escaped surrogate pair as two characters
+                return text.encode("utf-16", "surrogatepass").decode("utf-16")
+    return None

@@ -73,7 +73,7 @@ ALIAS_BOMB = "a0: &a0 [x]\n" + "".join(
         ('title: "\\ud800"', "\\ud800"),
         ("title: {{title}}\ndate: {{date}}", "{{title}}"),
         ("tags: [unclosed\ntitle: Kept", "Kept"),
-        ("title: !!python/name:os.getcwd", "a"),
+        ("title: !important note", "!important note"),
         (f"{ALIAS_BOMB}title: *a30", "*a30"),
         (f"deep: {'[' * 100_000}\ntitle: {'[' * 1000}", "[" * 1000),
     ],
