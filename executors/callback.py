@@ -11,23 +11,27 @@ from collections.abc import (
     Mapping,
     Sequence,
 )
-from datetime import tzinfo
+from dataclasses import replace
+from datetime import datetime, tzinfo
 from functools import partial
 
 import numpy as np
 
 from executors.cache import Cache, CacheSlot
 from executors.drivers.steps import Deadline, Steps, apart, arun, call, gather, run
-from executors.found import Entry, Found, spaced
 from executors.records import Answer, Candidate
 from executors.response import Response
 from executors.rounds import search, timed
-from executors.trace import Log
+from executors.stores.results import PassResult
+from executors.stores.rows import Row
+from executors.stores.table.records import NO_TIME
+from executors.trace import Trace
 from executors.vectors import unit_rows
 from planner.checks import refusal
+from planner.fields import LABEL_NAMES
 from planner.plans import Pass, Plan
-from planner.text.analysis import analyse
-from planner.times import read_time
+from planner.text.analysis import ANALYSER_VERSION, analyse
+from planner.times import read_time, to_milliseconds
 
 PassCallback = Callable[[Pass], Iterable[Candidate]]
 AsyncPassCallback = Callable[
@@ -61,7 +65,7 @@ def _execute(
     if not isinstance(cache, Cache | None):
         raise refusal("cache", "a Cache or None", cache)
     run_round = partial(_run_round, run_pass, plan.request.tz)
-    fresh = apart(search(plan, run_round, Deadline(plan.request.timeout), Log()), punctual=True)
+    fresh = apart(search(plan, run_round, Deadline(plan.request.timeout), Trace()), punctual=True)
     if cache is None:
         return (yield from fresh)
     slot = CacheSlot(cache, plan.request.tenant, plan.canonical, version)
@@ -70,12 +74,12 @@ def _execute(
 
 def _run_round(
     run_pass: AsyncPassCallback, tz: tzinfo, passes: Sequence[Pass], timeout: float | None
-) -> Steps[list[Found | Exception]]:
+) -> Steps[list[PassResult | Exception]]:
     answers = yield from gather([_run_pass(run_pass, each) for each in passes], timeout)
-    results: list[Found | Exception] = []
+    results: list[PassResult | Exception] = []
     for answer in answers:  # here, because a branch's own code runs on the event loop
         try:
-            results.append(answer if isinstance(answer, Exception) else _found(answer, tz))
+            results.append(answer if isinstance(answer, Exception) else _result(answer, tz))
         except Exception as error:
             results.append(error)
     return results
@@ -90,43 +94,49 @@ def _run_pass(run_pass: AsyncPassCallback, asked: Pass) -> Steps[Answer]:
     return returned if isinstance(returned, Answer) else Answer(list(returned), "callback")
 
 
-def _found(answer: Answer, tz: tzinfo) -> Found:
-    entries = [_entry(candidate, tz) for candidate in answer]
-    scores = [float(each.score) for each in answer if each.score is not None]
+def _result(answer: Answer, tz: tzinfo) -> PassResult:
+    offered = [_checked(candidate, tz) for candidate in answer]
+    scores = [float(each.score) for each in offered if each.score is not None]
     if not all(map(math.isfinite, scores)):
         raise refusal("a candidate's score", "a finite number or None", scores)
-    scored = scores if len(scores) == len(entries) else None
-    return Found(entries, answer.path, scored, degraded=answer.degraded)
+    return PassResult(
+        list(map(_row, offered)),
+        answer.path,
+        offered=offered,
+        scores=scores if len(scores) == len(offered) else None,
+        degraded=answer.degraded,
+    )
 
 
-def _entry(candidate: object, tz: tzinfo) -> Entry:
+def _checked(candidate: object, tz: tzinfo) -> Candidate:
     if not isinstance(candidate, Candidate):
         raise refusal("each item that run_pass returns", "a Candidate", candidate)
     if not isinstance(candidate.text, str):
         raise refusal(f"the text of candidate {candidate.id!r}", "a str", candidate.text)
     if not isinstance(candidate.metadata, Mapping | None):
         raise refusal(f"the metadata of {candidate.id!r}", "a mapping", candidate.metadata)
-    vectors = None
-    if candidate.vector is not None:
-        vectors = np.asarray(candidate.vector, np.float32)[np.newaxis]
-        if vectors.ndim != 2 or not np.isfinite(vectors).all():
-            raise refusal(f"the vector of {candidate.id!r}", "finite numbers", candidate.vector)
-    analysis = analyse(candidate.text, candidate.title)
-    return Entry(
+    time = None if candidate.time is None else read_time(candidate.time, tz)
+    return replace(candidate, time=time, source=candidate.source or None)
+
+
+def _row(candidate: Candidate) -> Row:
+    """What the table needs of it. Filters and hits read the candidate itself."""
+    vector = np.asarray(() if candidate.vector is None else candidate.vector, np.float32)
+    if vector.ndim != 1 or not np.isfinite(vector).all():
+        raise refusal(f"the vector of {candidate.id!r}", "finite numbers", candidate.vector)
+    terms, traits, title_key = analyse(candidate.text, candidate.title)
+    return Row(
         id=candidate.id,
+        position=0,
+        revision=0,
+        time=to_milliseconds(candidate.time) if isinstance(candidate.time, datetime) else NO_TIME,
         text=candidate.text,
-        seconds=-math.inf if candidate.time is None else read_time(candidate.time, tz).timestamp(),
-        actor=candidate.actor,
-        thread=candidate.thread,
-        title=candidate.title,
-        kind=candidate.kind,
-        key=candidate.key,
-        source=candidate.source or None,
-        stored_metadata=candidate.metadata,
-        line=spaced(" ".join(analysis.terms)),
-        traits=analysis.traits,
-        title_key=analysis.title_key,
-        vectors=None if vectors is None else unit_rows(vectors),
-        tenant=candidate.tenant,
-        complete=candidate.complete,
+        metadata="{}",
+        analyser=ANALYSER_VERSION,
+        terms=" ".join(terms),
+        traits=traits,
+        title_key=title_key,
+        passages=min(len(vector), 1),
+        vectors=unit_rows(vector).astype("<f4").tobytes() if len(vector) else b"",
+        **{name: getattr(candidate, name) for name in LABEL_NAMES},
     )

@@ -11,9 +11,9 @@ from executors.drivers.steps import AwaitableError, Deadline, Steps, call_model,
 from executors.errors import DeadlineError
 from executors.response import StepTrace
 from executors.stages.follow_ups import rewritten
+from executors.stages.ranking import Ranking
 from executors.stages.reranking import rerank_texts, reranked
-from executors.stages.standing import Standing
-from executors.trace import Log, describe
+from executors.trace import Trace, describe
 from planner.checks import check_text
 from planner.classes import QuestionClass
 from planner.plans import Pass, Plan, Purpose
@@ -40,7 +40,7 @@ class ModelSteps:
 
     models: Models
     deadline: Deadline
-    log: Log
+    trace: Trace
 
     def classify(self, plan: Plan) -> Steps[QuestionClass | None]:
         """A second opinion on `plan`'s question, if the rules were unsure of it."""
@@ -74,18 +74,18 @@ class ModelSteps:
         asking = call_model(rewriter, plan.request.question)
         return (yield from self._attempt("rewriter", asking, read, list[Pass]()))
 
-    def rerank(self, plan: Plan, standing: Standing) -> Steps[Standing]:
-        reranker = self.models.reranker
+    def rerank(self, ranking: Ranking) -> Steps[Ranking]:
+        reranker, plan = self.models.reranker, ranking.candidates.plan
         if not reranker or plan.request.rerank is False:
-            return standing
-        if not (texts := rerank_texts(plan, standing, reranker)):
-            return standing
+            return ranking
+        if not (texts := rerank_texts(ranking, reranker)):
+            return ranking
 
-        def read(returned: object) -> tuple[Standing, str]:
-            return reranked(plan, standing, returned, reranker), f"scored {len(texts)} hits"
+        def read(returned: object) -> tuple[Ranking, str]:
+            return reranked(ranking, returned, reranker), f"scored {len(texts)} hits"
 
         asking = call_model(reranker, plan.request.question, texts)
-        return (yield from self._attempt("reranker", asking, read, standing))
+        return (yield from self._attempt("reranker", asking, read, ranking))
 
     def _attempt(
         self, name: str, asking: Steps[object], read: Callable[[object], tuple[T, str]], fallback: T
@@ -97,9 +97,9 @@ class ModelSteps:
             raise
         except Exception as failure:
             result, outcome, error = fallback, "left to the rules", describe(failure)
-            self.log.degrade(f"the {name}", failure)
+            self.trace.degrade(f"the {name}", failure)
         elapsed_ms = (time.perf_counter() - started) * 1000
-        self.log.steps.append(StepTrace(name, outcome, error, elapsed_ms))
+        self.trace.steps.append(StepTrace(name, outcome, error, elapsed_ms))
         return result
 
     def _allowance(self, name: str) -> float | None:

@@ -1,13 +1,19 @@
 """The answer to a search, with the account of how it was found."""
 
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
+from itertools import groupby
 from typing import Any
 
+from executors.printing import clipped, wrapped
 from executors.records import RecordFields
 from planner.catalog import PassKind
 from planner.classes import QuestionClass
 from planner.constraints import Reason
+
+_PASSAGE_SHOWN = 300  # characters
 
 
 class Coverage(StrEnum):
@@ -119,6 +125,65 @@ class Response:
 
     def explain(self) -> str:
         """How the question was read, what ran, and why each hit is here, as plain text."""
-        from executors.explain import explain  # it imports this module
+        rejections = Counter((each.reason, each.constraint) for each in self.rejected)
+        lines = [
+            *map(wrapped, self._reading),
+            *_passes(self.passes),
+            *map(_step, self.steps),
+            *(wrapped(f"rejected {n} ({why}): {rule}") for (why, rule), n in rejections.items()),
+            *_findings(self, reasons=True),
+        ]
+        return "\n".join(lines)
 
-        return explain(self, self._reading)
+
+def summarise(response: Response) -> str:
+    """The hits and the verdict, without the account of how they were found."""
+    return "\n".join(_findings(response, reasons=False))
+
+
+def _findings(response: Response, *, reasons: bool) -> Iterator[str]:
+    for step in response.relaxations:
+        yield wrapped(f"relaxed: {step.before} -> {step.after}")
+    for note in response.notes:
+        yield wrapped(f"note: {note}")
+    if response.degraded:
+        yield wrapped(f"degraded: {response.degraded}")
+    cached = f", cache {response.cache}" * reasons
+    yield f"coverage: {response.coverage} (confidence {response.confidence:.2f}){cached}"
+    for rank, hit in enumerate(response.hits, 1):
+        yield wrapped(f"{rank}. {hit.score:.2f} {_heading(hit)}", " " * (rank < 10))
+        yield wrapped(clipped(hit.passage, _PASSAGE_SHOWN), "    ")
+        if reasons:
+            yield wrapped(f"why: {'; '.join(hit.why)}", "    ")
+
+
+def _passes(passes: Sequence[PassTrace]) -> Iterator[str]:
+    for number, members in groupby(passes, key=lambda each: each.round):
+        traces = list(members)
+        paths = ", ".join(dict.fromkeys(each.path for each in traces if each.path))
+        yield f"round {number}" + f" ({paths})" * bool(paths)
+        for each in traces:
+            subject = f" {each.query!r}" * (
+                bool(each.query) and each.purpose != "relaxation"
+            ) + f" if {each.filter}" * bool(each.filter)
+            result = f"failed: {each.error}" if each.error else each.found
+            yield wrapped(f"{each.purpose}: {each.kind}{subject} -> {result}", "  ")
+
+
+def _step(step: StepTrace) -> str:
+    failed = f"failed, so {step.outcome}: {step.error}"
+    return wrapped(
+        f"{step.name} ({step.elapsed_ms:.0f} ms): {failed if step.error else step.outcome}"
+    )
+
+
+def _heading(hit: Hit) -> str:
+    parts = (
+        hit.time and hit.time.strftime("%Y-%m-%d %H:%M UTC"),
+        hit.actor,
+        hit.title,
+        f"id {hit.id}",
+        hit.relaxed and "relaxed",
+        hit.superseded and "superseded",
+    )
+    return " | ".join(str(part) for part in parts if part)

@@ -1,4 +1,17 @@
-"""The round loop. It does no I/O of its own, so it serves every store, sync and async."""
+"""The whole search, from a plan to its response.
+
+A *pass* is one query to the store, such as "the 30 best word matches among what Ana said". It only
+finds *candidates*, and has no say in their order. A *round* is a set of passes that can run side by
+side. The plan holds the first round.
+
+After a round, a cheap draft ranking shows whether the evidence is sufficient. If it is not, the
+draft suggests the next round's passes: the turns around the best candidates, the names in them,
+the words that they lack, or looser constraints. When the rounds are over, the full ranking runs
+once, and the best candidates become hits.
+
+Nothing here does I/O. The search yields its passes to a driver, so it serves every store, sync and
+async.
+"""
 
 import time
 from collections.abc import Callable, Sequence
@@ -6,27 +19,63 @@ from collections.abc import Callable, Sequence
 from executors.cache import altered
 from executors.drivers.steps import Deadline, Steps
 from executors.errors import DeadlineError
-from executors.found import Found
 from executors.model_steps import Models, ModelSteps
+from executors.pool import Pool
 from executors.response import Response
-from executors.stages.answer import answer
+from executors.stages.constraints import admit
 from executors.stages.follow_ups import follow_ups
-from executors.stages.hops import Lead
-from executors.stages.standing import Standing, take_stock
-from executors.trace import Log, logger
+from executors.stages.hits import respond
+from executors.stages.ranking import Ranking, rank
+from executors.stores.results import PassResult
+from executors.trace import Trace, logger
 from planner.plans import Pass, Plan
 
-RoundRunner = Callable[[Sequence[Pass], float | None], Steps[list[Found | Exception]]]
+RoundRunner = Callable[[Sequence[Pass], float | None], Steps[list[PassResult | Exception]]]
 
 _NO_MODELS = Models()
 
 
 def search(
-    plan: Plan, run_round: RoundRunner, deadline: Deadline, log: Log, models: Models = _NO_MODELS
+    plan: Plan,
+    run_round: RoundRunner,
+    deadline: Deadline,
+    trace: Trace,
+    models: Models = _NO_MODELS,
 ) -> Steps[Response]:
-    standing = yield from gather_evidence(plan, run_round, deadline, log, models)
-    standing = yield from ModelSteps(models, deadline, log).rerank(plan, standing)
-    return answer(plan, standing, log.traces, log.steps, log.degradations)
+    model_steps = ModelSteps(models, deadline, trace)
+    ranking = yield from run_rounds(plan, run_round, model_steps)
+    ranking = yield from model_steps.rerank(ranking)
+    return respond(ranking, trace)
+
+
+def run_rounds(plan: Plan, run_round: RoundRunner, model_steps: ModelSteps) -> Steps[Ranking]:
+    pool, deadline, trace = Pool(plan), model_steps.deadline, model_steps.trace
+    passes: Sequence[Pass] = plan.passes
+    known = 0  # candidates before this round
+    for number in range(1, plan.max_rounds + 1):
+        results = yield from run_round(passes, deadline.remaining)
+        trace.add_round(plan, number, passes, results)
+        pool.add_round(number, passes, results)
+        is_last = number == plan.max_rounds
+        # Deeper passes get their turn before any constraint is loosened.
+        admitted = admit(pool, may_relax=is_last or number > 1)
+        if not admitted.candidates:
+            trace.raise_failure()  # or the failure would pass for "nothing found"
+        if is_last or (number > 1 and len(admitted.candidates) <= known):
+            break
+        draft = rank(admitted, draft=True)
+        if draft.evidence.sufficient:
+            break
+        known, passes = len(admitted.candidates), follow_ups(draft)
+        if number == 1:
+            passes = [*passes, *(yield from model_steps.rewrite(plan))]
+        if passes and deadline.remaining == 0:
+            trace.fail(f"round {number + 1}", DeadlineError("the timeout ran out"))
+            if not admitted.candidates:
+                trace.raise_failure()
+        if not passes or deadline.remaining == 0:
+            break
+    return rank(admitted)
 
 
 def timed(steps: Steps[Response]) -> Steps[Response]:
@@ -39,39 +88,3 @@ def timed(steps: Steps[Response]) -> Steps[Response]:
         elapsed_ms,
     )
     return altered(response, elapsed_ms=elapsed_ms)
-
-
-def gather_evidence(
-    plan: Plan,
-    run_round: RoundRunner,
-    deadline: Deadline,
-    log: Log,
-    models: Models = _NO_MODELS,
-) -> Steps[Standing]:
-    passes: Sequence[Pass] = plan.passes
-    leads: tuple[Lead, ...] = ()
-    seen, standing = 0, None
-    for number in range(1, plan.max_rounds + 1):
-        results = yield from run_round(passes, deadline.remaining)
-        for asked, result in zip(passes, results, strict=True):
-            log.record(plan, number, asked, result)
-        last = number == plan.max_rounds
-        # Wider passes get their turn before anything is loosened.
-        standing = take_stock(plan, log.outcomes, leads, standing, may_relax=last or number > 1)
-        if not standing.entries:
-            log.raise_failure()  # or the failure would pass for "nothing found"
-        if last or standing.evidence.sufficient or (number > 1 and len(standing.entries) <= seen):
-            break
-        seen = len(standing.entries)
-        passes, leads = follow_ups(plan, standing, log.outcomes, leads)
-        if number == 1:
-            passes = [*passes, *(yield from ModelSteps(models, deadline, log).rewrite(plan))]
-        if passes and deadline.remaining == 0:
-            log.fail(f"round {number + 1}", DeadlineError("the timeout ran out"))
-            if not standing.entries:
-                log.raise_failure()
-            break
-        if not passes:
-            break
-    assert standing
-    return standing

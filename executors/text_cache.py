@@ -1,25 +1,43 @@
-"""Caches of what was worked out from records' texts, which a deletion must be able to empty."""
+"""Caches what is worked out from records' texts, in one place that a deletion can empty."""
 
 from collections.abc import Callable
-from functools import lru_cache
-from typing import TypeVar, cast
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from planner.text.tokenizer import forget_words
 
-F = TypeVar("F", bound=Callable[..., object])
+P = ParamSpec("P")
+T = TypeVar("T")
 
-_emptiers: list[Callable[[], None]] = [forget_words]
+_BUDGET = 8_000_000  # characters; the cache starts afresh once its texts have this many
+_LEAST_COST = 1000  # of an entry, which bounds their number too
+
+_results: dict[object, Any] = {}
+_spent = 0
 
 
-def remembering(size: int) -> Callable[[F], F]:
-    def decorate(function: F) -> F:
-        cached = lru_cache(size)(function)
-        _emptiers.append(cached.cache_clear)
-        return cast(F, cached)
+def cached_by_text(function: Callable[Concatenate[str, P], T]) -> Callable[Concatenate[str, P], T]:
+    """For a pure function of a text and of other hashable arguments, given by position."""
 
-    return decorate
+    @wraps(function)
+    def cached(text: str, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        global _spent
+        if (result := _results.get(key := (function, text, args))) is None:
+            if _spent > _BUDGET:
+                _empty()
+            result = _results[key] = function(text, *args, **kwargs)
+            _spent += max(len(text), _LEAST_COST)
+        return cast(T, result)
+
+    return cached
 
 
 def forget_texts() -> None:
-    for empty in _emptiers:
-        empty()
+    _empty()
+    forget_words()
+
+
+def _empty() -> None:
+    global _spent
+    _results.clear()
+    _spent = 0

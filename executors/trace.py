@@ -1,11 +1,13 @@
-"""What has happened in one search so far."""
+"""The account of one search: its passes, its calls of models, and what failed."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from executors.errors import PassError
-from executors.found import Found, Outcome
 from executors.response import PassTrace, StepTrace
+from executors.stores.results import PassResult
+from planner.constraints import combined
 from planner.errors import InputError, RecallplanError
 from planner.plans import Pass, Plan
 
@@ -14,36 +16,46 @@ logger.addHandler(logging.NullHandler())
 
 
 @dataclass
-class Log:
-    outcomes: list[Outcome] = field(default_factory=list)
-    traces: list[PassTrace] = field(default_factory=list)
+class Trace:
+    passes: list[PassTrace] = field(default_factory=list)
     steps: list[StepTrace] = field(default_factory=list)
     degradations: list[str] = field(default_factory=list)
     _failure: tuple[str, Exception] | None = None  # the first that may have cost some evidence
 
-    def record(self, plan: Plan, number: int, asked: Pass, result: Found | Exception) -> None:
-        if isinstance(result, InputError):  # a mistake in the call, which no other pass makes good
-            raise result
-        shared = {clause for each in plan.constraints for clause in each.filter.clauses}
-        trace = PassTrace(
-            round=number,
-            kind=asked.kind,
-            purpose=asked.purpose,
-            query=asked.query,
-            filter=" and ".join(str(each) for each in asked.filter.clauses if each not in shared),
-            path=result.path if isinstance(result, Found) else "",
-            found=len(result.entries) if isinstance(result, Found) else 0,
-            error=None if isinstance(result, Found) else describe(result),
-        )
-        self.traces.append(trace)
-        if isinstance(result, Exception):
-            self.fail(f"the {asked.kind} pass", result)
-        else:
-            self.outcomes.append(Outcome(asked, number, result))
-            if result.degraded:
-                self.degradations.append(result.degraded)
+    def add_round(
+        self,
+        plan: Plan,
+        number: int,
+        passes: Sequence[Pass],
+        results: Sequence[PassResult | Exception],
+    ) -> None:
+        # The hard constraints are in every pass's filter, and are shown only once.
+        shared = set(combined(plan.constraints).clauses)
+        for asked, result in zip(passes, results, strict=True):
+            if isinstance(result, InputError):  # a mistake in the call, which no pass makes good
+                raise result
+            if isinstance(result, Exception):
+                path, found, error = "", 0, describe(result)
+                self.fail(f"the {asked.kind} pass", result)
+            else:
+                path, found, error = result.path, len(result.records), None
+                self.degradations += filter(None, [result.degraded])
+            own = [str(clause) for clause in asked.filter.clauses if clause not in shared]
+            self.passes.append(
+                PassTrace(
+                    round=number,
+                    kind=asked.kind,
+                    purpose=asked.purpose,
+                    query=asked.query,
+                    filter=" and ".join(own),
+                    path=path,
+                    found=found,
+                    error=error,
+                )
+            )
 
     def fail(self, step: str, error: Exception) -> None:
+        """Note a failure that may have cost evidence. `raise_failure` raises the first."""
         self.degrade(step, error)
         self._failure = self._failure or (self.degradations[-1], error)
 

@@ -15,8 +15,9 @@ from planner.question.expansion import expanded_query
 from planner.question.hints import NO_HINTS, Hints
 from planner.question.reading import Reading, read
 from planner.request import Mode, Request
-from planner.settings import Settings, Signal
+from planner.settings import Settings
 from planner.text.names import title_candidates
+from planner.weights import Signal
 
 _DEFAULT_CATALOG = Catalog()
 _DEFAULT_SETTINGS = Settings()

@@ -2,36 +2,13 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
-from enum import StrEnum
 from functools import cached_property
 
 import xxhash
 
 from planner.checks import check_count, check_share, refusal
 from planner.classes import QuestionClass
-from planner.weights import Calibration, Weights
-
-
-class Signal(StrEnum):
-    """The parts of ranking that can be switched off, to see what each is worth."""
-
-    WORDS = "words"
-    MEANING = "meaning"
-    EXPANSION = "expansion"
-    IDENTIFIERS = "identifiers"
-    ACTORS = "actors"
-    WINDOWS = "windows"
-    OWN_DATES = "own_dates"
-    NEIGHBOURS = "neighbours"
-    THREADS = "threads"
-    PRIORS = "priors"
-    NAMES = "names"
-    TITLES = "titles"
-    HOPS = "hops"
-    FACETS = "facets"
-    RECENCY = "recency"
-    AGGREGATION = "aggregation"
-    DIVERSITY = "diversity"
+from planner.weights import Calibration, Signal, Weights
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,9 +16,9 @@ class Settings:
     """Pass to `plan` or `Memory` to change how searches are planned and ranked."""
 
     pass_depth: int = 30  # candidates a pass, where k does not call for more
-    anchors: int = 10  # hits whose thread neighbours are fetched
+    anchors: int = 10  # the best candidates, whose neighbours in their threads are fetched
     reach: int = 2  # neighbours to each side
-    hop_seeds: int = 3  # hits whose names are followed
+    hop_seeds: int = 3  # the best candidates, whose names are followed
     rerank_depth: int = 30
     sure_from: float = 0.75  # below this confidence of the rules, a classifier is asked
     # People tell of events late, so a soft window reaches further forward than back.

@@ -1,59 +1,75 @@
-"""What each feature is worth. `python -m bench.fit` fits these again; see docs/ranking.md."""
+"""The signals' names, and what each of their features is worth.
 
+`python -m bench.fit` writes the names and the numbers here, from the declarations in
+executors/stages/signals and the tuning data. See docs/architecture.md.
+"""
+
+from enum import StrEnum
 from typing import NamedTuple
 
 
+class Signal(StrEnum):
+    """The parts of ranking that can be switched off, to see what each is worth."""
+
+    WORDS = "words"
+    MEANING = "meaning"
+    EXPANSION = "expansion"
+    IDENTIFIERS = "identifiers"
+    ACTORS = "actors"
+    WINDOWS = "windows"
+    OWN_DATES = "own_dates"
+    NEIGHBOURS = "neighbours"
+    THREADS = "threads"
+    PRIORS = "priors"
+    NAMES = "names"
+    TITLES = "titles"
+    HOPS = "hops"
+    FACETS = "facets"
+    RECENCY = "recency"
+    AGGREGATION = "aggregation"
+    DIVERSITY = "diversity"
+
+
 class Weights(NamedTuple):
-    """What a feature adds to a candidate's log-odds. Unless noted, features run from 0 to 1."""
+    """What a feature adds to a candidate's log-odds. Most features run from 0 to 1."""
 
-    # What it says
     words: float = 0.99  # BM25, as a share of the best
-    meaning: float = 3.64  # cosine of its best passage
-    title: float = 4.42  # its title is in the question
+    meaning: float = 3.64  # the cosine of its best passage
+    title: float = 4.42  # the question names its title
     name: float = 1.86  # it holds a name from the question that few others hold
-
-    # Hops from the best hits, the leads
-    link: float = 1.02  # it shares a rare name with a lead
-    link_subject: float = 3.52  # its title or first words are a name in a lead
-    link_completes: float = 4.21  # it is linked, and has the words that the lead lacks
+    link: float = 1.02  # it shares a rare name with a seed
+    link_subject: float = 3.52  # its title or first words are a name in a seed
+    link_completes: float = 4.21  # it is linked, and has the words that the seed lacks
     completes_lead: float = 3.37  # it has those words, linked or not
-    leads_on: float = 2.99  # it is a lead that a linked record completes
-
-    # Who and when
+    leads_on: float = 2.99  # it is a seed that a linked record completes
     actor: float = 1.21  # an actor in the question said it or is spoken of
     speaker: float = 0.92  # the first actor in the question said it
-    in_window: float = 1.82
-    near_window: float = 1.42  # within `Settings.window_margins`
+    in_window: float = 1.82  # its time is in the window
+    near_window: float = 1.42  # its time is within `Settings.window_margins` of the window
     own_date: float = 1.45  # its own words date it to the window
-
-    # Its place in a conversation
     answers_match: float = 1.27  # the turn before matches, and asks something
     completes_match: float = 1.52  # the turn before has the words that it lacks
-    before_match: float = 0.51
-    two_after_match: float = 1.03  # most often the same speaker, going on
+    before_match: float = 0.51  # the turn after matches
+    two_after_match: float = 1.03  # most often the speaker of a match, going on
     thread_match: float = 2.64  # the best match in its thread
-    sole_thread: float = 0.94  # no other thread has as large a share
+    sole_thread: float = 0.94  # no other thread has as large a share of the question
     first_mention: float = 0.92  # it is the first in its thread to use the words
-
-    # What kind of turn it is, against the average turn
-    length: float = 0.46  # the log of its number of terms
-    ends_asking: float = -0.48
-    tells_deed: float = 0.33
-    tells_time: float = 0.19
-    tells_name: float = 0.37
+    length: float = 0.46  # the log of a turn's length; like its traits, against the mean turn
+    ends_asking: float = -0.48  # the turn ends with a question
+    tells_deed: float = 0.33  # it tells of a deed, as in "I went"
+    tells_time: float = 0.19  # it has a word of time
+    tells_name: float = 0.37  # it has a name
     answer_type: float = 1.5  # a time for "when", a name for "who", a number for "how many"
-
-    # Set by rule and not fitted
-    identifier: float = 4.0  # it holds a code from the question, exactly
-    actor_in_group: float = 1.0  # `actor`, times the log of the number of other actors
-    only_asks: float = -2.0  # it is nothing but a question, outside any conversation
+    identifier: float = 4.0  # its share of the question's codes
+    actor_in_group: float = 1.0  # `actor`, times the log of the number of others
+    only_asks: float = -2.0  # it is only a question, outside any conversation
     counted: float = 2.0  # an aggregation counts it
-    thread: float = 2.0  # it is in the thread that the question names
+    thread: float = 2.0  # it is in a thread in the question
     preferred: float = 3.0  # it matches `prefer`
-    asked_kind: float = 3.0  # its place in `kinds`, or among the kinds that the question names
+    asked_kind: float = 3.0  # its place in `kinds`, or among those in the question
     routed_kind: float = 0.2  # its place among the kinds for the question's class
-    restates: float = -2.0  # it is a summary, and the question does not ask for one
-    associated: float = 0.85  # of what a name in the question would earn, for one linked to it
+    restates: float = -2.0  # it is a summary, and none was asked for
+    associated: float = 0.85  # the log-odds of the name that it is linked to
 
 
 class Calibration(NamedTuple):

@@ -8,7 +8,7 @@ import pytest
 from typer.main import get_command
 
 from planner.request import SearchOptions
-from planner.settings import Signal
+from planner.weights import Signal
 from retrieval.cli import app
 from tests.test_examples import PAGES, ROOT, blocks
 

@@ -1,32 +1,20 @@
 import argparse
-import re
 import sys
 from pathlib import Path
 
 import numpy as np
 
+from bench.fit import source
 from bench.fit.regression import fit_logistic, fit_ranking
 from bench.fit.samples import TuningData
-from planner import weights as weights_module
+from executors.stages.signals import FEATURES
 from planner.settings import Settings
 from planner.weights import Weights
-
-# The tuning data has few questions, or none, that would show what these are worth.
-_SET_BY_RULE = (
-    "identifier",
-    "actor_in_group",
-    "only_asks",
-    "counted",
-    "thread",
-    "preferred",
-    "asked_kind",
-    "routed_kind",
-)
 
 
 def fit(data: TuningData, passes: int) -> dict[str, float]:
     """Weights decide which hits the second round follows, so each pass starts from the last."""
-    names = [name for name in Weights._fields if name not in _SET_BY_RULE]
+    names = [feature.name for feature in FEATURES if feature.weight is None]
     settings = Settings()
     for number in range(1, passes + 1):
         print(f"ranking, pass {number} of {passes}", file=sys.stderr)
@@ -42,25 +30,27 @@ def fit(data: TuningData, passes: int) -> dict[str, float]:
     return fitted | dict(zip(judged[0][0], values.tolist(), strict=True))
 
 
-def write_defaults(values: dict[str, float]) -> None:
-    path = Path(weights_module.__file__)
-    source = path.read_text()
-    for name, value in values.items():
-        source = re.sub(rf"(?m)^(    {name}: float = )\S+", rf"\g<1>{value}", source)
-    path.write_text(source)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.fit", description="Fit the weights.")
-    parser.add_argument("data", type=Path, help="holds locomo/locomo10.json, 2wiki/ and hotpotqa/")
+    parser.add_argument(
+        "data",
+        type=Path,
+        nargs="?",
+        help="holds locomo/locomo10.json, 2wiki/ and hotpotqa/. Without it nothing is fitted, and "
+        "--write only declares the new signals and features",
+    )
     parser.add_argument("--passes", type=int, choices=range(1, 6), default=2)
     parser.add_argument("--write", action="store_true", help="put them in planner/weights.py")
     arguments = parser.parse_args()
-    values = fit(TuningData(arguments.data), arguments.passes)
+    values = source.default_weights()
+    if arguments.data:
+        if undeclared := values.keys() - set(Weights._fields):
+            parser.error(f"first run it with --write and no data, to declare {min(undeclared)}")
+        values |= fit(TuningData(arguments.data), arguments.passes)
     for name, value in values.items():
         print(f"{name} = {value}")
     if arguments.write:
-        write_defaults(values)
+        source.PATH.write_text(source.rewritten(source.PATH.read_text(), values))
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from bench.fit.samples import Ranking
+from bench.fit.samples import Sample
 
 Values = NDArray[np.float64]
 
@@ -16,7 +16,7 @@ _CALIBRATION_PENALTY = 0.1
 _HEAD_START = 4  # evidence only has to be among the first few, not first
 
 
-def fit_ranking(rankings: Iterable[Ranking]) -> Values:
+def fit_ranking(rankings: Iterable[Sample]) -> Values:
     """Minimise the softmax loss of each piece of evidence against the other candidates."""
     usable = [each for each in rankings if each.relevant.any() and not each.relevant.all()]
     features = np.concatenate([each.features for each in usable]).astype(np.float64)

@@ -1,8 +1,9 @@
 """Runs the tuning questions through the real search, and keeps what the fit needs of each."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,13 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from executors.drivers.steps import run
-from executors.rounds import gather_evidence
-from executors.stages.standing import Standing
-from executors.trace import Log
+from executors.model_steps import Models, ModelSteps
+from executors.rounds import run_rounds
+from executors.stages.ranking import Ranking
+from executors.trace import Trace
 from planner.settings import Settings
 from planner.text.passages import embedding_inputs
 from retrieval.embedding.models import DEFAULT_MODEL, Model
-from retrieval.evaluation import Corpus, Dataset, Question, read_beir, read_locomo
+from retrieval.evaluation import Corpus, Dataset, read_beir, read_locomo
 from retrieval.evaluation.cached_model import CachedModel
 from retrieval.evaluation.negatives import abstention_questions, without_evidence
 from retrieval.evaluation.vector_cache import default_cache_folder
@@ -25,7 +27,7 @@ from retrieval.memory import Memory, operations_of
 _CALIBRATION_QUESTIONS = 150  # of each document set
 
 
-class Ranking(NamedTuple):
+class Sample(NamedTuple):
     """One question's candidates."""
 
     features: NDArray[np.float32]  # a column for each weight
@@ -44,7 +46,7 @@ class TuningData:
         self._chats = replace(chats, corpora=[c for c in chats.corpora if c.split == "tuning"])
         self._documents = [read_beir(folder / name) for name in ("2wiki", "hotpotqa")]
 
-    def rankings(self, settings: Settings, names: Sequence[str]) -> Iterator[Ranking]:
+    def rankings(self, settings: Settings, names: Sequence[str]) -> Iterator[Sample]:
         documents = [corpus for dataset in self._documents for corpus in dataset.corpora]
         documents += map(self._untitled, list(documents))
         # Conversations and documents count equally, however many questions each has.
@@ -53,16 +55,17 @@ class TuningData:
             for corpus in corpora:
                 with self._memory(corpus, settings) as memory:
                     for question in corpus.questions:
-                        standing = _standing(memory, question)
-                        absent = np.zeros(len(standing.entries))
-                        columns = [standing.fused.features.get(name, absent) for name in names]
-                        yield Ranking(
+                        ranking = final_ranking(memory, question.text, question.now)
+                        ids = [ranking.candidates.record(at).id for at in range(len(ranking.order))]
+                        absent = np.zeros(len(ids))
+                        columns = [ranking.features.get(name, absent) for name in names]
+                        yield Sample(
                             np.column_stack(columns).astype(np.float32),
-                            np.array([entry.id in question.relevant for entry in standing.entries]),
+                            np.array([id in question.relevant for id in ids]),
                             1 / questions / len(question.relevant),
                         )
 
-    def judgements(self, settings: Settings) -> Iterator[tuple[dict[str, float], bool]]:
+    def judgements(self, settings: Settings) -> Iterator[tuple[Mapping[str, float], bool]]:
         """The features of confidence, for questions with their evidence and without it."""
         samples = (dataset.select(limit=_CALIBRATION_QUESTIONS) for dataset in self._documents)
         datasets: list[Dataset] = [self._chats, *samples]
@@ -74,7 +77,10 @@ class TuningData:
             ):
                 for answerable, asked in ((True, questions), (False, unanswerable)):
                     for question in asked:
-                        yield _standing(memory, question).evidence.features, answerable
+                        yield (
+                            final_ranking(memory, question.text, question.now).evidence.features,
+                            answerable,
+                        )
 
     def _memory(self, corpus: Corpus, settings: Settings) -> Memory:
         memory = Memory(":memory:", embedder=self._model.embedder, settings=settings)
@@ -91,6 +97,7 @@ class TuningData:
         return replace(corpus, records=records)
 
 
-def _standing(memory: Memory, question: Question) -> Standing:
-    search = run(operations_of(memory).prepare(question.text, None, {"now": question.now}))
-    return run(gather_evidence(run(search.planned()), search.run_round, search.deadline, Log()))
+def final_ranking(memory: Memory, question: str, now: datetime | None) -> Ranking:
+    search = run(operations_of(memory).prepare(question, None, {"now": now}))
+    no_models = ModelSteps(Models(), search.deadline, Trace())
+    return run(run_rounds(run(search.planned()), search.run_round, no_models))

@@ -8,7 +8,7 @@ from pytest_benchmark.fixture import BenchmarkFixture
 
 from bench.parts.samples import QUESTIONS, embed
 from executors.drivers.steps import run
-from executors.found import Found
+from executors.stores.results import PassResult
 from planner import Filter, Pass, PassKind, Settings
 from retrieval import Memory
 from retrieval.memory import operations_of
@@ -41,5 +41,5 @@ def _time(benchmark: BenchmarkFixture, memory: Memory, asked: Pass) -> None:
     view = run(operations_of(memory).backend.store.view(memory.tenant))
     vectors = {_QUERY: embed([_QUERY])[0]} if asked.kind is PassKind.VECTOR else {}
     (found,) = benchmark(lambda: run(view.run([asked], vectors, None, None)))
-    assert isinstance(found, Found)
-    assert found.entries
+    assert isinstance(found, PassResult)
+    assert found.records

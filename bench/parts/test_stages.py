@@ -1,46 +1,33 @@
-"""The ranking stages, on the candidates that a real search gathered."""
-
-from typing import NamedTuple
+"""The stages, on the rows that a real search pooled."""
 
 import pytest
 from pytest_benchmark.fixture import BenchmarkFixture
 
-from executors.drivers.steps import run
-from executors.rounds import gather_evidence
-from executors.stages.answer import answer
-from executors.stages.follow_ups import follow_ups
-from executors.stages.standing import Standing, take_stock
-from executors.trace import Log
-from planner import Plan
+from bench.chatlog import END
+from bench.fit.samples import final_ranking
+from executors.stages.constraints import admit
+from executors.stages.hits import respond
+from executors.stages.ranking import Ranking, rank
+from executors.trace import Trace
 from retrieval import Memory
-from retrieval.memory import operations_of
-
-
-class Gathered(NamedTuple):
-    plan: Plan
-    log: Log
-    standing: Standing
 
 
 @pytest.fixture
-def first_round(memory: Memory, question: str) -> Gathered:
-    search, log = run(operations_of(memory).prepare(question, None, {"max_rounds": 1})), Log()
-    standing = run(gather_evidence(run(search.planned()), search.run_round, search.deadline, log))
-    return Gathered(memory.plan(question), log, standing)
+def ranking(memory: Memory, question: str) -> Ranking:
+    return final_ranking(memory, question, END)
 
 
-def test_ranking(benchmark: BenchmarkFixture, first_round: Gathered) -> None:
-    """Merging, constraints, fusion and coverage."""
-    plan, log, _ = first_round
-    benchmark(lambda: take_stock(plan, log.outcomes, (), may_relax=False))
+def test_candidates(benchmark: BenchmarkFixture, ranking: Ranking) -> None:
+    """The constraints, and the candidate table."""
+    benchmark(admit, ranking.candidates.pool, may_relax=False)
 
 
-def test_follow_ups(benchmark: BenchmarkFixture, first_round: Gathered) -> None:
-    plan, log, standing = first_round
-    benchmark(lambda: follow_ups(plan, standing, log.outcomes, ()))
+@pytest.mark.parametrize("draft", [True, False], ids=["draft", "full"])
+def test_ranking(benchmark: BenchmarkFixture, ranking: Ranking, draft: bool) -> None:
+    """The signals, the rules about time, and coverage."""
+    benchmark(rank, ranking.admission, draft=draft)
 
 
-def test_answer(benchmark: BenchmarkFixture, first_round: Gathered) -> None:
-    """Diversity, and the reasons for each hit."""
-    plan, log, standing = first_round
-    benchmark(lambda: answer(plan, standing, log.traces, log.steps, ()))
+def test_hits(benchmark: BenchmarkFixture, ranking: Ranking) -> None:
+    """Diversity, and each hit with its reasons."""
+    benchmark(respond, ranking, Trace())

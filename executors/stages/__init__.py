@@ -1,1 +1,1 @@
-"""Pure functions on candidates: constraints, fusion, coverage, follow-ups and diversity."""
+"""The pure steps of a search, from the pooled rows to the response. `rounds` calls them."""

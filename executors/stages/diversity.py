@@ -4,64 +4,74 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from executors.found import Entry
-from executors.stages.matching import Values
-from executors.vectors import unit_rows
+from executors.arrays import Floats, Integers
+from executors.candidates import Candidates
+from executors.vectors import Vectors, unit_rows
 
 _CONSIDERED = 3  # times k
 _MOST_PICKS = 100  # the cost grows with the square of this; further hits go by score
 _HALVING_TERMS = 350  # about the strongest discount that costs no recall on the tuning data
+_WORD_DIMENSIONS = 4096
+_TERMS_READ = 2000  # characters; as with embeddings, a long record is judged by its opening
 
 
 def choose(
-    entries: Sequence[Entry], scores: Values, k: int, strength: float, reserved: Sequence[int]
+    candidates: Candidates, order: Integers, scores: Floats, reserved: Sequence[int]
 ) -> list[int]:
-    """Positions in `entries`, which stand best first. The `reserved` ones are always chosen."""
-    chosen = list(dict.fromkeys([0, *reserved]))[:k] if entries else []
-    if strength and len(entries) > k:
-        chosen = _by_marginal_relevance(entries, scores, min(k, _MOST_PICKS), strength, chosen)
-    return sorted(list(dict.fromkeys([*chosen, *range(len(entries))]))[:k])
+    """The ranks in `order` that become hits. The best and the `reserved` ones always do."""
+    k, strength = candidates.plan.request.k, candidates.plan.diversity
+    if len(order) <= k:
+        return list(range(len(order)))
+    chosen = list(dict.fromkeys([0, *reserved]))[:k]
+    if strength:
+        picks = min(k, _MOST_PICKS)
+        ranks = sorted({*range(min(len(order), _CONSIDERED * picks + 20)), *chosen})
+        first = list(map(ranks.index, chosen))
+        picked = _by_marginal_relevance(candidates, order[ranks], scores, first, picks)
+        chosen = [ranks[pick] for pick in picked]
+    return sorted(list(dict.fromkeys([*chosen, *range(k)]))[:k])
 
 
 def _by_marginal_relevance(
-    entries: Sequence[Entry], scores: Values, k: int, strength: float, chosen: list[int]
+    candidates: Candidates, rivals: Integers, scores: Floats, first: list[int], count: int
 ) -> list[int]:
-    considered = sorted({*range(min(len(entries), _CONSIDERED * k + 20)), *chosen})
-    rivals = [entries[at] for at in considered]
-    features = _features(rivals)
-    gain = (1 - strength) / (scores[0] or 1) * scores[considered] * _freshness(rivals)
-    current = gain.copy()
-    waiting = [considered.index(at) for at in chosen]
+    """Indices into `rivals`, beginning with `first`."""
+    strength, scores = candidates.plan.diversity, scores[rivals]
+    gain = (1 - strength) / (scores[0] or 1) * scores * _thread_discounts(candidates, rivals)
+    vectors = candidates.table.vectors.firsts(candidates.rows[rivals])
+    vectors = _word_vectors(candidates, rivals) if vectors is None else vectors
+    # Cubed: records on one subject are all somewhat alike, and only near-copies should pay.
+    alike = vectors @ vectors.T
+    gain_beside = gain - strength * alike * alike * alike  # a line for each pick
+    np.fill_diagonal(gain_beside, -np.inf)
     picked: list[int] = []
-    while len(picked) < k:
-        pick = waiting.pop(0) if waiting else int(current.argmax())
-        picked.append(pick)
-        current[pick] = -np.inf
-        # Cubed: records on one subject are all somewhat alike, and only near-copies should pay.
-        alike = features @ features[pick]
-        np.minimum(current, gain - strength * alike * alike * alike, out=current)
-    return [considered[pick] for pick in picked]
+    for number in range(count):
+        picked.append(first[number] if number < len(first) else int(gain.argmax()))
+        np.minimum(gain, gain_beside[picked[-1]], out=gain)
+    return picked
 
 
-def _freshness(entries: Sequence[Entry]) -> Values:
-    """The more of a thread stands above an entry, the less it adds. Or one would fill the hits."""
-    shown: dict[str | None, int] = {}
-    above = []
-    for entry in entries:
-        above.append(shown.get(entry.thread, 0))
-        if entry.thread is not None:
-            shown[entry.thread] = above[-1] + entry.length
-    return np.asarray(1 / (1 + np.array(above) / _HALVING_TERMS))
+def _thread_discounts(candidates: Candidates, rivals: Integers) -> Floats:
+    """The more of its thread ranks above a candidate, the less it adds. Otherwise one long
+    conversation would fill the hits.
+    """
+    terms_above: dict[int, int] = {}
+    discounts = []
+    threads, lengths = candidates.threads[rivals].tolist(), candidates.lengths[rivals].tolist()
+    for thread, length in zip(threads, lengths, strict=True):
+        above = terms_above.get(thread, 0)
+        discounts.append(1 / (1 + above / _HALVING_TERMS))
+        if thread:
+            terms_above[thread] = above + length
+    return np.array(discounts)
 
 
-def _features(entries: Sequence[Entry]) -> np.ndarray[tuple[int, ...], np.dtype[np.float32]]:
-    """Unit rows whose products are similarities: of vectors if all have them, or else of words."""
-    vectors = [entry.vectors for entry in entries if entry.vectors is not None]
-    if len(vectors) == len(entries) and len({each.shape[1] for each in vectors}) == 1:
-        return np.concatenate([each if len(each) == 1 else each[:1] for each in vectors])
-    hashed = np.zeros((len(entries), 4096), np.float32)
+def _word_vectors(candidates: Candidates, rivals: Integers) -> Vectors:
+    """Stand-ins for embeddings, from the words that each candidate holds."""
+    vectors = np.zeros((len(rivals), _WORD_DIMENSIONS), np.float32)
     columns: dict[str, int] = {}
-    for row, entry in enumerate(entries):
-        terms = entry.line.split() or [entry.text]
-        hashed[row, [columns.setdefault(term, len(columns) % 4096) for term in terms]] = 1
-    return unit_rows(hashed[:, : len(columns)])
+    for line, at in enumerate(rivals.tolist()):
+        record = candidates.record(at)
+        terms = record.terms[:_TERMS_READ].split() or [record.text]
+        vectors[line, [columns.setdefault(t, len(columns) % _WORD_DIMENSIONS) for t in terms]] = 1
+    return unit_rows(vectors[:, : len(columns)])

@@ -1,14 +1,14 @@
 """Derives the next round's passes from what the earlier ones found and lacked."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import compress
 
-from executors.found import Outcome
 from executors.response import Coverage
-from executors.stages.hops import Lead, find_leads, hop_passes
-from executors.stages.signals.content import counted
-from executors.stages.standing import Standing, on_topic
+from executors.stages.constraints import on_topic
+from executors.stages.hops import NewPass, choose_seeds, hop_passes
+from executors.stages.ranking import Ranking
 from planner.catalog import PassKind
 from planner.constraints import Constraint, Reason, combined
 from planner.plans import Pass, Plan, Purpose
@@ -18,23 +18,27 @@ _MOST_TRIALS = 12
 _MOST_REWRITES = 3
 
 
-def follow_ups(
-    plan: Plan, standing: Standing, outcomes: Sequence[Outcome], followed: tuple[Lead, ...]
-) -> tuple[list[Pass], tuple[Lead, ...]]:
-    """The passes that have not run yet, and every lead that is being followed."""
-    template = replace(plan.passes[0], filter=combined(standing.constraints), targets=())
-    passes = [*_deeper(plan, standing, outcomes), *_for_missing(plan, standing, template)]
-    if Purpose.RELAXATION in plan.follow_ups and not standing.relaxations:
-        passes += _relaxation_trials(plan, standing)
+def follow_ups(draft: Ranking) -> list[Pass]:
+    """The passes that have not run yet. The seeds of any hops among them are added to the pool."""
+    pool, plan = draft.candidates.pool, draft.candidates.plan
+    hard = combined(draft.admission.constraints)
+    new_pass = partial(Pass, tenant=plan.request.tenant, kinds=plan.kinds, filter=hard)
+    passes = [*_deeper(draft), *_for_what_is_missing(draft, new_pass)]
+    if Purpose.RELAXATION in plan.follow_ups and not draft.admission.relaxations:
+        passes += _relaxation_trials(draft)
     if Purpose.NEIGHBOURS in plan.follow_ups:
-        passes += _neighbours(plan, standing, template)
-    leads = []
+        passes += _neighbours(draft, new_pass)
     if Purpose.HOP in plan.follow_ups:
-        leads = find_leads(standing.matches, standing.timed.logits, followed)
-        passes += hop_passes(standing.matches, leads, template)
-    asked = {_job(outcome.asked) for outcome in outcomes}
-    new = {job: each for each in passes if (job := _job(each)) not in asked}
-    return list(new.values()), (*followed, *leads)
+        for seed in choose_seeds(draft.candidates, draft.recency.logits):
+            passes += hop_passes(draft.candidates, seed, new_pass)
+            pool.seeds.append(seed)
+    done = [_job(each.asked) for each in pool.passes]
+    new: list[Pass] = []
+    for each in passes:
+        if (job := _job(each)) not in done:
+            done.append(job)
+            new.append(each)
+    return new
 
 
 def rewritten(plan: Plan, queries: object) -> list[Pass]:
@@ -52,49 +56,52 @@ def rewritten(plan: Plan, queries: object) -> list[Pass]:
 
 def _job(asked: Pass) -> object:
     """What a store would have to do, whatever the purpose."""
-    return asked.kind, asked.query, asked.limit, asked.filter, asked.targets
+    return asked.kind, asked.query, asked.limit, asked.targets, asked.filter
 
 
 def _main_passes(plan: Plan) -> Iterator[Pass]:
     return (each for each in plan.passes if each.purpose is Purpose.MAIN)
 
 
-def _deeper(plan: Plan, standing: Standing, outcomes: Sequence[Outcome]) -> Iterator[Pass]:
-    """Repeat a full pass with a higher limit, if it was spent on rejects or all of it counts."""
-    rejected = {each.id for each in standing.rejected}
-    matches = set(compress(standing.matches.row_of, counted(standing.matches).tolist()))
-    if not rejected and not matches:
+def _deeper(draft: Ranking) -> Iterator[Pass]:
+    """Repeat a full pass with a higher limit, if rejects filled it or all of it is counted."""
+    candidates, rejected = draft.candidates, draft.admission.rejected.keys()
+    counted = set(compress(candidates.row_list, draft.features.get("counted", ())))
+    pool = candidates.pool
+    if not (rejected or counted or pool.foreign):
         return
-    for asked, number, found in outcomes:
-        if number == outcomes[-1].round and len(found.entries) == asked.limit:
-            ids = {entry.id for entry in found.entries}
-            starved = len(ids - rejected) < plan.request.k and not ids.isdisjoint(rejected)
-            if starved or (asked.kind is not PassKind.VECTOR and ids <= matches):
+    for asked, number, rows, returned, _ in pool.passes:
+        if number == pool.passes[-1].round and returned == asked.limit:
+            has_rejects = len(rows) < returned or not rejected.isdisjoint(rows)
+            starved = has_rejects and len(set(rows) - rejected) < pool.plan.request.k
+            all_counted = asked.kind is not PassKind.VECTOR and counted.issuperset(rows)
+            if starved or all_counted:
                 yield replace(asked, limit=asked.limit * _DEEPER, purpose=Purpose.CORRECTION)
 
 
-def _for_missing(plan: Plan, standing: Standing, template: Pass) -> Iterator[Pass]:
-    """Search for what the best hits lack by itself, so that commoner words cannot crowd it out."""
-    evidence = standing.evidence
-    if PassKind.TEXT not in plan.catalog.passes or not standing.entries:
+def _for_what_is_missing(draft: Ranking, new_pass: NewPass) -> Iterator[Pass]:
+    """Search for it alone, so that the question's commoner words cannot crowd it out."""
+    plan, evidence = draft.candidates.plan, draft.evidence
+    if PassKind.TEXT not in plan.catalog.passes:
         return
-    base = replace(template, kind=PassKind.TEXT, purpose=Purpose.CORRECTION)
-    if evidence.missing_words and evidence.coverage is not Coverage.DIRECT:
-        query = " ".join(dict.fromkeys(evidence.missing_words))
-        if query != plan.passes[0].query:
-            yield replace(base, query=query, limit=plan.request.k)
-    for facet in (plan.reading.facets[at] for at in evidence.missing_facets):
-        yield replace(base, query=facet.label)
+    first = plan.passes[0]
+    correction = partial(new_pass, kind=PassKind.TEXT, purpose=Purpose.CORRECTION)
+    query = " ".join(evidence.missing_words)
+    if query and query != first.query and evidence.coverage is not Coverage.DIRECT:
+        yield correction(query=query, limit=plan.request.k)
+    for label in evidence.missing_facets:
+        yield correction(query=label, limit=first.limit)
 
 
-def _relaxation_trials(plan: Plan, standing: Standing) -> Iterator[Pass]:
+def _relaxation_trials(draft: Ranking) -> Iterator[Pass]:
     """Try every width at once, so that relaxing costs one round however far it has to go."""
-    if any(on_topic(standing.matches)):
+    candidates, plan = draft.candidates, draft.candidates.plan
+    if on_topic(candidates).any():
         return
     yielding = [
         each
         for each in plan.constraints
-        if each.looser and (not standing.entries or each.reason is Reason.TIME_PHRASE)
+        if each.looser and (not candidates or each.reason is Reason.TIME_PHRASE)
     ]
     trials: list[Iterable[Constraint]] = [
         [step if other is each else other for other in plan.constraints]
@@ -107,12 +114,12 @@ def _relaxation_trials(plan: Plan, standing: Standing) -> Iterator[Pass]:
             yield replace(each, filter=combined(trial), purpose=Purpose.RELAXATION)
 
 
-def _neighbours(plan: Plan, standing: Standing, template: Pass) -> Iterator[Pass]:
-    settings = plan.settings
-    best = (standing.entries[row] for row in standing.order[: settings.anchors])
-    if anchors := tuple(entry.id for entry in best if entry.thread is not None):
-        yield replace(
-            template,
+def _neighbours(draft: Ranking, new_pass: NewPass) -> Iterator[Pass]:
+    """The turns around the best candidates, which are called the anchors."""
+    candidates, settings = draft.candidates, draft.candidates.plan.settings
+    best = map(candidates.record, draft.order[: settings.anchors].tolist())
+    if anchors := tuple(record.id for record in best if record.thread is not None):
+        yield new_pass(
             kind=PassKind.NEIGHBOURS,
             purpose=Purpose.NEIGHBOURS,
             query="",

@@ -1,93 +1,89 @@
-"""Follows the names in the best hits to the records that complete them."""
+"""Plans hops: passes for the names in the best candidates, to find the rest of an answer."""
 
-from __future__ import annotations  # or nested functions would evaluate theirs with every call
-
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 
-from executors.found import Entry
-from executors.stages.matching import Matches, Values
+from executors.arrays import Floats
+from executors.candidates import Candidates
+from executors.pool import Seed
+from executors.stages.signals.hops import TEXT_READ
+from executors.stores.rows import Row
 from planner.catalog import PassKind
 from planner.classes import QuestionClass
 from planner.filters import having
-from planner.plans import Pass, Plan, Purpose
-from planner.settings import Signal
+from planner.plans import Pass, Purpose
+from planner.question.reading import Reading
 from planner.text.names import names, title_candidates
 from planner.text.tokenizer import terms, tokens
+from planner.weights import Signal
 
-TEXT_READ = 2000  # characters of a hit in which names are looked for
+NewPass = Callable[..., Pass]  # `Pass`, with the tenant and the hard constraints filled in
 
 _MOST_NAMES = 24
 _LIMIT = 20
-_LEAD_SPREAD = 3  # a lead this far behind the best, in log-odds, counts 1/e as much
+_SEED_SPREAD = 3  # a seed this far behind the best, in log-odds, counts 1/e as much
 
 
-class Lead(NamedTuple):
-    """A hit that answers part of the question, and the names in it that may lead to the rest."""
-
-    entry: Entry
-    weight: float
-    names: dict[str, tuple[str, ...]]  # each with its terms
-    actors: dict[str, tuple[str, ...]]  # the names that are actors', with whose they are
-
-
-def find_leads(matches: Matches, logits: Values, followed: Sequence[Lead]) -> list[Lead]:
+def choose_seeds(candidates: Candidates, logits: Floats) -> list[Seed]:
     """Unless the wording asks for a hop, only questions about documents and notes get one.
 
     Keywords and statements are looked up as they are, and chat is full of passing names.
     """
-    plan = matches.plan
-    asked = plan.reading.is_a(QuestionClass.MULTI_HOP)
-    if not asked and (plan.reading.actors or plan.reading.vague or not plan.reading.is_question):
+    reading, plan = candidates.reading, candidates.plan
+    asked = reading.is_a(QuestionClass.MULTI_HOP)
+    if not asked and (reading.actors or reading.vague or not reading.is_question):
         return []
-    done = {lead.entry.id for lead in followed}
-    followable = (matches.share > 0) & (asked | ~matches.turns)
-    leads: list[Lead] = []
-    for row in np.argsort(-logits, kind="stable")[: plan.settings.hop_seeds]:
-        entry = matches.entries[row]
-        if entry.id not in done and followable[row]:
-            weight = float(np.exp((logits[row] - logits.max()) / _LEAD_SPREAD))
-            found = _new_names(plan, entry, asked, first=not leads)
-            known = plan.catalog.actors_by_name
+    followed = {seed.row for seed in candidates.pool.seeds}
+    followable = (candidates.share > 0) & (asked | ~candidates.turns)
+    known = plan.catalog.actors_by_name
+    seeds: list[Seed] = []
+    for at in np.argsort(-logits, kind="stable")[: plan.settings.hop_seeds].tolist():
+        if followable[at] and (row := candidates.row_list[at]) not in followed:
+            weight = math.exp((logits[at] - logits.max()) / _SEED_SPREAD)
+            found = _new_names(reading, candidates.record(at), asked=asked, is_first=not seeds)
             actors = {name: known[key] for name in found if (key := _name_key(name)) in known}
-            leads.append(Lead(entry, weight, found, actors))
-    return leads
+            seeds.append(Seed(row, weight, found, actors))
+    return seeds
 
 
-def hop_passes(matches: Matches, leads: Sequence[Lead], template: Pass) -> Iterator[Pass]:
-    plan = matches.plan
+def hop_passes(candidates: Candidates, seed: Seed, new_pass: NewPass) -> Iterator[Pass]:
+    plan, at = candidates.plan, candidates.at_row[seed.row]
     kind = PassKind.TEXT if PassKind.TEXT in plan.catalog.passes else PassKind.VECTOR
-    base = replace(template, kind=kind, purpose=Purpose.HOP, limit=_LIMIT)
-    for lead in leads:
-        held = matches.held[matches.row_of[lead.entry.id]]
-        missing = [word for word, has in zip(plan.reading.spellings, held, strict=True) if has < 1]
-        if lead.names:
-            yield replace(base, query=" ".join(dict.fromkeys((*lead.names, *missing))))
-        if lead.actors and missing:
-            speakers = having("actor", "$in", *(a for each in lead.actors.values() for a in each))
-            yield replace(base, query=" ".join(missing), filter=base.filter & speakers)
-        if PassKind.TITLE in plan.catalog.passes and plan.settings.uses(Signal.TITLES):
-            keys = title_candidates(lead.entry.text[:TEXT_READ], capitalised=True)
-            yield replace(base, kind=PassKind.TITLE, query="", targets=tuple(keys))
+    hop = partial(new_pass, kind=kind, purpose=Purpose.HOP, limit=_LIMIT)
+    held = zip(plan.reading.spellings, candidates.held[:, at].tolist(), strict=True)
+    missing = [word for word, share in held if share < 1]
+    if seed.names:
+        yield hop(query=" ".join(dict.fromkeys((*seed.names, *missing))))
+    if seed.actors and missing:
+        speakers = having("actor", "$in", *(a for each in seed.actors.values() for a in each))
+        by_anyone = hop(query=" ".join(missing))
+        yield replace(by_anyone, filter=by_anyone.filter & speakers)
+    if PassKind.TITLE in plan.catalog.passes and plan.settings.uses(Signal.TITLES):
+        keys = title_candidates(candidates.record(at).text[:TEXT_READ], capitalised=True)
+        yield hop(kind=PassKind.TITLE, query="", targets=tuple(keys))
 
 
-def _new_names(plan: Plan, entry: Entry, asked: bool, *, first: bool) -> dict[str, tuple[str, ...]]:
-    text = entry.text[:TEXT_READ]
-    own = {*plan.reading.terms, *terms(" ".join((entry.title or "", *plan.reading.actors)))}
-
-    def new(candidates: Sequence[str]) -> list[tuple[str, tuple[str, ...]]]:
-        spelt = ((name, tuple(terms(name))) for name in candidates)
-        return [(name, parts) for name, parts in spelt if not own.issuperset(parts)]
-
-    found = new(names(text))
-    if asked and entry.actor and "i" in tokens(text):  # "I own billing"
-        found += new([entry.actor])
-    if asked and first and not found:  # notes in lower case: any new word may be the name
-        found = new(tokens(text))
+def _new_names(
+    reading: Reading, record: Row, *, asked: bool, is_first: bool
+) -> dict[str, tuple[str, ...]]:
+    """The record's names that the question lacks, each with its terms."""
+    text = record.text[:TEXT_READ]
+    known = {*reading.terms, *terms(" ".join((record.title or "", *reading.actors)))}
+    found = _unknown(names(text), known)
+    if asked and record.actor and "i" in tokens(text):  # "I own billing"
+        found += _unknown([record.actor], known)
+    if asked and is_first and not found:  # notes in lower case: any new word may be the name
+        found = _unknown(tokens(text), known)
     return dict(found[:_MOST_NAMES])
+
+
+def _unknown(found: Iterable[str], known: set[str]) -> list[tuple[str, tuple[str, ...]]]:
+    spelt = ((name, tuple(terms(name))) for name in found)
+    return [(name, parts) for name, parts in spelt if not known.issuperset(parts)]
 
 
 def _name_key(name: str) -> tuple[str, ...]:

@@ -1,18 +1,18 @@
 """Puts what is current ahead of what it replaced. Time is compared among candidates only."""
 
-from collections.abc import Iterable
-from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
 
-from executors.found import Entry
-from executors.stages.fusion import EDGE
-from executors.stages.matching import Matches, Values
+from executors.arrays import Floats, Integers, Mask
+from executors.candidates import Candidates
+from executors.stages.scoring import EDGE
+from executors.stores.table.records import NO_TIME
 from planner.question.classify import Order
 from planner.question.dating import hull
-from planner.settings import Signal
 from planner.text.analysis import Trait
+from planner.times import to_milliseconds
+from planner.weights import Signal
 
 _DEMOTION = 2.0
 _RESTATEMENT_GAP = 0.5  # how far behind the best a later restatement may be
@@ -20,91 +20,88 @@ _UPDATE_GAP = 5.0  # and one that says that something changed
 _CLOSE_IN_MEANING = 0.1
 
 
-class Timed(NamedTuple):
-    logits: Values
-    superseded: frozenset[int]
-    reasons: dict[int, str]
-
-
-def current_by_key(entries: Iterable[Entry], as_of: datetime | None) -> dict[str, Entry]:
-    """For a callback, which does not say: the latest record seen with each key."""
-    dated = (e for e in entries if e.key and e.time and not (as_of and e.time > as_of))
-    return {entry.key: entry for entry in sorted(dated, key=lambda e: e.place) if entry.key}
+class Recency(NamedTuple):
+    logits: Floats
+    successors: dict[int, int]  # for the place of each superseded candidate, the current row
+    reasons: dict[int, str]  # for the candidates that were moved up
 
 
 def apply_recency(
-    matches: Matches, logits: Values, current: dict[str, Entry], *, updates: bool = True
-) -> Timed:
-    """`updates` also guesses at which records replace others without sharing a key."""
-    plan, logits = matches.plan, logits.copy()
-    reasons: dict[int, str] = {}
-    successors = {
-        row: successor
-        for row, entry in enumerate(matches.entries if current else ())
-        if entry.key and (successor := current.get(entry.key)) and entry.place < successor.place
-    }
-    if len(matches) and plan.settings.uses(Signal.RECENCY):
-        reading = plan.reading
-        if reading.order is not Order.OLDEST:
-            _promote_successors(matches, logits, successors, reasons)
+    candidates: Candidates, logits: Floats, current: dict[int, int], *, guess_updates: bool = True
+) -> Recency:
+    """`current` has the row of each key. `guess_updates` also looks for updates without a key."""
+    result = Recency(logits.copy(), _successors(candidates, current) if current else {}, {})
+    if candidates and candidates.plan.settings.uses(Signal.RECENCY):
+        reading = candidates.reading
+        if result.successors and reading.order is not Order.OLDEST:
+            _promote_successors(candidates, result)
         if reading.order:
-            _order_by_time(matches, logits, reading.order, reasons)
-        elif updates and reading.asks_present:
-            _promote_update(matches, logits, set(successors), reasons)
-    return Timed(logits, frozenset(successors), reasons)
+            _order_by_time(candidates, result, reading.order)
+        elif guess_updates and reading.asks_present:
+            _promote_update(candidates, result)
+    return result
 
 
-def _promote_successors(
-    matches: Matches, logits: Values, successors: dict[int, Entry], reasons: dict[int, str]
-) -> None:
-    windows = matches.plan.reading.windows
+def _successors(candidates: Candidates, current: dict[int, int]) -> dict[int, int]:
+    sort_key, rows = candidates.table.sort_key, candidates.row_list
+    return {
+        at: current[key]
+        for at, key in enumerate(candidates.codes("key").tolist())
+        if key in current and sort_key(rows[at]) < sort_key(current[key])
+    }
+
+
+def _promote_successors(candidates: Candidates, result: Recency) -> None:
+    """The current record gets the score of the one that it superseded, which moves down."""
+    logits, windows = result.logits, candidates.reading.windows
     until = hull(windows).until if windows else None
-    for row, successor in successors.items():
-        if until and successor.time and successor.time >= until:
-            continue  # at the time asked about, it still held
-        if (heir := matches.row_of.get(successor.id)) is not None:
-            logits[heir] = max(logits[heir], logits[row])
-            reasons[heir] = f"current for key {successor.key!r}"
-        logits[row] -= _DEMOTION
+    for at, row in result.successors.items():
+        if until and candidates.table.times.values[row] >= to_milliseconds(until):
+            continue  # at the time asked about, the old record still held
+        if (successor := candidates.at_row.get(row)) is not None:
+            logits[successor] = max(logits[successor], logits[at])
+            result.reasons[successor] = f"current for key {candidates.record(successor).key!r}"
+        logits[at] -= _DEMOTION
 
 
-def _order_by_time(matches: Matches, logits: Values, order: Order, reasons: dict[int, str]) -> None:
-    """The records that fit the question equally well trade places, to stand in order of time."""
-    best = int(logits.argmax())
-    peers = np.isfinite(matches.seconds) & np.isfinite(logits)
-    if matches.in_scope[best]:
-        peers &= matches.in_scope
-    if not matches.plan.reading.vague:
-        if matches.subject_share[best] > 0:
-            peers &= matches.subject_share >= 0.9 * matches.subject_share[best]
-        elif matches.cosines is not None:
-            peers &= matches.cosines >= matches.cosines[best] - _CLOSE_IN_MEANING
-    rows = np.flatnonzero(peers).tolist()
-    rows.sort(key=lambda row: matches.entries[row].place, reverse=order is Order.NEWEST)
-    if rows:
-        logits[rows] = np.sort(logits[rows])[::-1] + np.linspace(EDGE, 0, len(rows))
-        reasons[rows[0]] = f"the {order} match"
+def _order_by_time(candidates: Candidates, result: Recency, order: Order) -> None:
+    """The records that fit the question equally well trade scores, to stand in order of time."""
+    logits = result.logits
+    best = logits.argmax()
+    peers = (candidates.times > NO_TIME) & np.isfinite(logits)
+    if candidates.in_scope[best]:
+        peers &= candidates.in_scope
+    if not candidates.reading.vague:
+        if (shares := candidates.subject_share())[best] > 0:
+            peers &= shares >= 0.9 * shares[best]
+        elif candidates.cosines is not None:
+            peers &= candidates.cosines >= candidates.cosines[best] - _CLOSE_IN_MEANING
+    if len(places := _in_order(candidates, peers, order)):
+        logits[places] = np.sort(logits[places])[::-1] + np.linspace(EDGE, 0, len(places))
+        result.reasons[int(places[0])] = f"the {order} match"
 
 
-def _promote_update(
-    matches: Matches, logits: Values, superseded: set[int], reasons: dict[int, str]
-) -> None:
-    """With no key to go by: a later record on the very same subject is taken as an update."""
-    best = int(logits.argmax())
-    then = matches.entries[best].time
-    if then is None or matches.share[best] < 0.5:
+def _promote_update(candidates: Candidates, result: Recency) -> None:
+    """With no key to go by, a later record on the very same subject is taken as an update."""
+    logits, held = result.logits, candidates.held
+    best = logits.argmax()
+    if candidates.share[best] < 0.5 or (then := candidates.times[best]) == NO_TIME:
+        return
+    rivals = (candidates.times > then) & (held >= held[:, best, np.newaxis]).all(axis=0)
+    if not rivals.any():
         return
     # One shared word does not make a subject: "my office plant moved" is not about the office.
-    changes = matches.has(Trait.TELLS_CHANGE) & (np.count_nonzero(matches.held[best]) > 1)
-    close = logits >= logits[best] - np.where(changes, _UPDATE_GAP, _RESTATEMENT_GAP)
-    telling = ~matches.has(Trait.ENDS_ASKING)
-    rivals = (matches.held >= matches.held[best]).all(axis=1) & close & telling
-    later = [
-        row
-        for row in np.flatnonzero(rivals).tolist()
-        if (time := matches.entries[row].time) and time > then and row not in superseded
-    ]
-    if later:
-        newest = max(later, key=lambda row: matches.entries[row].place)
+    changes = candidates.has(Trait.TELLS_CHANGE) & (np.count_nonzero(held[:, best]) > 1)
+    rivals &= logits >= logits[best] - np.where(changes, _UPDATE_GAP, _RESTATEMENT_GAP)
+    rivals &= ~candidates.has(Trait.ENDS_ASKING)
+    rivals[list(result.successors)] = False
+    for newest in _in_order(candidates, rivals, Order.NEWEST)[:1].tolist():
         logits[newest] = logits[best] + EDGE
-        reasons[newest] = "a later word on the same subject"
+        result.reasons[newest] = "a later word on the same subject"
+
+
+def _in_order(candidates: Candidates, chosen: Mask, order: Order) -> Integers:
+    """The places of the chosen candidates. Of two at the same time, the first found goes first."""
+    step = -1 if order is Order.NEWEST else 1
+    places = chosen.nonzero()[0][::step]
+    return places[candidates.table.time_order(candidates.rows[places])[::step]]

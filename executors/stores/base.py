@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Protocol, cast
 
 from executors.drivers.steps import Steps
 from executors.errors import ModelError
-from executors.found import Found
 from executors.stores.index.tenant import Version
+from executors.stores.results import PassResult
 from executors.stores.rows import Row
 from executors.vectors import Vectors
 from planner.catalog import Catalog
@@ -67,7 +67,7 @@ class View(Protocol):
         vectors: Mapping[str, Vectors],
         as_of: datetime | None,
         timeout: float | None,
-    ) -> Steps[list[Found | Exception]]:
+    ) -> Steps[list[PassResult | Exception]]:
         """Answer one round. `vectors` has a unit vector for the query of each vector pass."""
 
 

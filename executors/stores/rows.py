@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from executors.found import Entry, spaced
 from executors.records import Record
 from executors.vectors import Vectors
 from planner.fields import RECORD_FIELDS
@@ -72,25 +71,6 @@ class Row(NamedTuple):
 
     def record(self) -> Record:
         return Record(**self.fields())
-
-    def entry(self, vectors: Vectors | None) -> Entry:
-        return Entry(  # by position, since a search makes hundreds
-            self.id,
-            self.text,
-            self.time / 1000,
-            self.actor,
-            self.thread,
-            self.title,
-            self.kind,
-            self.key,
-            self.source,
-            self.metadata,
-            spaced(self.terms),
-            self.traits,
-            self.title_key,
-            vectors,
-            self.position,
-        )
 
 
 def _analysis_fields(text: str, title: str | None) -> dict[str, Any]:

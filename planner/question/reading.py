@@ -25,10 +25,11 @@ from planner.question.topic import (
 )
 from planner.question.wording import line_of
 from planner.request import Request
-from planner.settings import Settings, Signal
+from planner.settings import Settings
 from planner.text.analysis import Trait
 from planner.text.english import word_set
 from planner.text.tokenizer import Words, split_words, terms
+from planner.weights import Signal
 from planner.window import Window
 
 # Any record can answer "what did we decide yesterday?", so there these terms are not a topic.

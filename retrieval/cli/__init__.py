@@ -7,7 +7,7 @@ from contextlib import redirect_stdout
 
 import typer
 
-from executors.explain import printable
+from executors.printing import printable
 from planner.errors import RecallplanError
 from retrieval.cli import demo, records, reembedding, searching, serving, transfer
 from retrieval.cli.evaluate import evaluate

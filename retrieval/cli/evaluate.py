@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from executors.explain import printable
+from executors.printing import printable
 from planner.checks import check_share, refusal
 from planner.errors import InputError
 from planner.request import Mode

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from executors.explain import printable
+from executors.printing import printable
 from planner.errors import InputError
 
 DEFAULT_STORE = "recallplan.db"

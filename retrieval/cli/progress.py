@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from time import monotonic
 
-from executors.explain import printable
+from executors.printing import printable
 from retrieval.files.batches import Progress
 
 QUIET_SECONDS = 2.0

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from executors.drivers.steps import run
-from executors.explain import printable
+from executors.printing import printable
 from planner.errors import InputError
 from planner.fields import RECORD_FIELDS, TEXT, FieldType
 from planner.request import DEFAULT_TENANT

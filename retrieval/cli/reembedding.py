@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from executors.explain import printable
+from executors.printing import printable
 from planner.request import DEFAULT_TENANT
 from retrieval.cli.options import (
     DEFAULT_STORE,

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from executors.explain import summarise, wrapped
+from executors.printing import wrapped
+from executors.response import summarise
 from planner.build import plan as build_plan
 from planner.request import DEFAULT_TENANT, Mode, Request, SearchOptions
 from retrieval.cli.options import (

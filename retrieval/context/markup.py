@@ -4,7 +4,7 @@ import html
 from collections.abc import Mapping, Sequence
 from datetime import tzinfo
 
-from executors.explain import clipped, printable, without_controls
+from executors.printing import clipped, printable, without_controls
 from executors.records import RecordFields
 from planner.fields import DEFAULT_KIND
 from planner.times import in_zone

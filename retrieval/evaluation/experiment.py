@@ -10,7 +10,8 @@ from typing import Any
 
 from planner.checks import check_count, refusal
 from planner.request import MAX_K, Mode, Request
-from planner.settings import Settings, Signal
+from planner.settings import Settings
+from planner.weights import Signal
 from retrieval.embedding.models import DEFAULT_MODEL, EmbedderLike, Model
 from retrieval.evaluation.baselines import skipped_baselines
 from retrieval.evaluation.cached_model import CachedModel

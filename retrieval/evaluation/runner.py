@@ -12,7 +12,8 @@ from typing import Any, TypeVar
 from executors.response import Response
 from planner.errors import InputError
 from planner.request import Mode
-from planner.settings import Settings, Signal
+from planner.settings import Settings
+from planner.weights import Signal
 from retrieval.evaluation.baselines import Scorer, best, build_baselines
 from retrieval.evaluation.cached_model import CachedModel
 from retrieval.evaluation.datasets import Corpus, Dataset, Question

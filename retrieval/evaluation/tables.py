@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 
-from executors.explain import printable
+from executors.printing import printable
 
 WIDTH = 80
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from executors.explain import printable
+from executors.printing import printable
 from executors.response import Coverage
 from retrieval.evaluation.inference import Difference
 from retrieval.evaluation.results import Grouping, Results

@@ -5,8 +5,8 @@ import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from executors.arrays import sigmoid
 from executors.errors import ModelError
-from executors.stages.coverage import sigmoid
 from planner.checks import check_share, check_text
 from retrieval.extras import require
 from retrieval.integrations.texts import check_texts

@@ -7,12 +7,12 @@ from functools import partial
 from executors.cache import CacheSlot, Meaning, altered
 from executors.drivers.steps import Deadline, Steps, gather, limited
 from executors.errors import DeadlineError
-from executors.found import Found
 from executors.model_steps import ModelSteps
 from executors.response import Response
 from executors.rounds import search, timed
 from executors.stores.base import View
-from executors.trace import Log
+from executors.stores.results import PassResult
+from executors.trace import Trace
 from executors.vectors import Vectors
 from planner.build import hinted_plan
 from planner.catalog import PassKind
@@ -45,7 +45,7 @@ class Search:
         self.vector = vector  # the caller's, which then stands for every query
         self._vectoriser = vectoriser  # that of the view, though `reembed` may give us another
         self._plan: Plan | None = None
-        self._log = Log()
+        self._trace = Trace()
 
     @classmethod
     def prepare(cls, backend: Backend, request: Request, vector: Vectors | None) -> Steps["Search"]:
@@ -79,7 +79,7 @@ class Search:
             planner = partial(hinted_plan, request, catalog, backend.settings)
             hints = yield from hints_for(backend, request.tenant, self.view)
             self._plan = planner(hints)
-            steps = ModelSteps(backend.models, self.deadline, self._log)
+            steps = ModelSteps(backend.models, self.deadline, self._trace)
             if opinion := (yield from steps.classify(self._plan)):
                 self._plan = planner(replace(hints, question_class=opinion))
         return self._plan
@@ -89,14 +89,14 @@ class Search:
 
     def run_round(
         self, passes: Sequence[Pass], timeout: float | None
-    ) -> Steps[list[Found | Exception]]:
+    ) -> Steps[list[PassResult | Exception]]:
         by_vector = [each for each in passes if each.kind is PassKind.VECTOR]
         if timeout is None or not by_vector:
             return (yield from self._run(passes))
         # Side by side, so that a slow model cannot cost the other passes their time.
         groups = (by_vector, [each for each in passes if each not in by_vector])
         answers = yield from gather([self._run(group) for group in groups], timeout, threads=True)
-        results: dict[Pass, Found | Exception] = {}
+        results: dict[Pass, PassResult | Exception] = {}
         for group, answer in zip(groups, answers, strict=True):
             if isinstance(answer, DeadlineError):
                 results |= dict.fromkeys(group, answer)
@@ -106,7 +106,7 @@ class Search:
                 results.update(zip(group, answer, strict=True))
         return [results[each] for each in passes]
 
-    def _run(self, passes: Sequence[Pass]) -> Steps[list[Found | Exception]]:
+    def _run(self, passes: Sequence[Pass]) -> Steps[list[PassResult | Exception]]:
         vectors = yield from self._vectors(vector_queries(passes))
         as_of = self.request.as_of
         return (yield from self.view.run(passes, vectors, as_of, self.deadline.remaining))
@@ -150,7 +150,7 @@ class Search:
     def _fresh(self) -> Steps[Response]:
         backend, planned = self._backend, (yield from self.planned())
         response = yield from search(
-            planned, self.run_round, self.deadline, self._log, backend.models
+            planned, self.run_round, self.deadline, self._trace, backend.models
         )
         by_meaning = self._vectoriser.model or self.vector is not None
         if by_meaning and self._vectoriser.generation.unfinished:

@@ -2,7 +2,7 @@
 
 import itertools
 
-from executors.stores.index.growing import Growing
+from executors.stores.table.growing import Growing
 from tests.faults.support import TOY
 
 

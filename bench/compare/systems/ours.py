@@ -12,7 +12,8 @@ from bench.compare.queries import K, Opener, Query, Searcher
 from bench.compare.revisions import CURRENT, Revision
 from bench.compare.systems.records import Tenants
 from executors.drivers.steps import run
-from executors.found import Found
+from executors.stores.results import PassResult
+from executors.stores.table.records import unpacked
 from executors.vectors import Vectors
 from planner import Filter, Pass, PassKind, Settings
 from planner.request import DEFAULT_TENANT, SearchOptions
@@ -111,9 +112,9 @@ def single_pass(memory: Memory, kind: PassKind) -> Searcher:
         asked = Pass(kind=kind, query=query.text, limit=PASS_DEPTH, tenant=ONLY, filter=where)
         vectors = {query.text: query.vector} if kind is PassKind.VECTOR else {}
         (found,) = run(view.run([asked], vectors, None, None))
-        if not isinstance(found, Found):
+        if not isinstance(found, PassResult):
             raise found
-        return [entry.id for entry in found.entries]
+        return [unpacked(record).id for record in found.records]
 
     return search_once
 

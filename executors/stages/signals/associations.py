@@ -1,29 +1,41 @@
-"""Signals from the names that are linked to those in the question."""
+"""The names that the graph links to those in the question.
+
+A linked name stands in for the name in the question, at a discount: what Ana said of a subject
+comes before what her friend did.
+"""
 
 import numpy as np
 
-from executors.stages.matching import Matches
-from executors.stages.signals.content import Features
-from executors.stages.signals.scope import worth_of_actor
+from executors.arrays import Floats
+from executors.candidates import Candidates
+from executors.stages.signals.actors import worth_of_speaker
+from executors.stages.signals.base import Feature, Features, RankingSignal
 
 
-def associations(matches: Matches) -> tuple[Features, dict[int, str]]:
-    """The features, and for each row that an association reached, the way it went.
+def measure(candidates: Candidates) -> Features:
+    return {"associated": _earned(candidates).max(axis=0)} if candidates.linked else {}
 
-    A linked name stands in for the question's own, at a discount: what Ana said of a subject
-    comes before what her friend did.
-    """
-    plan = matches.plan
-    if not (ways := plan.reading.associations):
-        return {}, {}
-    linked = np.array(matches.linked) * ~matches.involved
-    worths = [
-        worth_of_actor(matches)
-        if plan.catalog.actors_named(way.source)
-        else plan.settings.weights.name
-        for way in ways
-    ]
-    earned = linked * np.array(worths)[:, np.newaxis]
-    strongest, reached = earned.argmax(axis=0).tolist(), linked.max(axis=0).nonzero()[0].tolist()
-    paths = {row: f"linked: {ways[strongest[row]]}" for row in reached}
-    return {"associated": earned.max(axis=0)}, paths
+
+def is_associated(candidates: Candidates, at: int) -> bool:
+    """Whether only a link ties the candidate to the names in the question."""
+    return any(linked[at] for linked in candidates.linked) and not candidates.involved[at]
+
+
+def _earned(candidates: Candidates) -> Floats:
+    """A line for each association: what the name in the question would earn, times its strength."""
+    plan = candidates.plan
+    as_actor, as_name = worth_of_speaker(candidates), plan.settings.weights.name
+    sources = (way.source for way in plan.reading.associations)
+    worths = [[as_actor if plan.catalog.actors_named(name) else as_name] for name in sources]
+    return np.asarray(np.array(candidates.linked) * ~candidates.involved * worths)
+
+
+def _path(candidates: Candidates, at: int) -> str:
+    return f"linked: {candidates.reading.associations[_earned(candidates)[:, at].argmax()]}"
+
+
+SIGNAL = RankingSignal(
+    "hops",
+    measure,
+    [Feature("associated", "the log-odds of the name that it is linked to", _path, 1e-12, 0.85)],
+)

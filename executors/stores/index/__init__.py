@@ -1,1 +1,1 @@
-"""The in-process index of a tenant: derived from a store, and kept in step with it."""
+"""The in-process index, which answers passes from a table of all of a tenant's records."""

@@ -2,31 +2,29 @@
 
 import threading
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from executors.errors import StoreError
-from executors.found import Entry, Found, TermStatistics
-from executors.stores.index.columns import Columns
-from executors.stores.index.postings import POSTING_BYTES, Postings
-from executors.stores.index.selection import Mask, Slots, highest
-from executors.stores.index.table import ROW_BYTES, RowColumns, Table, columns_of
-from executors.stores.index.vectors import EXACT_UP_TO, LEAST_COMPACT_DIMENSIONS, VectorIndex
+from executors.arrays import Integers, Mask
+from executors.stores.index.filtering import FilterIndex
+from executors.stores.index.groups import Groups
+from executors.stores.index.selection import among_highest, highest
+from executors.stores.results import PassResult
 from executors.stores.rows import Row
+from executors.stores.table.postings import POSTING_BYTES
+from executors.stores.table.records import ROW_BYTES, RecordTable, StoredRow, unpacked
+from executors.stores.table.vectors import EXACT_UP_TO, LEAST_COMPACT_DIMENSIONS
 from executors.vectors import Vectors
 from planner.catalog import Catalog, PassKind
-from planner.filters import Filter
 from planner.plans import Pass
-from planner.text.analysis import ANALYSER_VERSION
 from planner.text.tokenizer import terms
 from planner.times import to_milliseconds
 
 _FIXED_BYTES = 20_000
-_ENTRY_BYTES = 1500  # beyond its vectors
-_ENTRIES_KEPT = 4096
 
 
 class Version(NamedTuple):
@@ -37,62 +35,54 @@ class Version(NamedTuple):
 
 
 class TenantIndex:
-    """Thread-safe."""
+    """A table of the tenant's records, with what it takes to search them. Thread-safe."""
 
     def __init__(self, version: Version) -> None:
         self.version = version
         self._lock = threading.Lock()
-        self._table = Table()
-        self._postings = Postings()
-        self._vectors = VectorIndex()
-        self._columns = Columns(self._table)
-        self._entries: dict[int, Entry] = {}
-        self._catalog = store_catalog((), (), (), vectors=False, titles=False)
-        self._catalog_is_current = True
-        self._size_of_rows = _FIXED_BYTES
-        self._torn = False  # a change was interrupted, so its parts disagree
+        self._table = table = RecordTable(compact=True)
+        self._filters = FilterIndex(table)
+        self._groups = {
+            field: Groups(table, table.labels[field]) for field in ("thread", "key", "title_key")
+        }
+        self._catalog: Catalog | None = None  # made when first needed
+        self._table_size = 0
+        self._torn = False  # a change was interrupted, so the parts of the index disagree
 
     @property
     def catalog(self) -> Catalog:
         with self._lock:
-            if not self._catalog_is_current:
-                groups = self._table.groups
+            if self._catalog is None:
+                labels = self._table.labels
                 self._catalog = store_catalog(
-                    self._table.actors,
-                    groups["thread"],
-                    self._table.kinds,
-                    vectors=bool(self._vectors),
-                    titles=bool(groups["title_key"]),
+                    *(labels[field].in_use() for field in ("actor", "thread", "kind")),
+                    vectors=bool(self._table.vectors),
+                    titles=bool(labels["title_key"]),
                 )
-                self._catalog_is_current = True
             return self._catalog
 
     @property
     def size(self) -> int:
-        """An estimate of the bytes held, once as many entries are kept as may be."""
-        return self._size_of_rows + self._columns.size
+        """An estimate of the bytes held."""
+        return _FIXED_BYTES + self._table_size + self._filters.size
 
     @property
     def needs_reload(self) -> bool:
-        """Whether it is torn, or has so many empty slots that a fresh one is worth its load."""
-        return self._torn or len(self._table) > 2 * len(self._table.slots) + 1000
+        """Whether it is torn, or has so many empty rows that a fresh one is worth its load."""
+        return self._torn or len(self._table) > 2 * len(self._table.row_of) + 1000
 
-    def load(self, rows: Sequence[Row]) -> None:
-        """Add a batch of rows that are not in the index."""
+    def load(self, records: Sequence[Row]) -> None:
+        """Add a batch of records that are not in the index."""
         with self._lock:
-            self._add(rows)
+            self._change((), records)
 
-    def advance(self, version: Version, changed: Iterable[str], rows: Sequence[Row]) -> None:
-        """Catch up to `version`. `rows` are those of the `changed` ids that still exist."""
+    def advance(self, version: Version, changed: Iterable[str], records: Sequence[Row]) -> None:
+        """Catch up to `version`. `records` are those of the `changed` ids that still exist."""
         with self._lock:
-            table = self._table
-            present = {
-                id: table.row(table.slots[id]).revision for id in changed if id in table.slots
-            }
-            held = {row.id for row in rows if present.get(row.id) == row.revision}
+            indexed = self._revisions(filter(self._table.row_of.__contains__, changed))
+            same = {each.id for each in records if indexed.get(each.id) == each.revision}
             try:
-                self._remove(present.keys() - held)
-                self._add([row for row in rows if row.id not in held])
+                self._change(indexed.keys() - same, [x for x in records if x.id not in same])
             except BaseException:  # such as Ctrl-C
                 self._torn = True
                 raise
@@ -101,143 +91,98 @@ class TenantIndex:
     def revisions(self) -> set[tuple[str, int]]:
         """The id and revision of every record."""
         with self._lock:
-            table = self._table
-            return {(id, table.row(slot).revision) for id, slot in table.slots.items()}
+            return set(self._revisions(self._table.row_of).items())
 
     def run(
         self, passes: Sequence[Pass], vectors: Mapping[str, Vectors], as_of: datetime | None
-    ) -> list[Found]:
+    ) -> list[PassResult]:
+        table, results = self._table, []
         with self._lock:
-            # The passes of a round repeat each other's queries and filters.
+            # The passes of a round repeat each other's queries, so each is scored once.
             queries = {each.query for each in passes if each.kind is PassKind.TEXT}
-            by_words = {query: self._by_words(terms(query)) for query in queries}
-            near = {query: self._vectors.near(vector) for query, vector in vectors.items()}
-            masks: dict[Filter, Mask] = {}
-            chosen: list[tuple[list[int], TermStatistics | None, Vectors | None]] = []
+            by_words = {query: table.postings.search(terms(query)) for query in queries}
+            near = {query: table.vectors.near(vector) for query, vector in vectors.items()}
             for asked in passes:
-                if (allowed := masks.get(asked.filter)) is None:
-                    allowed = masks[asked.filter] = self._columns.mask(asked.filter)
-                statistics, vector = None, None
+                allowed, statistics, vector = self._filters.mask(asked.filter), None, None
                 if asked.kind is PassKind.TEXT:
                     scores, statistics = by_words[asked.query]
                     best = highest(scores, allowed, asked.limit, above=0)
-                    slots = self._ordered(best, scores[best], asked.limit)
+                    rows = self._best(best, scores[best], asked.limit)
                 elif asked.kind is PassKind.VECTOR:
-                    shortlist, cosines = near[asked.query](allowed, asked.limit)
-                    best = highest(cosines, np.ones(len(cosines), bool), asked.limit)
-                    slots = self._ordered(shortlist[best], cosines[best], asked.limit)
                     vector = vectors[asked.query]
+                    rows = self._best(*near[asked.query](allowed, asked.limit), asked.limit)
                 else:
-                    slots = self._look_up(asked, allowed)
-                chosen.append((slots, statistics, vector))
-            entries = self._entries_of({slot for slots, _, _ in chosen for slot in slots})
-            found = []
-            for slots, statistics, vector in chosen:
-                members = list(map(entries.__getitem__, slots))
-                current = self._current(members, as_of)
-                found.append(Found(members, "index", None, statistics, vector, current))
-            return found
+                    rows = self._look_up(asked, allowed)[: asked.limit]
+                records = list(map(table.stored.__getitem__, rows))
+                current = self._current(rows, as_of)
+                results.append(
+                    PassResult(records, "index", statistics, vector, current, table, rows)
+                )
+        return results
 
-    def _by_words(self, wanted: list[str]) -> tuple[NDArray[np.float32], TermStatistics]:
-        return self._postings.scores(wanted), self._postings.statistics(wanted)
-
-    def _look_up(self, asked: Pass, allowed: Mask) -> list[int]:
-        if asked.kind is PassKind.TITLE:
-            return self._titled(asked, allowed)
-        if asked.kind is PassKind.NEIGHBOURS:
-            return self._neighbours(asked, allowed)
-        sign = 1 if asked.kind is PassKind.NEWEST else -1
-        times = sign * self._table.times.values
-        best = highest(times, allowed, asked.limit)
-        return self._ordered(best, times[best], asked.limit, sign)
-
-    def _ordered(self, slots: Slots, scores: NDArray[Any], limit: int, sign: int = 1) -> list[int]:
-        """Time settles ties, so that the result does not depend on the order of loading."""
-        positions, times = self._table.positions.values[slots], self._table.times.values[slots]
-        keys = (positions, times) if sign > 0 else (-positions,)
-        best: list[int] = slots[np.lexsort((*keys, scores))[: -limit - 1 : -1]].tolist()
+    def _best(self, rows: Integers, scores: NDArray[Any], limit: int) -> list[int]:
+        """Best first. Ties go to the later record, so that the order of loading plays no part."""
+        if len(rows) > 2 * limit:
+            kept = among_highest(scores, limit)
+            rows, scores = rows[kept], scores[kept]
+        best: list[int] = rows[self._table.time_order(rows, scores)[: -limit - 1 : -1]].tolist()
         return best
 
-    def _titled(self, asked: Pass, allowed: Mask) -> list[int]:
-        """Longer titles first, as the less likely to be named by chance; then the newest."""
-        by_title = self._table.groups["title_key"]
-        keys = sorted((key for key in asked.targets if key in by_title), key=len, reverse=True)
-        return [slot for key in keys for slot in by_title[key][::-1] if allowed[slot]][
-            : asked.limit
-        ]
-
-    def _neighbours(self, asked: Pass, allowed: Mask) -> list[int]:
-        table, nearby = self._table, []
-        anchors = [table.slots[target] for target in asked.targets if target in table.slots]
-        entries = self._entries_of(set(anchors))
-        for slot in anchors:
-            if thread := table.groups["thread"].get(entries[slot].thread or ""):
-                at = table.rank(thread, slot)
-                nearby += thread[max(at - asked.reach, 0) : at + asked.reach + 1]
-        return list(filter(allowed.item, dict.fromkeys(nearby)))[: asked.limit]
-
-    def _current(self, entries: Sequence[Entry], as_of: datetime | None) -> dict[str, Entry]:
-        if not (by_key := self._table.groups["key"]):
-            return {}
-        until = to_milliseconds(as_of) if as_of else None
-        latest = {e.key: self._table.latest(by_key[e.key], until) for e in entries if e.key}
-        current = self._entries_of({slot for slot in latest.values() if slot is not None})
-        return {key: current[slot] for key, slot in latest.items() if slot is not None}
-
-    def _entries_of(self, slots: set[int]) -> Mapping[int, Entry]:
-        """A mapping that has these slots, at least."""
-        if missing := sorted(slots.difference(self._entries)):
-            if len(self._entries) + len(missing) > _ENTRIES_KEPT:
-                self._entries, missing = {}, sorted(slots)
-            row, vectors = self._table.row, self._vectors.of(missing)
-            self._entries.update(
-                (s, row(s).entry(v)) for s, v in zip(missing, vectors, strict=True)
-            )
-        return self._entries
-
-    def _add(self, rows: Sequence[Row]) -> None:
-        if not rows:
-            return
-        columns = columns_of(rows)
-        if set(columns["analyser"]) != {ANALYSER_VERSION}:
-            columns = columns_of(rows := list(map(Row.up_to_date, rows)))
-        self._check_vectors(columns)
-        before = self._census()
-        self._postings.add(columns["terms"])
-        self._vectors.add(columns["passages"], b"".join(columns["vectors"]))
-        self._table.add(rows, columns)
-        self._note_change(before)
-
-    def _check_vectors(self, columns: RowColumns) -> None:
-        shapes = zip(columns["passages"], map(len, columns["vectors"]), strict=True)
-        examples = dict(zip(shapes, columns["id"], strict=True))
-        sizes = {length / passages: id for (passages, length), id in examples.items() if passages}
-        if len({*sizes, 4 * self._vectors.dimensions} - {0}) > 1:
-            suspects = " or ".join(map(repr, sizes.values()))
-            raise StoreError(f"the store is damaged: record {suspects} has vectors of a wrong size")
-
-    def _remove(self, ids: Iterable[str]) -> None:
-        before = self._census()
-        removed = dict(map(self._table.remove, ids))
-        self._postings.remove({slot: row.terms.split() for slot, row in removed.items()})
-        self._columns.forget(list(removed))
-        for slot in removed:
-            self._entries.pop(slot, None)
-        self._note_change(before)
-
-    def _note_change(self, census: tuple[int, ...]) -> None:
-        self._catalog_is_current &= self._census() == census
-        entry_bytes = _ENTRY_BYTES + 4 * self._vectors.dimensions
-        entries = min(len(self._table.slots), _ENTRIES_KEPT) * entry_bytes
-        parts = (self._table, self._postings, self._vectors)
-        self._size_of_rows = _FIXED_BYTES + sum(part.size for part in parts) + entries
-
-    def _census(self) -> tuple[int, ...]:
-        """It changes whenever only adding, or only removing, changes the catalog."""
+    def _look_up(self, asked: Pass, allowed: Mask) -> list[int]:
         table = self._table
-        titled = bool(table.groups["title_key"])
-        threads = len(table.groups["thread"])
-        return len(table.actors), len(table.kinds), threads, titled, bool(self._vectors)
+        if asked.kind is PassKind.TITLE:
+            # Longer titles first, as the less likely to be named by chance; then the newest.
+            titles, members = table.labels["title_key"], self._groups["title_key"].members
+            keys = sorted(filter(titles.__contains__, asked.targets), key=len, reverse=True)
+            rows = [row for code in titles.codes_of(keys) for row in members(code)[::-1]]
+        elif asked.kind is PassKind.NEIGHBOURS:
+            anchors = (table.row_of[id] for id in asked.targets if id in table.row_of)
+            around = self._groups["thread"].around
+            rows = [row for anchor in anchors for row in around(anchor, asked.reach)]
+        else:
+            sign = 1 if asked.kind is PassKind.NEWEST else -1
+            found = highest(sign * table.times.values, allowed, asked.limit)
+            rows = found[table.time_order(found)[::-sign]].tolist()
+        return list(filter(allowed.item, dict.fromkeys(rows)))
+
+    def _current(self, rows: list[int], as_of: datetime | None) -> dict[int, StoredRow]:
+        """For each key among `rows`, the record that is current."""
+        if not (keys := self._table.labels["key"]):
+            return {}
+        until, latest = to_milliseconds(as_of) if as_of else None, self._groups["key"].latest
+        current = (latest(code, until) for code in set(keys.codes.values[rows].tolist()) if code)
+        return {row: self._table.stored[row] for row in current if row is not None}
+
+    def _revisions(self, ids: Iterable[str]) -> dict[str, int]:
+        return {id: unpacked(self._table.stored[self._table.row_of[id]]).revision for id in ids}
+
+    def _change(self, removed_ids: Iterable[str], records: Sequence[Row]) -> None:
+        table = self._table
+        removed = table.remove(removed_ids)
+        added = table.add(records)
+        for groups in self._groups.values():
+            for row in removed:
+                groups.remove(row)
+            groups.add(np.arange(added.start, added.stop))
+        self._filters.note_change(removed)
+        self._catalog = self._catalog and self._updated(self._catalog, [*removed.values()], records)
+        self._table_size = table.size + sum(each.size for each in self._groups.values())
+
+    def _updated(self, catalog: Catalog, removed: Sequence[Row], added: Sequence[Row]) -> Catalog:
+        """New names extend the catalog, because a tenant may have too many to list again."""
+        labels = self._table.labels
+        for field in ("actor", "thread"):
+            if any(getattr(record, field) not in labels[field] for record in removed):
+                catalog = replace(catalog, **{f"{field}s": labels[field].in_use()})
+        passes = _useful_passes(self._table.vectors, labels["title_key"], labels["thread"])
+        kinds = {record.kind for record in added}.union(catalog.kinds)
+        kinds = set(filter(labels["kind"].__contains__, kinds))
+        if (passes, kinds) != (catalog.passes, catalog.kinds):
+            catalog = replace(catalog, passes=passes, kinds=kinds)
+        return catalog.extended(
+            actors={record.actor for record in added if record.actor},
+            threads={record.thread for record in added if record.thread},
+        )
 
 
 def store_catalog(
@@ -248,13 +193,18 @@ def store_catalog(
     vectors: bool,
     titles: bool,
 ) -> Catalog:
-    """The catalog of a tenant in one of our stores: every pass that could find something."""
+    """The catalog of a tenant in one of our stores."""
     thread_names = frozenset(threads)
-    useful = {PassKind.VECTOR: vectors, PassKind.TITLE: titles, PassKind.NEIGHBOURS: thread_names}
-    passes = [kind for kind in PassKind if useful.get(kind, True)]
+    passes = _useful_passes(vectors, titles, thread_names)
     return Catalog(
         actors=frozenset(actors), threads=thread_names, kinds=frozenset(kinds), passes=passes
     )
+
+
+def _useful_passes(vectors: object, titles: object, threads: object) -> set[PassKind]:
+    """Every kind of pass that could find something in a tenant that has, or lacks, these."""
+    needs = {PassKind.VECTOR: vectors, PassKind.TITLE: titles, PassKind.NEIGHBOURS: threads}
+    return {kind for kind in PassKind if needs.get(kind, True)}
 
 
 def estimated_size(records: int, terms: int, content: int, vectors: int, dimensions: int) -> int:
@@ -263,6 +213,4 @@ def estimated_size(records: int, terms: int, content: int, vectors: int, dimensi
     compact = vectors > EXACT_UP_TO and dimensions >= LEAST_COMPACT_DIMENSIONS
     # A byte and a sign bit for each number, or floats with some room to grow.
     matrix = (floats // 4 if compact else floats) * 9 // 8
-    entries = min(records, _ENTRIES_KEPT) * (_ENTRY_BYTES + 4 * dimensions)
-    rows = records * ROW_BYTES + content - floats
-    return _FIXED_BYTES + rows + terms * POSTING_BYTES + matrix + entries
+    return _FIXED_BYTES + records * ROW_BYTES + content - floats + terms * POSTING_BYTES + matrix

@@ -5,7 +5,7 @@ import threading
 from dataclasses import replace
 
 from executors.drivers.steps import Steps, call
-from executors.stores.index.pool import IndexPool
+from executors.stores.index.cache import IndexCache
 from executors.stores.index.tenant import TenantIndex, Version
 from executors.stores.mongo.documents import ROW_FIELDS, row_of
 from executors.stores.mongo.driver import Document
@@ -25,8 +25,8 @@ class Mirror(TenantIndex):
         self._last_id = ""
         self._loading = threading.Lock()
 
-    def fill(self, shelf: RecordReader) -> Steps[None]:
-        yield from shelf.scan(shelf.matching(), ROW_FIELDS, self._take, self._last_id)
+    def fill(self, reader: RecordReader) -> Steps[None]:
+        yield from reader.scan(reader.matching(), ROW_FIELDS, self._take, self._last_id)
         self.whole = True
 
     def _take(self, page: list[Document]) -> None:
@@ -36,44 +36,44 @@ class Mirror(TenantIndex):
                 self._last_id = rows[-1].id
 
 
-def mirror_into(pool: IndexPool, shelf: RecordReader, index: Mirror | None) -> Steps[Mirror]:
+def mirror_into(indexes: IndexCache, reader: RecordReader, index: Mirror | None) -> Steps[Mirror]:
     """`index` brought up to date, or a new one. Only one caller at a time may have it.
 
     The head is read before the records, so a write that lands in between is fetched again later.
     """
-    head = yield from read_head(shelf, index.version if index else None)
-    shelf = replace(shelf, seen=head.version)
+    head = yield from read_head(reader, index.version if index else None)
+    reader = replace(reader, seen=head.version)
     held = index
     if index is None or index.version.epoch != head.version.epoch:
         index = Mirror(head.version)
     if not index.whole:
-        pool.discard(shelf.tenant)  # so that two copies are never held
+        indexes.discard(reader.tenant)  # so that two copies are never held
         try:
-            yield from index.fill(shelf)
+            yield from index.fill(reader)
         except asyncio.CancelledError:
-            pool.keep(shelf.tenant, index)
+            indexes.keep(reader.tenant, index)
             raise
-        pool.keep(shelf.tenant, index)
+        indexes.keep(reader.tenant, index)
     if index is held:
-        yield from _catch_up(shelf, index, head)
-        pool.keep(shelf.tenant, index)  # at its new size
+        yield from _catch_up(reader, index, head)
+        indexes.keep(reader.tenant, index)  # at its new size
     return index
 
 
-def _catch_up(shelf: RecordReader, index: TenantIndex, head: Head) -> Steps[None]:
-    changed = (yield from _differing(shelf, index)) if head.changed is None else head.changed
+def _catch_up(reader: RecordReader, index: TenantIndex, head: Head) -> Steps[None]:
+    changed = (yield from _differing(reader, index)) if head.changed is None else head.changed
     rows: list[Row] = []
     for start in range(0, len(changed), _LOOKUP_BATCH):
         batch = changed[start : start + _LOOKUP_BATCH]
-        rows += yield from shelf.rows([{"$match": shelf.among(batch)}])
+        rows += yield from reader.rows([{"$match": reader.among(batch)}])
     yield from call(index.advance, head.version, changed, rows)
 
 
-def _differing(shelf: RecordReader, index: TenantIndex) -> Steps[list[str]]:
+def _differing(reader: RecordReader, index: TenantIndex) -> Steps[list[str]]:
     """For a reader that the log has left behind, comparing revisions is cheaper than a reload."""
     stored: dict[str, int] = {}
-    yield from shelf.scan(
-        shelf.matching(),
+    yield from reader.scan(
+        reader.matching(),
         {"_id": 0, "id": 1, "revision": 1},
         lambda page: stored.update((each["id"], each["revision"]) for each in page),
     )

@@ -6,7 +6,7 @@ from datetime import datetime
 from bson import DatetimeMS
 
 from executors import bm25
-from executors.found import TermStatistics
+from executors.bm25 import TermStatistics
 from executors.stores.mongo.documents import binary_vector
 from executors.stores.mongo.driver import Document, Pipeline
 from executors.stores.mongo.filters import all_of, stored

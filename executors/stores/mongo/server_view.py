@@ -9,7 +9,6 @@ import numpy as np
 
 from executors.drivers.steps import Deadline, Steps, apart, call, gather, limited
 from executors.errors import ModelError, StoreError
-from executors.found import Entry, Found
 from executors.stores.index.tenant import TenantIndex
 from executors.stores.mongo import pipelines
 from executors.stores.mongo.documents import packed_vectors
@@ -17,7 +16,9 @@ from executors.stores.mongo.driver import Document
 from executors.stores.mongo.reader import RecordReader
 from executors.stores.mongo.search.shortlists import Shortlists
 from executors.stores.mongo.summary import TenantSummary
+from executors.stores.results import PassResult
 from executors.stores.rows import Row
+from executors.stores.table.records import StoredRow, unpacked
 from executors.vectors import Vectors
 from planner.catalog import Catalog, PassKind
 from planner.plans import Pass
@@ -31,7 +32,7 @@ _VECTOR_FIELDS = dict.fromkeys(("id", "time", "position", "sequence", "vector", 
 class ServerView:
     """Search nodes only narrow down what the server ranks, so the order is the same without."""
 
-    shelf: RecordReader
+    reader: RecordReader
     version: Hashable
     has_state: bool
     summary: TenantSummary
@@ -48,12 +49,12 @@ class ServerView:
         vectors: Mapping[str, Vectors],
         as_of: datetime | None,
         timeout: float | None,
-    ) -> Steps[list[Found | Exception]]:
+    ) -> Steps[list[PassResult | Exception]]:
         deadline = Deadline(timeout)
-        timed = replace(self, shelf=replace(self.shelf, timeout=timeout))
+        timed = replace(self, reader=replace(self.reader, timeout=timeout))
         wanted = [t for each in passes if each.kind is PassKind.TEXT for t in terms(each.query)]
         try:
-            held = yield from limited(self.summary.frequencies(timed.shelf, wanted), timeout)
+            held = yield from limited(self.summary.frequencies(timed.reader, wanted), timeout)
         except (StoreError, TimeoutError) as error:
             return [error] * len(passes)
         branches = [apart(timed._answer(each, held, vectors, as_of)) for each in passes]
@@ -65,8 +66,8 @@ class ServerView:
         frequencies: Mapping[str, int],
         vectors: Mapping[str, Vectors],
         as_of: datetime | None,
-    ) -> Steps[Found]:
-        query = self.shelf.matching(asked.filter)
+    ) -> Steps[PassResult]:
+        query = self.reader.matching(asked.filter)
         match asked.kind:
             case PassKind.TEXT:
                 held = {term: frequencies[term] for term in terms(asked.query)}
@@ -76,42 +77,42 @@ class ServerView:
             case PassKind.NEWEST | PassKind.OLDEST:
                 newest = asked.kind is PassKind.NEWEST
                 pipeline = pipelines.by_time(query, asked.limit, newest=newest)
-                found = _found((yield from self.shelf.rows(pipeline)))
+                found = _found((yield from self.reader.rows(pipeline)))
             case PassKind.TITLE:
                 pipeline = pipelines.by_title(query, asked.targets, asked.limit)
-                found = _found((yield from self.shelf.rows(pipeline)))
+                found = _found((yield from self.reader.rows(pipeline)))
             case PassKind.NEIGHBOURS:
-                found = Found((yield from self._neighbours(asked)), "server")
-        if keys := list({entry.key for entry in found.entries if entry.key}):
-            rows = yield from self.shelf.rows(pipelines.current(self.shelf.tenant, keys, as_of))
-            found = replace(found, current={row.key: _entry(row) for row in rows if row.key})
+                found = PassResult((yield from self._neighbours(asked)), "server")
+        if keys := list({unpacked(record).key for record in found.records} - {None}):
+            rows = yield from self.reader.rows(pipelines.current(self.reader.tenant, keys, as_of))
+            found = found._replace(current=dict(enumerate(rows)))
         return found
 
-    def _by_words(self, asked: Pass, frequencies: dict[str, int]) -> Steps[Found]:
+    def _by_words(self, asked: Pass, frequencies: dict[str, int]) -> Steps[PassResult]:
         statistics = self.summary.statistics(frequencies)
         rarest_first = sorted(filter(frequencies.get, frequencies), key=frequencies.__getitem__)
         rows: list[Row] = []
         shortlist: Document | None = {} if self.shortlists else None
         if rarest_first:
             if self.shortlists:
-                shortlist = yield from self.shortlists.by_words(self.shelf, asked, rarest_first)
+                shortlist = yield from self.shortlists.by_words(self.reader, asked, rarest_first)
             holders = pipelines.holding_any(rarest_first)
-            query = self.shelf.matching(asked.filter, shortlist or holders)
-            rows = yield from self.shelf.rows(pipelines.by_words(query, statistics, asked.limit))
-        return replace(_found(rows, shortlist), statistics=statistics)
+            query = self.reader.matching(asked.filter, shortlist or holders)
+            rows = yield from self.reader.rows(pipelines.by_words(query, statistics, asked.limit))
+        return _found(rows, shortlist)._replace(statistics=statistics)
 
-    def _by_meaning(self, asked: Pass, vector: Vectors) -> Steps[Found]:
+    def _by_meaning(self, asked: Pass, vector: Vectors) -> Steps[PassResult]:
         shortlist = None
         if self.shortlists:
-            shortlist = yield from self.shortlists.by_meaning(self.shelf, asked, vector)
-        query = self.shelf.matching(asked.filter, pipelines.HAS_VECTORS, shortlist or {})
+            shortlist = yield from self.shortlists.by_meaning(self.reader, asked, vector)
+        query = self.reader.matching(asked.filter, pipelines.HAS_VECTORS, shortlist or {})
         if self.compares_vectors:
-            rows = yield from self.shelf.rows(pipelines.by_meaning(query, vector, asked.limit))
+            rows = yield from self.reader.rows(pipelines.by_meaning(query, vector, asked.limit))
         else:
             rows = yield from self._compared_here(query, vector, asked.limit)
         if not all(row.vectors for row in rows):
             raise _overtaken()
-        return replace(_found(rows, shortlist), query_vector=vector)
+        return _found(rows, shortlist)._replace(query_vector=vector)
 
     def _compared_here(self, query: Document, vector: Vectors, limit: int) -> Steps[list[Row]]:
         """The vectors stream past, so memory stays bounded."""
@@ -121,32 +122,29 @@ class ServerView:
             scored = ((_cosine(d, vector), int(d["time"]), d["position"], d["id"]) for d in page)
             best[:] = heapq.nlargest(limit, (*best, *scored))
 
-        yield from self.shelf.scan(query, _VECTOR_FIELDS, take)
+        yield from self.reader.scan(query, _VECTOR_FIELDS, take)
         ranks = {id: rank for rank, (*_, id) in enumerate(best)}
-        rows = yield from self.shelf.rows([{"$match": self.shelf.among(list(ranks))}])
+        rows = yield from self.reader.rows([{"$match": self.reader.among(list(ranks))}])
         return sorted(rows, key=lambda row: ranks[row.id])
 
-    def _neighbours(self, asked: Pass) -> Steps[Sequence[Entry]]:
+    def _neighbours(self, asked: Pass) -> Steps[Sequence[StoredRow]]:
         """Fetch each target's stretch of its thread, and let an index of those pick and filter."""
-        shelf = self.shelf
-        threaded = shelf.among(asked.targets) | {"thread": {"$exists": True}}
-        anchors = yield from shelf.rows([{"$match": threaded}])
+        reader = self.reader
+        threaded = reader.among(asked.targets) | {"thread": {"$exists": True}}
+        anchors = yield from reader.rows([{"$match": threaded}])
         rows = list(anchors)
         for start in range(0, len(anchors) if asked.reach else 0, _ANCHORS_A_QUERY):
             some = anchors[start : start + _ANCHORS_A_QUERY]
-            rows += yield from shelf.rows(pipelines.around(shelf.tenant, some, asked.reach))
+            rows += yield from reader.rows(pipelines.around(reader.tenant, some, asked.reach))
         index = TenantIndex(self.summary.version)
         if rows:
             yield from call(index.load, list({row.id: row for row in rows}.values()))
-        return index.run([asked], {}, None)[0].entries
+        by_id = {row.id: row for row in rows}  # with their vectors, which the index keeps apart
+        return [by_id[unpacked(each).id] for each in index.run([asked], {}, None)[0].records]
 
 
-def _found(rows: Sequence[Row], shortlist: Document | None = None) -> Found:
-    return Found(list(map(_entry, rows)), "server" if shortlist is None else "search")
-
-
-def _entry(row: Row) -> Entry:
-    return row.up_to_date().entry(row.matrix())
+def _found(rows: Sequence[Row], shortlist: Document | None = None) -> PassResult:
+    return PassResult(rows, "server" if shortlist is None else "search")
 
 
 def _overtaken() -> ModelError:

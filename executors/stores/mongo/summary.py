@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from executors.bm25 import TermStatistics
 from executors.drivers.steps import Steps
-from executors.found import TermStatistics
 from executors.stores.index.tenant import Version, estimated_size, store_catalog
 from executors.stores.mongo import pipelines
 from executors.stores.mongo.documents import packed_vectors

@@ -10,7 +10,7 @@ from cachetools import LRUCache
 
 from executors.drivers.steps import Steps, call
 from executors.stores.base import View
-from executors.stores.index.pool import IndexPool, IndexView
+from executors.stores.index.cache import IndexCache, IndexView
 from executors.stores.index.tenant import TenantIndex, Version
 from executors.stores.mongo import pipelines
 from executors.stores.mongo.driver import MongoDriver, Session
@@ -38,7 +38,7 @@ class Views:
     ) -> None:
         self._driver = driver
         self._search_indexes = search_indexes
-        self._pool = IndexPool(memory_budget)
+        self._indexes = IndexCache(memory_budget)
         self._summaries: LRUCache[str, tuple[TenantSummary, Lag]] = LRUCache(_SUMMARIES_KEPT)
         self._lock = threading.Lock()
         self._compares_vectors: bool | None = None
@@ -47,11 +47,11 @@ class Views:
         return self._driver.in_session(partial(self._view, tenant))
 
     def refresh(self, tenant: str) -> Steps[None]:
-        if tenant in self._pool:
+        if tenant in self._indexes:
             yield from self.of(tenant)
 
     def forget(self, tenant: str) -> None:
-        self._pool.discard(tenant)
+        self._indexes.discard(tenant)
         with self._lock:
             self._summaries.pop(tenant, None)
 
@@ -67,13 +67,13 @@ class Views:
             summary, lag = yield from self._summary(reader, head)
             shortlists = yield from Shortlists.of(self._search_indexes, tenant, summary, lag)
             if shortlists:
-                self._pool.discard(tenant)
+                self._indexes.discard(tenant)
                 return (yield from self._on_server(tenant, head, summary, shortlists))
         index = self._cached_index(tenant, head)
-        if index is None or index.size > self._pool.budget:
+        if index is None or index.size > self._indexes.budget:
             summary, _ = yield from self._summary(reader, head)
-            if summary.index_size > self._pool.budget:
-                self._pool.discard(tenant)
+            if summary.index_size > self._indexes.budget:
+                self._indexes.discard(tenant)
                 return (yield from self._on_server(tenant, head, summary, None))
         if not (index and index.whole and _is_current(index.version, head)):
             index = yield from self._driver.locked(("read", tenant), self._mirror(reader, head))
@@ -84,10 +84,10 @@ class Views:
         index = self._cached_index(reader.tenant, head)
         if index and index.whole and _is_current(index.version, head):
             return index  # another search updated it while we waited for the lock
-        return (yield from mirror_into(self._pool, reader, index))
+        return (yield from mirror_into(self._indexes, reader, index))
 
     def _cached_index(self, tenant: str, head: Head) -> Mirror | None:
-        return cast(Mirror | None, self._pool.get(tenant, head.version.epoch))
+        return cast(Mirror | None, self._indexes.get(tenant, head.version.epoch))
 
     def _summary(self, reader: RecordReader, head: Head) -> Steps[tuple[TenantSummary, Lag]]:
         def refreshed() -> Steps[tuple[TenantSummary, Lag]]:

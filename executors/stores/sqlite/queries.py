@@ -8,6 +8,7 @@ from typing import Any
 
 from executors.stores.rows import Row
 from executors.stores.sqlite.file import DamageError
+from executors.stores.sqlite.schema import IS_SOUND
 from planner.filters import FIELDS, Condition, Filter, having
 from planner.times import to_milliseconds
 
@@ -17,24 +18,7 @@ _ORDERINGS = {"$gt": ">", "$gte": ">=", "$lt": "<", "$lte": "<="}
 _MOST_PARAMETERS = 900
 _MOST_TESTS = 100  # each makes the expression deeper, and SQLite limits that
 
-# SQLite checks the structure of its pages, but not what a row holds. It sorts numbers before text,
-# and text before blobs, which tests a type more quickly than typeof does.
-_TEXTS = ("id", "text", "kind", "metadata", "terms")
-_OPTIONAL_TEXTS = ("actor", "thread", "title", "key", "source", "title_key")
-_INTEGERS = ("position", "revision", "time", "analyser", "traits", "passages")
-_IS_SOUND = " AND ".join(
-    (
-        *(f"+{name} >= '' AND +{name} < x''" for name in _TEXTS),
-        *(f"({name} IS NULL OR +{name} >= '' AND +{name} < x'')" for name in _OPTIONAL_TEXTS),
-        *(f"+{name} = ~~{name}" for name in _INTEGERS),
-        "time BETWEEN -62135596800000 AND 253402300799999",  # the years 1 to 9999
-        "(metadata = '{}' OR (metadata GLOB '{*' AND json_valid(metadata)))",
-        "vectors >= x''",
-        "passages >= 0 AND (passages = 0) = (length(vectors) = 0)",
-        "(passages = 0 OR length(vectors) % (4 * passages) = 0)",
-    )
-)
-_SELECT = f"SELECT {COLUMNS}, CASE WHEN {_IS_SOUND} THEN 1 END FROM records"
+_SELECT = f"SELECT {COLUMNS}, CASE WHEN {IS_SOUND} THEN 1 END FROM records"
 
 
 def matching_rows(

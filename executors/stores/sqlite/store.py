@@ -11,7 +11,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from executors.drivers.steps import Steps, call
 from executors.stores.base import ModelChangedError, Rows, State, StateEdit, Swap, View
-from executors.stores.index.pool import IndexPool, IndexView
+from executors.stores.index.cache import IndexCache, IndexView
 from executors.stores.index.tenant import TenantIndex, Version
 from executors.stores.rows import Row
 from executors.stores.sqlite.file import SqliteFile
@@ -51,7 +51,7 @@ def _step(
 class SqliteStore:
     def __init__(self, path: str, memory_budget: int) -> None:
         self._file = SqliteFile(path)
-        self._indexes = IndexPool(memory_budget)
+        self._indexes = IndexCache(memory_budget)
 
     @_step
     def open(self) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, overload
 
 from executors.drivers.steps import Steps
-from executors.explain import clipped
+from executors.printing import clipped
 from executors.trace import logger
 from planner.checks import brief, refusal
 from planner.errors import InputError, RecallplanError

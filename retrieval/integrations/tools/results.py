@@ -5,7 +5,7 @@ from datetime import tzinfo
 from itertools import accumulate
 from typing import Any
 
-from executors.explain import clipped
+from executors.printing import clipped
 from executors.response import Coverage, Hit, Response
 from planner.fields import LABEL_NAMES
 from planner.times import in_zone

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from executors.drivers.steps import Steps
-from executors.explain import clipped
+from executors.printing import clipped
 from executors.records import Record
 from planner.errors import InputError
 from planner.filters import Filter, Where, having

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from planner.settings import Signal
+from planner.weights import Signal
 from retrieval import Embedder, InputError, Memory, Settings
 from retrieval.evaluation import Corpus, Dataset, Question, evaluate, read_longmemeval, runner
 from retrieval.evaluation.negatives import without_evidence

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from executors.drivers.steps import run
-from executors.stores.index.vectors import EXACT_UP_TO
 from executors.stores.mongo import journal, schema
 from executors.stores.mongo.documents import binary_vector
+from executors.stores.table.vectors import EXACT_UP_TO
 from executors.vectors import unit_rows
 from planner.catalog import PassKind
 from planner.filters import Filter

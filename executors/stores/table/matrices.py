@@ -7,12 +7,12 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from executors.stores.index.growing import Growing
-from executors.stores.index.selection import Mask, Slots
+from executors.arrays import Integers, Mask
+from executors.stores.table.growing import Growing
 from executors.vectors import Vectors, unit_rows
 
 # Given which rows are allowed and how many are wanted: rows that hold the nearest, and cosines.
-Scan = Callable[[Mask, int], tuple[Slots, Vectors]]
+Scan = Callable[[Mask, int], tuple[Integers, Vectors]]
 
 _CHUNK = 1 << 16  # vectors; growing one large matrix would copy all of it
 _BLOCK = 2048  # vectors worked on at a time, to stay within the CPU's cache
@@ -38,8 +38,11 @@ class ExactMatrix:
     def extend(self, vectors: Vectors) -> None:
         self._vectors.extend(vectors)
 
-    def take(self, rows: Slots) -> Vectors:
-        return self._vectors.values[rows]
+    def take(self, rows: Integers) -> Vectors:
+        return self._vectors.values.take(rows, axis=0)
+
+    def cosines(self, rows: Integers, query: Vectors) -> Vectors:
+        return self.take(rows) @ query
 
     def scan(self, query: Vectors) -> Scan:
         cosines = self._vectors.values @ query
@@ -78,34 +81,37 @@ class CompactMatrix:
             self._scales.extend(peaks[:, 0] / 127)
             self._signs[-1][:, at : at + len(block)] = self._sign_words(block).T
 
-    def take(self, rows: Slots) -> Vectors:
-        """`rows` ascend."""
+    def take(self, rows: Integers) -> Vectors:
         return np.asarray(self._codes(rows) * self._scales.values[rows, np.newaxis], np.float32)
+
+    def cosines(self, rows: Integers, query: Vectors) -> Vectors:
+        codes, cosines = self._codes(rows), np.empty(len(rows), np.float32)
+        for at in range(0, len(rows), _BLOCK // 8):
+            part = slice(at, at + _BLOCK // 8)
+            cosines[part] = codes[part].astype(np.float32) @ query
+        return cosines * self._scales.values[rows]
 
     def scan(self, query: Vectors) -> Scan:
         distances: list[NDArray[np.uint16]] = []  # computed once, if any filter calls for them
 
-        def nearest(allowed: Mask, count: int) -> tuple[Slots, Vectors]:
+        def nearest(allowed: Mask, count: int) -> tuple[Integers, Vectors]:
             among = int(np.count_nonzero(allowed))
             wanted = max(_SHORTLIST_LEAST, int(among * _SHORTLIST_SHARE), 5 * count)
             if among > 2 * wanted:
                 distances[:] = distances or [self._distances(query)]
                 allowed = allowed & (distances[0] <= _reach(distances[0], allowed, wanted))
             rows = allowed.nonzero()[0]
-            codes = self._codes(rows)
-            cosines = np.empty(len(rows), np.float32)
-            for at in range(0, len(rows), _BLOCK // 8):
-                part = slice(at, at + _BLOCK // 8)
-                cosines[part] = codes[part].astype(np.float32) @ query
-            return rows, cosines * self._scales.values[rows]
+            return rows, self.cosines(rows, query)
 
         return nearest
 
-    def _codes(self, rows: Slots) -> NDArray[np.int8]:
-        bounds = rows.searchsorted(np.arange(len(self._chunks) + 1) * _CHUNK).tolist()
-        inside = rows % _CHUNK
-        parts = zip(self._chunks, bounds, bounds[1:], strict=False)
-        return np.concatenate([chunk.take(inside[a:b], axis=0) for chunk, a, b in parts])
+    def _codes(self, rows: Integers) -> NDArray[np.int8]:
+        order = rows.argsort(kind="stable")  # quick if they are sorted already
+        bounds = rows[order].searchsorted(np.arange(len(self._chunks) + 1) * _CHUNK).tolist()
+        codes = np.empty((len(rows), self.dimensions), np.int8)
+        for chunk, start, end in zip(self._chunks, bounds, bounds[1:], strict=False):
+            codes[order[start:end]] = chunk.take(rows[order[start:end]] % _CHUNK, axis=0)
+        return codes
 
     def _distances(self, query: Vectors) -> NDArray[np.uint16]:
         """In how many signs each vector differs from the query."""

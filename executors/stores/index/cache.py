@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from executors.drivers.steps import Steps, call, limited
-from executors.found import Found
 from executors.stores.index.tenant import TenantIndex
+from executors.stores.results import PassResult
 from executors.vectors import Vectors
 from planner.catalog import Catalog
 from planner.plans import Pass
@@ -29,14 +29,14 @@ class IndexView:
         vectors: Mapping[str, Vectors],
         as_of: datetime | None,
         timeout: float | None,
-    ) -> Steps[list[Found | Exception]]:
+    ) -> Steps[list[PassResult | Exception]]:
         try:
             return [*(yield from limited(call(self.index.run, passes, vectors, as_of), timeout))]
         except TimeoutError as late:
             return [late] * len(passes)
 
 
-class IndexPool:
+class IndexCache:
     """The least recently used index goes first. The one in use stays, however large it is."""
 
     def __init__(self, budget: int) -> None:

@@ -1,0 +1,202 @@
+"""Pools what the passes of one search have found, as rows of one table."""
+
+from collections.abc import Iterable, Sequence
+from copy import deepcopy
+from dataclasses import fields
+from itertools import compress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from executors.bm25 import TermStatistics
+from executors.records import Candidate, RecordFields
+from executors.stores.results import PassResult
+from executors.stores.rows import Row
+from executors.stores.table.records import NO_TIME, RecordTable, StoredRow, unpacked
+from executors.vectors import Vectors
+from planner.catalog import PassKind
+from planner.filters import Filter, verdict
+from planner.plans import Pass, Plan, Purpose
+from planner.times import to_milliseconds
+
+_RANK_CONSTANT = 10  # a result without scores falls to half its worth at about this rank
+
+
+class PassRows(NamedTuple):
+    """A pass that has run, and the rows that it found."""
+
+    asked: Pass
+    round: int
+    rows: Sequence[int]
+    returned: int  # which also counts the records of other tenants
+    filtered: bool  # whether the rows are sure to match the pass's filter
+
+
+class Seed(NamedTuple):
+    """A candidate that answers part of the question, and its names, which a hop follows."""
+
+    row: int
+    weight: float  # 1 for the best candidate, and less for those behind it
+    names: dict[str, tuple[str, ...]]  # each with its terms
+    actors: dict[str, tuple[str, ...]]  # the names that are actors', with whose they are
+
+
+class Pool:
+    """An index lends its own table. Records from a server or a callback go into a new one."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.passes: list[PassRows] = []
+        self.rows: dict[int, None] = {}  # in the order in which they were found
+        self.seeds: list[Seed] = []  # of the hops so far
+        self.foreign: list[str] = []  # ids that a callback offered from another tenant
+        self.statistics: TermStatistics | None = None
+        self.query_vector: Vectors | None = None
+        self.next_turn: dict[int, int] = {}  # the row that follows a row in its thread, if known
+        # By row, from the passes whose order cannot be recomputed: a callback's, and those by time
+        # or title. They are cosines, or else scaled to run from 0 to 1.
+        self.given_cosines: dict[int, float] = {}
+        self.given_scores: dict[int, float] = {}
+        self._table: RecordTable | None = None
+        # Held here, because a writer may empty the table's row while the search goes on.
+        self._records: dict[int, StoredRow] = {}
+        self._offered: dict[int, Candidate] = {}
+        self._frequencies: dict[str, int] = {}
+        self._main_queries = {each.query for each in plan.passes if each.purpose is Purpose.MAIN}
+
+    @property
+    def table(self) -> RecordTable:
+        if self._table is None:
+            self._table = RecordTable(compact=False)
+        return self._table
+
+    def add_round(
+        self, number: int, passes: Sequence[Pass], results: Sequence[PassResult | Exception]
+    ) -> None:
+        for asked, result in zip(passes, results, strict=True):
+            if isinstance(result, PassResult):
+                self._add(number, asked, result)
+
+    def record(self, row: int) -> Row:
+        if isinstance(record := self._records[row], bytes):
+            record = self._records[row] = unpacked(record)
+        return record
+
+    def fields(self, row: int) -> dict[str, Any]:
+        """The record's fields as users see them. The caller may keep and change them."""
+        if (offered := self._offered.get(row)) is None:
+            return self.record(row).fields()
+        given = {each.name: getattr(offered, each.name) for each in fields(RecordFields)}
+        return given | {"metadata": deepcopy(dict(offered.metadata or {}))}
+
+    def verdict(self, where: Filter, row: int, *, complete: bool = False) -> bool | None:
+        """Whether the record passes, or None if that hangs on a field that a callback left out."""
+        if (offered := self._offered.get(row)) is None:
+            return verdict(where, self.record(row).fields(), complete=True)
+        return verdict(where, offered, complete=complete or offered.complete)
+
+    def distinct(self, rows: Iterable[int]) -> list[int]:
+        """One row for each record. One that was rewritten during the search may have two."""
+        rows = list(rows)
+        if not self.table.removals or self.table.alive.values[rows].all():
+            return rows
+        first: dict[str, int] = {}
+        return [row for row in rows if first.setdefault(self.record(row).id, row) == row]
+
+    def current(self) -> dict[int, int]:
+        """For the code of each key that was found, the row that is current as of the request."""
+        table, as_of = self.table, self.plan.request.as_of
+        if not (keys := table.labels["key"]):
+            return {}
+        rows = np.array(list(self._records), np.intp)
+        times = table.times.values[rows]
+        dated = (times > NO_TIME) & (times <= to_milliseconds(as_of) if as_of else True)
+        rows = rows[dated & (keys.codes.values[rows] > 0)]
+        rows = rows[table.time_order(rows)]
+        return dict(zip(keys.codes.values[rows].tolist(), rows.tolist(), strict=True))
+
+    def _add(self, number: int, asked: Pass, result: PassResult) -> None:
+        if result.table is None:
+            rows = self._add_fetched(result)
+        else:
+            self._table, rows = result.table, result.rows
+            self._records.update(zip(rows, result.records, strict=True))
+            self._records.update(result.current)
+        self.rows.update(dict.fromkeys(rows))
+        filtered = result.table is not None
+        self.passes.append(PassRows(asked, number, rows, len(result.records), filtered))
+        if statistics := result.statistics:
+            self._frequencies.update(statistics.frequencies)
+            self.statistics = TermStatistics(*statistics[:2], self._frequencies)
+        elif asked.kind is PassKind.NEIGHBOURS:
+            self._link_turns(asked, rows)
+        elif asked.query in self._main_queries:
+            if result.query_vector is not None:
+                self.query_vector = result.query_vector
+            elif rows:
+                self._note_scores(asked, result, rows)
+
+    def _add_fetched(self, result: PassResult) -> list[int]:
+        """Put records from a server or a callback into the table, and return their rows."""
+        records, offered = list(map(unpacked, result.records)), result.offered
+        if offered:
+            own = list(map(self._is_own, offered))
+            self.foreign += (each.id for each in offered if not self._is_own(each))
+            records, offered = list(compress(records, own)), list(compress(offered, own))
+        rows = self._store(records)
+        self._store(list(map(unpacked, result.current.values())))
+        for row, candidate in zip(rows, offered, strict=False):
+            self._offered.setdefault(row, candidate)
+        return rows
+
+    def _is_own(self, candidate: Candidate) -> bool:
+        return candidate.tenant in (None, self.plan.request.tenant)
+
+    def _note_scores(self, asked: Pass, result: PassResult, rows: Sequence[int]) -> None:
+        are_cosines, scores = _comparable_scores(asked, result)
+        if result.offered:
+            scores = list(compress(scores, map(self._is_own, result.offered)))
+        given = self.given_cosines if are_cosines else self.given_scores
+        for row, score in zip(rows, scores, strict=True):
+            given[row] = max(score, given.get(row, score))
+
+    def _store(self, records: Sequence[Row]) -> list[int]:
+        """The row of each record, which is added to the table unless its id is there."""
+        table, new = self.table, dict[str, Row]()
+        width = 4 * table.vectors.dimensions
+        for record in records:
+            if record.passages:
+                width = width or len(record.vectors) // record.passages
+            if len(record.vectors) != width * record.passages:  # it cannot be compared with others
+                record = record._replace(passages=0, vectors=b"")
+            if record.id not in table.row_of:
+                new.setdefault(record.id, record)
+        self._records.update((row, table.stored[row]) for row in table.add(list(new.values())))
+        return [table.row_of[record.id] for record in records]
+
+    def _link_turns(self, asked: Pass, rows: Sequence[int]) -> None:
+        """Only around an anchor is it certain that no turn lies between two that were found."""
+        table, found = self.table, np.array(rows, np.intp)
+        codes = table.labels["thread"].codes.values[found]
+        order = table.time_order(found, within=codes)
+        turns, threads = found[order].tolist(), codes[order].tolist()
+        anchors = set(map(table.row_of.get, asked.targets))
+        for at, row in enumerate(turns):
+            if row in anchors:
+                for left in range(max(at - asked.reach, 0), min(at + asked.reach, len(turns) - 1)):
+                    if threads[left] == threads[left + 1] == threads[at]:
+                        self.next_turn[turns[left]] = turns[left + 1]
+
+
+def _comparable_scores(asked: Pass, result: PassResult) -> tuple[bool, Sequence[float]]:
+    """Whether a pass's scores are cosines, and the scores: if not cosines, from 0 to 1."""
+    if (scores := result.scores) is None:
+        ranks = range(len(result.records))
+        return False, [_RANK_CONSTANT / (_RANK_CONSTANT + rank) for rank in ranks]
+    low, high = min(scores), max(scores)
+    # Whole numbers are counts, and equal scores have not measured any similarity.
+    measured = (low < high or len(scores) == 1) and not all(map(float.is_integer, scores))
+    if asked.kind is PassKind.VECTOR and measured and low >= -1.001 and high <= 1.001:
+        return True, scores
+    floor = min(low, 0)
+    return False, [(score - floor) / (high - floor or 1) for score in scores]

@@ -1,0 +1,47 @@
+"""The people and threads that the question names."""
+
+import math
+
+from executors.candidates import Candidates
+from executors.stages.signals.base import Feature, Features, RankingSignal
+
+
+def measure(candidates: Candidates) -> Features:
+    reading = candidates.reading
+    features: Features = {}
+    if reading.actors:
+        features["actor"] = candidates.involved
+        features["actor_in_group"] = candidates.involved * _group_size(candidates)
+        features["speaker"] = candidates.labelled("actor", reading.actors[:1])
+    if reading.threads:
+        features["thread"] = candidates.labelled("thread", reading.threads)
+    return features
+
+
+def worth_of_speaker(candidates: Candidates) -> float:
+    """The log-odds that a record gains from being by the actor whom the question names."""
+    weights = candidates.plan.settings.weights
+    return weights.actor + weights.speaker + weights.actor_in_group * _group_size(candidates)
+
+
+def _group_size(candidates: Candidates) -> float:
+    """`actor` is fitted on two people. With more, each of the others is that much less likely."""
+    others = len(candidates.plan.catalog.actors) - len(candidates.reading.actors)
+    return math.log(max(others, 1))
+
+
+def _involvement(candidates: Candidates, at: int) -> str:
+    actor = candidates.record(at).actor
+    return f"by {actor}" if actor in candidates.reading.actors else "about someone named"
+
+
+SIGNAL = RankingSignal(
+    "actors",
+    measure,
+    [
+        Feature("actor", "an actor in the question said it or is spoken of", _involvement),
+        Feature("speaker", "the first actor in the question said it"),
+        Feature("actor_in_group", "`actor`, times the log of the number of others", weight=1.0),
+        Feature("thread", "it is in a thread in the question", "in the thread named", weight=2.0),
+    ],
+)

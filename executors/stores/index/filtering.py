@@ -1,0 +1,117 @@
+"""Turns a filter into a mask over a table's rows."""
+
+import json
+import operator
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from executors.arrays import Mask
+from executors.stores.index.field_index import FieldIndex
+from executors.stores.rows import Row
+from executors.stores.table.records import RecordTable, unpacked
+from planner.filters import AnyOf, Condition, Filter, values_at
+from planner.times import to_milliseconds
+
+_MASKS_KEPT = 16
+_MOST_FIELDS = 1000  # beyond this, the indexes of fields that no record has are dropped
+_BATCH = 2000  # records decoded at a time
+_ORDERINGS = {"$gt": np.greater, "$gte": np.greater_equal, "$lt": np.less, "$lte": np.less_equal}
+
+
+class FilterIndex:
+    """Indexes a field when it is first filtered on, and catches up when it is next."""
+
+    def __init__(self, table: RecordTable) -> None:
+        self.size = 0  # an estimate, in bytes
+        self._table = table
+        self._fields: dict[str, FieldIndex] = {}
+        self._masks: dict[Condition | AnyOf, Mask] = {}  # every round repeats the same clauses
+
+    def mask(self, where: Filter) -> Mask:
+        """The rows that hold a matching record. The caller must not change it."""
+        masks = [self._masks.get(clause) for clause in where.clauses]
+        if any(each is None for each in masks):
+            self._index_fields(where)
+        mask = self._table.alive.values
+        for clause, known in zip(where.clauses, masks, strict=True):
+            matching = self._masks[clause] = self._clause_mask(clause) if known is None else known
+            if len(self._masks) > _MASKS_KEPT:
+                del self._masks[next(iter(self._masks))]
+            mask = mask & matching
+        return mask
+
+    def note_change(self, removed: Mapping[int, Row]) -> None:
+        """Call after each write to the table, with what was in the rows that it emptied."""
+        self._masks.clear()
+        for path, index in self._fields.items() if removed else ():
+            records = [record for row, record in removed.items() if row < index.row_count]
+            index.release(next(_values([path], records)))
+
+    def _clause_mask(self, clause: Condition | AnyOf) -> Mask:
+        if isinstance(clause, AnyOf):
+            alive = self._table.alive.values
+            options = (map(self._clause_mask, each.clauses) for each in clause.options)
+            return reduce(operator.or_, (reduce(operator.and_, each, alive) for each in options))
+        test, operands = clause.operator, clause.operands
+        if self._needs_index(clause):
+            stored = [to_milliseconds(x) if isinstance(x, datetime) else x for x in operands]
+            return self._fields[clause.path].mask(test, stored)
+        if isinstance(bound := next(iter(operands), None), datetime):
+            return np.asarray(_ORDERINGS[test](self._table.times.values, to_milliseconds(bound)))
+        labels = self._table.labels[clause.path]
+        return labels.among(labels.codes.values, operands)
+
+    def _needs_index(self, condition: Condition) -> bool:
+        """False where one of the table's own columns can answer."""
+        if condition.path == "time":
+            return condition.operator not in _ORDERINGS
+        return condition.path not in self._table.labels or condition.operator not in ("$eq", "$in")
+
+    def _index_fields(self, where: Filter) -> None:
+        """Bring the filter's fields up to date together, so that each record is decoded once."""
+        paths = {each.path for each in _conditions(where) if self._needs_index(each)}
+        if len(self._fields) > _MOST_FIELDS:
+            self._fields = {p: index for p, index in self._fields.items() if index or p in paths}
+        self._fields |= {path: FieldIndex() for path in paths - self._fields.keys()}
+        try:
+            while behind := [p for p in paths if self._fields[p].row_count < len(self._table)]:
+                self._index_batch(behind)
+        except BaseException:  # such as Ctrl-C, which may leave an index half extended
+            self._fields.clear()
+            raise
+        self.size = _MASKS_KEPT * len(self._table) + sum(x.size for x in self._fields.values())
+
+    def _index_batch(self, paths: Sequence[str]) -> None:
+        starts = {path: self._fields[path].row_count for path in paths}
+        start = min(starts.values())
+        end = min({start + _BATCH, *starts.values()} - {start})  # where the next index joins in
+        records = [unpacked(each) if each else None for each in self._table.stored[start:end]]
+        furthest_behind = [path for path in paths if starts[path] == start]
+        for path, values in zip(furthest_behind, _values(furthest_behind, records), strict=True):
+            self._fields[path].extend(values)
+
+
+def _conditions(where: Filter) -> Iterator[Condition]:
+    for clause in where.clauses:
+        if isinstance(clause, AnyOf):
+            for option in clause.options:
+                yield from _conditions(option)
+        else:
+            yield clause
+
+
+def _values(paths: Sequence[str], records: Sequence[Row | None]) -> Iterator[list[list[Any]]]:
+    """For each path, the values that each record has there."""
+    metadata = None
+    for path in paths:
+        field, *keys = path.split(".")
+        if keys:
+            metadata = metadata or [json.loads(each.metadata) if each else {} for each in records]
+            yield [values_at(each, keys) if keys[0] in each else [] for each in metadata]
+        else:
+            values = (getattr(each, field, None) for each in records)
+            yield [[] if value is None else [value] for value in values]

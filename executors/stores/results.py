@@ -1,0 +1,29 @@
+"""What a pass returns, whichever store or callback ran it."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from executors.bm25 import TermStatistics
+from executors.records import Candidate
+from executors.stores.table.records import RecordTable, StoredRow
+from executors.vectors import Vectors
+
+
+class PassResult(NamedTuple):
+    """The records that one pass found, best first."""
+
+    records: Sequence[StoredRow]
+    path: str  # what answered, for the trace
+    statistics: TermStatistics | None = None  # from a text pass, for its query's terms
+    query_vector: Vectors | None = None  # from a vector pass
+    # For each key among the records, the one that is current as of the request.
+    current: Mapping[int, StoredRow] = {}
+
+    # From an index: where the records are. Without a table, the numbers in `current` mean nothing.
+    table: RecordTable | None = None
+    rows: Sequence[int] = ()
+
+    # From a callback: the records as it gave them, and its scores, which cannot be recomputed.
+    offered: Sequence[Candidate] = ()
+    scores: Sequence[float] | None = None
+    degraded: str | None = None

@@ -1,0 +1,61 @@
+"""Columns of short names, such as actors and threads, held as integer codes."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import count
+
+import numpy as np
+
+from executors.arrays import Integers, Mask, is_in
+from executors.stores.table.growing import Growing
+
+_NAME_BYTES = 200
+
+
+class Labels:
+    """A dictionary-encoded column. Code 0 stands for no name, and codes are never reused."""
+
+    def __init__(self) -> None:
+        self.codes = Growing(np.int32)
+        self.names: list[str | None] = [None]  # by code; None once no row has the name
+        self._code_of: dict[str | None, int] = {None: 0}
+        self._uses: Counter[str | None] = Counter()
+
+    def __bool__(self) -> bool:
+        return len(self._code_of) > 1
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._code_of
+
+    @property
+    def size(self) -> int:
+        return self.codes.size + len(self._code_of) * _NAME_BYTES
+
+    def in_use(self, first_code: int = 1) -> list[str]:
+        return list(filter(None, self.names[first_code:]))
+
+    def codes_of(self, names: Iterable[str | None]) -> list[int]:
+        """Names that no row has are left out."""
+        return [code for code in map(self._code_of.get, names) if code is not None]
+
+    def among(self, codes: Integers, names: Iterable[str | None]) -> Mask:
+        """Which of `codes` stand for one of `names`."""
+        return is_in(codes, self.codes_of(names), len(self.names))
+
+    def extend(self, names: Sequence[str | None]) -> None:
+        if not any(names):
+            self.codes.extend(np.zeros(len(names), np.int32))
+            return
+        new = [name for name in dict.fromkeys(names) if name not in self._code_of]
+        self.names += new
+        self._code_of.update(zip(new, count(len(self.names) - len(new))))
+        self._uses.update(names)
+        self.codes.extend(np.fromiter(map(self._code_of.__getitem__, names), np.int32, len(names)))
+
+    def release(self, name: str | None) -> None:
+        """Count one row fewer with this name, and forget the name with its last row."""
+        if name is not None:
+            self._uses[name] -= 1
+            if not self._uses[name]:
+                del self._uses[name]
+                self.names[self._code_of.pop(name)] = None

@@ -1,0 +1,96 @@
+"""An inverted index from terms to rows, and BM25 over it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, count
+
+import numpy as np
+
+from executors import bm25
+from executors.arrays import Floats, Integers
+
+# A record's length rides along, which saves looking it up. Larger numbers are cut to the most.
+_POSTING = np.dtype([("row", "<i4"), ("count", "<u2"), ("length", "<u2")])
+_MOST = np.iinfo(np.uint16).max
+POSTING_BYTES = _POSTING.itemsize
+_TERM_BYTES = 200  # a key, an empty bytearray and their place in the dict
+
+
+class Postings:
+    """Rows count up from 0 and are never reused. Only `counts` may run beside a write."""
+
+    def __init__(self) -> None:
+        self._lists: defaultdict[str, bytearray] = defaultdict(bytearray)  # it grows in place
+        self._rows = 0
+        self._records = 0
+        self._total_length = 0
+
+    @property
+    def size(self) -> int:
+        return self._total_length * POSTING_BYTES + len(self._lists) * _TERM_BYTES
+
+    def add(self, records: Sequence[str]) -> Integers:
+        """Give the next rows to records with these space-separated terms. Return their lengths."""
+        lengths = np.array([terms.count(" ") + 1 if terms else 0 for terms in records], np.int64)
+        numbers: defaultdict[str, int] = defaultdict(count().__next__)
+        # A few records' terms at a time, which then are freed while still in the CPU's cache.
+        parts = (" ".join(records[at : at + 64]).split() for at in range(0, len(records), 64))
+        term_numbers = np.fromiter(map(numbers.__getitem__, chain.from_iterable(parts)), np.int64)
+        owners = np.arange(len(records)).repeat(lengths)
+        keys, counts = np.unique(term_numbers << 32 | owners, return_counts=True)
+        owners = keys & 0xFFFFFFFF
+        postings = np.empty(len(keys), _POSTING)
+        postings["row"] = self._rows + owners
+        postings["count"] = np.minimum(counts, _MOST)
+        postings["length"] = np.minimum(lengths, _MOST)[owners]
+        packed = postings.tobytes()
+        bounds = ((keys >> 32).searchsorted(np.arange(len(numbers) + 1)) * POSTING_BYTES).tolist()
+        for term, start, end in zip(numbers, bounds, bounds[1:], strict=False):
+            self._lists[term] += packed[start:end]
+        self._rows += len(records)
+        self._records += len(records)
+        self._total_length += len(term_numbers)
+        return lengths
+
+    def remove(self, records: Mapping[int, Sequence[str]]) -> None:
+        rows_by_term = defaultdict(list)
+        for row, terms in records.items():
+            for term in set(terms):
+                rows_by_term[term].append(row)
+            self._total_length -= len(terms)
+        for term, rows in rows_by_term.items():
+            postings = np.frombuffer(self._lists[term], _POSTING)
+            if len(postings) == len(rows):
+                del self._lists[term]
+            else:
+                kept = np.delete(postings.view(np.int64), postings["row"].searchsorted(rows))
+                self._lists[term] = bytearray(kept.tobytes())
+        self._records -= len(records)
+
+    def counts(self, terms: Sequence[str], rows: Integers) -> Floats:
+        """How often each of `rows` holds each term, with a line of the matrix for each term."""
+        lists = [bytes(self._lists.get(term, b"")) for term in terms]  # copies cannot grow
+        postings = np.frombuffer(b"".join(lists), _POSTING)
+        # Each row's column. Postings of all other rows go to a spare column 0.
+        column_of = np.zeros(self._rows + 1, np.int32)
+        column_of[rows] = np.arange(1, len(rows) + 1)
+        lines = np.arange(len(terms)).repeat([len(each) // POSTING_BYTES for each in lists])
+        counts = np.zeros((len(terms), len(rows) + 1))
+        counts[lines, column_of.take(postings["row"], mode="clip")] = postings["count"]
+        return counts[:, 1:]
+
+    def search(self, terms: Iterable[str]) -> tuple[Floats, bm25.TermStatistics]:
+        """The BM25 score of every row, which is 0 where no term matches, and the figures used."""
+        lists = {term: self._lists.get(term, b"") for term in terms}
+        frequencies = [len(each) // POSTING_BYTES for each in lists.values()]
+        mean_length = self._total_length / max(self._records, 1)
+        postings = np.frombuffer(b"".join(lists.values()), _POSTING)
+        earned = bm25.saturation(
+            postings["count"].astype(np.float32), postings["length"].astype(np.float32), mean_length
+        )
+        idf = [bm25.idf(frequency, self._records) for frequency in frequencies]
+        earned *= np.array(idf, np.float32).repeat(frequencies)
+        scores = np.zeros(self._rows, np.float32)
+        np.add.at(scores, postings["row"].astype(np.intp), earned)
+        by_term = dict(zip(lists, frequencies, strict=True))
+        return scores, bm25.TermStatistics(self._records, mean_length, by_term)
