@@ -20,8 +20,7 @@ from planner.request import Request, SearchOptions, UnknownOptionError
 from retrieval.backend import Backend
 from retrieval.embedding.models import EmbedderLike, read_vector
 from retrieval.searching.search import Search, search_each
-from retrieval.writing.drafts import draft, stamp
-from retrieval.writing.writes import put, remove, rows_for, swap, write_many
+from retrieval.writing.writes import new_rows, put, remove, revise, write_many
 
 T = TypeVar("T")
 
@@ -39,13 +38,9 @@ class Operations:
 
     def add(self, text: str, *, id: str | None = None, **details: Unpack[Details]) -> Steps[str]:
         """Store a record and return its id. One with the same id is replaced."""
-        backend = self.backend
-        fields = {"text": text, "id": id, **details}
-        new = yield from call(draft, fields, backend.now(), backend.tz)
-        yield from backend.ready()
-        rows = yield from rows_for(backend, [new])
-        yield from put(backend, self.tenant, rows, replaces=id is not None)
-        return new.record.id
+        (row,) = yield from new_rows(self.backend, {"text": text, "id": id, **details})
+        yield from put(self.backend, self.tenant, [row], replaces=id is not None)
+        return row.id
 
     def add_many(self, records: Iterable[Mapping[str, Any]]) -> Steps[list[str]]:
         """Store mappings of `add`'s arguments. If one is not acceptable, none is stored."""
@@ -62,19 +57,12 @@ class Operations:
         self, id: str, *, text: str | None = None, **details: Unpack[Details]
     ) -> Steps[Record]:
         """Change the fields given, and keep the rest. None clears an optional field."""
-        backend = self.backend
         changes = {**details, **({} if text is None else {"text": text})}
         for _ in range(_UPDATE_ATTEMPTS):
             if (row := (yield from self._row(id))) is None:
                 raise NotFoundError(f"there is no record with id {id!r}")
-            old = row.record()
-            new, vector = yield from call(draft, vars(old) | changes, old.time, backend.tz)
-            vectors = row.matrix()
-            if vector is not None or (new.text, new.title) != (old.text, old.title):
-                (vectors,) = yield from backend.vectoriser.for_records([new], [vector])
-            replacement = yield from call(Row.of, new, stamp(), vectors)
-            if (yield from swap(backend, self.tenant, replacement, row.revision)):
-                return new
+            if new := (yield from revise(self.backend, self.tenant, row, changes)):
+                return new.record()
         raise StoreError(f"record {id!r} kept changing while it was being updated")
 
     def history(self, key: str) -> Steps[list[Record]]:

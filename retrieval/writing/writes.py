@@ -54,20 +54,25 @@ def write_many(
 
 def put(backend: Backend, tenant: str, rows: Rows, *, replaces: bool = True) -> Steps[None]:
     """Store rows. Pass `replaces=False` if all the ids are new, to skip the write hooks."""
-    store = backend.store
-    write = _unless_model_changed(backend, rows, partial(store.put, tenant, rows))
+    write = _unless_model_changed(backend, rows, partial(backend.store.put, tenant, rows))
     return hooks.rewriting(backend, tenant, rows, write) if replaces else write
 
 
-def swap(backend: Backend, tenant: str, row: Row, expected: int) -> Steps[bool]:
-    """Replace the row with this id, if its revision is still `expected`."""
-    store = backend.store
-    write = _unless_model_changed(
-        backend, [row], partial(store.swap_each, tenant, [Swap(row, expected)])
-    )
-    lost = yield from hooks.rewriting(backend, tenant, [row], write)
+def revise(
+    backend: Backend, tenant: str, row: Row, changes: Mapping[str, Any]
+) -> Steps[Row | None]:
+    """Store `row` with some fields changed. Returns None if it has changed since it was read."""
+    old = row.record()
+    edited = yield from call(draft, vars(old) | dict(changes), old.time, backend.tz)
+    if edited.vector is None and (edited.record.text, edited.record.title) == (old.text, old.title):
+        new = yield from call(Row.of, edited.record, stamp(), row.matrix())
+    else:
+        (new,) = yield from rows_for(backend, [edited])
+    swap = partial(backend.store.swap_each, tenant, [Swap(new, row.revision)])
+    write = _unless_model_changed(backend, [new], swap)
+    lost = yield from hooks.rewriting(backend, tenant, [new], write)
     backend.forget(tenant)
-    return not lost
+    return None if lost else new
 
 
 def remove(backend: Backend, tenant: str, where: Filter) -> Steps[int]:
@@ -81,6 +86,14 @@ def remove(backend: Backend, tenant: str, where: Filter) -> Steps[int]:
     with suppress(StoreError):  # the next search will try again
         yield from store.evict_deleted(tenant)
     return deleted
+
+
+def new_rows(backend: Backend, *records: Mapping[str, Any]) -> Steps[list[Row]]:
+    """Check and embed a few records, each given as `add`'s arguments."""
+    now = backend.now()
+    drafts = yield from call(lambda: [draft(fields, now, backend.tz) for fields in records])
+    yield from backend.ready()
+    return (yield from rows_for(backend, drafts))
 
 
 def rows_for(backend: Backend, drafts: Sequence[Draft]) -> Steps[list[Row]]:

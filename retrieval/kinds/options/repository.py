@@ -1,7 +1,7 @@
 """Reads and writes one tenant's options."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from executors.drivers.steps import Steps, call
@@ -21,8 +21,7 @@ from retrieval.kinds.options.stored import (
     state_field,
 )
 from retrieval.operations import NotFoundError
-from retrieval.writing.drafts import draft, stamp
-from retrieval.writing.writes import put, remove, rows_for, swap
+from retrieval.writing.writes import new_rows, put, remove, revise
 
 
 @dataclass(frozen=True)
@@ -90,11 +89,8 @@ class OptionRepository:
 
     def draft(self, id: str, description: str, fields: Fields) -> Steps[StoredOption]:
         """A new option, embedded and not yet stored."""
-        backend = self.backend
         record = {"id": OPTION.prefix + id, "text": description, "kind": OPTION.kind}
-        new = draft(record | {"metadata": _merged({}, fields)}, backend.now(), backend.tz)
-        yield from backend.ready()
-        (row,) = yield from rows_for(backend, [new])
+        (row,) = yield from new_rows(self.backend, record | {"metadata": _merged({}, fields)})
         return _decoded(row, (yield from self._model()))
 
     def put(self, option: StoredOption) -> Steps[None]:
@@ -109,7 +105,7 @@ class OptionRepository:
             while True:  # an attempt fails only when another client's has succeeded
                 if (old := (yield from self.get(id))) is None:
                     raise NotFoundError(f"there is no option with id {id!r}")
-                if row := (yield from self._swap(old.row, change(old), description)):
+                if row := (yield from self._revise(old.row, change(old), description)):
                     return _decoded(row)
 
         return self.backend.locks.holding((self.tenant, "option", id), attempts())
@@ -119,23 +115,16 @@ class OptionRepository:
         where = _record_of(id) & having("kind", "$eq", OPTION.kind)
         return bool((yield from remove(self.backend, self.tenant, where)))
 
-    def _swap(self, row: Row, fields: Fields, text: str | None = None) -> Steps[Row | None]:
-        backend, old = self.backend, row.record()
-        changes = {"text": text or old.text, "metadata": _merged(old.metadata, fields)}
-        new = draft(asdict(old) | changes, old.time, backend.tz)
-        if new.record.text == old.text:
-            replacement = yield from call(Row.of, new.record, stamp(), row.matrix())
-        else:
-            (replacement,) = yield from rows_for(backend, [new])
-        swapped = yield from swap(backend, self.tenant, replacement, row.revision)
-        return replacement if swapped else None
+    def _revise(self, row: Row, fields: Fields, text: str | None = None) -> Steps[Row | None]:
+        changes = {"text": text or row.text, "metadata": _merged(row.record().metadata, fields)}
+        return revise(self.backend, self.tenant, row, changes)
 
     def _save_states(self, options: Iterable[StoredOption]) -> Steps[None]:
         """Save the vectors for later plans. Errors are logged, so a read-only store can plan."""
         try:
             for each in options:
                 start, final = state_field(each.start), state_field(each.final)
-                yield from self._swap(each.row, {"start_state": start, "final_state": final})
+                yield from self._revise(each.row, {"start_state": start, "final_state": final})
         except StoreError as error:
             logger.warning("the new vectors of options' states were not saved: %s", error)
 

@@ -18,8 +18,8 @@ from retrieval.kinds.values.settings import TIERS, ValueSettings
 from retrieval.kinds.values.stored import VALUE
 from retrieval.kinds.values.validation import validate
 from retrieval.operations.parts import CallStyle, MemoryPart, operation
-from retrieval.writing.drafts import draft, new_id
-from retrieval.writing.writes import put, rows_for
+from retrieval.writing.drafts import new_id
+from retrieval.writing.writes import new_rows, put
 
 
 class Values(MemoryPart[CallStyle]):
@@ -113,12 +113,8 @@ class Values(MemoryPart[CallStyle]):
         return unit_rows(vectors.mean(axis=0))
 
     def _add(self, records: list[dict[str, Any]]) -> Steps[list[Row]]:
-        backend = self._backend
-        now = backend.now()
-        drafts = [draft(record, now, backend.tz) for record in records]
-        yield from backend.ready()
-        rows = yield from rows_for(backend, drafts)
-        yield from put(backend, self._tenant, rows, replaces=False)
+        rows = yield from new_rows(self._backend, *records)
+        yield from put(self._backend, self._tenant, rows, replaces=False)
         return rows
 
 
