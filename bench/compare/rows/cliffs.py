@@ -4,6 +4,7 @@ import random
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import product
+from time import monotonic
 from typing import Any, NamedTuple
 
 from bench.compare.results import Result, Target, Timing
@@ -12,8 +13,9 @@ from bench.compare.timing import interleave
 from bench.compare.workbench import Workbench
 from retrieval import Memory
 
-_WARM_UP, _ROUNDS = range(2), range(2, 12)
-_FIELDS = 32
+_ROUNDS = 18
+_SECONDS = 2  # after which a slow pair gets no more rounds
+_FIELDS = 24
 _WORDS = ["".join(each) for each in product("bdgklmnrtv", "aeou", "dklmnrtv", "aiou", "bkpxz")]
 
 Job = Callable[[int], object]  # takes the number of the round
@@ -32,7 +34,7 @@ def measure(bench: Workbench) -> Result:
         with revision.load("retrieval").Memory(":memory:", embedder=None, cache=False) as memory:
             for pair in group(memory, bench):
                 jobs = {"harder": pair.harder, "easier": pair.easier}
-                harder, easier = interleave(jobs, _ROUNDS, warm_up=_WARM_UP).values()
+                harder, easier = interleave(jobs, _rounds(), warm_up=[0]).values()
                 name, ratio = pair.name, harder.p50 / easier.p50
                 if revision == CURRENT:
                     result.targets.append(Target(name, ratio, "at most", pair.goal))
@@ -43,27 +45,39 @@ def measure(bench: Workbench) -> Result:
     return result
 
 
+def _rounds() -> Iterator[int]:
+    """Two at a time, so that each job goes first equally often."""
+    end = monotonic() + _SECONDS
+    for number in range(1, _ROUNDS, 2):
+        yield from (number, number + 1)
+        if monotonic() > end:
+            return
+
+
 def _filters(memory: Memory, bench: Workbench) -> Iterator[Pair]:
-    memory.add_many(
-        {
-            "text": f"invoice {_word(n)}",
-            "metadata": {"serial": n} | {f"flag{field}": n % 4 for field in range(_FIELDS)},
-        }
-        for n in range(bench.scaled(10_000))
-    )
+    # A tenant for each side, or the wide filter would evict what was cached for the narrow one.
+    wide, narrow = memory.for_tenant("wide"), memory.for_tenant("narrow")
+    for tenant in (wide, narrow):
+        tenant.add_many(
+            {
+                "text": f"invoice {_word(n)}",
+                "metadata": {"serial": n} | {f"flag{field}": n % 4 for field in range(_FIELDS)},
+            }
+            for n in range(bench.scaled(3000))
+        )
 
-    def fields(count: int) -> Job:
+    def fields(tenant: Memory, count: int) -> Job:
         where = {f"metadata.flag{field}": 1 for field in range(count)}
-        return lambda _: _search(memory, "invoice", where)
+        return lambda _: _search(tenant, "invoice", where)
 
-    def branches(count: int) -> Job:
+    def branches(tenant: Memory, count: int) -> Job:
         where = {"$or": [{"metadata.serial": n} for n in range(count)]}
-        return lambda _: _search(memory, "invoice", where)
+        return lambda _: _search(tenant, "invoice", where)
 
-    yield Pair("a filter on 9 fields / on 8", fields(9), fields(8), 2)
-    yield Pair(f"a filter on {_FIELDS} fields / on 8", fields(_FIELDS), fields(8), 8)
-    yield Pair("17 $or branches / 16", branches(17), branches(16), 2)
-    yield Pair("64 $or branches / 16", branches(64), branches(16), 8)
+    for count, goal in ((9, 2), (_FIELDS, 6)):
+        yield Pair(f"a filter on {count} fields / 8", fields(wide, count), fields(narrow, 8), goal)
+    for count, goal in ((17, 2), (48, 6)):
+        yield Pair(f"{count} $or branches / 16", branches(wide, count), branches(narrow, 16), goal)
 
 
 def _new_values(memory: Memory, bench: Workbench) -> Iterator[Pair]:
