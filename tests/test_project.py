@@ -55,7 +55,7 @@ def test_a_users_file_that_shadows_a_package_is_named_and_not_run(name, tmp_path
 def test_the_docs_leave_nothing_out(page, names):
     text = (ROOT / page).read_text()
 
-    assert [name for name in names if f"`{name}" not in text] == []
+    assert [name for name in names if not re.search(rf"`{name}[` =]", text)] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
