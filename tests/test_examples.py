@@ -68,14 +68,19 @@ def write_samples(folder):
     (folder / "notes" / "wifi.md").write_text("# Wifi\n\nThe password is otter.\n")
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+def page_id(page):
+    """Names a sharded cluster if the page needs one, for the sake of tests/scheduling.py."""
+    return page.name + "-sharded" * ("mongos.example" in page.read_text())
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=page_id)
 def test_the_python_runs(page, run):
     done = run(sys.executable, "-c", script=blocks(page, "python"))
 
     assert (done.stderr, done.returncode) == ("", 0)
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if commands(p)], ids=lambda p: p.name)
+@pytest.mark.parametrize("page", [p for p in PAGES if commands(p)], ids=page_id)
 def test_the_commands_run(page, run):
     done = run("bash", "-e", "-o", "pipefail", "-c", script=commands(page))
 

@@ -34,14 +34,22 @@ def by_meaning(memory, words):
     return response.hits[0].id
 
 
+def store_of(memory):
+    return memory._operations.backend.store
+
+
+def finish(memory, steps):
+    """The result of a store's steps, run by the driver of a `Memory` or an `Awaiting` one."""
+    return memory._wait(arun(steps)) if memory._operations.backend.asynchronous else run(steps)
+
+
 def stored_rows(memory):
-    """Every tenant's, by tenant and id."""
-    backend = memory._operations.backend
-    finish = (lambda steps: memory._wait(arun(steps))) if backend.asynchronous else run
+    """The rows of every tenant, by tenant and id."""
+    store = store_of(memory)
     return {
         (tenant, row.id): row
-        for tenant in finish(backend.store.tenants())
-        for row in finish(backend.store.select(tenant, Filter()))
+        for tenant in finish(memory, store.tenants())
+        for row in finish(memory, store.select(tenant, Filter()))
     }
 
 

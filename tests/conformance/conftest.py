@@ -1,4 +1,4 @@
-"""Runs each test in this folder on every store."""
+"""The stores that the cases in this folder run on. matrix.py says which case runs on which."""
 
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
@@ -10,7 +10,7 @@ from motor.motor_asyncio import AsyncIOMotorClient
 from retrieval import Memory, Settings
 from tests.conformance.drivers import Awaiting, background_loop
 from tests.models import MODEL
-from tests.servers.databases import empty_store, new_database
+from tests.servers.databases import blank_database, empty_store
 
 
 @contextmanager
@@ -56,8 +56,7 @@ def over_budget(request):
 
 @contextmanager
 def search_nodes(request):
-    # A new database, because a vector index keeps the dimensions of its first model.
-    with new_database(request.getfixturevalue("search_server")) as address:
+    with blank_database(request.getfixturevalue("search_server")) as address:
         yield partial(Memory, address)
 
 
@@ -69,13 +68,23 @@ def sharded(request):
 STORES = [sqlite, sqlite_async, mongodb, mongodb_async, motor, over_budget, search_nodes, sharded]
 
 
-@pytest.fixture(params=STORES, ids=lambda store: store.__name__)
+def pytest_generate_tests(metafunc):
+    if "connect" in metafunc.fixturenames:
+        stores = {store.__name__: store for store in STORES}
+        mark = metafunc.definition.get_closest_marker("stores")
+        if mark and not metafunc.config.getoption("all_stores"):
+            stores = {name: stores[name] for name in mark.args}
+        metafunc.parametrize("connect", stores.values(), ids=list(stores), indirect=True)
+
+
+@pytest.fixture
 def connect(request):
     """Opens a new client, with `Memory`'s options, on one store that starts empty."""
     yield from connections(request)
 
 
 def connections(request):
+    """The body of a `connect` fixture whose parameter is one of the `STORES`."""
     with ExitStack() as stack:
         open_memory = stack.enter_context(request.param(request))
 

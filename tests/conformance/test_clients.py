@@ -7,7 +7,7 @@ import pytest
 
 from retrieval import AsyncMemory, Embedder, Memory, Settings
 from tests.faults.support import TOY, embed, found, in_child
-from tests.servers.databases import empty_store, new_database
+from tests.servers.databases import blank_database, empty_store
 
 
 @pytest.fixture(params=["sqlite", "mongodb", "over_budget", "search_nodes", "sharded"])
@@ -16,7 +16,7 @@ def arguments(request, tmp_path):
     if request.param == "sqlite":
         yield {"store": tmp_path / "memory.db"}
     elif request.param == "search_nodes":
-        with new_database(request.getfixturevalue("search_server")) as address:
+        with blank_database(request.getfixturevalue("search_server")) as address:
             yield {"store": address}
     else:
         name = "sharded_store" if request.param == "sharded" else "standalone_store"

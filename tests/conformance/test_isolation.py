@@ -5,6 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from retrieval import Cache
+from tests.conformance.matrix import (
+    on_each_database,
+    on_each_search_and_write_path,
+    on_each_search_path,
+    on_one_store,
+)
 
 NOW = "2026-03-10T12:00Z"
 
@@ -13,6 +19,7 @@ def texts(response):
     return sorted(hit.text for hit in response.hits)
 
 
+@on_each_search_path
 def test_a_large_tenant_does_not_crowd_out_a_small_one(memory):
     memory.for_tenant("b").add_many([{"text": "green tea"}] * 200)
     memory.add_many([{"text": "oolong"}, {"text": "espresso"}])
@@ -20,6 +27,7 @@ def test_a_large_tenant_does_not_crowd_out_a_small_one(memory):
     assert texts(memory.search("green tea", k=2)) == ["espresso", "oolong"]
 
 
+@on_each_search_path
 def test_no_kind_of_pass_leaves_the_tenant(memory):
     shared = {"actor": "Bo", "thread": "gym", "time": "2026-03-01"}
     for tenant, number in (("a", 12), ("b", 99)):
@@ -44,6 +52,7 @@ def test_no_kind_of_pass_leaves_the_tenant(memory):
     assert response.cache == "hit"
 
 
+@on_each_database
 def test_the_semantic_cache_keeps_tenants_apart(connect):
     memory = connect(cache=Cache(semantic=0))
     a, b = memory.for_tenant("a"), memory.for_tenant("b")
@@ -59,6 +68,7 @@ def test_the_semantic_cache_keeps_tenants_apart(connect):
     ]
 
 
+@on_each_search_and_write_path
 def test_interleaved_threads_each_see_their_own_writes_only(text_only):
     added = {"a": [], "b": []}
 
@@ -106,6 +116,7 @@ def test_a_reader_sees_each_change_of_another_client_at_once(connect):
     ],
 )
 @pytest.mark.parametrize("semantic", [None, 0], ids=["exact", "semantic"])
+@on_one_store
 def test_questions_that_look_alike_do_not_share_a_cache_entry(connect, first, second, semantic):
     memory = connect(cache=Cache(semantic=semantic))
     memory.add("Ann paid Bob", time="2026-03-09")

@@ -1,12 +1,19 @@
 import pytest
 
 from retrieval import Embedder, ModelError
+from tests.conformance.matrix import (
+    on_each_database,
+    on_each_search_path,
+    on_each_write_path,
+    on_one_store,
+)
 
 
 def constant(*vector):
     return lambda texts: [vector] * len(texts)
 
 
+@on_each_database
 def test_only_the_callers_embedder_is_used_and_for_the_right_side(connect):
     seen = {"documents": [], "queries": []}
 
@@ -21,6 +28,7 @@ def test_only_the_callers_embedder_is_used_and_for_the_right_side(connect):
     assert seen["queries"] == ["unrelated question"]
 
 
+@on_each_write_path
 def test_another_named_model_is_refused_with_both_names(connect):
     connect(embedder=Embedder("first", constant(1, 0))).add("note")
 
@@ -29,6 +37,7 @@ def test_another_named_model_is_refused_with_both_names(connect):
 
 
 @pytest.mark.parametrize("other", [(0, 1), (1, 0, 0)])
+@on_each_database
 def test_a_bare_function_is_known_by_what_it_returns(connect, other):
     connect(embedder=constant(1, 0)).add("note")
 
@@ -40,6 +49,7 @@ def test_a_bare_function_is_known_by_what_it_returns(connect, other):
     assert stranger.count() == 1
 
 
+@on_each_search_path
 def test_a_store_with_vectors_can_be_searched_and_added_to_without_its_model(connect):
     connect().add("blue kettle", id="a")
     connect(embedder=None).add("red kettle", id="b")
@@ -48,6 +58,7 @@ def test_a_store_with_vectors_can_be_searched_and_added_to_without_its_model(con
         assert {hit.id for hit in memory.search("kettle").hits} == {"a", "b"}
 
 
+@on_each_search_path
 def test_a_ready_vector_of_another_size_is_refused(text_only):
     text_only.add("note", vector=[1, 0])
 
@@ -64,6 +75,7 @@ def test_a_ready_vector_of_another_size_is_refused(text_only):
         (lambda texts: [1.0, 2.0], "one vector for each"),
     ],
 )
+@on_one_store
 def test_a_broken_embedder_stores_nothing(connect, embedder, message):
     memory = connect(embedder=embedder)
 

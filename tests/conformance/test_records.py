@@ -3,6 +3,12 @@ from datetime import UTC, datetime
 import pytest
 
 from retrieval import InputError, NotFoundError, Record, StoreError
+from tests.conformance.matrix import (
+    on_each_database,
+    on_each_search_path,
+    on_each_write_path,
+    on_one_store,
+)
 
 FULL = {
     "id": "r1",
@@ -21,6 +27,7 @@ def ids(records):
     return [record.id for record in records]
 
 
+@on_each_write_path
 def test_a_record_comes_back_whole_in_another_client(connect):
     assert connect().add(**FULL, time="2026-03-09T10:00:00.123456Z") == "r1"
 
@@ -29,6 +36,7 @@ def test_a_record_comes_back_whole_in_another_client(connect):
     assert stored == Record(**FULL, time=datetime(2026, 3, 9, 10, 0, 0, 123000, UTC))
 
 
+@on_each_search_path
 def test_a_hit_has_every_field_of_its_record(memory):
     memory.add(**FULL)
 
@@ -38,10 +46,12 @@ def test_a_hit_has_every_field_of_its_record(memory):
 
 
 @pytest.mark.parametrize("text", ["nul\0inside", "$where: 1", "  padded \n", "🙂", "' OR 1=1 --"])
+@on_each_database
 def test_text_is_kept_exactly(text_only, text):
     assert text_only.get(text_only.add(text)).text == text
 
 
+@on_each_database
 def test_defaults_come_from_the_clock_and_the_zone(connect):
     noon = datetime(2026, 7, 1, 12, tzinfo=UTC)
     memory = connect(embedder=None, clock=lambda: noon, tz="Europe/Paris")
@@ -61,6 +71,7 @@ def test_the_same_id_replaces(text_only):
     assert text_only.search("wording").hits == ()
 
 
+@on_one_store
 def test_a_bad_record_is_named_and_nothing_is_stored(text_only):
     with pytest.raises(InputError, match=r"records\[1\]: time must be"):
         text_only.add_many([{"text": "fine"}, {"text": "bad", "time": "soon"}])
@@ -68,6 +79,7 @@ def test_a_bad_record_is_named_and_nothing_is_stored(text_only):
     assert text_only.count() == 0
 
 
+@on_each_write_path
 def test_update_changes_only_what_is_given(memory):
     memory.add(**FULL, time="2026-03-09")
     memory.add("The printer is out of toner", id="other")
@@ -81,6 +93,7 @@ def test_update_changes_only_what_is_given(memory):
         memory.update("absent", text="anything")
 
 
+@on_each_write_path
 def test_update_without_new_text_keeps_the_vector(connect):
     memory = connect(embedder=None)
     memory.add("north", id="n", vector=[0, 1])
@@ -91,6 +104,7 @@ def test_update_without_new_text_keeps_the_vector(connect):
     assert memory.search("which way", vector=[0.1, 1]).hits[0].id == "n"
 
 
+@on_each_database
 def test_history_lists_a_key_from_old_to_new(text_only):
     text_only.add("7C", id="a", key="room", time="2026-06-01")
     text_only.add("3A", id="b", key="room", time="2026-01-01")
@@ -100,6 +114,7 @@ def test_history_lists_a_key_from_old_to_new(text_only):
     assert text_only.history("absent") == []
 
 
+@on_each_database
 def test_pages_survive_the_deletion_of_their_last_record(text_only):
     added = text_only.add_many({"text": f"note {n}"} for n in range(5))
 
@@ -109,6 +124,7 @@ def test_pages_survive_the_deletion_of_their_last_record(text_only):
     assert ids(first + text_only.records(after=first[-1].id)) == added
 
 
+@on_each_write_path
 def test_delete_counts_and_refuses_to_delete_everything(text_only):
     text_only.add_many({"text": "note", "id": str(n), "actor": "AB"[n % 2]} for n in range(5))
 
@@ -160,6 +176,7 @@ FILTERED = [
         ({"$or": [{"id": "c"}, {"$and": [{"actor": "Bo"}, {"metadata.n": 1.0}]}]}, "ac"),
     ],
 )
+@on_each_search_path
 def test_a_filter_means_the_same_to_every_method(memory, where, expected):
     memory.add_many({"text": "note", **record} for record in FILTERED)
 
@@ -180,6 +197,7 @@ def test_closing_a_view_closes_nothing_and_closing_the_memory_does(text_only):
         view.count()
 
 
+@on_each_write_path
 def test_many_batches_are_checked_before_any_is_stored_and_the_last_of_an_id_wins(
     text_only, monkeypatch
 ):

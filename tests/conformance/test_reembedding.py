@@ -4,15 +4,15 @@ import pytest
 
 from retrieval import Embedder, InputError, ModelError
 from retrieval.writing import reembedding
-from tests.conformance.conftest import mongodb, motor, sqlite
-from tests.toy_models import NEW, OLD, WIDE, by_meaning, makers, stored_rows, toy
+from tests.conformance.matrix import (
+    on_each_database,
+    on_each_search_and_write_path,
+    on_each_write_path,
+    on_one_store,
+)
+from tests.toy_models import NEW, OLD, WIDE, by_meaning, makers, store_of, stored_rows, toy
 
 LONG = "\n\n".join([*(f"filler{n} " * 90 for n in range(2)), "silver samovar " * 60])
-
-
-def only_on(*stores):
-    """For what the other stores do with the same code."""
-    return pytest.mark.parametrize("connect", stores, indirect=True)
 
 
 @pytest.fixture(autouse=True)
@@ -45,6 +45,7 @@ def fail():
 
 
 @pytest.mark.parametrize("model", [NEW, WIDE], ids=["same size", "another size"])
+@on_each_search_and_write_path
 def test_every_tenant_moves_and_nothing_else_changes(connect, memory, model):
     def content():
         rows = stored_rows(memory).items()
@@ -67,6 +68,7 @@ def test_every_tenant_moves_and_nothing_else_changes(connect, memory, model):
         connect(embedder=OLD)
 
 
+@on_each_search_and_write_path
 def test_clients_that_were_open_are_refused_the_old_model(connect, memory, text_only):
     searcher, writer, editor, newcomer, supplier = (
         connect(embedder=model) for model in (OLD, OLD, OLD, OLD, None)
@@ -96,6 +98,7 @@ def test_clients_that_were_open_are_refused_the_old_model(connect, memory, text_
     assert (makers(memory), len(stored_rows(memory))) == ({"new"}, 6)
 
 
+@on_each_search_and_write_path
 def test_each_phase_can_be_interrupted_and_run_again(connect, memory, text_only):
     # Three pages are cleared and three filled. Each run changes the model, and so has every step.
     points = [("replace_model", 1), ("renew_epochs", 1), ("swap_each", 2), ("renew_epochs", 2)]
@@ -114,7 +117,7 @@ def test_each_phase_can_be_interrupted_and_run_again(connect, memory, text_only)
 
 def interrupt(memory, model, name, call):
     """Run `reembed` up to that call of the store's method."""
-    store, calls = memory._operations.backend.store, iter(range(1, 1000))
+    store, calls = store_of(memory), iter(range(1, 1000))
     method = getattr(store, name)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(store, name, lambda *args: fail() if next(calls) == call else method(*args))
@@ -122,7 +125,7 @@ def interrupt(memory, model, name, call):
             memory.reembed(model)
 
 
-@only_on(sqlite)
+@on_one_store
 def test_while_old_vectors_are_removed_no_model_is_accepted(connect, memory):
     interrupt(memory, NEW, "swap_each", 1)
 
@@ -139,7 +142,7 @@ def test_while_old_vectors_are_removed_no_model_is_accepted(connect, memory):
 
 
 @pytest.mark.parametrize(("then", "embedded"), [(WIDE, 1), (NEW, 6)], ids=["same", "another"])
-@only_on(sqlite, mongodb)
+@on_each_database
 def test_an_unfinished_store_says_so_and_resumes(connect, memory, then, embedded):
     with pytest.raises(ModelError, match="went away"):
         memory.reembed(once_at("filler0" + " filler0" * 89, fail))
@@ -156,7 +159,7 @@ def test_an_unfinished_store_says_so_and_resumes(connect, memory, then, embedded
     assert by_meaning(client if then is WIDE else connect(embedder=then), "silver samovar") == "d"
 
 
-@only_on(sqlite)
+@on_one_store
 def test_with_the_same_model_only_missing_vectors_are_made(connect, memory, text_only):
     text_only.add("grey mouse", id="e")
     text_only.add("ready", id="f", vector=[1] * 48)
@@ -170,7 +173,7 @@ def test_with_the_same_model_only_missing_vectors_are_made(connect, memory, text
 
 
 @pytest.mark.parametrize("vector", [None, [1] * 48], ids=["text only", "ready vectors"])
-@only_on(sqlite, mongodb)
+@on_each_database
 def test_a_store_without_a_model_gets_one(connect, text_only, vector):
     text_only.add_many({"id": text, "text": text, "vector": vector} for text in ("tea", "door"))
 
@@ -180,6 +183,7 @@ def test_a_store_without_a_model_gets_one(connect, text_only, vector):
     assert by_meaning(text_only, "door") == "door"
 
 
+@on_each_write_path
 def test_edits_made_meanwhile_are_kept(memory, text_only):
     def edit():
         text_only.delete("a")
@@ -192,7 +196,7 @@ def test_edits_made_meanwhile_are_kept(memory, text_only):
 
 
 @pytest.mark.parametrize("own", [False, True], ids=["another client", "the same client"])
-@only_on(sqlite, mongodb)
+@on_each_database
 def test_work_that_the_change_overtakes_is_refused(connect, memory, text_only, own):
     for attempt, model in (("add", NEW), ("search", WIDE)):
         text_only.reembed(OLD)
@@ -207,7 +211,7 @@ def test_work_that_the_change_overtakes_is_refused(connect, memory, text_only, o
         assert (makers(memory), memory.count()) == ({model.name}, 4)
 
 
-@only_on(sqlite, mongodb, motor)
+@on_each_write_path
 def test_a_later_run_takes_over(memory, text_only):
     with pytest.raises(ModelError, match="another reembed took over"):
         memory.reembed(once_at("blue kettle", lambda: text_only.reembed(NEW)))
@@ -216,7 +220,7 @@ def test_a_later_run_takes_over(memory, text_only):
     assert by_meaning(text_only, "blue kettle") == "a"
 
 
-@only_on(sqlite)
+@on_one_store
 def test_a_model_that_cannot_work_changes_nothing(memory):
     before = stored_rows(memory)
     lopsided = Embedder("lopsided", NEW.documents, WIDE.documents)

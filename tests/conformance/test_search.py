@@ -3,6 +3,9 @@
 import pytest
 
 from retrieval import Coverage
+from tests.conformance.matrix import on_each_database, on_each_search_path, on_one_store
+
+pytestmark = on_each_search_path
 
 NOW = "2026-03-10T12:00Z"  # a Tuesday
 SUBJECTS = "printer garden invoice bicycle window passport piano router oven ladder".split()
@@ -88,6 +91,7 @@ def test_the_only_match_is_the_latest_however_old(memory):
     assert (best.id, best.relaxed) == ("a", False)
 
 
+@on_each_database
 def test_near_miss_words_are_no_month_no_who_and_one_actor(text_only):
     text_only.add_many({"text": "hello", "actor": actor} for actor in ("Will", "May", "Bo"))
 
@@ -206,6 +210,7 @@ def test_scores_mean_the_same_for_every_question(memory):
     assert (ids(unrelated), unrelated.rejected[0].reason) == ([], "min_score")
 
 
+@on_one_store
 def test_min_score_applies_to_the_rerankers_scores(connect):
     memory = connect(reranker=lambda question, texts: [0.1, 0.9])
     memory.add_many([{"text": "blue kettle", "id": "a"}, {"text": "tax form", "id": "b"}])

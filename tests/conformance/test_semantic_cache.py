@@ -1,6 +1,7 @@
 import pytest
 
 from retrieval import Cache
+from tests.conformance.matrix import on_each_search_path, on_one_store
 
 NOW = "2026-03-10T12:00Z"
 
@@ -13,6 +14,7 @@ def lenient(connect):
     return memory
 
 
+@on_each_search_path
 def test_a_paraphrase_hits_only_when_asked_for_and_until_a_write(connect):
     exact, semantic = connect(), connect(cache=Cache(semantic=0.9))
     exact.add("The wifi password is tulip")
@@ -26,6 +28,7 @@ def test_a_paraphrase_hits_only_when_asked_for_and_until_a_write(connect):
     assert (semantic.cache.stats.semantic_hits, semantic.cache.stats.misses) == (1, 3)
 
 
+@on_one_store
 def test_questions_that_differ_in_a_guard_never_share_a_response(lenient):
     pairs = [
         ("did Ann pay Bob", "did Bob pay Ann"),

@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from retrieval import InputError, NotFoundError, Settings
+from tests.conformance.matrix import on_each_search_path, on_each_write_path
 
 
 def filled(connect, capacity=3):
@@ -15,6 +16,7 @@ def ids(memory, **options):
     return "".join(record.id for record in memory.working_set.records(**options))
 
 
+@on_each_write_path
 def test_the_least_recently_used_goes_but_never_a_pinned_one(connect):
     memory = filled(connect)
     memory.working_set.pin("a")
@@ -41,6 +43,7 @@ def test_it_holds_twenty_by_default_and_loses_no_concurrent_touch(connect):
     assert len(clients[1].working_set.records()) == 20
 
 
+@on_each_write_path
 def test_a_refusal_changes_nothing_and_a_deleted_record_frees_its_place(connect):
     memory = filled(connect)
     memory.working_set.pin("a", "b", "c")
@@ -62,6 +65,7 @@ def test_a_refusal_changes_nothing_and_a_deleted_record_frees_its_place(connect)
     assert (ids(memory), memory.count()) == ("", 6)
 
 
+@on_each_search_path
 def test_context_shows_it_as_it_is_now_and_within_the_callers_filter(connect):
     memory, other = filled(connect), connect(embedder=None)
     assert "note a" not in memory.context("weather").text

@@ -1,4 +1,4 @@
-"""Cheap processes and a cheap model."""
+"""Child processes that start quickly, and an embedder that needs no model."""
 
 import multiprocessing
 import zlib
@@ -11,7 +11,14 @@ from retrieval import Embedder
 # Children are forked from a server that has done the imports, and has no threads to inherit.
 PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload(
-    ["pytest", "numpy.random", "retrieval", "executors.stores.mongo.store"]
+    [
+        "pytest",
+        "numpy.random",
+        "retrieval",
+        "executors.stores.mongo.store",
+        "executors.stores.sqlite.store",
+        "tests.servers",
+    ]
 )
 
 
@@ -23,7 +30,7 @@ TOY = Embedder("toy", embed)
 
 
 def in_child(function, *arguments):
-    """For what changes a whole process: its limits or its user."""
+    """Call `function` in a child process, where it may change the process's limits or user."""
     with ProcessPoolExecutor(1, PROCESSES) as pool:
         return pool.submit(function, *arguments).result()
 

@@ -20,8 +20,31 @@ def new_database(deployment: Deployment) -> Iterator[str]:
             client.drop_database(client.get_default_database())
 
 
+@contextmanager
+def blank_database(deployment: Deployment) -> Iterator[str]:
+    """Yield the address of a database with search nodes, and no documents or search indexes.
+
+    With the stand-in, tests reuse the store's collections, whose indexes are slow to create.
+    A real deployment drops search indexes only eventually, so there each test gets a new database.
+    """
+    if deployment.stand_in is None:
+        with new_database(deployment) as address:
+            yield address
+        return
+    address = deployment.uri("shared")
+    with MongoClient(address) as client:
+        database = client.get_default_database()
+        for name in database.list_collection_names():
+            if name.startswith("recallplan_"):
+                database[name].delete_many({})
+            else:
+                database.drop_collection(name)
+    deployment.stand_in.drop_indexes(database.name)
+    yield address
+
+
 def empty_store(address: str) -> str:
-    """Make a store as good as new, in far less time than it takes to create and shard one."""
+    """Remove all but a store's format marker, which is far quicker than creating a store."""
     with MongoClient(address) as client:
         database = client.get_default_database()
         for name in database.list_collection_names():

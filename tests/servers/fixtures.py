@@ -1,7 +1,7 @@
 """A pytest plugin with servers that start on first use and last for the session.
 
-Tests share them, so each should use a database of its own, restart any node that it kills,
-and limit fail points to its own client with `appName`.
+Tests share them, so each should use a new or emptied database (see databases.py), and limit fail
+points to its own client with `appName`. A test that kills a server starts its own.
 """
 
 import os
@@ -26,15 +26,15 @@ def mongod() -> Iterator[servers.Deployment]:
 
 
 @pytest.fixture(scope="session")
-def replica_set() -> Iterator[servers.ReplicaSet]:
-    """Three nodes without search."""
-    yield from _run(servers.replica_set())
-
-
-@pytest.fixture(scope="session")
 def sharded_cluster() -> Iterator[servers.Deployment]:
     """Two shards without search."""
     yield from _run(servers.sharded_cluster())
+
+
+@pytest.fixture(scope="session")
+def sharded_search_cluster() -> Iterator[servers.Deployment]:
+    """Two shards with the stand-in."""
+    yield from _run(servers.sharded_cluster(search=True))
 
 
 @pytest.fixture(scope="session")
@@ -58,19 +58,19 @@ def stand_in(search_server: servers.Deployment) -> Iterator[servers.StandIn]:
 
 @pytest.fixture(scope="session")
 def standalone_store(mongod: servers.Deployment) -> str:
-    """The address of a store that tests take turns with. See `empty_store`."""
+    """The address of a store that tests share. Each first clears it with `empty_store`."""
     return mongod.uri("shared")
 
 
 @pytest.fixture(scope="session")
 def replicated_store() -> Iterator[str]:
-    """Likewise, on one node with transactions."""
+    """The address of a shared store on a one-node replica set, which has transactions."""
     yield from (deployment.uri("shared") for deployment in _run(servers.replica_set(nodes=1)))
 
 
 @pytest.fixture(scope="session")
 def sharded_store(sharded_cluster: servers.Deployment) -> str:
-    """Likewise, sharded by tenant."""
+    """The address of a shared store that is sharded by tenant."""
     shard(address := sharded_cluster.uri("shared"))
     return address
 

@@ -39,12 +39,18 @@ class Server:
             f"--bind_ip={LOOPBACK}",
             f"--port={self.port}",
             "--nounixsocket",
+            "--quiet",
             "--setParameter=enableTestCommands=1",
             "--setParameter=diagnosticDataCollectionEnabled=false",
             *options,
         ]
         if program == "mongod":
-            self._command += [f"--dbpath={folder}", "--wiredTigerCacheSizeGB=0.256"]
+            self._command += [
+                f"--dbpath={folder}",
+                "--wiredTigerCacheSizeGB=0.256",
+                # By default half of the start-up goes to filling 100 MB journal files with zeros.
+                "--wiredTigerEngineConfigString=log=(prealloc=false,file_max=10MB)",
+            ]
 
     @property
     def running(self) -> bool:

@@ -283,8 +283,8 @@ def test_follows_a_standalone(stand_in):
         assert ids(notes, search(ANA)) == [2]
 
 
-def test_merges_shards_through_mongos(stand_in):
-    with servers.sharded_cluster(search=True) as cluster, indexed_notes(cluster) as notes:
+def test_merges_shards_through_mongos(sharded_search_cluster):
+    with indexed_notes(sharded_search_cluster) as notes:
         admin, name = notes.database.client.admin, notes.full_name
         admin.command("shardCollection", name, key={"_id": 1})
         admin.command("split", name, middle={"_id": 2})

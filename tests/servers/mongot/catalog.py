@@ -62,6 +62,11 @@ class Catalog:
     def of(self, source: Source) -> dict[str, Index]:
         return self._collections.setdefault(source.uuid, {})
 
+    def drop_indexes(self, database: str) -> None:
+        for index in list(self):
+            if index.source.database == database:
+                del self.of(index.source)[index.name]
+
     def status(self, index: Index) -> Status:
         return self.holds.get(index.name, self.holds.get(None, Status.READY))
 

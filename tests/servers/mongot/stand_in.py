@@ -90,6 +90,10 @@ class StandIn:
             self.release()
             self._requests.clear()
 
+    def drop_indexes(self, database: str) -> None:
+        with self._lock:
+            self._catalog.drop_indexes(database)
+
     def listen(self) -> Endpoint:
         """Open a port for one server: requests do not say which shard they come from."""
         self._endpoints.append(Endpoint(self._answer))

@@ -5,7 +5,7 @@ from pymongo import MongoClient
 
 from retrieval import Memory
 from tests.executors.stores.mongo.support import WORDS, Commands
-from tests.servers.databases import empty_store, new_database
+from tests.servers.databases import blank_database, empty_store, new_database
 
 
 @pytest.fixture
@@ -40,8 +40,8 @@ def blank(mongod):
 
 @pytest.fixture
 def searchable(search_server):
-    """Likewise, with search nodes."""
-    with new_database(search_server) as address:
+    """The address of a database with search nodes, and no documents or search indexes."""
+    with blank_database(search_server) as address:
         yield address
 
 

@@ -8,6 +8,7 @@ from pymongo import MongoClient, monitoring
 
 from executors.drivers.steps import run
 from retrieval import Embedder
+from tests.toy_models import store_of
 
 DIMENSIONS = 48
 
@@ -31,10 +32,6 @@ def ids(response):
 def paths(response):
     """What answered the text and vector passes."""
     return {each.path for each in response.passes if each.kind in ("text", "vector")}
-
-
-def store_of(memory):
-    return memory._operations.backend.store
 
 
 def mirrored(memory):

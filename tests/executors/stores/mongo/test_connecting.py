@@ -14,8 +14,9 @@ from pymongo.errors import InvalidOperation
 from executors.stores.mongo import schema
 from retrieval import AsyncMemory, DeadlineError, InputError, Memory, Settings, StoreError
 from tests import servers
-from tests.executors.stores.mongo.support import failing, ids, store_of, with_options
+from tests.executors.stores.mongo.support import failing, ids, with_options
 from tests.servers.process import run_server
+from tests.toy_models import store_of
 
 PASSWORD = "hunter2"
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import multiprocessing
 import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +12,8 @@ from executors.stores.mongo import schema
 from retrieval import Memory, Settings, StoreError
 from retrieval.mongodb import ashard, shard
 from tests import servers
-from tests.executors.stores.mongo.support import WORDS, ids, mirrored, paths, with_options
+from tests.executors.stores.mongo.support import ids, mirrored, paths, with_options
+from tests.faults.support import PROCESSES
 from tests.servers.databases import empty_store, new_database
 from tests.servers.process import PATIENCE_SECONDS, wait_for
 
@@ -21,7 +21,7 @@ WRITERS = 4
 
 
 def write(address, number, acknowledge):
-    """Fights the others over shared ids, and reports each write to an id of its own."""
+    """Competes for shared ids, and reports each write to an id that no other writer uses."""
     chance = random.Random(number)
     with Memory(address, embedder=None) as memory:
         for step in range(40):
@@ -41,10 +41,9 @@ def write(address, number, acknowledge):
 
 def test_four_writer_processes_and_a_reader(address, open_memory):
     reader = open_memory(address, embedder=None, cache=True)
-    processes = multiprocessing.get_context("spawn")
-    pipes = [processes.Pipe() for _ in range(WRITERS)]
+    pipes = [PROCESSES.Pipe() for _ in range(WRITERS)]
     writers = [
-        processes.Process(target=write, args=(address, number, theirs), daemon=True)
+        PROCESSES.Process(target=write, args=(address, number, theirs), daemon=True)
         for number, (_, theirs) in enumerate(pipes)
     ]
     for writer in writers:
@@ -167,12 +166,11 @@ def test_sharding_needs_a_cluster(blank, database_at):
     assert database_at(blank).list_collection_names() == []
 
 
-def test_search_nodes_on_a_sharded_cluster():
-    with servers.sharded_cluster(search=True) as cluster:
-        shard(cluster.uri("db"))
-        with Memory(cluster.uri("db"), embedder=WORDS) as memory:
-            for name in "abcd":
-                memory.for_tenant(name).add("blue kettle", id=name)
-            for name in "abcd":
-                response = memory.for_tenant(name).search("blue kettle")
-                assert (ids(response), paths(response)) == ([name], {"search"})
+def test_search_nodes_on_a_sharded_cluster(sharded_search_cluster, open_memory):
+    shard(address := sharded_search_cluster.uri("db"))
+    memory = open_memory(address)
+    for name in "abcd":
+        memory.for_tenant(name).add("blue kettle", id=name)
+    for name in "abcd":
+        response = memory.for_tenant(name).search("blue kettle")
+        assert (ids(response), paths(response)) == ([name], {"search"})

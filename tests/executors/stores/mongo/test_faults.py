@@ -160,9 +160,10 @@ def test_a_cancelled_write_leaves_the_tenant_free(
     async def use():
         store = database_at(address) if blocking else address
         async with AsyncMemory(store, embedder=None) as memory:
+            held = asyncio.create_task(asyncio.sleep(2.5))
             with pytest.raises(TimeoutError):
                 await asyncio.wait_for(memory.add("entry cancelled"), 1)
-            await asyncio.sleep(1.5)  # until the server has run the command that it was holding
+            await held  # until the server has run the command that it was holding
             admin = database_at(replicated).client.admin
             assert admin.command("serverStatus")["transactions"]["currentOpen"] == 0
             other.add("entry kept")

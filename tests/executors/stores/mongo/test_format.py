@@ -11,9 +11,9 @@ from bson import json_util
 from executors.drivers.steps import run
 from executors.stores.mongo import schema
 from retrieval import Embedder, ModelError, Settings
-from tests.executors.stores.mongo.support import ids, paths, store_of
+from tests.executors.stores.mongo.support import ids, paths
 from tests.servers.databases import new_database
-from tests.toy_models import NEW, makers
+from tests.toy_models import NEW, makers, store_of
 
 # Whatever is asked, it finds the last passage of record "c".
 FROZEN = Embedder("frozen", lambda texts: [[0, 0, 1]] * len(texts))

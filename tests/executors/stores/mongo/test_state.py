@@ -8,8 +8,9 @@ from executors.drivers.steps import run
 from executors.stores.base import StateEdit
 from executors.stores.mongo import schema
 from retrieval import StoreError
-from tests.executors.stores.mongo.support import failing, store_of, view_of, with_options
+from tests.executors.stores.mongo.support import failing, view_of, with_options
 from tests.servers.databases import empty_store
+from tests.toy_models import store_of
 
 
 class Rows:
