@@ -13,7 +13,7 @@ SHARDED = "sharded"
 SLOW_FILES = ("test_quality.py", "test_examples.py")
 
 
-@pytest.hookimpl(tryfirst=True)  # xdist reads the marks in the same hook
+@pytest.hookimpl(tryfirst=True)  # before xdist reads the marks
 def pytest_collection_modifyitems(config, items):
     if not getattr(config.option, "loadgroup", False):
         return

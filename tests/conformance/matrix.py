@@ -23,6 +23,10 @@ on = pytest.mark.stores
 # What a search finds depends on what answers its passes, and not on the driver or the transaction.
 on_each_search_path = on("sqlite", "mongodb", "over_budget", "search_nodes")
 
+# Ranking sees only what the passes return, and the in-process index returns the same whichever
+# database filled it (tests/executors/stores/mongo/test_paths.py checks that).
+on_each_ranking_path = on("sqlite", "over_budget", "search_nodes")
+
 # What is stored depends on the database and on whether it has transactions, and not on searching.
 on_each_write_path = on("sqlite", "mongodb", "motor")
 

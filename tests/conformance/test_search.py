@@ -3,9 +3,14 @@
 import pytest
 
 from retrieval import Coverage
-from tests.conformance.matrix import on_each_database, on_each_search_path, on_one_store
+from tests.conformance.matrix import (
+    on_each_database,
+    on_each_ranking_path,
+    on_each_search_path,
+    on_one_store,
+)
 
-pytestmark = on_each_search_path
+pytestmark = on_each_ranking_path
 
 NOW = "2026-03-10T12:00Z"  # a Tuesday
 SUBJECTS = "printer garden invoice bicycle window passport piano router oven ladder".split()
@@ -25,6 +30,7 @@ def in_window(response):
     return {hit.id for hit in response.hits if not hit.relaxed}
 
 
+@on_each_search_path
 def test_an_empty_tenant_answers_none(memory):
     response = memory.search("anything at all")
 
@@ -125,6 +131,7 @@ def test_a_record_is_dated_by_its_own_words(memory):
 
 
 @pytest.mark.parametrize("key", [None, "room"])
+@on_each_search_path
 def test_the_new_fact_wins_until_as_of_hides_it(memory, key):
     memory.add_many(filler(20, time="2026-01-01"))
     memory.add("the demo room is 3A", id="old", key=key, time="2026-01-10")
@@ -161,6 +168,7 @@ def test_a_keyword_near_the_end_of_a_long_note(memory):
     assert best.passage.endswith("PN-7731 is missing.")
 
 
+@on_each_search_path
 def test_the_last_paragraph_of_a_long_document_asked_in_other_words(memory):
     paragraph = "The committee went over the accounts and approved the minutes as read. " * 8
     ending = "Our puppy chewed through the sofa cushions while everyone slept."
@@ -246,6 +254,7 @@ def test_each_side_of_a_comparison_is_represented(memory):
     assert sorted(hit.id == "rare" for hit in hits) == [False, True]
 
 
+@on_each_search_path
 def test_an_answer_is_found_through_its_question(memory):
     memory.add_many(filler(80))
     turns = [("Ana", "What did you name the puppy?"), ("Bo", "Biscuit, after my grandfather.")]
@@ -255,6 +264,7 @@ def test_an_answer_is_found_through_its_question(memory):
 
 
 @pytest.mark.parametrize("titled", [False, True])
+@on_each_search_path
 def test_a_hop_follows_a_name(memory, titled):
     people = ["Tomas Berg", "Lena Vogt", "Omar Said", "Priya Nair", "Ines Costa", "Ravi Shah"]
     memory.add_many(filler(40))
@@ -333,6 +343,7 @@ def test_exact_evidence_needs_a_source(memory):
         ("[bold] markup", "[bold]"),
     ],
 )
+@on_each_search_path
 def test_any_script_and_any_syntax_is_plain_text(text_only, text, question):
     text_only.add_many([{"text": text, "id": "a"}, {"text": "C# and 北海道, nothing else"}])
 
