@@ -20,6 +20,16 @@ def is_in(codes: Integers, wanted: Sequence[int] | Integers, code_count: int) ->
     return is_wanted.take(codes)
 
 
+def highest_value(values: Floats) -> float:
+    """0 if there are none. On a short column, this is several times as quick as `max`."""
+    return float(values.item(values.argmax())) if len(values) else 0.0
+
+
+def scaled(values: Floats) -> Floats:
+    """As shares of the highest. None may be negative."""
+    return values / (highest_value(values) or 1.0)
+
+
 def padded(values: Floats) -> Floats:
     """`values` with a zero after the last, which stands for a neighbour that is not there."""
     longer = np.zeros((*values.shape[:-1], values.shape[-1] + 1))

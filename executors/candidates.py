@@ -1,8 +1,8 @@
 """The candidate table: a search's candidates, and how each matches the question.
 
-A candidate is a row number in the pool's table. Every attribute here is a column, with one value
-for each candidate, and a candidate's place in those columns is called `at`. The columns are
-computed in the same way for every store, which is why the stores agree.
+A candidate is a row number in the pool's table, and its place among the candidates is called `at`.
+A column has a value for each candidate. A matrix has a line of such values for each term or name.
+They are computed in the same way for every store, which is why the stores agree.
 """
 
 from collections import Counter, defaultdict
@@ -12,7 +12,8 @@ from itertools import accumulate, chain, count, islice
 import numpy as np
 
 from executors import bm25
-from executors.arrays import Floats, Integers, Mask
+from executors.arrays import Floats, Integers, Mask, scaled
+from executors.lazy import lazy
 from executors.mentions import is_spoken_of, name_terms
 from executors.pool import Pool
 from executors.stores.rows import Row
@@ -32,79 +33,98 @@ _WORTH_OF_LINK = 0.8  # "Atlas" for "Ana", who is linked to it
 
 
 class Candidates:
+    """The columns that every ranking needs are computed at once, and the others when first read."""
+
     def __init__(self, pool: Pool, rows: list[int]) -> None:
         self.pool, self.plan, self.table = pool, pool.plan, pool.table
         self.reading = reading = pool.plan.reading
         self.row_list, self.rows = rows, np.array(rows, np.intp)
-        self.at_row = dict(zip(rows, count()))
-        # What a signal notes about a candidate as it measures, to say later in `why`.
-        self.remarks: defaultdict[str, dict[int, str]] = defaultdict(dict)
-        self._term_lines: dict[int, str] = {}
-        self._record_count = max(
-            pool.statistics.records if pool.statistics else 2 * len(rows), _FEWEST_RECORDS
-        )
-
-        # What the table worked out when each record came in.
         self.times: Integers = self.table.times.values[self.rows]
         self.lengths: Integers = self.table.lengths.values[self.rows]
-        self.traits: Integers = self.table.traits.values[self.rows]
-        self.actors, self.threads = self.codes("actor"), self.codes("thread")
-        self.turns: Mask = np.logical_and(self.actors, self.threads)  # said in a conversation
+        self.threads = self.codes("thread")
+        # What a signal notes about a candidate as it measures, to say later in `why`.
+        self.remarks: defaultdict[str, dict[int, str]] = defaultdict(dict)
 
-        # The question's words. `held` has a line for each term: 1 where the candidate holds it,
-        # and less where it has it in other words. `importance` is each term's share of the IDF.
         idf = self.idf(reading.terms)
+        # Each of the question's terms' share of its IDF.
         self.importance: Floats = np.array(idf) / (sum(idf) or 1)
         # A line for each association: its strength, where a candidate is by or about its name.
         self.linked = [way.strength * self._about(way.key) for way in reading.associations]
         counts = self._question_counts()
-        self.held: Floats = np.minimum(counts, 1)
-        self.share: Floats = self.importance @ self.held
+        # A line for each term: 1 where the candidate holds it, and less if it has another wording.
+        self.held: Floats = np.minimum(counts, 1.0)
+        self.share: Floats = self.importance.dot(self.held)
         self.words = self._bm25(counts)
-        self.holds_name: Mask = self.find(reading.names) >= 0  # a line for each of its names
-
-        # Its meaning. `relevance` blends the two, from 0 to 1, for one candidate to lend another.
         self.cosines = self._cosines()
+        # A blend of words and meaning, from 0 to 1, for one candidate to lend another.
         self.relevance = self.words
         if self.cosines is not None:
-            self.relevance = (self.words + _scaled(np.maximum(self.cosines, 0)) ** 2) / 2
-
-        # The people, threads and times that it names.
-        self.involved = self.involving(reading.actors)
-        margins = self.plan.settings.window_margins
-        self.near_window = self.during([window.widened(*margins) for window in reading.windows])
-        self.in_scope = self.involved if reading.actors else np.ones(len(rows), bool)
-        if reading.threads:
-            self.in_scope = self.in_scope & self.labelled("thread", reading.threads)
-        if reading.windows:
-            self.in_scope = self.in_scope & self.near_window
-
-        # The turn before and after each. The place past the last stands for none, and has none.
-        self.before, self.after = self._adjacent_turns()
-        summaries = self.plan.summaries
-        self.is_summary = self.passing(summaries) if summaries else None
+            meaning = scaled(np.maximum(self.cosines, 0.0))
+            self.relevance = (self.words + meaning * meaning) / 2
 
     def __len__(self) -> int:
         return len(self.row_list)
+
+    @lazy
+    def at_row(self) -> dict[int, int]:
+        return dict(zip(self.row_list, count()))
 
     def record(self, at: int) -> Row:
         """Unpacks it, so this is for the few candidates whose text is needed."""
         return self.pool.record(self.row_list[at])
 
+    def passing(self, where: Filter) -> Mask:
+        verdicts = [self.pool.verdict(where, row, complete=True) for row in self.row_list]
+        return np.array(verdicts, bool)
+
+    @lazy
+    def is_summary(self) -> Mask | None:
+        """None if the tenant has no summaries."""
+        return self.passing(self.plan.summaries) if self.plan.summaries else None
+
+    # What the table worked out when each record came in
+
     def codes(self, field: str) -> Integers:
         """Equal names have equal codes, and 0 stands for none."""
-        return self.table.labels[field].codes.values.take(self.rows)
+        return self.table.labels[field].codes.values[self.rows]
 
     def labelled(self, field: str, names: Iterable[str]) -> Mask:
         return self.table.labels[field].among(self.codes(field), names)
 
+    @lazy
+    def traits(self) -> Integers:
+        return self.table.traits.values[self.rows]
+
     def has(self, trait: Trait) -> Mask:
         return (self.traits & int(trait)).astype(bool)
 
-    def passing(self, where: Filter) -> Mask:
-        return np.array(
-            [self.pool.verdict(where, row, complete=True) for row in self.row_list], bool
-        )
+    @lazy
+    def turns(self) -> Mask:
+        """Whether someone said it in a conversation."""
+        return np.logical_and(self.codes("actor"), self.threads)
+
+    # The people, threads and times that the question names
+
+    @lazy
+    def involved(self) -> Mask:
+        return self.involving(self.reading.actors)
+
+    def involving(self, actors: tuple[str, ...]) -> Mask:
+        """Whether one of the actors said it, or is spoken of in it."""
+        if not actors:
+            return np.zeros(len(self), bool)
+        involved = self.labelled("actor", actors)
+        terms = name_terms(actors)  # only a text that holds one has to be read
+        holders = self.counts(terms).nonzero()[1].tolist() if terms else range(len(self))
+        for at in holders:
+            if not involved[at]:
+                involved[at] = is_spoken_of(self.record(at).text, actors)
+        return involved
+
+    @lazy
+    def near_window(self) -> Mask:
+        margins = self.plan.settings.window_margins
+        return self.during([window.widened(*margins) for window in self.reading.windows])
 
     def during(self, windows: Sequence[Window]) -> Mask:
         inside = np.zeros(len(self), bool)
@@ -114,17 +134,25 @@ class Candidates:
             inside |= (self.times >= since) & (self.times < until)
         return inside
 
-    def involving(self, actors: tuple[str, ...]) -> Mask:
-        """Whether one of the actors said it, or is spoken of in it."""
-        if not actors:
-            return np.zeros(len(self), bool)
-        involved = self.labelled("actor", actors)
-        unsure = ~involved
-        if terms := name_terms(actors):  # only a text that holds a name has to be read
-            unsure &= self.counts(terms).any(axis=0)
-        for at in unsure.nonzero()[0].tolist():
-            involved[at] = is_spoken_of(self.record(at).text, actors)
-        return involved
+    @lazy
+    def in_scope(self) -> Mask:
+        reading = self.reading
+        in_scope = self.involved if reading.actors else np.ones(len(self), bool)
+        if reading.threads:
+            in_scope = in_scope & self.labelled("thread", reading.threads)
+        return in_scope & self.near_window if reading.windows else in_scope
+
+    @lazy
+    def adjacent(self) -> tuple[list[int], list[int]]:
+        """The places of the turn before and after each. `len(self)` stands for none."""
+        none, at_row = len(self), self.at_row
+        before, after = [none] * (none + 1), [none] * (none + 1)
+        for row, next_row in self.pool.next_turn.items():
+            if row in at_row and next_row in at_row:
+                before[at_row[next_row]], after[at_row[row]] = at_row[row], at_row[next_row]
+        return before, after
+
+    # Words
 
     def counts(self, terms: Sequence[str]) -> Floats:
         """How often each candidate holds each term, with a line for each term."""
@@ -136,19 +164,22 @@ class Candidates:
         return counts
 
     def find(self, phrases: Sequence[Sequence[str]]) -> Integers:
-        """A line for each phrase: 0 where a candidate's terms begin with it, 1 where it comes
-        later, and -1 where it is missing.
-        """
+        """A line for each phrase: 0 where a candidate begins with it, -1 where it lacks it."""
         places = np.full((len(phrases), len(self)), -1)
         if phrases:
             starts = [0, *accumulate(map(len, phrases[:-1]))]
             has_terms = np.minimum.reduceat(self.counts(list(chain(*phrases))), starts)
-            lines, holders = has_terms.nonzero()
-            needles = [f" {' '.join(phrase)} " for phrase in phrases]
-            pairs = zip(lines.tolist(), holders.tolist(), strict=True)
-            found = [self._term_line(at).find(needles[line]) for line, at in pairs]
-            places[lines, holders] = np.minimum(found, 1)
+            lines, holders = (each.tolist() for each in has_terms.nonzero())
+            texts = {at: f" {self.record(at).terms} " for at in set(holders)}
+            wanted = [f" {' '.join(phrase)} " for phrase in phrases]
+            pairs = zip(lines, holders, strict=True)
+            places[lines, holders] = [texts[at].find(wanted[line]) for line, at in pairs]
         return places
+
+    @lazy
+    def holds_name(self) -> Mask:
+        """A line for each name in the question that is not an actor's."""
+        return self.find(self.reading.names) >= 0
 
     def idf(self, terms: Sequence[str]) -> list[float]:
         """From the tenant's figures if a pass gave them, or else from the candidates'."""
@@ -156,13 +187,14 @@ class Candidates:
         if unknown := [term for term in terms if term not in known]:
             holders = np.count_nonzero(self.counts(unknown), axis=1).tolist()
             known = {**known, **dict(zip(unknown, holders, strict=True))}
-        return [bm25.idf(known[term], self._record_count) for term in terms]
+        records = self._record_count()
+        return [bm25.idf(known[term], records) for term in terms]
 
     def rarities(self, phrases: Sequence[Sequence[str]]) -> Floats:
         """1 for a phrase whose terms together are as rare as a term can be, 0 for the commonest."""
         idf = iter(self.idf(list(chain(*phrases))))
         sums = [sum(islice(idf, len(phrase))) for phrase in phrases]
-        return np.minimum(np.array(sums) / bm25.idf(0, self._record_count), 1)
+        return np.minimum(np.array(sums) / bm25.idf(0, self._record_count()), 1)
 
     def subject_share(self) -> Floats:
         """`share` without the verbs that any telling may swap: "go to the dentist", "see" one."""
@@ -173,24 +205,21 @@ class Candidates:
         """Stands in where there are no vectors: what is usual for the share of matching words."""
         return 0.15 + 0.5 * self.share
 
-    def _term_line(self, at: int) -> str:
-        if at not in self._term_lines:
-            self._term_lines[at] = f" {self.record(at).terms} "
-        return self._term_lines[at]
+    def _record_count(self) -> int:
+        statistics = self.pool.statistics
+        return max(statistics.records if statistics else 2 * len(self), _FEWEST_RECORDS)
 
     def _about(self, name: str) -> Mask:
         spoke = self.labelled("actor", self.plan.catalog.actors_named(name))
         return spoke | (self.find([tokenizer.terms(name)])[0] >= 0)
 
     def _question_counts(self) -> Floats:
-        terms, settings = self.reading.terms, self.plan.settings
-        counts = np.zeros((len(terms), len(self)))
-        if settings.uses(Signal.WORDS):
-            counts = self.counts(terms)
-            for line, term in enumerate(terms if settings.uses(Signal.EXPANSION) else ()):
-                if others := alternatives(term):
-                    reworded = _WORTH_OF_ALTERNATIVE * self.counts(others).any(axis=0)
-                    np.maximum(counts[line], reworded, out=counts[line])
+        terms, off = self.reading.terms, self.plan.settings.off
+        counts = np.zeros((len(terms), len(self))) if Signal.WORDS in off else self.counts(terms)
+        for line, term in enumerate(() if {Signal.WORDS, Signal.EXPANSION} & off else terms):
+            if others := alternatives(term):
+                reworded = _WORTH_OF_ALTERNATIVE * self.counts(others).any(axis=0)
+                np.maximum(counts[line], reworded, out=counts[line])
         for way, linked in zip(self.reading.associations, self.linked, strict=True):
             source = tokenizer.terms(way.source)
             lines = [line for line, term in enumerate(terms) if term in source]
@@ -201,7 +230,7 @@ class Candidates:
         """As a share of the best, and averaged with any scores that the passes gave."""
         statistics = self.pool.statistics
         mean = statistics.mean_length if statistics else self.lengths.sum() / (len(self) or 1)
-        scores = _scaled(self.importance @ bm25.saturation(counts, self.lengths, mean))
+        scores = scaled(self.importance.dot(bm25.saturation(counts, self.lengths, mean)))
         if given := self.pool.given_scores:
             return (scores + np.array(list(map(given.get, self.row_list, scores)))) / 2
         return scores
@@ -209,22 +238,8 @@ class Candidates:
     def _cosines(self) -> Floats | None:
         """The cosine of each candidate's best passage to the question, where there are vectors."""
         if (query := self.pool.query_vector) is not None:
-            return self.table.vectors.cosines(self.rows, query, self.usual_cosines())
+            return self.table.vectors.cosines(self.rows, query, self.usual_cosines)
         if given := self.pool.given_cosines:
             floor = 0.8 * min(given.values())  # below all that the vector pass returned
             return np.array([given.get(row, floor) for row in self.row_list])
         return None
-
-    def _adjacent_turns(self) -> tuple[Integers, Integers]:
-        none = len(self)
-        before, after = [none] * (none + 1), [none] * (none + 1)
-        for row, next_row in self.pool.next_turn.items():
-            if row in self.at_row and next_row in self.at_row:
-                at, next_at = self.at_row[row], self.at_row[next_row]
-                before[next_at], after[at] = at, next_at
-        return np.array(before), np.array(after)
-
-
-def _scaled(values: Floats) -> Floats:
-    """As shares of the highest. None may be negative."""
-    return values / (np.maximum.reduce(values, initial=0) or 1)

@@ -25,7 +25,7 @@ from executors.response import Response
 from executors.stages.constraints import admit
 from executors.stages.follow_ups import follow_ups
 from executors.stages.hits import respond
-from executors.stages.ranking import Ranking, rank
+from executors.stages.ranking import Ranking
 from executors.stores.results import PassResult
 from executors.trace import Trace, logger
 from planner.plans import Pass, Plan
@@ -63,8 +63,8 @@ def run_rounds(plan: Plan, run_round: RoundRunner, model_steps: ModelSteps) -> S
             trace.raise_failure()  # or the failure would pass for "nothing found"
         if is_last or (number > 1 and len(admitted.candidates) <= known):
             break
-        draft = rank(admitted, draft=True)
-        if draft.evidence.sufficient:
+        draft = Ranking(admitted, draft=True)
+        if draft.is_sufficient():
             break
         known, passes = len(admitted.candidates), follow_ups(draft)
         if number == 1:
@@ -75,7 +75,7 @@ def run_rounds(plan: Plan, run_round: RoundRunner, model_steps: ModelSteps) -> S
                 trace.raise_failure()
         if not passes or deadline.remaining == 0:
             break
-    return rank(admitted)
+    return Ranking(admitted)
 
 
 def timed(steps: Steps[Response]) -> Steps[Response]:

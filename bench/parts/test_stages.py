@@ -7,7 +7,7 @@ from bench.chatlog import END
 from bench.fit.samples import final_ranking
 from executors.stages.constraints import admit
 from executors.stages.hits import respond
-from executors.stages.ranking import Ranking, rank
+from executors.stages.ranking import Ranking
 from executors.trace import Trace
 from retrieval import Memory
 
@@ -24,8 +24,8 @@ def test_candidates(benchmark: BenchmarkFixture, ranking: Ranking) -> None:
 
 @pytest.mark.parametrize("draft", [True, False], ids=["draft", "full"])
 def test_ranking(benchmark: BenchmarkFixture, ranking: Ranking, draft: bool) -> None:
-    """The signals, the rules about time, and coverage."""
-    benchmark(rank, ranking.admission, draft=draft)
+    """The signals, and the rules about time."""
+    benchmark(Ranking, ranking.admission, draft=draft)
 
 
 def test_hits(benchmark: BenchmarkFixture, ranking: Ranking) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from executors.arrays import Floats, Integers, padded
+from executors.arrays import Floats
 from executors.candidates import Candidates
 from executors.response import Coverage
 from executors.stages.signals.associations import is_associated
@@ -30,48 +30,28 @@ _WIDE_CLASSES = {QuestionClass.AGGREGATION, QuestionClass.FAMILY, QuestionClass.
 class Evidence(NamedTuple):
     confidence: float = 0.0
     coverage: Coverage = Coverage.NONE
-    sufficient: bool = False  # no further round is called for
-    missing_words: tuple[str, ...] = ()
-    missing_facets: tuple[str, ...] = ()  # their labels
     features: Mapping[str, float] = {}  # named after `Calibration`'s fields
 
 
-def assess(
-    candidates: Candidates, features: Features, order: Integers, *, relaxed: bool
-) -> Evidence:
-    """`features` are the ranking's, and `order` has the places of the candidates, best first."""
-    if not len(order):
+def assess(candidates: Candidates, features: Features, top: list[int], *, capped: bool) -> Evidence:
+    """`top` are the places of the best candidates. If `capped`, coverage cannot be direct."""
+    if not top:
         return Evidence()
     reading, calibration = candidates.reading, candidates.plan.settings.calibration
-    top, best = order[:JUDGED], order[0]
     case = _best_case(candidates, features, top)
-    held = candidates.held[:, top].any(axis=1).tolist()
-    facets = zip(reading.facets, facet_shares(candidates), strict=True)
-    missing_facets = tuple(facet.label for facet, shares in facets if shares.max() < _FACET_MET)
     if reading.vague:
         confidence = _TOPICLESS if reading.windows or reading.order else calibration.partial
         if case["out_of_scope"] or (reading.windows and not case["dated"]):
             confidence = calibration.partial
     else:
-        logit = sum(getattr(calibration, name) * value for name, value in case.items())
+        logit = sum([getattr(calibration, name) * value for name, value in case.items()])
         confidence = (1 + math.tanh((calibration.bias + logit) / 2)) / 2
-    on_point = _goes_beyond_names(candidates, held) and (
-        reading.vague or case["share"] >= _DIRECT_SHARE
-    )
-    if relaxed or missing_facets or case["out_of_scope"] or not on_point:
+    on_point = (reading.vague or case["share"] >= _DIRECT_SHARE) and _beyond_names(candidates, top)
+    if capped or case["out_of_scope"] or not on_point:
         confidence *= calibration.direct  # which puts direct coverage out of reach
-    if is_associated(candidates, best):  # a link does not say how two names are related
+    if is_associated(candidates, top[0]):  # a link does not say how two names are related
         confidence = min(max(confidence, calibration.indirect), calibration.direct * _NEARLY)
-    coverage = coverage_level(confidence, calibration)
-    sufficient = (
-        coverage is Coverage.DIRECT
-        and _WIDE_CLASSES.isdisjoint(reading.classification.classes)
-        and (reading.vague or _says_it_all(candidates, best))
-    )
-    missing = (word for word, is_held in zip(reading.spellings, held, strict=True) if not is_held)
-    return Evidence(
-        confidence, coverage, sufficient, tuple(dict.fromkeys(missing)), missing_facets, case
-    )
+    return Evidence(confidence, coverage_level(confidence, calibration), case)
 
 
 def coverage_level(confidence: float, calibration: Calibration) -> Coverage:
@@ -80,6 +60,27 @@ def coverage_level(confidence: float, calibration: Calibration) -> Coverage:
     if confidence >= calibration.partial:
         return Coverage.PARTIAL
     return Coverage.INDIRECT if confidence >= calibration.indirect else Coverage.NONE
+
+
+def could_settle(candidates: Candidates, at: int) -> bool:
+    """Whether this candidate alone could answer: it has every word, and does not itself ask."""
+    reading = candidates.reading
+    if not _WIDE_CLASSES.isdisjoint(reading.classification.classes):
+        return False
+    has_all = candidates.share.item(at) > 0.999
+    return reading.vague or (has_all and not candidates.record(at).traits & Trait.ASKS)
+
+
+def missing_words(candidates: Candidates, top: list[int]) -> list[str]:
+    """The question's words that none of the `top` candidates has."""
+    held = zip(candidates.reading.spellings, _held_by_any(candidates, top), strict=True)
+    return list(dict.fromkeys([word for word, is_held in held if not is_held])) if top else []
+
+
+def missing_facets(candidates: Candidates) -> list[str]:
+    """The labels of the facets that no candidate covers."""
+    facets = zip(candidates.reading.facets, facet_shares(candidates), strict=True)
+    return [facet.label for facet, shares in facets if len(shares) and shares.max() < _FACET_MET]
 
 
 def facet_shares(candidates: Candidates) -> list[Floats]:
@@ -94,69 +95,61 @@ def facet_shares(candidates: Candidates) -> list[Floats]:
     return shares
 
 
-def _says_it_all(candidates: Candidates, at: int) -> bool:
-    return bool(candidates.share[at] > 0.999 and not candidates.has(Trait.ASKS)[at])
+def _held_by_any(candidates: Candidates, top: list[int]) -> list[bool]:
+    return list(map(any, candidates.held.take(top, axis=1).tolist()))
 
 
-def _goes_beyond_names(candidates: Candidates, held: list[bool]) -> bool:
+def _beyond_names(candidates: Candidates, top: list[int]) -> bool:
     """For "where does Marek live?", the name in "Marek likes tea" is not enough."""
     reading = candidates.reading
     named = {term for name in reading.names for term in name}
-    others = [
-        is_held for term, is_held in zip(reading.terms, held, strict=True) if term not in named
-    ]
+    held = zip(reading.terms, _held_by_any(candidates, top), strict=True)
+    others = [is_held for term, is_held in held if term not in named]
     return not others or any(others)
 
 
-def _best_case(candidates: Candidates, features: Features, top: Integers) -> dict[str, float]:
-    """The features of the one top candidate that makes the best case, so that several unrelated
-    ones cannot add up to a case.
-    """
-    reading = candidates.reading
-    shares = _shares_in_context(candidates, features, top)
+def _best_case(candidates: Candidates, features: Features, top: list[int]) -> dict[str, float]:
+    """Of the one top candidate that makes the best case, so that unrelated ones cannot add up."""
     cosines = candidates.usual_cosines() if candidates.cosines is None else candidates.cosines
-    dated, in_scope = np.zeros(len(top)), candidates.in_scope[top]
-    if dates := [features[name][top] for name in ("in_window", "own_date") if name in features]:
-        dated = np.max(dates, axis=0).astype(float)
-        in_scope |= (dated > 0) & (candidates.involved[top] if reading.actors else True)
-    cases = zip(
-        shares.tolist(), cosines[top].tolist(), dated.tolist(), in_scope.tolist(), strict=True
-    )
-    share, cosine, date, scoped = max(cases, key=lambda x: x[0] + x[1] + x[2] / 2 + x[3] / 2)
-    nearest = np.sort(cosines)[-_BACKGROUND - 1 : -1].tolist()
+    dates = [features[name] for name in ("in_window", "own_date") if name in features]
+    cases = []
+    for at, share in zip(top, _shares_in_context(candidates, features, top), strict=True):
+        dated = float(max([each.item(at) for each in dates], default=0))
+        by_right_people = not candidates.reading.actors or candidates.involved.item(at)
+        in_scope = candidates.in_scope.item(at) or (dated > 0 and by_right_people)
+        cases.append((share, cosines.item(at), dated, in_scope))
+    share, cosine, dated, in_scope = max(cases, key=lambda c: c[0] + c[1] + (c[2] + c[3]) / 2)
+    nearest = sorted(cosines.tolist())[-_BACKGROUND - 1 : -1]
     background = (sum(nearest) + _UNRELATED * (_BACKGROUND - len(nearest))) / _BACKGROUND
     return {
         "share": share,
         "cosine": cosine,
         "stands_out": max(cosine - background, 0),
-        "dated": date,
-        "out_of_scope": float(not scoped),
+        "dated": dated,
+        "out_of_scope": float(not in_scope),
         "name_missing": float(_lacks_a_name(candidates, top)),
     }
 
 
-def _lacks_a_name(candidates: Candidates, top: Integers) -> bool:
+def _lacks_a_name(candidates: Candidates, top: list[int]) -> bool:
     """Whether a name or an identifier in the question is in none of the top candidates."""
     reading = candidates.reading
-    if reading.names and not candidates.holds_name[:, top].any(axis=1).all():
+    if reading.names and not all(map(any, candidates.holds_name.take(top, axis=1).tolist())):
         return True
     codes = reading.identifiers
     return bool(codes) and not candidates.counts(codes)[:, top].any(axis=1).all()
 
 
-def _shares_in_context(candidates: Candidates, features: Features, top: Integers) -> Floats:
+def _shares_in_context(candidates: Candidates, features: Features, top: list[int]) -> list[float]:
     """Each top candidate's share of the question, with its neighbours and its hops."""
-    held = candidates.held[:, top]
-    if candidates.pool.next_turn:
-        around = np.array([top, candidates.before[top], candidates.after[top]])
-        held = padded(candidates.held)[:, around].max(axis=1)
-    partners = []
-    for rank, at in enumerate(top.tolist()):
-        is_last = candidates.after[at] == len(candidates)
-        if is_last and only_asks(candidates.record(at).text):
+    (before, after), none = candidates.adjacent, len(candidates)
+    # In place of a missing neighbour stands the candidate itself, which adds nothing.
+    around = [[at if side[at] == none else side[at] for at in top] for side in (before, after)]
+    held = np.maximum.reduce(candidates.held.take([top, *around], axis=1), axis=1)
+    for rank, at in enumerate(top):
+        if after[at] == none and only_asks(candidates.record(at).text):
             held[:, rank] /= 2  # it has the words, and nobody has answered it
-        if candidates.reading.facets or is_reached_by_hop(features, at):
-            partners.append(at)
-    if partners:
+    has_facets = bool(candidates.reading.facets)
+    if partners := [at for at in top if has_facets or is_reached_by_hop(features, at)]:
         held[:, 0] = np.maximum(held[:, 0], candidates.held[:, partners].max(axis=1))
-    return candidates.importance @ held
+    return list(candidates.importance.dot(held).tolist())

@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 from itertools import compress
 
-from executors.response import Coverage
 from executors.stages.constraints import on_topic
+from executors.stages.coverage import missing_facets, missing_words
 from executors.stages.hops import NewPass, choose_seeds, hop_passes
 from executors.stages.ranking import Ranking
 from planner.catalog import PassKind
@@ -81,15 +81,15 @@ def _deeper(draft: Ranking) -> Iterator[Pass]:
 
 def _for_what_is_missing(draft: Ranking, new_pass: NewPass) -> Iterator[Pass]:
     """Search for it alone, so that the question's commoner words cannot crowd it out."""
-    plan, evidence = draft.candidates.plan, draft.evidence
+    plan = draft.candidates.plan
     if PassKind.TEXT not in plan.catalog.passes:
         return
     first = plan.passes[0]
     correction = partial(new_pass, kind=PassKind.TEXT, purpose=Purpose.CORRECTION)
-    query = " ".join(evidence.missing_words)
-    if query and query != first.query and evidence.coverage is not Coverage.DIRECT:
+    query = " ".join(missing_words(draft.candidates, draft.top))
+    if query and query != first.query:
         yield correction(query=query, limit=plan.request.k)
-    for label in evidence.missing_facets:
+    for label in missing_facets(draft.candidates):
         yield correction(query=label, limit=first.limit)
 
 

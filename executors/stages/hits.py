@@ -9,13 +9,14 @@ from executors.arrays import Integers
 from executors.candidates import Candidates
 from executors.response import CacheStatus, Coverage, Hit, Rejection, Relaxation, Response
 from executors.stages.constraints import objection
-from executors.stages.coverage import facet_shares
+from executors.stages.coverage import facet_shares, missing_facets, missing_words
 from executors.stages.diversity import choose
 from executors.stages.passages import best_passage
 from executors.stages.ranking import Ranking
 from executors.stages.signals import FEATURES
 from executors.stages.signals.aggregation import counted
 from executors.trace import Trace
+from planner.classes import QuestionClass
 from planner.constraints import Reason
 from planner.plans import Purpose
 
@@ -26,7 +27,7 @@ _EXPLAINED = [feature for feature in FEATURES if feature.why]
 
 
 def respond(ranking: Ranking, trace: Trace) -> Response:
-    candidates, evidence, scores = ranking.candidates, ranking.evidence, ranking.scores()
+    candidates, evidence, scores = ranking.candidates, ranking.evidence, ranking.scores
     plan, order = candidates.plan, ranking.order
     rejected, relaxations = _rejections(ranking), list(ranking.admission.relaxations)
     if floor := plan.request.min_score:
@@ -49,9 +50,10 @@ def respond(ranking: Ranking, trace: Trace) -> Response:
     coverage = evidence.coverage if hits else Coverage.NONE
     if coverage is Coverage.DIRECT and (relaxations or not sides.keys() <= set(ranks)):
         coverage = Coverage.PARTIAL
-    matching = counted(candidates)
-    count = int(np.count_nonzero(matching))
-    left_out = count and count - int(np.count_nonzero(matching[places]))
+    count = left_out = 0
+    if candidates.reading.is_a(QuestionClass.AGGREGATION):
+        count = int((matching := counted(candidates)).sum())
+        left_out = count - int(matching[places].sum())
     return Response(
         hits=hits,
         classification=plan.classification.main,
@@ -112,7 +114,7 @@ def _reasons(ranking: Ranking, places: Integers) -> list[list[str]]:
     for at, why in zip(hits, reasons, strict=True):
         if at in ranking.recency.reasons:
             why.append(ranking.recency.reasons[at])
-        if ranking.reranked_scores is not None:
+        if ranking.reranked:
             why.append("scored by the reranker")
     return reasons
 
@@ -134,10 +136,10 @@ def _hit(ranking: Ranking, at: int, score: float, why: list[str]) -> Hit:
 
 
 def _notes(ranking: Ranking, hits: Sequence[Hit], matching: int, left_out: int) -> Iterator[str]:
-    plan, evidence = ranking.candidates.plan, ranking.evidence
-    if not ranking.candidates and plan.constraints:
+    candidates, plan = ranking.candidates, ranking.candidates.plan
+    if not candidates and plan.constraints:
         yield f"nothing found that meets: {'; '.join(each.label for each in plan.constraints)}"
-    elif ranking.candidates and not hits:
+    elif candidates and not hits:
         yield f"nothing scored at least {plan.request.min_score}"
     if _filter_was_ignored(ranking):
         yield "a pass returned candidates that its filter does not allow, so matches may be missing"
@@ -145,10 +147,10 @@ def _notes(ranking: Ranking, hits: Sequence[Hit], matching: int, left_out: int) 
         yield f"at least {matching} records match, and {left_out} of them are left out"
     elif matching:
         yield f"{matching} of the hits count as matches"
-    for label in evidence.missing_facets:
+    for label in missing_facets(candidates):
         yield f"nothing found for {label!r}"
-    if hits and evidence.missing_words:
-        yield f"the best hits lack: {', '.join(evidence.missing_words)}"
+    if hits and (words := missing_words(candidates, ranking.top)):
+        yield f"the best hits lack: {', '.join(words)}"
 
 
 def _filter_was_ignored(ranking: Ranking) -> bool:

@@ -4,11 +4,10 @@ A reranker may have two attributes. `blend_weight` is its share of the final sco
 1, at which its scores replace ours. With `reads_labels`, a text comes with its title and speaker.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from executors.arrays import Floats, Integers, sigmoid
+from executors.cache import altered
 from executors.stages.coverage import JUDGED, Evidence, assess, coverage_level
 from executors.stages.passages import best_passage
 from executors.stages.ranking import SCORE_SPREAD, Ranking, scores_from
@@ -52,7 +51,8 @@ def reranked(ranking: Ranking, returned: object, reranker: object) -> Ranking:
         scores = np.where(recency.logits == logits, given, moved)
     else:
         scores = scores_from(recency.logits, evidence.confidence)
-    return replace(ranking, recency=recency, order=order, evidence=evidence, reranked_scores=scores)
+    changes = {"recency": recency, "order": order, "evidence": evidence, "scores": scores}
+    return altered(ranking, **changes, reranked=True)
 
 
 def _weight(reranker: object) -> float:
@@ -112,13 +112,11 @@ def _reassessed(ranking: Ranking, at: int, score: float, weight: float) -> Evide
     if candidates.reading.vague:  # no text answers it better than another
         return before
     # A reranker cannot see these, so it cannot make up for them.
-    capped = (
-        ranking.admission.relaxations or before.missing_facets or before.features["out_of_scope"]
-    )
+    capped = ranking.is_capped() or before.features["out_of_scope"]
     uncapped = before.confidence / calibration.direct if capped else before.confidence
     blend = _log_odds(np.array([uncapped, score])) @ [1 - weight, weight]
     confidence = min(float(sigmoid(blend)), _MOST_DISAGREEMENT * score)
-    alone = assess(candidates, ranking.features, np.array([at]), relaxed=False)
+    alone = assess(candidates, ranking.features, [at], capped=False)
     if capped or alone.features["out_of_scope"] or is_associated(candidates, at):
         confidence *= calibration.direct  # which puts direct coverage out of reach
     return before._replace(confidence=confidence, coverage=coverage_level(confidence, calibration))

@@ -1,18 +1,24 @@
 """The people and threads that the question names."""
 
 import math
+from functools import partial
 
 from executors.candidates import Candidates
 from executors.stages.signals.base import Feature, Features, RankingSignal
 
 
-def measure(candidates: Candidates) -> Features:
+def measure(candidates: Candidates, *, speakers_only: bool = False) -> Features:
+    """`speakers_only` saves reading the texts to see who is spoken of."""
     reading = candidates.reading
     features: Features = {}
     if reading.actors:
-        features["actor"] = candidates.involved
-        features["actor_in_group"] = candidates.involved * _group_size(candidates)
+        involved = (
+            candidates.labelled("actor", reading.actors) if speakers_only else candidates.involved
+        )
+        features["actor"] = involved
         features["speaker"] = candidates.labelled("actor", reading.actors[:1])
+        if group_size := _group_size(candidates):
+            features["actor_in_group"] = involved * group_size
     if reading.threads:
         features["thread"] = candidates.labelled("thread", reading.threads)
     return features
@@ -44,4 +50,5 @@ SIGNAL = RankingSignal(
         Feature("actor_in_group", "`actor`, times the log of the number of others", weight=1.0),
         Feature("thread", "it is in a thread in the question", "in the thread named", weight=2.0),
     ],
+    estimate=partial(measure, speakers_only=True),
 )

@@ -1,7 +1,5 @@
 """The records that a question such as "how many times" counts."""
 
-import numpy as np
-
 from executors.arrays import Mask
 from executors.candidates import Candidates
 from executors.stages.signals.base import Feature, Features, RankingSignal
@@ -17,11 +15,7 @@ def measure(candidates: Candidates) -> Features:
 
 
 def counted(candidates: Candidates) -> Mask:
-    """None are counted for a question of another class."""
-    reading = candidates.reading
-    if not reading.is_a(QuestionClass.AGGREGATION):
-        return np.zeros(len(candidates), bool)
-    fits = candidates.in_scope
+    reading, fits = candidates.reading, candidates.in_scope
     if reading.terms and not reading.vague:
         shares = candidates.subject_share()
         fits = fits & (shares >= max(_NEARLY_THE_BEST * shares.max(initial=0), _LEAST_COUNTED))

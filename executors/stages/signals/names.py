@@ -7,8 +7,9 @@ from executors.stages.signals.base import Feature, Features, RankingSignal
 
 
 def measure(candidates: Candidates) -> Features:
-    if not len(holders := candidates.holds_name):
+    if not candidates.reading.names:
         return {}
+    holders = candidates.holds_name
     return {"name": (holders / np.maximum(holders.sum(axis=1, keepdims=True), 1)).max(axis=0)}
 
 

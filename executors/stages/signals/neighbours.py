@@ -11,14 +11,15 @@ from planner.text.analysis import Trait
 def measure(candidates: Candidates) -> Features:
     if not candidates.pool.next_turn:
         return {}
-    before, after, held = candidates.before[:-1], candidates.after[:-1], candidates.held
+    held, (all_before, all_after) = candidates.held, map(np.array, candidates.adjacent)
+    before, after = all_before[:-1], all_after[:-1]
     relevance = padded(candidates.relevance)
     supplied = np.maximum(padded(held).take(before, axis=1) - held, 0)
     return {
         "answers_match": padded(candidates.relevance * candidates.has(Trait.ASKS))[before],
-        "completes_match": candidates.importance @ supplied,
+        "completes_match": candidates.importance.dot(supplied),
         "before_match": relevance[after],
-        "two_after_match": relevance[candidates.before[before]],
+        "two_after_match": relevance[all_before[before]],
     }
 
 

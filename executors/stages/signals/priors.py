@@ -3,7 +3,7 @@
 import numpy as np
 
 from executors.candidates import Candidates
-from executors.stages.signals.base import Feature, Features, RankingSignal
+from executors.stages.signals.base import Feature, Features, RankingSignal, no_features
 from planner.text.analysis import Trait, only_asks
 
 _LONG_TURN = 40  # terms
@@ -16,16 +16,18 @@ _TRAITS = {
 
 
 def measure(candidates: Candidates) -> Features:
-    turns, features = candidates.turns, _lone_questions(candidates)
+    turns = candidates.turns
     if not (turn_count := np.count_nonzero(turns)):
-        return features
+        return _lone_questions(candidates)
     traits = np.array([*_TRAITS.values(), candidates.reading.expects or 0])
     values = np.empty((len(traits) + 1, len(candidates)))
     values[0] = np.log1p(np.minimum(candidates.lengths, _LONG_TURN))
     values[1:] = candidates.traits & traits[:, np.newaxis] > 0
-    # Centred, so that turns as a whole gain nothing over documents.
-    values -= (values @ turns / turn_count)[:, np.newaxis]
-    return features | dict(zip(("length", *_TRAITS, "answer_type"), values * turns, strict=True))
+    features: Features = {}
+    if turn_count < len(candidates):  # centred, so that turns as a whole gain nothing over notes
+        values = (values - (values @ turns / turn_count)[:, np.newaxis]) * turns
+        features = _lone_questions(candidates)
+    return features | dict(zip(("length", *_TRAITS, "answer_type"), values, strict=True))
 
 
 def _lone_questions(candidates: Candidates) -> Features:
@@ -50,4 +52,5 @@ SIGNAL = RankingSignal(
         Feature("answer_type", 'a time for "when", a name for "who", a number for "how many"'),
         Feature("only_asks", "it is only a question, outside any conversation", weight=-2.0),
     ],
+    estimate=no_features,
 )

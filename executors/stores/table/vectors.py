@@ -2,7 +2,7 @@
 
 from __future__ import annotations  # or nested functions would evaluate theirs with every call
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -64,11 +64,11 @@ class VectorIndex:
         has_all = self._counts.values[rows].all()
         return self._matrix.take(self._starts.values[rows]) if has_all else None
 
-    def cosines(self, rows: Integers, query: Vectors, otherwise: Floats) -> Floats:
-        """The cosine of each row's best passage, or `otherwise` for a row with no vector."""
+    def cosines(self, rows: Integers, query: Vectors, otherwise: Callable[[], Floats]) -> Floats:
+        """The cosine of each row's best passage. `otherwise` fills in for rows with no vector."""
         if self._one_each and self:
             return self._matrix.cosines(rows, query).astype(np.float64)
-        counts, cosines = self._counts.values[rows], otherwise.copy()
+        counts, cosines = self._counts.values[rows], otherwise()
         if (embedded := counts > 0).any():
             rows, counts = rows[embedded], counts[embedded]
             offsets = counts.cumsum() - counts
