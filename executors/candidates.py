@@ -199,7 +199,7 @@ class Candidates:
     def subject_share(self) -> Floats:
         """`share` without the verbs that any telling may swap: "go to the dentist", "see" one."""
         weights = self.importance * [term not in LIGHT_VERBS for term in self.reading.terms]
-        return weights @ self.held / weights.sum() if weights.any() else self.share
+        return np.asarray(weights @ self.held / weights.sum()) if weights.any() else self.share
 
     def usual_cosines(self) -> Floats:
         """Stands in where there are no vectors: what is usual for the share of matching words."""
@@ -211,7 +211,7 @@ class Candidates:
 
     def _about(self, name: str) -> Mask:
         spoke = self.labelled("actor", self.plan.catalog.actors_named(name))
-        return spoke | (self.find([tokenizer.terms(name)])[0] >= 0)
+        return spoke | (self.find([tokenizer.terms(name)]) >= 0).ravel()
 
     def _question_counts(self) -> Floats:
         terms, off = self.reading.terms, self.plan.settings.off
@@ -232,7 +232,8 @@ class Candidates:
         mean = statistics.mean_length if statistics else self.lengths.sum() / (len(self) or 1)
         scores = scaled(self.importance.dot(bm25.saturation(counts, self.lengths, mean)))
         if given := self.pool.given_scores:
-            return (scores + np.array(list(map(given.get, self.row_list, scores)))) / 2
+            scores += np.array(list(map(given.get, self.row_list, scores)))
+            scores /= 2
         return scores
 
     def _cosines(self) -> Floats | None:

@@ -136,7 +136,7 @@ class Pool:
             elif rows:
                 self._note_scores(asked, result, rows)
 
-    def _add_fetched(self, result: PassResult) -> list[int]:
+    def _add_fetched(self, result: PassResult) -> Sequence[int]:
         """Put records from a server or a callback into the table, and return their rows."""
         records, offered = list(map(unpacked, result.records)), result.offered
         if offered:

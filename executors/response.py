@@ -46,7 +46,7 @@ class Hit(RecordFields):
         return RecordFields.to_dict(self) | {"why": list(self.why)}
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class PassTrace:
     round: int
     kind: PassKind

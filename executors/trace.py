@@ -9,10 +9,13 @@ from executors.response import PassTrace, StepTrace
 from executors.stores.results import PassResult
 from planner.constraints import combined
 from planner.errors import InputError, RecallplanError
+from planner.frozen import quick_constructor
 from planner.plans import Pass, Plan
 
 logger = logging.getLogger("recallplan")
 logger.addHandler(logging.NullHandler())
+
+_new_pass_trace = quick_constructor(PassTrace)
 
 
 @dataclass
@@ -42,7 +45,7 @@ class Trace:
                 self.degradations += filter(None, [result.degraded])
             own = [str(clause) for clause in asked.filter.clauses if clause not in shared]
             self.passes.append(
-                PassTrace(
+                _new_pass_trace(
                     round=number,
                     kind=asked.kind,
                     purpose=asked.purpose,

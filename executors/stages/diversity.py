@@ -43,7 +43,7 @@ def _by_marginal_relevance(
     # Cubed: records on one subject are all somewhat alike, and only near-copies should pay.
     alike = vectors @ vectors.T
     gain_beside = gain - strength * alike * alike * alike  # a line for each pick
-    np.fill_diagonal(gain_beside, -np.inf)
+    gain_beside.flat[:: len(rivals) + 1] = -np.inf  # the diagonal: none is picked twice
     picked: list[int] = []
     for number in range(count):
         picked.append(first[number] if number < len(first) else int(gain.argmax()))

@@ -18,11 +18,13 @@ from executors.stages.signals.aggregation import counted
 from executors.trace import Trace
 from planner.classes import QuestionClass
 from planner.constraints import Reason
+from planner.frozen import quick_constructor
 from planner.plans import Purpose
 
 _SPEAKS_FOR_SIDE = 0.8  # of the best share of the side's words
 _STRONG_LINK = 0.3
 _HITS_FOR_EACH_LINK = 3
+_new_hit, _new_response = quick_constructor(Hit), quick_constructor(Response)
 _EXPLAINED = [feature for feature in FEATURES if feature.why]
 
 
@@ -54,7 +56,7 @@ def respond(ranking: Ranking, trace: Trace) -> Response:
     if candidates.reading.is_a(QuestionClass.AGGREGATION):
         count = int((matching := counted(candidates)).sum())
         left_out = count - int(matching[places].sum())
-    return Response(
+    return _new_response(
         hits=hits,
         classification=plan.classification.main,
         coverage=coverage,
@@ -125,7 +127,7 @@ def _hit(ranking: Ranking, at: int, score: float, why: list[str]) -> Hit:
     broken = objection(pool, row, plan.constraints) if ranking.admission.relaxations else None
     if broken:
         why.append(f"outside {broken.constraint}")
-    return Hit(
+    return _new_hit(
         **pool.fields(row),
         score=score,
         passage=best_passage(candidates, at),

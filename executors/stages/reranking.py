@@ -4,10 +4,11 @@ A reranker may have two attributes. `blend_weight` is its share of the final sco
 1, at which its scores replace ours. With `reads_labels`, a text comes with its title and speaker.
 """
 
+from copy import copy
+
 import numpy as np
 
 from executors.arrays import Floats, Integers, sigmoid
-from executors.cache import altered
 from executors.stages.coverage import JUDGED, Evidence, assess, coverage_level
 from executors.stages.passages import best_passage
 from executors.stages.ranking import SCORE_SPREAD, Ranking, scores_from
@@ -51,8 +52,10 @@ def reranked(ranking: Ranking, returned: object, reranker: object) -> Ranking:
         scores = np.where(recency.logits == logits, given, moved)
     else:
         scores = scores_from(recency.logits, evidence.confidence)
-    changes = {"recency": recency, "order": order, "evidence": evidence, "scores": scores}
-    return altered(ranking, **changes, reranked=True)
+    result = copy(ranking)
+    result.recency, result.order, result.reranked = recency, order, True
+    result.evidence, result.scores = evidence, scores
+    return result
 
 
 def _weight(reranker: object) -> float:

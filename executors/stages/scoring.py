@@ -28,5 +28,7 @@ def score(candidates: Candidates, *, draft: bool) -> tuple[Features, Floats]:
 
 def _weighted_sum(candidates: Candidates, features: Features) -> Floats:
     weights = candidates.plan.settings.weights
-    values = np.array(list(features.values()), np.float64).reshape(len(features), len(candidates))
-    return np.array([getattr(weights, name) for name in features]) @ values
+    if not features:
+        return np.zeros(len(candidates))
+    values = np.array(list(features.values()), np.float64)
+    return np.asarray(np.dot([getattr(weights, name) for name in features], values))

@@ -81,7 +81,7 @@ def _mentions_of_title(candidates: Candidates, key: str | None) -> Floats:
     if not key or not (phrase := terms(key)):
         return np.zeros(len(candidates))
     mentions = (candidates.find([phrase])[0] >= 0) & ~candidates.labelled("title_key", [key])
-    return mentions * candidates.rarities([phrase])
+    return np.asarray(mentions * candidates.rarities([phrase]))
 
 
 def _path(candidates: Candidates, at: int) -> str | None:

@@ -106,7 +106,7 @@ def _conditions(where: Filter) -> Iterator[Condition]:
 
 def _values(paths: Sequence[str], records: Sequence[Row | None]) -> Iterator[list[list[Any]]]:
     """For each path, the values that each record has there."""
-    metadata = None
+    metadata: list[dict[str, Any]] = []
     for path in paths:
         field, *keys = path.split(".")
         if keys:

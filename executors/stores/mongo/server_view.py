@@ -83,7 +83,7 @@ class ServerView:
                 found = _found((yield from self.reader.rows(pipeline)))
             case PassKind.NEIGHBOURS:
                 found = PassResult((yield from self._neighbours(asked)), "server")
-        if keys := list({unpacked(record).key for record in found.records} - {None}):
+        if keys := list(filter(None, {unpacked(record).key for record in found.records})):
             rows = yield from self.reader.rows(pipelines.current(self.reader.tenant, keys, as_of))
             found = found._replace(current=dict(enumerate(rows)))
         return found

@@ -18,7 +18,7 @@ class Labels:
     def __init__(self) -> None:
         self.codes = Growing(np.int32)
         self.names: list[str | None] = [None]  # by code; None once no row has the name
-        self._code_of: dict[str | None, int] = {None: 0}
+        self._code_of: dict[object, int] = {None: 0}
         self._uses: Counter[str | None] = Counter()
 
     def __bool__(self) -> bool:
@@ -31,14 +31,14 @@ class Labels:
     def size(self) -> int:
         return self.codes.size + len(self._code_of) * _NAME_BYTES
 
-    def in_use(self, first_code: int = 1) -> list[str]:
-        return list(filter(None, self.names[first_code:]))
+    def in_use(self) -> list[str]:
+        return list(filter(None, self.names))
 
-    def codes_of(self, names: Iterable[str | None]) -> list[int]:
+    def codes_of(self, names: Iterable[object]) -> list[int]:
         """Names that no row has are left out."""
         return [code for code in map(self._code_of.get, names) if code is not None]
 
-    def among(self, codes: Integers, names: Iterable[str | None]) -> Mask:
+    def among(self, codes: Integers, names: Iterable[object]) -> Mask:
         """Which of `codes` stand for one of `names`."""
         return is_in(codes, self.codes_of(names), len(self.names))
 

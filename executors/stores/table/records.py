@@ -62,8 +62,9 @@ class RecordTable:
     @property
     def size(self) -> int:
         """An estimate, in bytes."""
-        parts = sum(each.size for each in (self.postings, self.vectors, *self.labels.values()))
-        return self._packed_bytes + len(self) * ROW_BYTES // 2 + parts
+        labels = sum(each.size for each in self.labels.values())
+        rows = self._packed_bytes + len(self) * ROW_BYTES // 2
+        return rows + labels + self.postings.size + self.vectors.size
 
     def sort_key(self, row: int) -> tuple[int, int]:
         """Orders rows by time."""
