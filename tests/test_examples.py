@@ -2,13 +2,20 @@
 
 import os
 import re
+import shlex
 import subprocess
 import sys
+import warnings
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
+from functools import cache, partial
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import pytest
 
+from retrieval import cli
+from tests.faults.support import PROCESSES
 from tests.retrieval.evaluation import samples
 from tests.retrieval.evaluation.test_dates import YESTERDAY
 from tests.servers.databases import new_database
@@ -25,33 +32,63 @@ def blocks(page, language):
 
 
 def commands(page):
-    return "\n".join(_COMMAND.findall(blocks(page, "sh")))
+    return _COMMAND.findall(blocks(page, "sh"))
+
+
+@pytest.fixture(scope="module")
+def interpreter():
+    """One child process for all pages, so that libraries and models are loaded only once."""
+    with ProcessPoolExecutor(1, PROCESSES) as pool:
+        yield pool
 
 
 @pytest.fixture
-def run(request, tmp_path):
-    """Runs a script among the files that the pages name, with our servers in place of theirs."""
+def with_our_servers(request):
+    """Replaces each MongoDB address in a script with that of a new database."""
+    with ExitStack() as databases:
+
+        @cache
+        def ours(host):
+            return databases.enter_context(new_database(request.getfixturevalue(_SERVERS[host])))
+
+        yield lambda script: _ADDRESS.sub(lambda match: ours(match[1]), script)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """Holds the files that the pages name."""
     write_samples(tmp_path)
-    path = os.pathsep.join((str(Path(sys.executable).parent), os.environ["PATH"]))
-    environment = os.environ | {"PATH": path, "RECALLPLAN_CACHE": str(tmp_path / "vectors")}
+    return tmp_path
 
-    def run(*command, script):
-        with ExitStack() as databases:
-            ours = {
-                host: databases.enter_context(new_database(request.getfixturevalue(_SERVERS[host])))
-                for host in set(_ADDRESS.findall(script))
-            }
-            return subprocess.run(
-                [*command, _ADDRESS.sub(lambda match: ours[match[1]], script)],
-                cwd=tmp_path,
-                env=environment,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                text=True,
-                check=False,
-            )
 
-    return run
+def run_in(folder, function, argument):
+    """Call `function` as a program's `main`, and return its status, output and error output."""
+    os.chdir(folder)
+    os.environ["RECALLPLAN_CACHE"] = str(folder / "vectors")
+    status = 0
+    with TemporaryFile("w+") as output, TemporaryFile("w+") as errors:
+        os.dup2(output.fileno(), sys.stdout.fileno())
+        os.dup2(errors.fileno(), sys.stderr.fileno())
+        try:
+            with warnings.catch_warnings():  # forgets the warnings that earlier pages showed
+                function(argument)
+        except SystemExit as exit:
+            status = exit.code
+        finally:
+            sys.stdout.flush()
+            sys.stderr.flush()
+        output.seek(0)
+        errors.seek(0)
+        return status, output.read(), errors.read()
+
+
+def python(script):
+    exec(script, {"__name__": "__main__"})
+
+
+def recallplan(command):
+    sys.argv = shlex.split(command.replace("\\\n", ""), comments=True)
+    cli.main()
 
 
 def write_samples(folder):
@@ -74,15 +111,31 @@ def page_id(page):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=page_id)
-def test_the_python_runs(page, run):
-    done = run(sys.executable, "-c", script=blocks(page, "python"))
+def test_the_python_runs(page, interpreter, folder, with_our_servers):
+    script = with_our_servers(blocks(page, "python"))
 
-    assert (done.stderr, done.returncode) == ("", 0)
+    status, _, errors = interpreter.submit(run_in, folder, python, script).result()
+
+    assert (errors, status) == ("", 0)
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if commands(p)], ids=page_id)
-def test_the_commands_run(page, run):
-    done = run("bash", "-e", "-o", "pipefail", "-c", script=commands(page))
+def test_the_commands_run(page, interpreter, folder, with_our_servers):
+    outputs = []
+    for command in map(with_our_servers, commands(page)):
+        status, output, errors = interpreter.submit(run_in, folder, recallplan, command).result()
+        assert status == 0, (command, errors)
+        outputs.append(output)
 
-    assert done.returncode == 0, done.stderr
-    assert done.stdout
+    assert any(outputs)
+
+
+def test_the_readme_runs_in_a_new_python_and_a_command_in_a_shell(folder):
+    path = os.pathsep.join((str(Path(sys.executable).parent), os.environ["PATH"]))
+    run = partial(subprocess.run, cwd=folder, capture_output=True, text=True)
+
+    script = run([sys.executable, "-c", blocks(ROOT / "README.md", "python")])
+    command = run(["bash", "-c", "recallplan plan 'Kafka vs SQS'"], env=os.environ | {"PATH": path})
+
+    assert (script.stderr, script.returncode) == ("", 0)
+    assert "facet: 'Kafka'" in command.stdout
