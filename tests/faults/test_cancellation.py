@@ -3,40 +3,14 @@
 import asyncio
 import itertools
 import sqlite3
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
-from executors.drivers.steps import apart, arun, call
-from executors.drivers.steps import closing as clean_up_after
-from executors.drivers.workers import finish_even_if_cancelled
 from retrieval import AsyncMemory, Embedder, Memory
+from tests.executors.drivers.support import Gate, cancel
 from tests.faults.support import embed, stored
-
-
-class Gate:
-    """Holds a worker thread until the test lets it go."""
-
-    def __init__(self):
-        self.reached, self.opened = threading.Event(), threading.Event()
-
-    def hold(self):
-        self.reached.set()
-        assert self.opened.wait(30)
-
-    async def holding(self, coroutine):
-        task = asyncio.create_task(coroutine)
-        while not (self.reached.is_set() or task.done()):
-            await asyncio.sleep(0.001)
-        return task
-
-
-async def cancel(task):
-    task.cancel()
-    with pytest.raises(asyncio.CancelledError):
-        await task
 
 
 async def workers_finish():
@@ -152,28 +126,6 @@ def test_a_write_under_way_is_rolled_back_and_those_behind_it_never_begin(path, 
     assert asyncio.run(scenario()) == ["later"]
 
 
-def test_a_cancellation_waits_for_a_commit_however_often_it_is_repeated():
-    gate, events = Gate(), []
-
-    def commit():
-        finish_even_if_cancelled()
-        gate.hold()
-        events.append("committed")
-
-    async def scenario():
-        task = await gate.holding(arun(call(commit)))
-        task.add_done_callback(lambda task: events.append("cancelled"))
-        for _ in range(5):
-            task.cancel()
-            await asyncio.sleep(0)
-        gate.opened.set()
-        await cancel(task)
-
-    asyncio.run(scenario())
-
-    assert events == ["committed", "cancelled"]
-
-
 @pytest.mark.parametrize("store", ["sqlite", "mongodb", "replica_set"], indirect=True)
 def test_cancelling_at_each_turn_of_the_loop_leaves_a_memory_that_works(store):
     async def work(memory, id):
@@ -197,24 +149,3 @@ def test_cancelling_at_each_turn_of_the_loop_leaves_a_memory_that_works(store):
     searched, listed = asyncio.run(scenario())
 
     assert searched == listed
-
-
-def test_a_repeated_cancellation_still_lets_steps_on_a_worker_clean_up():
-    gate, events = Gate(), []
-
-    def ranking():
-        gate.hold()
-        yield from call(events.append, "a further step")
-
-    async def scenario():
-        steps = apart(clean_up_after(ranking(), call(events.append, "cleaned up")))
-        task = await gate.holding(arun(steps))
-        for _ in range(5):
-            task.cancel()
-            await asyncio.sleep(0)
-        gate.opened.set()
-        await cancel(task)
-
-    asyncio.run(scenario())
-
-    assert events == ["cleaned up"]
