@@ -1,8 +1,10 @@
 """The package as users get it, and the docs that describe it."""
 
+import ast
 import re
 import subprocess
 import sys
+from collections import defaultdict
 
 import pytest
 from typer.main import get_command
@@ -66,3 +68,30 @@ def test_links_between_pages_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def type_names(source):
+    """The classes and CamelCase aliases that a module defines, apart from type variables."""
+    tree = ast.parse(source)
+    yield from (node.name for node in ast.walk(tree) if isinstance(node, ast.ClassDef))
+    for node in tree.body:
+        match node:
+            case ast.Assign(value=ast.Call(func=ast.Name("TypeVar" | "ParamSpec"))):
+                pass
+            case ast.Assign(targets=[ast.Name(name)]) | ast.AnnAssign(target=ast.Name(name)):
+                if re.fullmatch(r"_?[A-Z]\w*[a-z]\w*", name):
+                    yield name
+
+
+def test_no_type_name_is_defined_twice():
+    files = defaultdict(list)
+    for package in ("planner", "executors", "retrieval"):
+        for file in sorted((ROOT / package).rglob("*.py")):
+            for name in type_names(file.read_text()):
+                files[name].append(file.relative_to(ROOT).as_posix())
+
+    repeated = {name: found for name, found in files.items() if len(found) > 1}
+
+    # Each framework's adapter has this public name.
+    adapters = [f"retrieval/integrations/{name}.py" for name in ("langchain", "llama_index")]
+    assert repeated == {"MemoryRetriever": adapters}

@@ -10,7 +10,7 @@ from retrieval.extras import require
 from retrieval.kinds.values.settings import ValueSettings
 
 Positions = NDArray[np.intp]
-Labels = NDArray[np.intp]  # one for each vector; -1 is noise
+ClusterLabels = NDArray[np.intp]  # one for each vector; -1 is noise
 
 _ALL_PAIRS = 4000  # up to this many, a matrix of all distances is quickest and small enough
 
@@ -48,12 +48,12 @@ def _clusters(vectors: Vectors, settings: ValueSettings) -> list[Positions]:
     return clusters
 
 
-def _groups(labels: Labels, smallest: int) -> list[Positions]:
+def _groups(labels: ClusterLabels, smallest: int) -> list[Positions]:
     groups = (np.flatnonzero(labels == label) for label in np.unique(labels[labels >= 0]))
     return [group for group in groups if len(group) >= smallest]
 
 
-def _split_by_spread(vectors: Vectors, max_spread: float) -> Labels:
+def _split_by_spread(vectors: Vectors, max_spread: float) -> ClusterLabels:
     """Average linkage separates topics that density clustering joined through one close pair."""
     linkage = require("sklearn.cluster", "values").AgglomerativeClustering(
         n_clusters=None, distance_threshold=max_spread, metric="cosine", linkage="average"
