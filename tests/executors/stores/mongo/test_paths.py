@@ -9,6 +9,8 @@ import pytest
 from executors.drivers.steps import run
 from executors.stores.mongo import journal, schema
 from executors.stores.mongo.documents import binary_vector
+from executors.stores.rows import Row
+from executors.stores.table.records import unpacked
 from executors.stores.table.vectors import EXACT_UP_TO
 from executors.vectors import unit_rows
 from planner.catalog import PassKind
@@ -67,8 +69,12 @@ def answers(memory):
 
 
 def essence(found):
-    entries = [(each.id, each.text, each.time, each.vectors.tolist()) for each in found.entries]
-    return entries, found.statistics, {key: entry.id for key, entry in found.current.items()}
+    rows = list(map(unpacked, found.records))
+    # An index keeps the vectors apart from the rows.
+    vectors = map(found.table.vectors.of, found.rows) if found.table else map(Row.matrix, rows)
+    records = [(r.id, r.text, r.time, v.tolist()) for r, v in zip(rows, vectors, strict=True)]
+    current = {row.key: row.id for row in map(unpacked, found.current.values())}
+    return records, found.statistics, current
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +82,7 @@ def expected():
     with Memory(":memory:", embedder=WORDS) as memory:
         memory.add_many(corpus())
         catalog, found = answers(memory)
-    assert all(each.entries for each in found[:18])
+    assert all(each.records for each in found[:18])
     return catalog, list(map(essence, found))
 
 
