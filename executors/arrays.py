@@ -20,6 +20,12 @@ def is_in(codes: Integers, wanted: Sequence[int] | Integers, code_count: int) ->
     return is_wanted.take(codes)
 
 
+def ranges(starts: Integers, counts: Integers) -> Integers:
+    """`counts[0]` numbers from `starts[0]` on, then `counts[1]` from `starts[1]` on, and so on."""
+    shifts = (starts - counts.cumsum() + counts).repeat(counts)
+    return np.asarray(shifts + np.arange(len(shifts)))
+
+
 def highest_value(values: Floats) -> float:
     """0 if there are none. On a short column, this is several times as quick as `max`."""
     return float(values.item(values.argmax())) if len(values) else 0.0

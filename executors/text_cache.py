@@ -9,8 +9,8 @@ from planner.text.tokenizer import forget_words
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_BUDGET = 8_000_000  # characters; the cache starts afresh once its texts have this many
-_LEAST_COST = 1000  # of an entry, which bounds their number too
+_BUDGET = 32_000_000  # characters; the cache starts afresh once its texts have this many
+_LEAST_COST = 2000  # of an entry, which bounds their number too
 
 _results: dict[object, Any] = {}
 _spent = 0

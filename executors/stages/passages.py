@@ -1,34 +1,28 @@
 """Finds the passage of a long record that fits the question best."""
 
-from array import array
-from collections import defaultdict
-from functools import partial
-from typing import NamedTuple
-
 import numpy as np
 
+from executors.arrays import Integers, ranges
 from executors.candidates import Candidates
 from executors.text_cache import cached_by_text
 from planner.text.passages import PASSAGE_BYTES, passage_spans
 from planner.text.tokenizer import terms
 
 _WORTH_OF_COSINE = 2  # beside the share of the question's words
-_NONE = array("i")
-
-
-class _PassageIndex(NamedTuple):
-    spans: list[tuple[int, int]]
-    holders: dict[str, "array[int]"]  # for each term, the passages that hold it
+_NUMBER_BITS = (1 << 24) - 1
 
 
 def best_passage(candidates: Candidates, at: int) -> str:
     text = candidates.record(at).text
     if len(text) <= PASSAGE_BYTES and len(text.encode(errors="replace")) <= PASSAGE_BYTES:
         return text.strip()
-    spans, holders = _indexed(text)
-    found = [holders.get(term, _NONE) for term in candidates.reading.terms]
-    worths = candidates.importance.repeat(list(map(len, found)))
-    fit = np.bincount(np.frombuffer(b"".join(found), np.intc), worths, len(spans)).astype(float)
+    spans, postings = _indexed(text)
+    wanted = np.array(list(map(hash, candidates.reading.terms)), np.int64)
+    starts = postings.searchsorted(wanted & ~_NUMBER_BITS)
+    counts = postings.searchsorted(wanted | _NUMBER_BITS, "right") - starts
+    fit = np.zeros(len(spans))
+    holders = postings[ranges(starts, counts)] & _NUMBER_BITS
+    np.add.at(fit, holders, candidates.importance.repeat(counts))
     if (query := candidates.pool.query_vector) is not None:
         vectors = candidates.table.vectors.of(candidates.row_list[at])
         if len(vectors) == len(spans):
@@ -38,10 +32,12 @@ def best_passage(candidates: Candidates, at: int) -> str:
 
 
 @cached_by_text
-def _indexed(text: str) -> _PassageIndex:
+def _indexed(text: str) -> tuple[list[tuple[int, int]], Integers]:
+    """The passages, and their sorted postings: a term's hash, ending in a passage's number."""
     spans = passage_spans(text)
-    holders: defaultdict[str, array[int]] = defaultdict(partial(array, "i"))
-    for number, (start, end) in enumerate(spans):
-        for term in set(terms(text[start:end])):
-            holders[term].append(number)
-    return _PassageIndex(spans, holders)
+    postings = [
+        hash(term) & ~_NUMBER_BITS | number
+        for number, (start, end) in enumerate(spans)
+        for term in set(terms(text[start:end]))
+    ]
+    return spans, np.sort(np.array(postings, np.int64))

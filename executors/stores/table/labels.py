@@ -1,6 +1,5 @@
 """Columns of short names, such as actors and threads, held as integer codes."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import count
 
@@ -19,7 +18,7 @@ class Labels:
         self.codes = Growing(np.int32)
         self.names: list[str | None] = [None]  # by code; None once no row has the name
         self._code_of: dict[object, int] = {None: 0}
-        self._uses: Counter[str | None] = Counter()
+        self._uses = Growing(np.int64)  # for each code, how many rows have it
 
     def __bool__(self) -> bool:
         return len(self._code_of) > 1
@@ -43,19 +42,20 @@ class Labels:
         return is_in(codes, self.codes_of(names), len(self.names))
 
     def extend(self, names: Sequence[str | None]) -> None:
-        if not any(names):
-            self.codes.extend(np.zeros(len(names), np.int32))
-            return
         new = [name for name in dict.fromkeys(names) if name not in self._code_of]
         self.names += new
         self._code_of.update(zip(new, count(len(self.names) - len(new))))
-        self._uses.update(names)
-        self.codes.extend(np.fromiter(map(self._code_of.__getitem__, names), np.int32, len(names)))
+        self._uses.extend(np.zeros(len(self.names) - len(self._uses), np.int64))
+        codes = np.zeros(len(names), np.intp)
+        if self:
+            codes = np.fromiter(map(self._code_of.__getitem__, names), np.intp, len(names))
+        np.add.at(self._uses.values, codes, 1)
+        self.codes.extend(codes)
 
     def release(self, name: str | None) -> None:
         """Count one row fewer with this name, and forget the name with its last row."""
         if name is not None:
-            self._uses[name] -= 1
-            if not self._uses[name]:
-                del self._uses[name]
-                self.names[self._code_of.pop(name)] = None
+            self._uses.values[code := self._code_of[name]] -= 1
+            if not self._uses.values[code]:
+                del self._code_of[name]
+                self.names[code] = None

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain, count
+from itertools import chain, count, repeat
 
 import numpy as np
 
@@ -31,7 +31,8 @@ class Postings:
 
     def add(self, records: Sequence[str]) -> Integers:
         """Give the next rows to records with these space-separated terms. Return their lengths."""
-        lengths = np.array([terms.count(" ") + 1 if terms else 0 for terms in records], np.int64)
+        lengths = np.fromiter(map(str.count, records, repeat(" ")), np.int64, len(records))
+        lengths += np.fromiter(map(bool, records), bool, len(records))
         numbers: defaultdict[str, int] = defaultdict(count().__next__)
         # A few records' terms at a time, which then are freed while still in the CPU's cache.
         parts = (" ".join(records[at : at + 64]).split() for at in range(0, len(records), 64))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from executors.arrays import Floats, Integers, Mask
+from executors.arrays import Floats, Integers, Mask, ranges
 from executors.errors import ModelError
 from executors.stores.table.growing import Growing
 from executors.stores.table.matrices import CompactMatrix, ExactMatrix, Scan
@@ -70,11 +70,9 @@ class VectorIndex:
             return self._matrix.cosines(rows, query).astype(np.float64)
         counts, cosines = self._counts.values[rows], otherwise()
         if (embedded := counts > 0).any():
-            rows, counts = rows[embedded], counts[embedded]
-            offsets = counts.cumsum() - counts
-            passages = (self._starts.values[rows] - offsets).repeat(counts)
-            passages += np.arange(len(passages))
-            cosines[embedded] = np.maximum.reduceat(self._matrix.cosines(passages, query), offsets)
+            starts, counts = self._starts.values[rows[embedded]], counts[embedded]
+            by_passage = self._matrix.cosines(ranges(starts, counts), query)
+            cosines[embedded] = np.maximum.reduceat(by_passage, counts.cumsum() - counts)
         return cosines
 
     def near(self, query: Vectors) -> Scan:

@@ -1,13 +1,20 @@
+from datetime import UTC, datetime
+
 import bm25s
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from executors import Record
 from executors.stores.index.selection import highest
+from executors.stores.index.tenant import TenantIndex, Version
+from executors.stores.rows import Row
 from executors.stores.table.postings import Postings
+from executors.stores.table.records import unpacked
 from executors.stores.table.vectors import VectorIndex
 from executors.vectors import unit_rows
+from planner import Pass, PassKind
 from retrieval import Memory, Settings
 from retrieval.memory import operations_of
 
@@ -127,3 +134,42 @@ def test_one_long_record_cannot_fill_the_shortlist():
     slots, _ = index.near(unit_rows(vectors[0]))(np.ones(12_001, bool), 50)
 
     assert len(slots) >= 50
+
+
+@settings(max_examples=60)
+@given(st.lists(RECORDS | IDS, min_size=1, max_size=10), st.sampled_from(["event", "fact"]))
+def test_a_catalog_kept_up_to_date_has_the_names_that_records_have(writes, kind):
+    with Memory(":memory:", embedder=None) as memory:
+        for write in writes:
+            memory.add(**write, kind=kind) if isinstance(write, dict) else memory.delete(write)
+            kind = "event"
+            catalog, records = memory.plan("boiler").catalog, memory.records()
+
+            for field in ("actor", "thread", "kind"):
+                names = {getattr(record, field) for record in records} - {None}
+                assert set(getattr(catalog, f"{field}s")) == names
+            assert ("title" in catalog.passes) == any(record.title for record in records)
+            assert ("neighbours" in catalog.passes) == any(record.thread for record in records)
+
+
+@pytest.mark.parametrize("batch", [1, 7, 500])
+def test_a_long_thread_stays_in_order_of_time_however_its_turns_arrive(batch):
+    random = np.random.default_rng(batch)
+    days = random.integers(1, 20, 500).tolist()
+    turn = {"text": "x", "thread": "t", "kind": "event"}
+    rows = [
+        Row.of(Record(id=str(n), time=datetime(2026, 3, day, tzinfo=UTC), **turn), n, None)
+        for n, day in enumerate(days)
+    ]
+    index = TenantIndex(Version("e", 0))
+    for start in range(0, len(rows), batch):
+        index.load(rows[start : start + batch])
+    index.advance(Version("e", 1), [row.id for row in rows[::9]], [])
+    in_order = [row.id for row in sorted(rows, key=lambda row: row.time) if int(row.id) % 9]
+
+    for at in (2, 200, len(in_order) - 3):
+        around = Pass(
+            kind=PassKind.NEIGHBOURS, query="", limit=5, tenant="", targets=(in_order[at],), reach=2
+        )
+        (found,) = index.run([around], {}, None)
+        assert [unpacked(record).id for record in found.records] == in_order[at - 2 : at + 3]
