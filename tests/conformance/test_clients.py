@@ -12,7 +12,7 @@ from tests.servers.databases import blank_database, empty_store
 
 @pytest.fixture(params=["sqlite", "mongodb", "over_budget", "search_nodes", "sharded"])
 def arguments(request, tmp_path):
-    """For a `Memory` or an `AsyncMemory` on an empty store, in any process."""
+    """Arguments that open a `Memory` or an `AsyncMemory` on an empty store, in any process."""
     if request.param == "sqlite":
         yield {"store": tmp_path / "memory.db"}
     elif request.param == "search_nodes":

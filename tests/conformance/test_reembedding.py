@@ -100,7 +100,7 @@ def test_clients_that_were_open_are_refused_the_old_model(connect, memory, text_
 
 @on_each_search_and_write_path
 def test_each_phase_can_be_interrupted_and_run_again(connect, memory, text_only):
-    # Three pages are cleared and three filled. Each run changes the model, and so has every step.
+    # Three pages are cleared and three filled. The model alternates, so no run skips a phase.
     points = [("replace_model", 1), ("renew_epochs", 1), ("swap_each", 2), ("renew_epochs", 2)]
     points += [("replace_model", 2), ("swap_each", 5), ("replace_model", 3)]
     for (name, calls), model in zip(points, [WIDE, NEW] * 4, strict=False):
@@ -116,7 +116,7 @@ def test_each_phase_can_be_interrupted_and_run_again(connect, memory, text_only)
 
 
 def interrupt(memory, model, name, call):
-    """Run `reembed` up to that call of the store's method."""
+    """Run `reembed`, and make call number `call` of the store's method `name` fail."""
     store, calls = store_of(memory), iter(range(1, 1000))
     method = getattr(store, name)
     with pytest.MonkeyPatch.context() as patch:

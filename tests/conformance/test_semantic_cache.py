@@ -8,7 +8,7 @@ NOW = "2026-03-10T12:00Z"
 
 @pytest.fixture
 def lenient(connect):
-    """Any cosine will do, so only the guards keep questions apart."""
+    """A memory whose cache accepts any cosine, so that only the guards keep questions apart."""
     memory = connect(cache=Cache(semantic=0))
     memory.add_many({"text": "paid the invoice", "actor": actor} for actor in ("Ann", "Bob"))
     return memory

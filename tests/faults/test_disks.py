@@ -83,8 +83,8 @@ def test_a_full_temporary_folder_stores_nothing(store):
 
 @contextmanager
 def store_of_an_ordinary_user():
-    if os.getuid() == 0:  # whom no permission binds
-        with Memory(":memory:", embedder=TOY) as memory:  # the imports, while they can be read
+    if os.getuid() == 0:  # root ignores file permissions
+        with Memory(":memory:", embedder=TOY) as memory:  # import while the files are readable
             for write in (lambda memory: memory.add("note", id="a"), found, *WRITES):
                 write(memory)
         os.setuid(NOBODY)

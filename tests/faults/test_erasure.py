@@ -13,7 +13,7 @@ SECRET = "xyzzy"
 
 
 def holders(path):
-    """Run it in a child: closing any handle on a file drops all of a process's locks on it."""
+    """The files with the secret. Call it in a child: closing a file drops the process's locks."""
     return [each.name for each in Path(path).parent.iterdir() if b"xyzzy" in each.read_bytes()]
 
 

@@ -28,7 +28,7 @@ WIDE = {"metadata.n": {"$in": list(range(5000))}}
 
 @cache
 def in_driver(file):
-    """An async driver does its encoding on the loop."""
+    """Whether `file` is the driver's, whose encoding on the loop is not counted."""
     return "pymongo" in file or "bson" in file
 
 

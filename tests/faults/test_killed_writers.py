@@ -16,7 +16,7 @@ IDS = [f"r{n}" for n in range(12)]
 
 
 def write_for_ever(store, seed, pipe):
-    """Send the text that each write means to give each id, or None; then that it has returned."""
+    """Before each write, send the new text of each id (None to delete). After it, send "done"."""
     chance = random.Random(seed)
     pipe.send("opening")
     memory = Memory(store, embedder=TOY)
@@ -53,7 +53,7 @@ def messages_of_a_killed_writer(store, seed):
     finally:
         writer.kill()
         writer.join()
-    with ours, suppress(EOFError, OSError):  # the latter for half a message
+    with ours, suppress(EOFError, OSError):  # half a message raises OSError
         while True:
             messages.append(ours.recv())
     assert writer.exitcode == -9
@@ -61,7 +61,7 @@ def messages_of_a_killed_writer(store, seed):
 
 
 def let_the_server_notice(address):
-    """It finishes a dead client's last command."""
+    """Wait until the server has finished the killed client's last command."""
     connected = [{"$currentOp": {"idleConnections": True}}, {"$match": {"appName": "killed"}}]
     with MongoClient(address) as client:
         while client.admin.aggregate(connected).to_list():
@@ -99,7 +99,7 @@ def test_a_killed_writer_loses_no_acknowledged_write(store):
 
 
 def test_a_writer_that_is_killed_with_the_file_to_itself_leaves_one_that_opens(tmp_path):
-    """The next to open it has to recover the log, or to finish creating the store."""
+    """The next client has to recover the log, or to finish creating the store."""
     for seed in range(15):
         path = tmp_path / f"{seed}.db"
         changes = messages_of_a_killed_writer(path, seed)[1:]

@@ -77,7 +77,7 @@ def recallplan(tmp_path, monkeypatch, capsys):
 
 @pytest.fixture
 def embedded(monkeypatch):
-    """The texts that reach the model, which is a cheap one under any name."""
+    """Replaces every model with a cheap one, and lists the texts that it embeds."""
     texts = []
 
     def embed(name, batch):

@@ -30,7 +30,7 @@ def ids(response):
 
 
 def paths(response):
-    """What answered the text and vector passes."""
+    """The paths that answered the text and vector passes."""
     return {each.path for each in response.passes if each.kind in ("text", "vector")}
 
 

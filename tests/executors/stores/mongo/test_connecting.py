@@ -29,7 +29,7 @@ def nowhere():
 
 
 def everything_said(error):
-    """Including causes that a traceback would hide, since error reporters collect those too."""
+    """The text of an error and all its causes, even hidden ones: error reporters collect those."""
     chain = [error]
     while earlier := chain[-1].__cause__ or chain[-1].__context__:
         chain.append(earlier)
@@ -75,7 +75,7 @@ def test_a_malformed_address_is_explained_and_not_quoted(nowhere, form):
 
 
 def test_a_user_who_may_only_read_can_search(stack, open_memory, database_at):
-    # It outlasts the clients, each of which would wait for it on closing.
+    # The server is stopped last, because closing a client waits for a missing server.
     server = stack.enter_context(run_server("mongod", "--auth"))
     first_user = database_at(f"mongodb://{server.address}/admin")
     first_user.command("createUser", "root", pwd=PASSWORD, roles=["root"])

@@ -12,7 +12,7 @@ from retrieval import Memory
 from tests.executors.stores.mongo.support import WORDS, ids, paths
 from tests.servers.databases import new_database
 
-# Few enough that filters often meet them, and each near another that it must be told from.
+# Few values, so that filters often match. Each has a near twin that must not be confused with it.
 NUMBERS = [0, -0.0, 1, 1.0, -1, -1.5, 2**53, 2**53 + 1, float(2**53), 2**64, -(10**40), 5e-324]
 TEXTS = ["", "1", "a", "a\0", "a\0b", "$a", "é", "\uffff", "😀", "x" * 2001, "x" * 2001 + "y"]
 KEYS = ["a", "b", "0", "$a", "a\0"]
@@ -108,7 +108,7 @@ def test_search_nodes_accept_any_filter_and_lose_no_match(with_search_nodes, new
     for where in wheres:
         response = with_search_nodes.search("entry", where=where, k=20, mode="direct")
         assert sorted(ids(response)) == passing(stored, where)
-        assert paths(response) == {"search"}  # had they lost one, the server would have stepped in
+        assert paths(response) == {"search"}  # a missed record would add "server"
 
 
 numbers = st.integers() | st.floats(allow_nan=False, allow_infinity=False)

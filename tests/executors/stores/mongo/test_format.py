@@ -15,7 +15,7 @@ from tests.executors.stores.mongo.support import ids, paths
 from tests.servers.databases import new_database
 from tests.toy_models import NEW, makers, store_of
 
-# Whatever is asked, it finds the last passage of record "c".
+# With this model, every question finds the last passage of record "c".
 FROZEN = Embedder("frozen", lambda texts: [[0, 0, 1]] * len(texts))
 
 

@@ -16,7 +16,7 @@ def test_each_search_carries_the_load_on_and_no_write_is_missed(
     writer.add_many({"id": f"{n:02}", "text": "entry"} for n in range(1, 11))
 
     async def impatient(memory):
-        """Gives up as it asks for a second page."""
+        """Search, and cancel the search when it asks for a second page."""
         task, pages = asyncio.create_task(memory.search("entry", k=50)), []
 
         def count(command):

@@ -88,7 +88,7 @@ def expected():
 
 @pytest.fixture
 def old_server():
-    """One that behaves as 8.0, which cannot compare vectors."""
+    """A server that behaves as 8.0, which cannot compare vectors."""
     with servers.standalone(compatibility="8.0") as deployment:
         yield with_options(deployment.uri("db"), serverSelectionTimeoutMS=1000)
 

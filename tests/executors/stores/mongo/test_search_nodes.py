@@ -35,7 +35,7 @@ def best(memory, question="blue kettle", **options):
 
 
 def nearest(memory, text):
-    """By vector alone: no record has the question's word."""
+    """The best hit by vector alone: no record has the question's word."""
     return best(memory, "zzz", vector=embed([text])[0])
 
 
