@@ -114,9 +114,11 @@ def page_id(page):
 def test_the_python_runs(page, interpreter, folder, with_our_servers):
     script = with_our_servers(blocks(page, "python"))
 
-    status, _, errors = interpreter.submit(run_in, folder, python, script).result()
+    status, output, errors = interpreter.submit(run_in, folder, python, script).result()
 
     assert (errors, status) == ("", 0)
+    if page.name == "guide.md":  # which promises real output
+        assert output.split() == blocks(page, "text").split()
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if commands(p)], ids=page_id)
