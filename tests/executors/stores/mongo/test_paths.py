@@ -169,14 +169,15 @@ def test_a_tenant_moves_to_the_server_and_back_as_it_grows_and_shrinks(standalon
     [(500, 10, 384), (100, 900, 384), (EXACT_UP_TO + 1, 3, 256), (EXACT_UP_TO + 1, 3, 128)],
 )
 def test_the_size_of_an_index_is_known_before_it_is_loaded(
-    standalone, open_memory, records, words, dimensions
+    blank, open_memory, records, words, dimensions
 ):
+    # A database of its own, because dropping it is far quicker than deleting its records.
     memory = open_memory(
-        standalone, embedder=Embedder("ones", lambda texts: np.ones((len(texts), dimensions)))
+        blank, embedder=Embedder("ones", lambda texts: np.ones((len(texts), dimensions)))
     )
     chance = random.Random(5)
     memory.add_many({"text": " ".join(chance.choices(VOCABULARY, k=words))} for _ in range(records))
-    estimate = view_of(open_memory(standalone, embedder=None, settings=NO_BUDGET)).summary
+    estimate = view_of(open_memory(blank, embedder=None, settings=NO_BUDGET)).summary
     assert estimate.index_size == pytest.approx(view_of(memory).index.size, rel=0.15)
 
 
