@@ -35,7 +35,8 @@ def test_everything_public_is_listed(current):
 
 
 def test_the_docs_import_only_listed_names(current):
-    text = "\n".join(page.read_text() for page in PAGES)
+    # architecture.md is for contributors, who work with internal names.
+    text = "\n".join(page.read_text() for page in PAGES if page.name != "architecture.md")
     imports = re.findall(r"from ((?:planner|executors|retrieval)\S*) import (\w+(?:, \w+)*)", text)
     imported = {f"{module}.{name}" for module, names in imports for name in names.split(", ")}
     named = set(re.findall(r"\bretrieval\.(?:integrations|kinds)\.\w+", text))
