@@ -1,9 +1,9 @@
 """`Memory` and `AsyncMemory`: a blocking and an async front for one set of operations."""
 
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any, ClassVar, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 from executors.cache import Cache, altered
 from executors.drivers.locks import Locks
@@ -22,9 +22,6 @@ from retrieval.kinds.registry import KINDS, KindAccessors, consolidate
 from retrieval.operations import Operations
 from retrieval.operations.parts import Awaited, Blocking, CallStyle, awaited, blocking
 from retrieval.operations.working_set import WorkingSet
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 class _BaseMemory(KindAccessors[CallStyle]):
@@ -61,10 +58,10 @@ class _BaseMemory(KindAccessors[CallStyle]):
         ):
             raise refusal("kind_settings", "a list such as [ValueSettings()]", kind_settings)
         settings = settings or Settings()
-        opened = store_at(store, settings, asynchronous=self._asynchronous)
+        unopened = store_at(store, settings, asynchronous=self._asynchronous)
         backend = Backend(
-            store=opened,
-            vectoriser=Vectoriser(opened, Model.of(embedder)),
+            store=unopened,
+            vectoriser=Vectoriser(unopened, Model.of(embedder)),
             tz=read_zone(tz),
             clock=clock or partial(datetime.now, UTC),
             settings=settings,
@@ -111,18 +108,6 @@ def operations_of(memory: _BaseMemory[Any]) -> Operations:
     return memory._operations
 
 
-def _blocking(
-    operation: Callable[Concatenate[Operations, P], Steps[T]],
-) -> Callable[Concatenate[_BaseMemory[Any], P], T]:
-    return blocking(operation, operations_of)
-
-
-def _awaited(
-    operation: Callable[Concatenate[Operations, P], Steps[T]],
-) -> Callable[Concatenate[_BaseMemory[Any], P], Coroutine[Any, Any, T]]:
-    return awaited(operation, operations_of)
-
-
 class Memory(_BaseMemory[Blocking]):
     """One tenant's long-term memory. Threads may share it, and processes may share its store.
 
@@ -132,21 +117,21 @@ class Memory(_BaseMemory[Blocking]):
 
     _asynchronous = False
 
-    add = _blocking(Operations.add)
-    add_many = _blocking(Operations.add_many)
-    get = _blocking(Operations.get)
-    update = _blocking(Operations.update)
-    history = _blocking(Operations.history)
-    records = _blocking(Operations.records)
-    count = _blocking(Operations.count)
-    delete = _blocking(Operations.delete)
-    drop_tenant = _blocking(Operations.drop_tenant)
-    reembed = _blocking(Operations.reembed)
-    consolidate = _blocking(consolidate)
-    search = _blocking(Operations.search)
-    context = _blocking(context)
-    search_many = _blocking(Operations.search_many)
-    plan = _blocking(Operations.plan)
+    add = blocking(Operations.add)
+    add_many = blocking(Operations.add_many)
+    get = blocking(Operations.get)
+    update = blocking(Operations.update)
+    history = blocking(Operations.history)
+    records = blocking(Operations.records)
+    count = blocking(Operations.count)
+    delete = blocking(Operations.delete)
+    drop_tenant = blocking(Operations.drop_tenant)
+    reembed = blocking(Operations.reembed)
+    consolidate = blocking(consolidate)
+    search = blocking(Operations.search)
+    context = blocking(context)
+    search_many = blocking(Operations.search_many)
+    plan = blocking(Operations.plan)
 
     def close(self) -> None:
         run(self._close())
@@ -163,21 +148,21 @@ class AsyncMemory(_BaseMemory[Awaited]):
 
     _asynchronous = True
 
-    add = _awaited(Operations.add)
-    add_many = _awaited(Operations.add_many)
-    get = _awaited(Operations.get)
-    update = _awaited(Operations.update)
-    history = _awaited(Operations.history)
-    records = _awaited(Operations.records)
-    count = _awaited(Operations.count)
-    delete = _awaited(Operations.delete)
-    drop_tenant = _awaited(Operations.drop_tenant)
-    reembed = _awaited(Operations.reembed)
-    consolidate = _awaited(consolidate)
-    search = _awaited(Operations.search)
-    context = _awaited(context)
-    search_many = _awaited(Operations.search_many)
-    plan = _awaited(Operations.plan)
+    add = awaited(Operations.add)
+    add_many = awaited(Operations.add_many)
+    get = awaited(Operations.get)
+    update = awaited(Operations.update)
+    history = awaited(Operations.history)
+    records = awaited(Operations.records)
+    count = awaited(Operations.count)
+    delete = awaited(Operations.delete)
+    drop_tenant = awaited(Operations.drop_tenant)
+    reembed = awaited(Operations.reembed)
+    consolidate = awaited(consolidate)
+    search = awaited(Operations.search)
+    context = awaited(context)
+    search_many = awaited(Operations.search_many)
+    plan = awaited(Operations.plan)
 
     async def close(self) -> None:
         await arun(self._close())

@@ -5,13 +5,11 @@ layers therefore call a kind's hooks without importing the kind.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cache
 from pkgutil import resolve_name
 from typing import Any, NamedTuple, TypeVar
 
-from executors.drivers.steps import Steps
-from executors.stores.base import Store
 from planner.filters import AnyOf, Filter, having
 
 T = TypeVar("T")
@@ -51,6 +49,12 @@ class Kind:
 
     A hook is a name for `load_hook`, like "package.module:function". It is imported only for a
     tenant that has some of the kind's `records`, or rows in its `state` namespace.
+
+    The `write_hooks` module has three functions that return steps:
+
+    - `rewriting(store, rows, write)` runs `write`, which stores `rows` over any with their ids.
+    - `deleting(store, where, write)` runs `write`, and returns how many records matched `where`.
+    - `first_written(store)` follows a write during which the tenant got its first `records`.
     """
 
     records: tuple[Reserved, ...] = ()
@@ -59,18 +63,12 @@ class Kind:
     summarises: bool = False  # whether `records` only restate other records
     hidden_metadata: tuple[str, ...] = ()  # keys that the tools do not show to a model
     metadata_hook: str | None = None  # (metadata) -> what the tools show of it
-    write_hooks: str | None = None  # a module that implements `writing.hooks.WriteHooks`
+    write_hooks: str | None = None  # a module; `store` is a `TenantStore`
     context_hook: str | None = None  # (operations, search) -> Steps[context.packing.Section]
-    links_hook: str | None = None  # (backend, tenant) -> Steps[Links], for searches to follow
+    links_hook: str | None = None  # (store) -> Steps[Links], for searches to follow
 
     def owns(self, id: str) -> bool:
         return any(id.startswith(each.prefix) for each in self.records)
-
-    def has_records(self, store: Store, tenant: str) -> Steps[bool]:
-        for each in self.records:
-            if (yield from store.select(tenant, each.filter, after=each.prefix, limit=1)):
-                return True
-        return False
 
 
 class Registry:
@@ -106,4 +104,12 @@ def load_hook(name: str) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class KindSettings:
-    """The base of each kind's settings, which `Memory(kind_settings=[...])` takes."""
+    """The base of each kind's settings, which `Memory(kind_settings=[...])` takes.
+
+    A field annotated as `Annotated[type, check]` is validated by `check(name, value)`.
+    """
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            for check in getattr(field.type, "__metadata__", ()):
+                check(field.name, getattr(self, field.name))

@@ -22,7 +22,6 @@ from planner.settings import Settings
 from planner.times import read_time
 from retrieval.backend.kind import KindSettings, Registry
 from retrieval.backend.memo import Memo
-from retrieval.backend.records import TenantRecords
 from retrieval.embedding.vectoriser import Vectoriser
 
 S = TypeVar("S", bound=KindSettings)
@@ -71,9 +70,6 @@ class Backend:
                 raise
             self.opened = True
         return self.store
-
-    def records(self, tenant: str) -> Steps[TenantRecords]:
-        return TenantRecords((yield from self.ready()), tenant)
 
     def forget(self, tenant: str) -> None:
         """Empty the caches, so that deleted text leaves memory. Versions already keep it unseen."""

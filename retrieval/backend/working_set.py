@@ -1,61 +1,48 @@
 """Stores a tenant's working set: one state row that lists ids, the most recently used first."""
 
 from collections.abc import Callable, Collection, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 from executors.drivers.steps import Steps
 from executors.records import Record
-from executors.stores.base import rows_by_id
 from planner.errors import InputError
-from retrieval.backend.resources import Backend
-from retrieval.backend.state import change_state, read_state
+from retrieval.backend.tenant_store import TenantStore
 
 _NAMESPACE, _ROW = "working_set", "members"
 
 Listing = dict[str, bool]  # for each id, whether it is pinned
 
 
-class Member(NamedTuple):
-    record: Record
-    pinned: bool
+def read_listing(store: TenantStore) -> Steps[Listing]:
+    return dict((yield from store.read_state(_NAMESPACE)).get(_ROW, ()))
 
 
-def read_listing(backend: Backend, tenant: str) -> Steps[Listing]:
-    return dict((yield from read_state(backend, tenant, _NAMESPACE)).get(_ROW, ()))
-
-
-def change_listing(
-    backend: Backend, tenant: str, change: Callable[[Listing], Listing]
-) -> Steps[None]:
+def change_listing(store: TenantStore, change: Callable[[Listing], Listing]) -> Steps[None]:
     def edit(state: dict[str, Any]) -> tuple[dict[str, Any], None]:
         old = dict(state.get(_ROW, ()))
         new = list(change(old).items())
         # Skip a write that changes nothing: it would invalidate the tenant's cached responses.
         return {} if new == list(old.items()) else {_ROW: new or None}, None
 
-    return change_state(backend, tenant, _NAMESPACE, edit)
+    return store.change_state(_NAMESPACE, edit)
 
 
-def unlist_deleted(backend: Backend, tenant: str) -> Steps[None]:
+def unlist_deleted(store: TenantStore) -> Steps[None]:
     """Drop the ids of deleted records, or a new record with such an id would inherit the pin."""
-    listed = yield from read_listing(backend, tenant)
-    if deleted := listed.keys() - (yield from records_by_id(backend, tenant, listed)):
-        yield from change_listing(backend, tenant, lambda old: without(old, deleted))
+    listed = yield from read_listing(store)
+    if deleted := listed.keys() - (yield from store.records_by_id(listed)):
+        yield from change_listing(store, lambda old: without(old, deleted))
 
 
 def without(listing: Listing, ids: Collection[str]) -> Listing:
     return {id: pinned for id, pinned in listing.items() if id not in ids}
 
 
-def read_members(backend: Backend, tenant: str) -> Steps[list[Member]]:
-    listing = yield from read_listing(backend, tenant)
-    records = yield from records_by_id(backend, tenant, listing)
-    return [Member(records[id], pinned) for id, pinned in listing.items() if id in records]
-
-
-def records_by_id(backend: Backend, tenant: str, ids: Collection[str]) -> Steps[dict[str, Record]]:
-    rows = yield from rows_by_id(backend.store, tenant, ids)
-    return {id: row.record() for id, row in rows.items()}
+def read_members(store: TenantStore) -> Steps[list[tuple[Record, bool]]]:
+    """Each record in the set, and whether it is pinned."""
+    listing = yield from read_listing(store)
+    records = yield from store.records_by_id(listing)
+    return [(records[id], pinned) for id, pinned in listing.items() if id in records]
 
 
 def promoted(listing: Listing, ids: Iterable[str], capacity: int, *, pin: bool) -> Listing:

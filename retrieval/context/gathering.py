@@ -14,11 +14,10 @@ from executors.stores.base import View
 from planner.constraints import stated_constraints
 from planner.filters import having
 from planner.request import SearchOptions
-from retrieval.backend import Backend
+from retrieval.backend import TenantStore
 from retrieval.backend.kind import Kind, load_hook
 from retrieval.backend.working_set import read_members
-from retrieval.context.packing import Budget, Context, Material, pack
-from retrieval.context.tokens import estimate_tokens
+from retrieval.context.packing import Budget, Context, Material, estimate_tokens, pack
 from retrieval.operations import Operations
 from retrieval.searching.search import Search
 
@@ -39,50 +38,46 @@ def context(
 
 def context_for(operations: Operations, search: Search, budget: Budget) -> Steps[Context]:
     response = yield from search.run()
-    sections, evidence = [], response.hits
+    store, sections, evidence = operations.store, [], response.hits
     for kind in operations.backend.kinds:
-        if kind.context_hook and (yield from _tenant_has(kind, operations, search.view)):
+        if kind.context_hook and (yield from _tenant_has(kind, store, search.view)):
             sections.append((yield from load_hook(kind.context_hook)(operations, search)))
             # The section shows the kind's records, so they are not repeated as evidence.
             evidence = tuple(hit for hit in evidence if not kind.owns(hit.id))
-    pinned, touched, superseded = yield from _working_set(operations, search)
+    pinned, touched, superseded = yield from _working_set(store, search)
     material = Material(
         sections, pinned, response, evidence, touched, superseded, search.request.tz
     )
     return (yield from call(pack, material, budget))
 
 
-def _tenant_has(kind: Kind, operations: Operations, view: View) -> Steps[bool]:
+def _tenant_has(kind: Kind, store: TenantStore, view: View) -> Steps[bool]:
     """Ids are checked too, so that a record still counts after `update` has changed its kind."""
     if any(each.kind in view.catalog.kinds for each in kind.records):
         return True
-    backend, tenant = operations.backend, operations.tenant
-    look_up = kind.has_records(backend.store, tenant)
-    return (yield from backend.memo.get(tenant, kind, view.version, look_up))
+    return (yield from store.cached(kind, view.version, store.has_records(kind)))
 
 
 def _working_set(
-    operations: Operations, search: Search
+    store: TenantStore, search: Search
 ) -> Steps[tuple[list[Record], list[Record], set[str]]]:
     """The pinned and the unpinned members that the request allows, and the superseded ids."""
     if not search.view.has_state:
         return [], [], set()
-    backend, tenant = operations.backend, operations.tenant
-    reading = read_members(backend, tenant)
-    members = yield from backend.memo.get(tenant, "working set", search.view.version, reading)
+    version, as_of = search.view.version, search.request.as_of
+    members = yield from store.cached("working set", version, read_members(store))
     stated = [each.filter for each in stated_constraints(search.request)]
-    allowed = [each for each in members if all(test.matches(each.record) for test in stated)]
-    as_of = search.request.as_of
-    finding = _superseded(backend, tenant, [each.record for each in members], as_of)
+    allowed = [(each, pin) for each, pin in members if all(test.matches(each) for test in stated)]
+    finding = _superseded(store, [record for record, _ in members], as_of)
     return (
-        [each.record for each in allowed if each.pinned],
-        [each.record for each in allowed if not each.pinned],
-        (yield from backend.memo.get(tenant, "superseded", (search.view.version, as_of), finding)),
+        [record for record, pinned in allowed if pinned],
+        [record for record, pinned in allowed if not pinned],
+        (yield from store.cached("superseded", (version, as_of), finding)),
     )
 
 
 def _superseded(
-    backend: Backend, tenant: str, records: Sequence[Record], as_of: datetime | None
+    store: TenantStore, records: Sequence[Record], as_of: datetime | None
 ) -> Steps[set[str]]:
     if not (keyed := [each for each in records if each.key]):
         return set()
@@ -90,6 +85,6 @@ def _superseded(
     same_key &= having("time", "$gte", min(each.time for each in keyed))
     if as_of:
         same_key &= having("time", "$lte", as_of)
-    rows = yield from backend.store.select(tenant, same_key)
+    rows = yield from store.select(same_key)
     current = {row.key: row.id for row in sorted(rows, key=attrgetter("time", "position"))}
     return {each.id for each in keyed if current.get(each.key) != each.id}

@@ -1,5 +1,6 @@
 """Fits the kinds' sections, the working set and evidence into a budget of tokens. Pure."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
@@ -21,6 +22,8 @@ _WEAK = {
 _CUT_OFF = "Note: more was found than is shown."
 _DEGRADED = "Note: part of the search failed, so evidence may be missing."
 _LEAST_SHOWN = 40  # characters of a record that has to be cut
+# Tokenisers make about one token of a short word, three digits, or any other character.
+_PIECE = re.compile(r"[A-Za-z]{1,8}|[0-9]{1,3}|[^ ]")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +42,10 @@ class Context:
     def to_dict(self) -> dict[str, Any]:
         """The context as JSON values."""
         return vars(self) | {"hits": [hit.to_dict() for hit in self.hits]}
+
+
+def estimate_tokens(text: str) -> int:
+    return len(_PIECE.findall(text))
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,7 @@ from executors.stores.base import Store
 from executors.stores.rows import Row
 from planner.errors import InputError
 from planner.filters import Filter
-from retrieval.backend import Backend
-from retrieval.backend.records import TenantRecords
+from retrieval.backend import Backend, TenantStore
 from retrieval.embedding.identity import Identity, phase
 from retrieval.files.archive import ExportWriter
 from retrieval.files.batches import Progress
@@ -45,8 +44,8 @@ def export(backend: Backend, tenant: str, out: IO[bytes], progress: Progress) ->
         progress("checking", checked := checked + len(rows), total)
 
     yield from call(out.write, writer.header(tenant, model))
-    before = yield from _scan(store, tenant, write_rows, write_state)
-    after = yield from _scan(store, tenant, count_rows, lambda *_: None)
+    before = yield from _scan(backend, tenant, write_rows, write_state)
+    after = yield from _scan(backend, tenant, count_rows, lambda *_: None)
     if (after, (yield from settled_model(store))) != (before, model):
         raise StoreError(
             f"the tenant {tenant!r} changed during the export: pause its writers and export again"
@@ -63,19 +62,19 @@ def settled_model(store: Store) -> Steps[Identity | None]:
 
 
 def _scan(
-    store: Store,
+    backend: Backend,
     tenant: str,
     on_rows: Callable[[Sequence[Row]], None],
     on_state: Callable[[str, dict[str, object]], None],
 ) -> Steps[bytes]:
     """Pass the tenant's rows and state to the callbacks; return a digest of their revisions."""
-    digest = xxhash.xxh3_128()
+    store, digest = backend.store, xxhash.xxh3_128()
 
     def on_page(rows: Sequence[Row]) -> None:
         digest.update(ascii([(row.id, row.revision, row.passages) for row in rows]).encode())
         on_rows(rows)
 
-    yield from TenantRecords(store, tenant, _PAGE).scan(on_page)
+    yield from TenantStore(backend, tenant, _PAGE).scan(on_page)
     for namespace in (yield from store.namespaces(tenant)):
         state = yield from store.read_state(tenant, namespace)
         revisions = sorted((name, row.revision) for name, row in state.items())

@@ -7,7 +7,7 @@ from executors.drivers.steps import Steps, call
 from executors.stores.base import rows_by_id
 from executors.stores.rows import Row
 from planner.filters import having
-from retrieval.backend import Backend
+from retrieval.backend import Backend, TenantStore
 from retrieval.files.batches import Progress, batched
 from retrieval.files.staging import StagedRecord, StagedRecords
 from retrieval.writing.drafts import Draft
@@ -32,12 +32,12 @@ def store_records(
             progress("embedding" if embeds else "indexing", done, len(staged))
         if rows:
             progress("writing", done, len(staged))
-            yield from put(backend, tenant, rows)
+            yield from put(TenantStore(backend, tenant), rows)
     for prefix in staged.context.replaced_prefixes:
         sections = having("id", "$gt", prefix) & having("id", "$lt", prefix + "~")
         stale = [row.id for row in (yield from store.select(tenant, sections))]
         for ids in batched((id for id in stale if id not in staged), len):
-            yield from remove(backend, tenant, having("id", "$in", *ids))
+            yield from remove(TenantStore(backend, tenant), having("id", "$in", *ids))
 
 
 def _if_changed(new: StagedRecord, stored: Row | None, embeds: bool) -> Draft | None:

@@ -10,7 +10,7 @@ from executors.errors import ModelError, StoreError
 from executors.stores.base import StateEdit, Store, rows_by_id
 from executors.stores.rows import Row
 from planner.errors import InputError
-from retrieval.backend import Backend
+from retrieval.backend import Backend, TenantStore
 from retrieval.embedding.identity import Identity, has_probe
 from retrieval.files.archive import ExportReader
 from retrieval.files.batches import Progress, batched
@@ -59,7 +59,7 @@ def restore(backend: Backend, tenant: str, export: StagedExport, progress: Progr
             yield from backend.vectoriser.check(export.model["dimensions"], claim=False)
         if missing:
             progress("writing", done, len(export.rows))
-            yield from put(backend, tenant, missing, replaces=False)
+            yield from put(TenantStore(backend, tenant), missing, replaces=False)
     state = export.state.batches()
     while edits := (yield from call(lambda: next(state, None))):
         new = [edit for edit in edits if (edit.namespace, edit.name) not in held_state]

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Coroutine
 from functools import update_wrapper
+from operator import attrgetter
 from types import MethodType
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, get_args, overload
 
@@ -11,6 +12,8 @@ from retrieval.operations.tenant import Operations
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+_OPERATIONS = attrgetter("_operations")  # of a memory
 
 
 class Blocking:
@@ -30,13 +33,15 @@ class MemoryPart(Generic[CallStyle]):
     def __init__(self, operations: Operations) -> None:
         self._operations = operations
         self._backend, self._tenant = operations.backend, operations.tenant
+        self._store = operations.store
 
 
 class operation(Generic[P, T]):  # noqa: N801 -- a decorator, like `property`
     """Turns steps into a part's method: blocking on a `Memory`, awaited on an `AsyncMemory`."""
 
     def __init__(self, steps: Callable[Concatenate[Any, P], Steps[T]]) -> None:
-        self._blocking, self._awaited = blocking(steps), awaited(steps)
+        self._blocking = blocking(steps, lambda part: part)
+        self._awaited = awaited(steps, lambda part: part)
 
     @overload
     def __get__(self, part: None, owner: type) -> Callable[Concatenate[Any, P], T]: ...
@@ -56,8 +61,7 @@ class operation(Generic[P, T]):  # noqa: N801 -- a decorator, like `property`
 
 
 def blocking(
-    steps: Callable[Concatenate[Any, P], Steps[T]],
-    subject: Callable[[Any], object] = lambda self: self,
+    steps: Callable[Concatenate[Any, P], Steps[T]], subject: Callable[[Any], object] = _OPERATIONS
 ) -> Callable[Concatenate[Any, P], T]:
     """A blocking method that runs `steps`, passing `subject(self)` as their first argument."""
 
@@ -69,8 +73,7 @@ def blocking(
 
 
 def awaited(
-    steps: Callable[Concatenate[Any, P], Steps[T]],
-    subject: Callable[[Any], object] = lambda self: self,
+    steps: Callable[Concatenate[Any, P], Steps[T]], subject: Callable[[Any], object] = _OPERATIONS
 ) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]:
     async def method(self: object, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return await arun(steps(subject(self), *args, **kwargs))

@@ -17,7 +17,7 @@ from planner.errors import InputError
 from planner.filters import Filter, Where, having
 from planner.plans import Plan
 from planner.request import Request, SearchOptions, UnknownOptionError
-from retrieval.backend import Backend
+from retrieval.backend import Backend, TenantStore
 from retrieval.embedding.models import EmbedderLike, read_vector
 from retrieval.searching.search import Search, search_each
 from retrieval.writing.writes import new_rows, put, remove, revise, write_many
@@ -36,21 +36,25 @@ class Operations:
     backend: Backend
     tenant: str
 
+    @property
+    def store(self) -> TenantStore:
+        return TenantStore(self.backend, self.tenant)
+
     def add(self, text: str, *, id: str | None = None, **details: Unpack[Details]) -> Steps[str]:
         """Store a record and return its id. One with the same id is replaced."""
         (row,) = yield from new_rows(self.backend, {"text": text, "id": id, **details})
-        yield from put(self.backend, self.tenant, [row], replaces=id is not None)
+        yield from put(self.store, [row], replaces=id is not None)
         return row.id
 
     def add_many(self, records: Iterable[Mapping[str, Any]]) -> Steps[list[str]]:
         """Store mappings of `add`'s arguments. If one is not acceptable, none is stored."""
         if isinstance(records, str | Mapping) or not isinstance(records, Iterable):
             raise refusal("records", "a list of mappings like {'text': '...'}", records)
-        return (yield from write_many(self.backend, self.tenant, records))
+        return (yield from write_many(self.store, records))
 
     def get(self, id: str) -> Steps[Record | None]:
         """The record with this id, or None."""
-        row = yield from self._row(id)
+        row = yield from self.store.row(check_name("id", id))
         return row.record() if row else None
 
     def update(
@@ -59,16 +63,15 @@ class Operations:
         """Change the fields given, and keep the rest. None clears an optional field."""
         changes = {**details, **({} if text is None else {"text": text})}
         for _ in range(_UPDATE_ATTEMPTS):
-            if (row := (yield from self._row(id))) is None:
+            if (row := (yield from self.store.row(check_name("id", id)))) is None:
                 raise NotFoundError(f"there is no record with id {id!r}")
-            if new := (yield from revise(self.backend, self.tenant, row, changes)):
+            if new := (yield from revise(self.store, row, changes)):
                 return new.record()
         raise StoreError(f"record {id!r} kept changing while it was being updated")
 
     def history(self, key: str) -> Steps[list[Record]]:
         """Every record with this key, oldest first. The last is the current one."""
-        store = yield from self.backend.ready()
-        rows = yield from store.select(self.tenant, having("key", "$eq", check_name("key", key)))
+        rows = yield from self.store.select(having("key", "$eq", check_name("key", key)))
         rows.sort(key=attrgetter("time", "position"))
         return (yield from call(list, map(Row.record, rows)))
 
@@ -76,9 +79,7 @@ class Operations:
         self, *, where: Where | None = None, limit: int | None = None, after: str | None = None
     ) -> Steps[list[Record]]:
         """Records in the order of their ids. For the next page, pass the last id as `after`."""
-        store = yield from self.backend.ready()
-        rows = yield from store.select(
-            self.tenant,
+        rows = yield from self.store.select(
             (yield from self._filter(where)),
             None if after is None else check_name("after", after),
             None if limit is None else check_count("limit", limit),
@@ -97,8 +98,7 @@ class Operations:
             condition &= having("id", "$eq", check_name("id", id))
         if not condition:
             raise InputError("delete needs an id or a filter; to delete all, use drop_tenant()")
-        yield from self.backend.ready()
-        return (yield from remove(self.backend, self.tenant, condition))
+        return (yield from remove(self.store, condition))
 
     def drop_tenant(self) -> Steps[int]:
         """Delete all that the tenant has, and return how many records there were."""
@@ -183,8 +183,3 @@ class Operations:
 
     def _filter(self, where: Where | None) -> Steps[Filter]:
         return call(Filter.parse, where, self.backend.tz)
-
-    def _row(self, id: str) -> Steps[Row | None]:
-        store = yield from self.backend.ready()
-        rows = yield from store.select(self.tenant, having("id", "$eq", check_name("id", id)))
-        return rows[0] if rows else None

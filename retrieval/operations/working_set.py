@@ -1,6 +1,6 @@
 """`memory.working_set`: a few records that `context` shows whatever the question."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from executors.drivers.steps import Steps
 from executors.records import Record
@@ -11,7 +11,6 @@ from retrieval.backend.working_set import (
     promoted,
     read_listing,
     read_members,
-    records_by_id,
     without,
 )
 from retrieval.operations.parts import CallStyle, MemoryPart, operation
@@ -35,32 +34,29 @@ class WorkingSet(MemoryPart[CallStyle]):
     def unpin(self, *ids: str) -> Steps[None]:
         """Allow these records to be evicted again."""
         freed = {check_name("id", id) for id in ids}
-        return self._change(lambda old: {id: old[id] and id not in freed for id in old})
+        return change_listing(self._store, lambda old: {k: old[k] and k not in freed for k in old})
 
     @operation
     def clear(self) -> Steps[None]:
         """Empty the set, pins too. No record is deleted."""
-        return self._change(lambda old: {})
+        return change_listing(self._store, lambda old: {})
 
     @operation
     def records(self, *, pinned: bool | None = None) -> Steps[list[Record]]:
         """The most recently used first. `pinned` selects those that are, or are not."""
         if pinned is not None:
             check_flag("pinned", pinned)
-        members = yield from read_members(self._backend, self._tenant)
-        return [each.record for each in members if pinned in (None, each.pinned)]
+        members = yield from read_members(self._store)
+        return [record for record, is_pinned in members if pinned in (None, is_pinned)]
 
     def _use(self, ids: Sequence[str], *, pin: bool) -> Steps[None]:
         wanted: list[str] = [check_name("id", id) for id in ids]
-        listed: Listing = yield from read_listing(self._backend, self._tenant)
-        found = yield from records_by_id(self._backend, self._tenant, {*wanted, *listed})
+        listed: Listing = yield from read_listing(self._store)
+        found = yield from self._store.records_by_id({*wanted, *listed})
         if unknown := [id for id in wanted if id not in found]:
             raise NotFoundError(f"there is no record with id {unknown[0]!r}")
         deleted = listed.keys() - found.keys()  # these ids no longer take up room
         capacity = self._backend.settings.working_set
-        yield from self._change(
-            lambda old: promoted(without(old, deleted), wanted, capacity, pin=pin)
+        yield from change_listing(
+            self._store, lambda old: promoted(without(old, deleted), wanted, capacity, pin=pin)
         )
-
-    def _change(self, change: Callable[[Listing], Listing]) -> Steps[None]:
-        return change_listing(self._backend, self._tenant, change)

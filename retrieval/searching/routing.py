@@ -6,10 +6,9 @@ from executors.stores.base import View
 from planner.catalog import Catalog
 from planner.filters import AnyOf, Condition, Filter
 from planner.question.hints import NO_HINTS, Hints, Route
-from planner.question.links import Links
 from planner.question.wording import wording
 from planner.request import Request
-from retrieval.backend import Backend
+from retrieval.backend import Backend, TenantStore
 from retrieval.backend.kind import Registry, Reserved, load_hook
 
 
@@ -18,8 +17,8 @@ def hints_for(backend: Backend, tenant: str, view: View) -> Steps[Hints]:
     present = backend.kinds.record_kinds.intersection(view.catalog.kinds)
     if not present and not view.has_state:
         return NO_HINTS
-    version, hints = (view.version, present), _hints(backend, tenant, view)
-    return (yield from backend.memo.get(tenant, "hints", version, hints))
+    store = TenantStore(backend, tenant)
+    return (yield from store.cached("hints", (view.version, present), _hints(store, view)))
 
 
 def filtered_safely(request: Request, catalog: Catalog, kinds: Registry) -> Request:
@@ -34,28 +33,22 @@ def filtered_safely(request: Request, catalog: Catalog, kinds: Registry) -> Requ
     return request
 
 
-def _hints(backend: Backend, tenant: str, view: View) -> Steps[Hints]:
-    routes = []
-    for kind in backend.kinds:
+def _hints(store: TenantStore, view: View) -> Steps[Hints]:
+    kinds, routes, links = store.backend.kinds, [], None
+    for kind in kinds:
         preferred = tuple(each.kind for each in kind.records if each.kind in view.catalog.kinds)
         if preferred and kind.wording:
             routes.append(Route(preferred, wording(kind.wording)))
-    filters = tuple(each.filter for each in _summaries(backend.kinds, view.catalog))
+        # The planner follows one set of links: that of the first kind that has any state.
+        hook = view.has_state and links is None and kind.links_hook
+        if hook and kind.state and (yield from store.state_rows(kind.state)):
+            links = yield from load_hook(hook)(store)
+    filters = tuple(each.filter for each in _summaries(kinds, view.catalog))
     return Hints(
         routes=tuple(routes),
-        links=(yield from _links(backend, tenant)) if view.has_state else NO_HINTS.links,
+        links=links or NO_HINTS.links,
         summaries=Filter((AnyOf(filters),)) if len(filters) > 1 else next(iter(filters), None),
     )
-
-
-def _links(backend: Backend, tenant: str) -> Steps[Links]:
-    """The planner follows one set of links: that of the first kind that has any state."""
-    for kind in backend.kinds:
-        hook, namespace = kind.links_hook, kind.state
-        if hook and namespace and (yield from backend.store.read_state(tenant, namespace)):
-            links: Links = yield from load_hook(hook)(backend, tenant)
-            return links
-    return NO_HINTS.links
 
 
 def _summaries(kinds: Registry, catalog: Catalog) -> list[Reserved]:

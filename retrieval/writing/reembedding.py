@@ -9,13 +9,12 @@ from functools import partial
 
 from executors.drivers.steps import Steps, call
 from executors.errors import ModelError
-from executors.stores.base import ModelChangedError, Store, Swap, generation_of, rows_by_id
+from executors.stores.base import ModelChangedError, Swap, generation_of
 from executors.stores.rows import Row
 from executors.vectors import Vectors
 from planner.checks import refusal
-from retrieval.backend import Backend
+from retrieval.backend import Backend, TenantStore
 from retrieval.backend.memo import Memo
-from retrieval.backend.records import TenantRecords
 from retrieval.embedding import identity
 from retrieval.embedding.identity import Identity
 from retrieval.embedding.models import EmbedderLike, Model
@@ -40,7 +39,7 @@ def reembed(
     try:
         stored = yield from _install(backend, model, probe)
         vectoriser = yield from _adopt(backend, model, stored)
-        embedded = yield from _fill(store, vectoriser, generation_of(stored), progress)
+        embedded = yield from _fill(backend, vectoriser, generation_of(stored), progress)
         if identity.phase(stored):
             yield from store.replace_model(stored, identity.finished(stored))
         yield from vectoriser.generation.read()  # raises if a later run has taken over
@@ -72,7 +71,7 @@ def _install(backend: Backend, model: Model, probe: Vectors) -> Steps[Identity]:
         if (yield from store.replace_model(stored, clearing)):
             break
     backend.vectoriser.generation.observe(clearing)
-    yield from _clear(store, generation_of(clearing))
+    yield from _clear(backend, generation_of(clearing))
     filling = identity.filling(new, generation_of(clearing))
     if not (yield from store.replace_model(clearing, filling)):
         raise ModelChangedError
@@ -93,36 +92,37 @@ def _adopt(backend: Backend, model: Model, stored: Identity) -> Steps[Vectoriser
     return new
 
 
-def _clear(store: Store, generation: str) -> Steps[None]:
-    yield from store.renew_epochs()  # stops the old model's writers and searches
-    for tenant in (yield from store.tenants()):
-        strip = partial(_revise, store, tenant, generation=generation, vectoriser=None)
-        yield from TenantRecords(store, tenant, _PAGE).for_each_page(strip)
-    yield from store.renew_epochs()  # discards the indexes that have held old vectors
+def _clear(backend: Backend, generation: str) -> Steps[None]:
+    yield from backend.store.renew_epochs()  # stops the old model's writers and searches
+    for tenant in (yield from backend.store.tenants()):
+        store = TenantStore(backend, tenant, _PAGE)
+        yield from store.for_each_page(partial(_revise, store, generation, None))
+    yield from backend.store.renew_epochs()  # discards the indexes that have held old vectors
 
 
 def _fill(
-    store: Store, vectoriser: Vectoriser, generation: str, progress: ReembedProgress
+    backend: Backend, vectoriser: Vectoriser, generation: str, progress: ReembedProgress
 ) -> Steps[int]:
-    tenants = yield from store.tenants()
+    tenants = yield from backend.store.tenants()
     embedded, done, total = 0, 0, sum(tenants.values())
 
-    def embed(tenant: str, page: Sequence[Row]) -> Steps[None]:
+    def embed(store: TenantStore, page: Sequence[Row]) -> Steps[None]:
         nonlocal embedded, done
-        embedded += yield from _revise(store, tenant, page, generation, vectoriser)
+        embedded += yield from _revise(store, generation, vectoriser, page)
         done += len(page)
         yield from call(progress, done, max(done, total))
 
     yield from call(progress, done, total)
     for tenant in tenants:
-        yield from TenantRecords(store, tenant, _PAGE).for_each_page(partial(embed, tenant))
+        store = TenantStore(backend, tenant, _PAGE)
+        yield from store.for_each_page(partial(embed, store))
     if done < total:  # some records were deleted meanwhile
         yield from call(progress, done, done)
     return embedded
 
 
 def _revise(
-    store: Store, tenant: str, rows: Sequence[Row], generation: str, vectoriser: Vectoriser | None
+    store: TenantStore, generation: str, vectoriser: Vectoriser | None, rows: Sequence[Row]
 ) -> Steps[int]:
     """Embed the rows that have no vectors or, without a `vectoriser`, strip all their vectors.
 
@@ -138,9 +138,9 @@ def _revise(
         swaps = [
             Swap(_with_vectors(row, made.get((row.text, row.title))), row.revision) for row in rows
         ]
-        lost = yield from store.swap_each(tenant, swaps, generation)
+        lost = yield from store.backend.store.swap_each(store.tenant, swaps, generation)
         revised += len(swaps) - len(lost)
-        rows = list((yield from rows_by_id(store, tenant, lost)).values())
+        rows = yield from store.with_ids(lost)
     return revised
 
 

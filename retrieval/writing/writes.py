@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from itertools import islice, pairwise
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from executors.drivers.steps import Steps, call
 from executors.errors import ModelError, StoreError
@@ -12,9 +12,9 @@ from executors.stores.base import ModelChangedError, Rows, Swap
 from executors.stores.rows import Row
 from planner.errors import InputError
 from planner.filters import Filter
-from retrieval.backend import Backend
+from retrieval.backend import Backend, TenantStore
+from retrieval.backend.kind import Kind, load_hook
 from retrieval.backend.working_set import unlist_deleted
-from retrieval.writing import hooks
 from retrieval.writing.drafts import Draft, draft, stamp
 from retrieval.writing.spool import Spool
 
@@ -34,10 +34,9 @@ class RecordError(InputError):
         return f"records[{self.index}]: {self.cause}"
 
 
-def write_many(
-    backend: Backend, tenant: str, records: Iterable[Mapping[str, Any]]
-) -> Steps[list[str]]:
+def write_many(store: TenantStore, records: Iterable[Mapping[str, Any]]) -> Steps[list[str]]:
     """Each stage ends before the next begins, so a bad record leaves the store as it was."""
+    backend = store.backend
     yield from backend.ready()
     with ExitStack() as files:
         drafts, rows = Spool[tuple[int, Draft]](files), Spool[Row](files)
@@ -48,43 +47,43 @@ def write_many(
             kept = [each for index, each in batch if index not in replaced]
             yield from call(rows.append, (yield from rows_for(backend, kept)))
         if rows:
-            yield from put(backend, tenant, rows)
+            yield from put(store, rows)
     return ids
 
 
-def put(backend: Backend, tenant: str, rows: Rows, *, replaces: bool = True) -> Steps[None]:
+def put(store: TenantStore, rows: Rows, *, replaces: bool = True) -> Steps[None]:
     """Store rows. Pass `replaces=False` if all the ids are new, to skip the write hooks."""
-    write = _unless_model_changed(backend, rows, partial(backend.store.put, tenant, rows))
-    return hooks.rewriting(backend, tenant, rows, write) if replaces else write
+    backend = store.backend
+    write = _unless_model_changed(backend, rows, partial(backend.store.put, store.tenant, rows))
+    return _hooked(store, "rewriting", rows, write) if replaces else write
 
 
-def revise(
-    backend: Backend, tenant: str, row: Row, changes: Mapping[str, Any]
-) -> Steps[Row | None]:
+def revise(store: TenantStore, row: Row, changes: Mapping[str, Any]) -> Steps[Row | None]:
     """Store `row` with some fields changed. Returns None if it has changed since it was read."""
-    old = row.record()
+    backend, old = store.backend, row.record()
     edited = yield from call(draft, vars(old) | dict(changes), old.time, backend.tz)
     if edited.vector is None and (edited.record.text, edited.record.title) == (old.text, old.title):
         new = yield from call(Row.of, edited.record, stamp(), row.matrix())
     else:
         (new,) = yield from rows_for(backend, [edited])
-    swap = partial(backend.store.swap_each, tenant, [Swap(new, row.revision)])
+    swap = partial(backend.store.swap_each, store.tenant, [Swap(new, row.revision)])
     write = _unless_model_changed(backend, [new], swap)
-    lost = yield from hooks.rewriting(backend, tenant, [new], write)
-    backend.forget(tenant)
+    lost = yield from _hooked(store, "rewriting", [new], write)
+    backend.forget(store.tenant)
     return None if lost else new
 
 
-def remove(backend: Backend, tenant: str, where: Filter) -> Steps[int]:
-    store = backend.store
+def remove(store: TenantStore, where: Filter) -> Steps[int]:
+    backend, tenant = store.backend, store.tenant
+    yield from backend.ready()
     try:
-        deleted = yield from hooks.deleting(backend, tenant, where, store.delete(tenant, where))
+        deleted = yield from _hooked(store, "deleting", where, backend.store.delete(tenant, where))
     finally:  # a delete that failed or was cancelled may still have removed records
         backend.forget(tenant)
     with suppress(StoreError):  # harmless: readers of the working set skip deleted ids
-        yield from unlist_deleted(backend, tenant)
+        yield from unlist_deleted(store)
     with suppress(StoreError):  # the next search will try again
-        yield from store.evict_deleted(tenant)
+        yield from backend.store.evict_deleted(tenant)
     return deleted
 
 
@@ -102,6 +101,29 @@ def rows_for(backend: Backend, drafts: Sequence[Draft]) -> Steps[list[Row]]:
     revisions = yield from call(lambda: [stamp() for _ in drafts])
     vectors = yield from backend.vectoriser.for_records(records, [each.vector for each in drafts])
     return (yield from call(lambda: list(map(Row.of, records, revisions, vectors))))
+
+
+def _hooked(
+    store: TenantStore, hook: Literal["rewriting", "deleting"], target: object, write: Steps[T]
+) -> Steps[T]:
+    """`write`, wrapped in this write hook of each kind of memory.
+
+    A tenant with none of a kind's records pays a look-up before the write and one after it.
+    """
+
+    def through(kind: Kind, module: str, inner: Steps[T]) -> Steps[T]:
+        if (yield from store.has_records(kind)):
+            wrapped: Steps[T] = getattr(load_hook(module), hook)(store, target, inner)
+            return (yield from wrapped)
+        result = yield from inner
+        if (yield from store.has_records(kind)):
+            yield from load_hook(module).first_written(store)
+        return result
+
+    for kind in store.backend.kinds:
+        if kind.write_hooks:
+            write = through(kind, kind.write_hooks, write)
+    return write
 
 
 def _unless_model_changed(

@@ -9,7 +9,6 @@ from executors.records import Record
 from planner.errors import InputError
 from planner.filters import Filter, Where, having
 from retrieval.backend.kind import Reserved
-from retrieval.backend.working_set import records_by_id
 from retrieval.integrations.tools.results import as_json
 from retrieval.kinds.registry import KINDS
 from retrieval.operations import NotFoundError, Operations
@@ -52,8 +51,7 @@ def forget(
 
 
 def _named(operations: Operations, ids: Sequence[str]) -> Steps[list[Record]]:
-    yield from operations.backend.ready()
-    found = yield from records_by_id(operations.backend, operations.tenant, ids)
+    found = yield from operations.store.records_by_id(ids)
     for id in ids:
         if id.startswith(PRINCIPLE.prefix):
             raise InputError(f"nothing was deleted: {id!r} is a principle, and {_READ_ONLY}")

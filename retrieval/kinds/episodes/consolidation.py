@@ -1,6 +1,8 @@
 """Brings a tenant's episodes up to date: first the threads' summaries, then the topics'."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+import math
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, cast
 
@@ -11,12 +13,11 @@ from executors.stores.rows import Row
 from planner.checks import check_text, refusal
 from planner.fields import MAX_TEXT_LENGTH
 from planner.filters import having
-from retrieval.backend import Backend
-from retrieval.backend.records import TenantRecords
+from planner.text.tokenizer import terms
+from retrieval.backend import TenantStore
 from retrieval.kinds.episodes import stored, upkeep
 from retrieval.kinds.episodes.sentences import EpisodeText, central_sentences
 from retrieval.kinds.episodes.settings import EpisodeSettings
-from retrieval.kinds.episodes.survey import ThreadSurvey
 from retrieval.kinds.episodes.topics import topics_of
 from retrieval.operations import Operations
 from retrieval.writing.drafts import Draft
@@ -31,9 +32,8 @@ def consolidate(operations: Operations, summarise: Summarise | None = None) -> S
     """Return the ids of the episodes written."""
     if summarise is not None and not callable(summarise):
         raise refusal("summarise", "a function from records to text", summarise)
-    backend, tenant = operations.backend, operations.tenant
-    steps = _consolidate(backend, (yield from backend.records(tenant)), summarise)
-    return (yield from backend.locks.holding((tenant, "consolidate"), steps))
+    store = operations.store
+    return (yield from store.locked(_consolidate(store, summarise), "consolidate"))
 
 
 class _Job(NamedTuple):
@@ -42,29 +42,27 @@ class _Job(NamedTuple):
     thread: str | None  # None for a topic
 
 
-def _consolidate(
-    backend: Backend, records: TenantRecords, summarise: Summarise | None
-) -> Steps[list[str]]:
-    survey = ThreadSurvey()
-    episodes = yield from upkeep.episodes_in(records, stored.THREADS)
-    yield from records.scan(survey.add, having("thread", "$exists", True))
+def _consolidate(store: TenantStore, summarise: Summarise | None) -> Steps[list[str]]:
+    survey = _ThreadSurvey()
+    episodes = yield from upkeep.episodes_in(store, stored.THREADS)
+    yield from store.scan(survey.add, having("thread", "$exists", True))
     threads, outdated = yield from call(survey.compare, episodes)
     # The episode of a thread that has only grown is still valid, and stays until it is replaced.
-    yield from upkeep.remove_stale(records, outdated)
-    settings, idf = backend.settings_of(EpisodeSettings), (yield from call(survey.idf))
-    writer = _EpisodeWriter(backend, records, summarise, idf, settings.sentences)
+    yield from upkeep.remove_stale(store, outdated)
+    settings, idf = store.backend.settings_of(EpisodeSettings), (yield from call(survey.idf))
+    writer = _EpisodeWriter(store, summarise, idf, settings.sentences)
     written = yield from writer.write(
         [_Job(stored.id_for(stored.THREADS, t), list(survey.threads[t]), t) for t in threads]
     )
 
-    episodes = yield from upkeep.episodes_in(records, stored.THREADS)
+    episodes = yield from upkeep.episodes_in(store, stored.THREADS)
     groups = yield from call(topics_of, episodes, idf, settings)
-    topics = yield from upkeep.episodes_in(records, stored.TOPICS)
+    topics = yield from upkeep.episodes_in(store, stored.TOPICS)
     jobs, obsolete = yield from call(_topic_work, groups, topics)
-    yield from records.delete(obsolete)
+    yield from store.delete(obsolete)
     written += yield from writer.write(jobs)
 
-    surviving = {row.id for row in (yield from records.with_ids(written))}
+    surviving = {row.id for row in (yield from store.with_ids(written))}
     return [id for id in written if id in surviving]
 
 
@@ -80,10 +78,44 @@ def _topic_work(groups: list[list[Row]], topics: list[Row]) -> tuple[list[_Job],
     return jobs, [id for digest, id in existing.items() if digest not in wanted]
 
 
+class _ThreadSurvey:
+    """Collects fingerprints and term frequencies in one scan of a tenant's threads."""
+
+    def __init__(self) -> None:
+        self.threads: dict[str, dict[str, str]] = {}  # thread -> record id -> fingerprint
+        self._frequencies: Counter[str] = Counter()
+        self._actors: set[str] = set()
+
+    def add(self, rows: Iterable[Row]) -> None:
+        for row in rows:
+            if thread := stored.thread_of(row):
+                self.threads.setdefault(thread, {})[row.id] = stored.fingerprint(row)
+                self._frequencies.update(set(row.terms.split()))
+                self._actors.add(row.actor or "")
+
+    def idf(self) -> dict[str, float]:
+        """Each term's inverse document frequency. Speakers' names get 0: they are not a topic."""
+        records = sum(map(len, self.threads.values()))
+        idf = {term: math.log1p(records / n) for term, n in self._frequencies.items()}
+        return idf | {term: 0.0 for actor in self._actors for term in terms(actor)}
+
+    def compare(self, episodes: Iterable[Row]) -> tuple[list[str], list[Row]]:
+        """The threads that need a new episode, and the episodes that are not up to date."""
+        outdated = {row.id: row for row in episodes}
+        waiting = []
+        for thread, records in self.threads.items():
+            old = outdated.get(stored.id_for(stored.THREADS, thread))
+            current = stored.joint_fingerprint(records.values())
+            if old and stored.Citation.of(old).fingerprint == current:
+                del outdated[old.id]
+            else:
+                waiting.append(thread)
+        return waiting, list(outdated.values())
+
+
 @dataclass(frozen=True)
 class _EpisodeWriter:
-    backend: Backend
-    records: TenantRecords
+    store: TenantStore
     summarise: Summarise | None
     idf: Mapping[str, float]
     sentences: int
@@ -97,16 +129,16 @@ class _EpisodeWriter:
                 if record := (yield from self._episode(job)):
                     drafts.append(Draft(record, None))
             # `put` checks too, but only afterwards: deleted text would be readable for a moment.
-            rows = yield from rows_for(self.backend, drafts)
-            stale = yield from upkeep.stale_among(self.records, rows)
+            rows = yield from rows_for(self.store.backend, drafts)
+            stale = yield from upkeep.stale_among(self.store, rows)
             if rows := [row for row in rows if row.id not in stale]:
-                yield from put(self.backend, self.records.tenant, rows)
+                yield from put(self.store, rows)
                 written += (row.id for row in rows)
         return written
 
     def _episode(self, job: _Job) -> Steps[Record | None]:
         """The job's record, or None if its sources have all been deleted or moved meanwhile."""
-        rows = yield from self.records.with_ids(job.sources)
+        rows = yield from self.store.with_ids(job.sources)
         sources = [row for row in rows if stored.thread_of(row) == job.thread]
         if not sources:
             return None

@@ -1,24 +1,22 @@
 """The settings of episodes."""
 
 from dataclasses import dataclass
+from functools import partial
+from typing import Annotated
 
-from planner.checks import check_count, check_share
+from planner.checks import check_count
 from retrieval.backend.kind import KindSettings
+from retrieval.kinds.checks import Share
 
-_MOST = 1000  # so that an episode's text and sources always fit in a record
+# Limited, so that an episode's text and sources always fit in a record.
+_Size = Annotated[int, partial(check_count, most=1000)]
 
 
 @dataclass(frozen=True, kw_only=True)
 class EpisodeSettings(KindSettings):
     """Pass in `Memory(kind_settings=[...])`. Changing them rewrites no existing summary."""
 
-    sentences: int = 5  # in a default summary
-    max_topic_size: int = 20  # episodes; 1 means no topics
-    topic_similarity: float = 0.5  # the cosine to a topic at which an episode joins it
-    topic_word_similarity: float = 0.2  # the same for word vectors, used without embeddings
-
-    def __post_init__(self) -> None:
-        for name in ("sentences", "max_topic_size"):
-            check_count(name, getattr(self, name), _MOST)
-        for name in ("topic_similarity", "topic_word_similarity"):
-            check_share(name, getattr(self, name))
+    sentences: _Size = 5  # in a default summary
+    max_topic_size: _Size = 20  # episodes; 1 means no topics
+    topic_similarity: Share = 0.5  # the cosine to a topic at which an episode joins it
+    topic_word_similarity: Share = 0.2  # the same for word vectors, used without embeddings

@@ -15,18 +15,9 @@ from executors.drivers.steps import Steps, call
 from executors.stores.base import Rows, StateEdit
 from executors.stores.rows import Row
 from planner.filters import Filter, having
-from retrieval.backend.records import BATCH, TenantRecords
-from retrieval.kinds.episodes.stored import (
-    EPISODE,
-    THREADS,
-    TOPICS,
-    Citation,
-    fingerprint,
-    id_for,
-    is_episode,
-    joint_fingerprint,
-    thread_of,
-)
+from retrieval.backend.tenant_store import BATCH, TenantStore
+from retrieval.kinds.episodes import stored
+from retrieval.kinds.episodes.stored import EPISODE, Citation, fingerprint, is_episode
 
 T = TypeVar("T")
 
@@ -34,54 +25,54 @@ _MARKER = ("episodes", "written")  # a state row, of which only the revision mat
 
 
 def episodes_in(
-    records: TenantRecords, prefix: str = EPISODE.prefix, where: Filter = Filter()
+    store: TenantStore, prefix: str = EPISODE.prefix, where: Filter = Filter()
 ) -> Steps[list[Row]]:
-    return [row for row in (yield from records.with_prefix(prefix, where)) if is_episode(row.id)]
+    return [row for row in (yield from store.with_prefix(prefix, where)) if is_episode(row.id)]
 
 
-def rewriting(records: TenantRecords, rows: Rows, write: Steps[T]) -> Steps[T]:
-    revision = yield from _marker_revision(records)
+def rewriting(store: TenantStore, rows: Rows, write: Steps[T]) -> Steps[T]:
+    revision = yield from _marker_revision(store)
     remaining = iter(rows)
     episodes: list[str] = []
     while new := (yield from call(lambda: {row.id: row for row in islice(remaining, BATCH)})):
         episodes += filter(is_episode, new)
-        old = yield from records.with_ids(new)
-        yield from _remove_citing(records, (yield from call(_changed, old, new)))
+        old = yield from store.with_ids(new)
+        yield from _remove_citing(store, (yield from call(_changed, old, new)))
     result = yield from write
-    yield from _check_again(records, revision, episodes)
+    yield from _check_again(store, revision, episodes)
     return result
 
 
-def deleting(records: TenantRecords, where: Filter, write: Steps[int]) -> Steps[int]:
-    revision = yield from _marker_revision(records)
+def deleting(store: TenantStore, where: Filter, write: Steps[int]) -> Steps[int]:
+    revision = yield from _marker_revision(store)
     matching: list[Row] = []
-    yield from records.scan(lambda page: matching.extend(map(_without_content, page)), where)
-    removed = yield from _remove_citing(records, matching)
+    yield from store.scan(lambda page: matching.extend(map(_without_content, page)), where)
+    removed = yield from _remove_citing(store, matching)
     deleted = yield from write
-    yield from _check_again(records, revision, ())
+    yield from _check_again(store, revision, ())
     return deleted + sum(row.id in removed for row in matching)
 
 
-def first_written(records: TenantRecords) -> Steps[None]:
+def first_written(store: TenantStore) -> Steps[None]:
     """Check every episode. The write that has just ended may itself have stored them."""
-    yield from _touch_marker(records, (yield from _marker_revision(records)))
-    yield from remove_stale(records, (yield from episodes_in(records)))
+    yield from _touch_marker(store, (yield from _marker_revision(store)))
+    yield from remove_stale(store, (yield from episodes_in(store)))
 
 
-def remove_stale(records: TenantRecords, episodes: Iterable[Row]) -> Steps[None]:
-    yield from _remove(records, (yield from stale_among(records, episodes)))
+def remove_stale(store: TenantStore, episodes: Iterable[Row]) -> Steps[None]:
+    yield from _remove(store, (yield from stale_among(store, episodes)))
 
 
-def stale_among(records: TenantRecords, episodes: Iterable[Row]) -> Steps[set[str]]:
+def stale_among(store: TenantStore, episodes: Iterable[Row]) -> Steps[set[str]]:
     """The ids of the episodes whose sources have changed or been deleted."""
     stale = set()
     for episode in episodes:
-        if not (yield from _is_current(records, episode)):
+        if not (yield from _is_current(store, episode)):
             stale.add(episode.id)
     return stale
 
 
-def _is_current(records: TenantRecords, episode: Row) -> Steps[bool]:
+def _is_current(store: TenantStore, episode: Row) -> Steps[bool]:
     citation = Citation.of(episode)
     found: list[str] = []
 
@@ -89,69 +80,67 @@ def _is_current(records: TenantRecords, episode: Row) -> Steps[bool]:
         found.extend(fingerprint(row) for row in rows if citation.covers(row))
 
     if citation.long_thread is None:
-        yield from call(take, (yield from records.with_ids(citation.sources)))
+        yield from call(take, (yield from store.with_ids(citation.sources)))
     else:
-        yield from records.scan(take, having("thread", "$eq", citation.long_thread))
-    return joint_fingerprint(found) == citation.fingerprint
+        yield from store.scan(take, having("thread", "$eq", citation.long_thread))
+    return stored.joint_fingerprint(found) == citation.fingerprint
 
 
-def _check_again(records: TenantRecords, before: int | None, written: Sequence[str]) -> Steps[None]:
-    revision = yield from _marker_revision(records)
+def _check_again(store: TenantStore, before: int | None, written: Sequence[str]) -> Steps[None]:
+    """After a write, check the episodes `written`, or all episodes if the marker has moved."""
+    revision = yield from _marker_revision(store)
     if written:
-        yield from _touch_marker(records, revision)
-    suspects = yield from records.with_ids(written) if revision == before else episodes_in(records)
-    yield from remove_stale(records, suspects)
+        yield from _touch_marker(store, revision)
+    suspects = yield from store.with_ids(written) if revision == before else episodes_in(store)
+    yield from remove_stale(store, suspects)
 
 
-def _marker_revision(records: TenantRecords) -> Steps[int | None]:
+def _marker_revision(store: TenantStore) -> Steps[int | None]:
     namespace, name = _MARKER
-    state = yield from records.store.read_state(records.tenant, namespace)
+    state = yield from store.state_rows(namespace)
     return state[name].revision if name in state else None
 
 
-def _touch_marker(records: TenantRecords, revision: int | None) -> Steps[None]:
-    # A conflict is harmless: another client touched the marker after our write, which serves too.
-    yield from records.store.edit_state(records.tenant, [StateEdit(*_MARKER, revision, True)])
+def _touch_marker(store: TenantStore, revision: int | None) -> Steps[None]:
+    # A conflict is harmless: it means that another client touched the marker after our write.
+    yield from store.edit_state([StateEdit(*_MARKER, revision, True)])
 
 
-def _remove(records: TenantRecords, episodes: Collection[str]) -> Steps[set[str]]:
+def _remove(store: TenantStore, episodes: Collection[str]) -> Steps[set[str]]:
     """Remove these episodes and the topics that cite them, and return all their ids."""
     if not episodes:
         return set()
-    topics = yield from _remove_topics(records, episodes)
-    yield from records.delete(episodes)
-    written_meanwhile = yield from _remove_topics(records, episodes)
+    topics = yield from _remove_topics(store, episodes)
+    yield from store.delete(episodes)
+    written_meanwhile = yield from _remove_topics(store, episodes)
     return {*episodes, *topics, *written_meanwhile}
 
 
-def _remove_citing(records: TenantRecords, sources: Sequence[Row]) -> Steps[set[str]]:
+def _remove_citing(store: TenantStore, sources: Sequence[Row]) -> Steps[set[str]]:
+    """Remove the episodes and topics that cite these rows, and return their ids."""
     by_episode = yield from call(_by_episode, sources)
-    episodes = yield from records.with_ids(by_episode)
-    citing = yield from call(
-        lambda: [each.id for each in episodes if _cites(each, by_episode[each.id])]
-    )
-    topics = yield from _remove_topics(records, [row.id for row in sources if is_episode(row.id)])
-    return {*topics, *(yield from _remove(records, citing))}
+    episodes = yield from store.with_ids(by_episode)
+    citing = (row.id for row in episodes if any(map(Citation.of(row).covers, by_episode[row.id])))
+    stale = yield from call(list, citing)
+    topics = yield from _remove_topics(store, [row.id for row in sources if is_episode(row.id)])
+    return {*topics, *(yield from _remove(store, stale))}
 
 
-def _remove_topics(records: TenantRecords, episodes: Collection[str]) -> Steps[list[str]]:
+def _remove_topics(store: TenantStore, episodes: Collection[str]) -> Steps[list[str]]:
     if not episodes:
         return []
-    citing = yield from episodes_in(records, TOPICS, having("metadata.sources", "$in", *episodes))
-    yield from records.delete(topics := [row.id for row in citing])
+    where = having("metadata.sources", "$in", *episodes)
+    citing = yield from episodes_in(store, stored.TOPICS, where)
+    yield from store.delete(topics := [row.id for row in citing])
     return topics
 
 
 def _by_episode(rows: Iterable[Row]) -> dict[str, list[Row]]:
     grouped: dict[str, list[Row]] = {}
     for row in rows:
-        if thread := thread_of(row):
-            grouped.setdefault(id_for(THREADS, thread), []).append(row)
+        if thread := stored.thread_of(row):
+            grouped.setdefault(stored.id_for(stored.THREADS, thread), []).append(row)
     return grouped
-
-
-def _cites(episode: Row, rows: Iterable[Row]) -> bool:
-    return any(map(Citation.of(episode).covers, rows))
 
 
 def _changed(old: Iterable[Row], new: dict[str, Row]) -> list[Row]:

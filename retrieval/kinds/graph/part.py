@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from executors.drivers.steps import Steps, call
 from planner.checks import check_count, check_name
-from retrieval.kinds.graph.grammar import Edge, Pattern
+from retrieval.kinds.graph.grammar import SLOTS, Edge, Pattern
 from retrieval.kinds.graph.patches import read_patch
 from retrieval.kinds.graph.repository import GraphRepository
 from retrieval.operations.parts import CallStyle, MemoryPart, operation
@@ -48,15 +48,8 @@ class Graph(MemoryPart[CallStyle]):
         token_id: str | None = None,
     ) -> Steps[list[Edge]]:
         """The edges that match all that is given, in the order of their kinds and slots."""
-        pattern = Pattern.read(
-            {
-                "edge_kind": edge_kind,
-                "subject_id": subject_id,
-                "related_agent_id": related_agent_id,
-                "object_id": object_id,
-                "token_id": token_id,
-            }
-        )
+        slots = zip(SLOTS, (subject_id, related_agent_id, object_id, token_id), strict=True)
+        pattern = Pattern.read(dict(slots, edge_kind=edge_kind))
         index = yield from self._repository.index()
         return (yield from call(index.edges, pattern))
 

@@ -92,10 +92,7 @@ def _read_edit(fields: object) -> Edit:
     name = _AMOUNT_OF[op]
     if op is Op.DECAY:
         return Edit(op, pattern, check_share(name, fields[name]))
-    return Edit(op, pattern.key(), _check_finite(name, fields[name]))
-
-
-def _check_finite(name: str, value: object) -> float:
-    if not math.isfinite(number := as_float(value)):
-        raise refusal(name, "a finite number", value)
-    return number
+    key, amount = pattern.key(), as_float(fields[name])
+    if not math.isfinite(amount):
+        raise refusal(name, "a finite number", fields[name])
+    return Edit(op, key, amount)

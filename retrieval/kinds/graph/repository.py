@@ -4,20 +4,16 @@ import json
 import secrets
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import TypeVar
 
 from executors.drivers.steps import Steps, call
 from executors.errors import StoreError
 from executors.stores.base import State, StateEdit
 from planner.errors import InputError
 from planner.question.links import Links
-from retrieval.backend import Backend
+from retrieval.backend import TenantStore
 from retrieval.kinds.graph.grammar import EdgeKind, Key
 from retrieval.kinds.graph.index import EdgeIndex
 from retrieval.kinds.graph.patches import Edit, WeightChanges
-
-T = TypeVar("T")
 
 _EDGES, _TICKS = "graph", "graph.tick"  # state namespaces
 _TICK = "tick"
@@ -27,12 +23,8 @@ _MOST_BYTES = 12_000_000
 _BYTES_BESIDE_NAME = 90
 
 
-@dataclass(frozen=True)
-class GraphRepository:
+class GraphRepository(TenantStore):
     """Caches the edges under the tick, and reads them again only after another client's patch."""
-
-    backend: Backend
-    tenant: str
 
     def tick(self) -> Steps[int]:
         return _count((yield from self._tick_row()))
@@ -42,21 +34,21 @@ class GraphRepository:
         index: EdgeIndex | None = self.backend.state_memo.find(self.tenant, _EDGES, tick)
         if index is None:
             # Wait for any patch of our own: it may be stored, and about to update the cached index.
-            _, index = yield from self._locked(self._current())
+            _, index = yield from self.locked(self._current(), _EDGES)
         return index
 
     def apply(self, edits: Sequence[Edit]) -> Steps[int]:
-        return self._locked(self._apply(edits))
+        return self.locked(self._apply(edits), _EDGES)
 
     def _apply(self, edits: Sequence[Edit]) -> Steps[int]:
         while True:  # an attempt fails only when another client's has succeeded
             old, index = yield from self._current()
             changed = yield from call(index.changes, edits)
             rows = yield from call(_state_edits, changed, index.revisions)
-            # The stamp tells this graph from a dropped one that had reached the same count.
+            # The count restarts if the tenant is dropped, so a random stamp keeps ticks distinct.
             tick = {"count": _count(old) + 1, "stamp": secrets.token_hex(8)}
             rows.append(StateEdit(_TICKS, _TICK, old.revision if old else None, tick))
-            if (yield from self.backend.store.edit_state(self.tenant, rows)):
+            if (yield from self.edit_state(rows)):
                 yield from self._update_cache(index, changed, tick)
                 return _count(old) + 1
             self.backend.state_memo.clear(self.tenant)
@@ -64,7 +56,7 @@ class GraphRepository:
     def _update_cache(self, index: EdgeIndex, changed: WeightChanges, tick: object) -> Steps[None]:
         backend, stored = self.backend, None
         backend.state_memo.clear(self.tenant)  # stays empty if the update below is interrupted
-        with suppress(StoreError):  # the patch is in, and a caller who saw an error might repeat it
+        with suppress(StoreError):  # the patch is stored, and an error would invite a repeat
             stored = yield from self._tick_row()
         if stored and stored.value == tick:  # the rows of one patch share its revision
             yield from call(index.update, changed, stored.revision)
@@ -79,20 +71,15 @@ class GraphRepository:
             index = self.backend.state_memo.get(self.tenant, _EDGES, tick, index)
         return tick, (yield from index)
 
-    def _locked(self, steps: Steps[T]) -> Steps[T]:
-        return self.backend.locks.holding((self.tenant, "state", _EDGES), steps)
-
     def _tick_row(self) -> Steps[State | None]:
-        store = yield from self.backend.ready()
-        return (yield from store.read_state(self.tenant, _TICKS)).get(_TICK)
+        return (yield from self.state_rows(_TICKS)).get(_TICK)
 
     def _read(self) -> Steps[EdgeIndex]:
-        rows = yield from self.backend.store.read_state(self.tenant, _EDGES)
-        return (yield from call(_index_of, rows))
+        return (yield from call(_index_of, (yield from self.state_rows(_EDGES))))
 
 
-def links(backend: Backend, tenant: str) -> Steps[Links]:
-    index = yield from GraphRepository(backend, tenant).index()
+def links(store: TenantStore) -> Steps[Links]:
+    index = yield from GraphRepository(store.backend, store.tenant).index()
     return (yield from call(index.links))
 
 

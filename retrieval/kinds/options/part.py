@@ -3,7 +3,6 @@
 import builtins
 import json
 from base64 import b64encode
-from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any, TypedDict, Unpack
 
@@ -11,14 +10,12 @@ from executors.drivers.steps import Steps, call
 from planner.checks import check_count, check_share, check_text
 from planner.errors import InputError
 from planner.request import UnknownOptionError
-from retrieval.kinds.options.checks import check_id
-from retrieval.kinds.options.observing import observe
+from retrieval.kinds.options.observing import Trajectory, observe
 from retrieval.kinds.options.planning import Chain, Network, ranked
 from retrieval.kinds.options.repository import OptionRepository
 from retrieval.kinds.options.settings import OptionSettings
 from retrieval.kinds.options.states import OptionState, StateLike
-from retrieval.kinds.options.stored import Option, StoredOption, renewal_fields
-from retrieval.kinds.options.trajectory import Trajectory
+from retrieval.kinds.options.stored import Option, StoredOption, check_id, renewal_fields
 from retrieval.operations.parts import CallStyle, MemoryPart, operation
 from retrieval.writing.drafts import new_id
 
@@ -79,10 +76,8 @@ class Options(MemoryPart[CallStyle]):
     @operation
     def export(self) -> Steps[str]:
         """`list` as a JSON array, with payloads in Base64 and times in seconds since 1970."""
-        options = yield from self._listed()
-        return (
-            yield from call(lambda: json.dumps([_exported(each, self._tenant) for each in options]))
-        )
+        exported = (_exported(each, self._tenant) for each in (yield from self._listed()))
+        return (yield from call(lambda: json.dumps(list(exported))))
 
     @operation
     def remove(self, id: str) -> Steps[bool]:
@@ -127,9 +122,10 @@ class Options(MemoryPart[CallStyle]):
         start, target = yield from self._repository.embedded(ends)
         options = yield from (self._repository.comparable() if target else self._repository.all())
         settings, now = self._settings, self._backend.now()
-        live = [each for each in options if not each.expired(settings, now)]
+        live: list[StoredOption] = [each for each in options if not each.expired(settings, now)]
         if start and target:
-            network = yield from self._network(live, threshold)
+            built = call(Network, live, threshold, settings)
+            network = yield from self._store.cached("network of options", (threshold, *live), built)
             chain = yield from call(network.chain, start, target, most)
             if network.ids or chain.reached:
                 return chain
@@ -145,10 +141,6 @@ class Options(MemoryPart[CallStyle]):
 
     def _public(self, option: StoredOption) -> Option:
         return option.option(self._settings, self._backend.now())
-
-    def _network(self, live: Sequence[StoredOption], threshold: float) -> Steps[Network]:
-        built = call(Network, live, threshold, self._settings)
-        return self._backend.memo.get(self._tenant, "network of options", (threshold, *live), built)
 
     def _listed(self) -> Steps[builtins.list[Option]]:
         options = yield from self._repository.all()

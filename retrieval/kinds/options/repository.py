@@ -1,21 +1,22 @@
 """Reads and writes one tenant's options."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from executors.drivers.steps import Steps, call
 from executors.errors import StoreError
 from executors.stores.rows import Row
 from executors.trace import logger
-from planner.filters import Filter, having
-from retrieval.backend import Backend
-from retrieval.kinds.options.checks import OPTION, check_payload
+from planner.filters import having
+from retrieval.backend import TenantStore
 from retrieval.kinds.options.states import OptionState
 from retrieval.kinds.options.stored import (
+    OPTION,
     STATE_FIELDS,
     Fields,
     StoredOption,
+    check_payload,
     payload_fields,
     read,
     state_field,
@@ -24,31 +25,25 @@ from retrieval.operations import NotFoundError
 from retrieval.writing.writes import new_rows, put, remove, revise
 
 
-@dataclass(frozen=True)
-class OptionRepository:
-    backend: Backend
-    tenant: str
-
+class OptionRepository(TenantStore):
     def get(self, id: str) -> Steps[StoredOption | None]:
-        store = yield from self.backend.ready()
-        rows = yield from store.select(self.tenant, _record_of(id))
-        return read(rows[0]) if rows else None
+        row = yield from self.row(OPTION.prefix + id)
+        return read(row) if row else None
 
     def all(self) -> Steps[list[StoredOption]]:
         """In the order of their ids. The list is shared, and must not be changed."""
         store = yield from self.backend.ready()
         model = yield from self._model()
         version = (yield from store.view(self.tenant)).version
-        memo = self.backend.memo
 
         def selected() -> Steps[list[StoredOption]]:
-            rows = yield from store.select(self.tenant, OPTION.filter)
+            rows = yield from self.select(OPTION.filter)
             # Most writes are to other records, and then these need not be decoded again.
             revisions = (model, tuple((row.id, row.revision) for row in rows))
             decoded = call(lambda: [each for row in rows if (each := read(row, model))])
-            return (yield from memo.get(self.tenant, "decoded options", revisions, decoded))
+            return (yield from self.cached("decoded options", revisions, decoded))
 
-        return (yield from memo.get(self.tenant, "options", (model, version), selected()))
+        return (yield from self.cached("options", (model, version), selected()))
 
     def comparable(self) -> Steps[list[StoredOption]]:
         """Every option, with each text state embedded by the current model."""
@@ -94,7 +89,7 @@ class OptionRepository:
         return _decoded(row, (yield from self._model()))
 
     def put(self, option: StoredOption) -> Steps[None]:
-        return put(self.backend, self.tenant, [option.row])
+        return put(self, [option.row])
 
     def edit(
         self, id: str, change: Callable[[StoredOption], Fields], description: str | None = None
@@ -108,16 +103,15 @@ class OptionRepository:
                 if row := (yield from self._revise(old.row, change(old), description)):
                     return _decoded(row)
 
-        return self.backend.locks.holding((self.tenant, "option", id), attempts())
+        return self.locked(attempts(), "option", id)
 
     def remove(self, id: str) -> Steps[bool]:
-        yield from self.backend.ready()
-        where = _record_of(id) & having("kind", "$eq", OPTION.kind)
-        return bool((yield from remove(self.backend, self.tenant, where)))
+        where = having("id", "$eq", OPTION.prefix + id) & having("kind", "$eq", OPTION.kind)
+        return bool((yield from remove(self, where)))
 
     def _revise(self, row: Row, fields: Fields, text: str | None = None) -> Steps[Row | None]:
         changes = {"text": text or row.text, "metadata": _merged(row.record().metadata, fields)}
-        return revise(self.backend, self.tenant, row, changes)
+        return revise(self, row, changes)
 
     def _save_states(self, options: Iterable[StoredOption]) -> Steps[None]:
         """Save the vectors for later plans. Errors are logged, so a read-only store can plan."""
@@ -133,20 +127,13 @@ class OptionRepository:
         return (yield from vectoriser.fingerprint()) if vectoriser.model else None
 
 
-def _record_of(id: str) -> Filter:
-    return having("id", "$eq", OPTION.prefix + id)
-
-
 def _lacks_vector(state: OptionState | None) -> bool:
     return state is not None and state.vector is None
 
 
 def _merged(metadata: Fields, changes: Fields) -> Fields:
-    return {
-        name: value
-        for name, value in (metadata | changes).items()
-        if value is not None or name not in changes
-    }
+    removed = {name for name, value in changes.items() if value is None}
+    return {name: value for name, value in (metadata | changes).items() if name not in removed}
 
 
 def _decoded(row: Row, model: str | None = None) -> StoredOption:

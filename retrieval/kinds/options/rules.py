@@ -1,6 +1,5 @@
-"""What an option is worth, how long it lives, and what it learns from an outcome. All pure."""
+"""What an option is worth, what it costs in a plan, and how outcomes change that. Pure."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,10 +19,6 @@ class Outcomes:
     success: float
 
 
-def discounted(rewards: Sequence[float], gamma: float) -> float:
-    return sum(reward * gamma**step for step, reward in enumerate(rewards))
-
-
 def learnt(known: Outcomes | None, reward: float, success: bool, alpha: float) -> Outcomes:
     """The first outcome is taken whole: from a start at zero, a success would rank as a failure."""
     if known is None:
@@ -33,10 +28,6 @@ def learnt(known: Outcomes | None, reward: float, success: bool, alpha: float) -
         reward=known.reward + alpha * (reward - known.reward),
         success=known.success + alpha * (success - known.success),
     )
-
-
-def worth_keeping(reward: float, novelty: float, settings: OptionSettings) -> bool:
-    return reward > settings.reward_threshold or novelty > settings.novelty_threshold
 
 
 def utility(payload: bytes, outcomes: Outcomes | None, settings: OptionSettings) -> float:
@@ -49,10 +40,6 @@ def utility(payload: bytes, outcomes: Outcomes | None, settings: OptionSettings)
 def target_weight(outcomes: Outcomes | None, settings: OptionSettings) -> float:
     """What utility gains for each unit of cosine between the final state and a target."""
     return 0.0 if outcomes is None else settings.kappa
-
-
-def lifetime(utility: float, settings: OptionSettings) -> float:
-    return min(max(settings.tau_factor * utility, settings.tau_min), settings.tau_max)
 
 
 def floor(outcomes: Outcomes | None, settings: OptionSettings) -> float:

@@ -4,7 +4,7 @@ import json
 import re
 from base64 import b64decode, b64encode
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
@@ -13,20 +13,24 @@ from numpy.typing import NDArray
 
 from executors.errors import StoreError
 from executors.stores.rows import Row
-from planner.checks import check_count, check_share, check_text, refusal
+from planner.checks import check_count, check_name, check_share, check_text, refusal
+from planner.errors import InputError
 from planner.times import from_milliseconds, read_time
+from retrieval.backend.kind import Reserved
 from retrieval.kinds.checks import check_number
 from retrieval.kinds.options import rules
-from retrieval.kinds.options.checks import OPTION
 from retrieval.kinds.options.rules import Outcomes
 from retrieval.kinds.options.settings import OptionSettings
 from retrieval.kinds.options.states import OptionState, tag_of
 
 Fields = dict[str, Any]  # of a record's metadata; None removes one
 
+OPTION = Reserved("option")
 STATE_FIELDS = ("start_state", "final_state")
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+# Even with every character escaped, a payload leaves room for the states in a record's metadata.
+MAX_PAYLOAD_LENGTH = 100_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,7 +84,24 @@ class StoredOption:
         )
 
     def _tau(self, settings: OptionSettings) -> float:
-        return rules.lifetime(rules.utility(self.payload, self.outcomes, settings), settings)
+        earned = settings.tau_factor * rules.utility(self.payload, self.outcomes, settings)
+        return min(max(earned, settings.tau_min), settings.tau_max)
+
+
+def check_id(value: object) -> str:
+    """An option's id. The id of its record, which has a prefix, is accepted too."""
+    id = check_name("id", value).removeprefix(OPTION.prefix)
+    if id.startswith(OPTION.prefix):
+        raise refusal("id", f"free of a second {OPTION.prefix!r}", value)
+    return check_name("id", id)
+
+
+def check_payload(value: object) -> bytes:
+    if not isinstance(value, bytes | bytearray | memoryview):
+        raise refusal("payload", "bytes", value)
+    if len(payload := bytes(value)) > MAX_PAYLOAD_LENGTH:
+        raise InputError(f"payload has {len(payload):,} bytes; the limit is {MAX_PAYLOAD_LENGTH:,}")
+    return payload
 
 
 def read(row: Row, model: str | None = None) -> StoredOption | None:
@@ -126,10 +147,6 @@ def state_field(state: OptionState | None) -> Fields | None:
         return {"float32": b64encode(state.vector.astype("<f4").tobytes()).decode()}
     vector = b64encode(state.vector.tobytes()).decode()
     return {"text": state.text, "tag": state.tag, "int8": vector}
-
-
-def outcome_fields(outcomes: Outcomes) -> Fields:
-    return {"outcomes": asdict(outcomes)}
 
 
 def renewal_fields(option: StoredOption, now: datetime) -> Fields:

@@ -6,11 +6,9 @@ from typing import Any
 from executors.drivers.steps import Steps
 from planner.checks import check_count, check_share, check_text
 from planner.request import MAX_QUESTION_LENGTH
-from retrieval.backend.state import change_state, read_state
 from retrieval.kinds.checks import check_number
 from retrieval.kinds.principles.facts import Band, Fact, Principle, check_label, fact_id, new_fact
-from retrieval.kinds.principles.recall import ranked, read_facts
-from retrieval.kinds.principles.selection import Introspection, introspection
+from retrieval.kinds.principles.recall import Introspection, introspection, ranked, read_facts
 from retrieval.kinds.principles.settings import LEVELS, Level, PrincipleSettings, check_level
 from retrieval.operations.parts import CallStyle, MemoryPart, operation
 
@@ -43,7 +41,7 @@ class Principles(MemoryPart[CallStyle]):
         id = yield from self._operations.add(**fact.fields())
         if profile_type is not None:
             row = {profile: {"type": profile_type}}
-            yield from change_state(self._backend, self._tenant, _PROFILES, lambda _: (row, None))
+            yield from self._store.change_state(_PROFILES, lambda _: (row, None))
         return id
 
     @operation
@@ -81,7 +79,7 @@ class Principles(MemoryPart[CallStyle]):
         """A row of JSON values for each fact, heaviest first. A missing wording is None."""
         settings = self._settings
         facts = yield from self._facts()
-        profiles = yield from read_state(self._backend, self._tenant, _PROFILES)
+        profiles = yield from self._store.read_state(_PROFILES)
         types = {profile: row["type"] for profile, row in profiles.items()}
         return [
             {
@@ -122,15 +120,15 @@ class Principles(MemoryPart[CallStyle]):
         if query is not None:
             check_text("query", query, MAX_QUESTION_LENGTH)
         min_weight = check_number("threshold", threshold, 0, 10) / 10
-        facts = yield from ranked(self._operations, level, query)
-        return introspection([each for each, _ in facts], min_weight, settings.tokens(level))
+        facts = yield from ranked(self._store, level, query)
+        return introspection(facts, min_weight, settings.tokens(level))
 
     @property
     def _settings(self) -> PrincipleSettings:
         return self._backend.settings_of(PrincipleSettings)
 
     def _facts(self) -> Steps[list[Fact]]:
-        return [each.fact for each in (yield from read_facts(self._operations))]
+        return [each.fact for each in (yield from read_facts(self._store))]
 
     def _at_level(self, level: Level, *cues: str) -> Steps[list[Principle]]:
         check_level("level", level)

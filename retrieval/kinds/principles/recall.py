@@ -1,7 +1,9 @@
-"""Reads a tenant's facts, and ranks them for a question."""
+"""Reads a tenant's facts, ranks them for a question, and chooses those that fit a budget."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from executors.drivers.steps import Steps, call, limited
 from executors.errors import DeadlineError
@@ -9,64 +11,101 @@ from executors.stores.base import View
 from executors.stores.rows import Row
 from executors.vectors import Vectors
 from planner.build import plan
-from planner.catalog import Catalog
 from planner.request import Request
 from planner.text.tokenizer import terms
-from retrieval.backend import Backend
-from retrieval.context.packing import Section
-from retrieval.context.tokens import estimate_tokens
-from retrieval.kinds.principles.facts import PRINCIPLE, Band, Principle, read_fact
-from retrieval.kinds.principles.selection import IndexedFact, Relevance, fitting
+from retrieval.backend import Backend, TenantStore
+from retrieval.context.packing import Section, estimate_tokens
+from retrieval.kinds.principles.facts import PRINCIPLE, Band, Fact, Principle, read_fact
 from retrieval.kinds.principles.settings import Level, PrincipleSettings
 from retrieval.operations import Operations
 from retrieval.searching.search import Search
 
-Ranked = list[tuple[Principle, Relevance]]
+
+class IndexedFact(NamedTuple):
+    """A fact, with its record's terms and vectors."""
+
+    fact: Fact
+    terms: frozenset[str]
+    vectors: Vectors | None
+
+
+class RankedFact(NamedTuple):
+    principle: Principle
+    cosine: float  # of its closest passage to the question; 0 without vectors
+    share: float  # of the question's terms that it has
+
+
+@dataclass(frozen=True, kw_only=True)
+class Introspection:
+    """Every bound, then the other facts that fit the budget. Each group is best first."""
+
+    principles: tuple[Principle, ...]
+    tokens: int  # of their wordings
+    budget: int
+    omitted: int  # facts that passed the threshold and did not fit
+
+    @property
+    def over_budget(self) -> bool:
+        """The bounds alone exceed the budget. They are all here nonetheless."""
+        return self.tokens > self.budget
+
+    @property
+    def lines(self) -> tuple[str, ...]:
+        return tuple(each.line for each in self.principles)
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.lines)
 
 
 def context_section(operations: Operations, search: Search) -> Steps[Section]:
     """All bounds, and the relevant facts that fit. Bounds do not use up the level's budget."""
     settings = operations.backend.settings_of(PrincipleSettings)
     level = settings.context_level
+    store, view = operations.store, search.view
     question, vector = search.request.question, search.vector
-    facts = yield from _cached_facts(operations, search.view)
+    facts = yield from store.cached(PRINCIPLE, view.version, read_facts(store))
     if vector is None:
-        embedding = _vector(operations.backend, search.view, facts, question)
+        embedding = _vector(store.backend, view, facts, question)
         with suppress(DeadlineError):  # fall back on words alone, as the search did
             vector = yield from limited(embedding, search.deadline.remaining)
     bounds, relevant = [], []
-    for each, (cosine, share) in (yield from call(_rank, facts, level, settings, question, vector)):
+    for each, cosine, share in (yield from call(_rank, facts, level, settings, question, vector)):
         if each.band is Band.BOUND:
             bounds.append(each.line)
         elif each.band is Band.CORE_VALUE or share or cosine >= settings.min_similarity:
             relevant.append(each)
     # The best fact is kept however long it is: the search's coverage may rest on it.
     best = estimate_tokens(relevant[0].wording) if relevant else 0
-    fitted = fitting(relevant, max(settings.tokens(level), best))
+    fitted = _fitting(relevant, max(settings.tokens(level), best))
     return Section("principles", bounds, [each.line for each in fitted])
 
 
-def read_facts(operations: Operations) -> Steps[list[IndexedFact]]:
+def read_facts(store: TenantStore) -> Steps[list[IndexedFact]]:
     """Heaviest first, then in the order of their ids."""
-    store = yield from operations.backend.ready()
-    rows = yield from store.select(operations.tenant, PRINCIPLE.filter)
-    return (yield from call(_indexed, rows))
+    return (yield from call(_indexed, (yield from store.select(PRINCIPLE.filter))))
 
 
-def ranked(operations: Operations, level: Level, question: str | None) -> Steps[Ranked]:
+def ranked(store: TenantStore, level: Level, question: str | None) -> Steps[list[RankedFact]]:
     """Every fact, the most relevant first, and among equals the heaviest."""
-    backend = operations.backend
+    backend = store.backend
     yield from backend.ready()
-    view = yield from backend.vectoriser.view(operations.tenant, has_vector=False)
-    facts = yield from _cached_facts(operations, view)
+    view = yield from backend.vectoriser.view(store.tenant, has_vector=False)
+    facts = yield from store.cached(PRINCIPLE, view.version, read_facts(store))
     vector = (yield from _vector(backend, view, facts, question)) if question else None
     settings = backend.settings_of(PrincipleSettings)
     return (yield from call(_rank, facts, level, settings, question or "", vector))
 
 
-def _cached_facts(operations: Operations, view: View) -> Steps[list[IndexedFact]]:
-    memo = operations.backend.memo
-    return memo.get(operations.tenant, PRINCIPLE, view.version, read_facts(operations))
+def introspection(facts: Sequence[RankedFact], min_weight: float, budget: int) -> Introspection:
+    ordered = [each.principle for each in facts]
+    bounds = [each for each in ordered if each.band is Band.BOUND]
+    others = [each for each in ordered if each.band is not Band.BOUND and each.weight >= min_weight]
+    fitted = _fitting(others, budget - _tokens(bounds))
+    chosen = (*bounds, *fitted)
+    return Introspection(
+        principles=chosen, tokens=_tokens(chosen), budget=budget, omitted=len(others) - len(fitted)
+    )
 
 
 def _vector(
@@ -74,14 +113,10 @@ def _vector(
 ) -> Steps[Vectors | None]:
     if backend.vectoriser.model is None or all(each.vectors is None for each in facts):
         return None
-    topic = yield from call(_topic, backend, view.catalog, question)
+    # Embed the same text as a search would, so that its cached vector is reused.
+    request = yield from call(Request, question, now=backend.now(), tz=backend.tz)
+    topic = (yield from call(plan, request, view.catalog, settings=backend.settings)).reading.topic
     return (yield from backend.vectoriser.for_queries([topic]))[topic]
-
-
-def _topic(backend: Backend, catalog: Catalog, question: str) -> str:
-    """The text that a search embeds for this question, so that its cached vector is reused."""
-    request = Request(question, now=backend.now(), tz=backend.tz)
-    return plan(request, catalog, settings=backend.settings).reading.topic
 
 
 def _rank(
@@ -90,10 +125,13 @@ def _rank(
     settings: PrincipleSettings,
     question: str,
     vector: Vectors | None,
-) -> Ranked:
-    asked = frozenset(terms(question))
-    judged = [(each.fact.at(level, settings), Relevance.of(each, asked, vector)) for each in facts]
-    return sorted(judged, key=lambda pair: -pair[1].score)
+) -> list[RankedFact]:
+    asked, judged = frozenset(terms(question)), []
+    for fact, own_terms, vectors in facts:
+        cosine = 0.0 if vector is None or vectors is None else float((vectors @ vector).max())
+        share = len(asked & own_terms) / (len(asked) or 1)
+        judged.append(RankedFact(fact.at(level, settings), cosine, share))
+    return sorted(judged, key=lambda each: -(each.cosine + each.share))
 
 
 def _indexed(rows: Sequence[Row]) -> list[IndexedFact]:
@@ -105,3 +143,17 @@ def _indexed(rows: Sequence[Row]) -> list[IndexedFact]:
         if (fact := read_fact(row.record()))
     ]
     return sorted(facts, key=lambda each: -each.fact.weight)
+
+
+def _fitting(principles: Iterable[Principle], room: int) -> list[Principle]:
+    """The principles that fit whole. None is cut, since half of one may say the opposite."""
+    fitted = []
+    for each in principles:
+        if (cost := estimate_tokens(each.wording)) <= room:
+            fitted.append(each)
+            room -= cost
+    return fitted
+
+
+def _tokens(principles: Iterable[Principle]) -> int:
+    return sum(estimate_tokens(each.wording) for each in principles)

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from planner.checks import check_count, check_share, refusal
+from planner.checks import refusal
 from planner.errors import InputError
 from retrieval.backend.kind import KindSettings
+from retrieval.kinds.checks import Count, Share
 
 Level = Literal["L1", "L2", "L3"]  # a name, a sentence, the reasoning
 LEVELS: tuple[Level, ...] = get_args(Level)
@@ -22,21 +23,18 @@ class PrincipleSettings(KindSettings):
     """Pass in `Memory(kind_settings=[...])`."""
 
     # The least weight in each band
-    bound_weight: float = 0.95
-    core_value_weight: float = 0.7
-    preference_weight: float = 0.4
+    bound_weight: Share = 0.95
+    core_value_weight: Share = 0.7
+    preference_weight: Share = 0.4
     # Tokens of wording at each level
-    l1_tokens: int = 10
-    l2_tokens: int = 50
-    l3_tokens: int = 200
+    l1_tokens: Count = 10
+    l2_tokens: Count = 50
+    l3_tokens: Count = 200
     context_level: Level = "L2"  # of `Memory.context`, and of `introspect` if it is given none
-    min_similarity: float = 0.2  # the cosine from which a fact is relevant with no word in common
+    min_similarity: Share = 0.2  # the cosine from which a fact is relevant with no word in common
 
     def __post_init__(self) -> None:
-        for name in ("bound_weight", "core_value_weight", "preference_weight", "min_similarity"):
-            check_share(name, getattr(self, name))
-        for name in ("l1_tokens", "l2_tokens", "l3_tokens"):
-            check_count(name, getattr(self, name))
+        super().__post_init__()
         check_level("context_level", self.context_level)
         if not self.preference_weight <= self.core_value_weight <= self.bound_weight:
             raise InputError("preference_weight, core_value_weight and bound_weight must not fall")

@@ -13,13 +13,12 @@ from executors.stores.rows import Row
 from executors.vectors import Vectors
 from planner.errors import InputError
 from planner.filters import Filter, having
-from retrieval.backend.state import change_state, read_state
+from retrieval.backend import TenantStore
 from retrieval.kinds.values import labels, stored
 from retrieval.kinds.values.clustering import find_clusters
-from retrieval.kinds.values.results import Cluster
 from retrieval.kinds.values.settings import ValueSettings
+from retrieval.kinds.values.stored import Cluster
 from retrieval.kinds.vectors import mean_vectors
-from retrieval.operations import Operations
 
 
 class Group(NamedTuple):
@@ -32,32 +31,33 @@ class Group(NamedTuple):
     weights: list[float]
 
 
-def groups_of(operations: Operations, axis: str, domain: str | None) -> Steps[list[Group]]:
+def groups_of(store: TenantStore, axis: str, domain: str | None) -> Steps[list[Group]]:
     """Largest first."""
-    key = (operations.tenant, "cluster", axis, domain)
-    return operations.backend.locks.holding(key, _groups(operations, axis, domain))
+    return store.locked(_groups(store, axis, domain), "cluster", axis, domain)
 
 
-def group_named(operations: Operations, cluster_id: str) -> Steps[Group]:
+def group_named(store: TenantStore, cluster_id: str) -> Steps[Group]:
     axis, label = stored.read_cluster_id(cluster_id)
-    clusterings = (yield from _state(operations, axis))["clusterings"]
+    rows = yield from store.read_state(labels.NAMESPACE)
+    clusterings = labels.state_of(rows, axis)["clusterings"]
     owners = (c["domain"] for c in clusterings if label in c["clusters"] or label in c["dissolved"])
-    for group in (yield from groups_of(operations, axis, next(owners, None))):
+    for group in (yield from groups_of(store, axis, next(owners, None))):
         if group.cluster.cluster_id == cluster_id:
             return group
     raise InputError(f"there is no cluster {cluster_id!r}: get_clusters({axis!r}) lists them")
 
 
-def _groups(operations: Operations, axis: str, domain: str | None) -> Steps[list[Group]]:
-    backend, tenant = operations.backend, operations.tenant
-    settings = backend.settings_of(ValueSettings)
-    rows = yield from _experiences(operations, axis, domain)
+def _groups(store: TenantStore, axis: str, domain: str | None) -> Steps[list[Group]]:
+    settings = store.backend.settings_of(ValueSettings)
+    where = Filter() if domain is None else having("metadata.domain", "$eq", domain)
+    rows = yield from store.with_prefix(stored.record_id(axis), where)
     if len(rows) < settings.min_cluster_size:
         return []
-    vectors = yield from _vectors(operations, rows)
+    vectors = yield from _vectors(store, rows)
     ids = [stored.axis_and_experience(row)[1] for row in rows]
     fingerprint = yield from call(_fingerprint, ids, rows, settings)
-    clustering = labels.clustering_for((yield from _state(operations, axis)), domain)
+    before = labels.state_of((yield from store.read_state(labels.NAMESPACE)), axis)
+    clustering = labels.clustering_for(before, domain)
     if clustering.get("fingerprint") != fingerprint:
         found = yield from call(find_clusters, vectors, settings)
         members = [[ids[at] for at in positions] for positions in found]
@@ -66,7 +66,7 @@ def _groups(operations: Operations, axis: str, domain: str | None) -> Steps[list
             new = labels.relabelled(labels.state_of(state, axis), domain, fingerprint, members)
             return {axis: new}, labels.clustering_for(new, domain)
 
-        clustering = yield from change_state(backend, tenant, labels.NAMESPACE, label)
+        clustering = yield from store.change_state(labels.NAMESPACE, label)
 
     def described() -> list[Group]:
         place = {id: at for at, id in enumerate(ids)}
@@ -95,20 +95,9 @@ def _cluster(
     )
 
 
-def _state(operations: Operations, axis: str) -> Steps[labels.AxisState]:
-    rows = yield from read_state(operations.backend, operations.tenant, labels.NAMESPACE)
-    return labels.state_of(rows, axis)
-
-
-def _experiences(operations: Operations, axis: str, domain: str | None) -> Steps[list[Row]]:
-    records = yield from operations.backend.records(operations.tenant)
-    where = Filter() if domain is None else having("metadata.domain", "$eq", domain)
-    return (yield from records.with_prefix(stored.record_id(axis), where))
-
-
-def _vectors(operations: Operations, rows: Sequence[Row]) -> Steps[Vectors]:
+def _vectors(store: TenantStore, rows: Sequence[Row]) -> Steps[Vectors]:
     """A vector for each row. Rows stored with `embedder=None` are embedded now, but not saved."""
-    vectoriser = operations.backend.vectoriser
+    vectoriser = store.backend.vectoriser
     unembedded = [row.record() for row in rows if not row.vectors]
     if unembedded and vectoriser.model is None:
         raise ModelError(

@@ -13,10 +13,9 @@ from planner.text.passages import passages
 from planner.times import TimeLike
 from retrieval.kinds.values import stored
 from retrieval.kinds.values.clusters import Group, group_named, groups_of
-from retrieval.kinds.values.results import Cluster, Experience, Validation, Value
 from retrieval.kinds.values.settings import TIERS, ValueSettings
-from retrieval.kinds.values.stored import VALUE
-from retrieval.kinds.values.validation import validate
+from retrieval.kinds.values.stored import VALUE, Cluster, Experience, Value
+from retrieval.kinds.values.validation import Validation, validate
 from retrieval.operations.parts import CallStyle, MemoryPart, operation
 from retrieval.writing.drafts import new_id
 from retrieval.writing.writes import new_rows, put
@@ -62,15 +61,14 @@ class Values(MemoryPart[CallStyle]):
     def get_clusters(self, axis: str, *, domain: str | None = None) -> Steps[list[Cluster]]:
         """Largest first, and without noise. A `domain`'s experiences are clustered on their own."""
         axis, domain = stored.check_axis(axis), _check_domain(domain)
-        return [group.cluster for group in (yield from groups_of(self._operations, axis, domain))]
+        return [group.cluster for group in (yield from groups_of(self._store, axis, domain))]
 
     @operation
     def get_cluster_members(self, cluster_id: str) -> Steps[list[Experience]]:
         """In the order in which they were added."""
-        group = yield from group_named(self._operations, cluster_id)
+        group = yield from group_named(self._store, cluster_id)
         ids = (stored.record_id(a, id) for id in group.cluster.member_ids for a in stored.AXES)
-        records = yield from self._backend.records(self._tenant)
-        rows = yield from records.with_ids(ids)
+        rows = yield from self._store.with_ids(ids)
         return (yield from call(_members, group, rows))
 
     @operation
@@ -95,13 +93,12 @@ class Values(MemoryPart[CallStyle]):
     def list_values(self, axis: str | None = None) -> Steps[list[Value]]:
         """The stored lessons, newest first."""
         prefix = VALUE.prefix if axis is None else f"{VALUE.prefix}{stored.check_axis(axis)}_"
-        records = yield from self._backend.records(self._tenant)
-        rows = yield from records.with_prefix(prefix)
+        rows = yield from self._store.with_prefix(prefix)
         return (yield from call(stored.newest_values, rows))
 
     def _validate(self, text: str, cluster_id: str) -> Steps[tuple[Group, Validation]]:
         check_text("text", text, MAX_TEXT_LENGTH)
-        group = yield from group_named(self._operations, cluster_id)
+        group = yield from group_named(self._store, cluster_id)
         candidate = yield from self._vector(text)
         deviations = self._backend.settings_of(ValueSettings).deviations
         return group, validate(candidate, group.vectors, group.cluster.centroid, deviations)
@@ -114,7 +111,7 @@ class Values(MemoryPart[CallStyle]):
 
     def _add(self, records: list[dict[str, Any]]) -> Steps[list[Row]]:
         rows = yield from new_rows(self._backend, *records)
-        yield from put(self._backend, self._tenant, rows, replaces=False)
+        yield from put(self._store, rows, replaces=False)
         return rows
 
 

@@ -1,4 +1,4 @@
-"""Experiences and values as records. Their ids and metadata are a stored format.
+"""Experiences, clusters and values, and the records that hold them, which are a stored format.
 
 A record is identified by its id alone, because `update` may have changed its metadata.
 """
@@ -6,15 +6,17 @@ A record is identified by its id alone, because `update` may have changed its me
 import json
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, fields
+from dataclasses import asdict, dataclass, field, fields
+from datetime import datetime
 from typing import Any
 
 from xxhash import xxh3_64_hexdigest
 
 from executors.stores.rows import Row
+from executors.vectors import Vectors
 from planner.checks import refusal
 from retrieval.backend.kind import Reserved
-from retrieval.kinds.values.results import Cluster, Validation, Value
+from retrieval.kinds.values.validation import Validation
 from retrieval.writing.drafts import new_id
 
 EXPERIENCE = Reserved("experience")
@@ -25,6 +27,42 @@ _CLUSTER_ID = re.compile(f"({'|'.join(AXES)})_(0|[1-9][0-9]*)")
 _VALUE_ID = re.compile(f"{VALUE.prefix}({_CLUSTER_ID.pattern}):[0-9a-f]+")
 _LISTED_MEMBERS = 5000  # a record's metadata holds about 9,000 ids
 _FIGURES = {each.name for each in fields(Validation)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Experience:
+    """An experience as a member of a cluster. `text` and `vector` are of the cluster's axis."""
+
+    id: str
+    text: str
+    time: datetime
+    vector: Vectors = field(compare=False, repr=False)
+    payload: dict[str, Any] = field(hash=False)  # what `add_experience` was given, but its time
+    weight: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cluster:
+    cluster_id: str
+    axis: str
+    label: int
+    centroid: Vectors = field(compare=False, repr=False)  # the weighted mean of unit vectors
+    member_ids: list[str] = field(hash=False)  # in the order in which they were added
+    size: int
+    avg_weight: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Value:
+    """A lesson, with its cluster as it was when the lesson was stored."""
+
+    id: str  # of its record
+    text: str
+    time: datetime
+    axis: str
+    cluster_id: str
+    member_ids: list[str] = field(hash=False)
+    validation: Validation | None  # None once `update` has changed the text or the figures
 
 
 def check_axis(axis: object) -> str:

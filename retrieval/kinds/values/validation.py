@@ -1,11 +1,25 @@
 """Decides whether a lesson lies near enough to a cluster."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from executors.vectors import Vectors, unit_rows
-from retrieval.kinds.values.results import Validation
 
 _ROUNDING = 1e-6  # float32 error must not reject a text that equals every member's
+
+
+@dataclass(frozen=True, kw_only=True)
+class Validation:
+    """The distances (1 - cosine) of a lesson and of a cluster's members from the centroid."""
+
+    valid: bool
+    similarity: float
+    reason: str
+    candidate_distance: float
+    mean_distance: float
+    std_distance: float
+    threshold: float
 
 
 def validate(

@@ -6,7 +6,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from retrieval import InputError, Memory
-from retrieval.context.tokens import estimate_tokens
+from retrieval.context.packing import estimate_tokens
 from retrieval.integrations.tools import Tools, tool_schemas
 from retrieval.integrations.tools.results import MOST_CHARACTERS
 from tests.conformance.drivers import Awaiting

@@ -324,7 +324,7 @@ def test_an_episode_that_no_longer_names_its_sources_goes(summarised):
 @on_one_store
 def test_the_next_run_repairs_an_edit_by_a_release_without_episodes(summarised, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("retrieval.writing.hooks.deleting", lambda *arguments: arguments[-1])
+        patch.setattr("retrieval.writing.writes._hooked", lambda *arguments: arguments[-1])
         summarised.delete(CAUSE)
     assert len(mentions(summarised, "Zanzibar")) == 2
 

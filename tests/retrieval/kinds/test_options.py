@@ -15,9 +15,9 @@ from bench.parts.samples import embed as scatter
 from executors.drivers.steps import run
 from executors.stores.sqlite.store import SqliteStore
 from retrieval import Embedder, InputError, Memory, ModelError, NotFoundError, StoreError
-from retrieval.backend.state import read_state
+from retrieval.backend import TenantStore
 from retrieval.kinds.options import OptionSettings, Outcomes, Trajectory, lease
-from retrieval.kinds.options.chains import cheapest
+from retrieval.kinds.options.planning import cheapest
 from retrieval.kinds.options.repository import OptionRepository
 from retrieval.memory import operations_of
 from tests.conformance.conftest import mongodb, sqlite
@@ -329,12 +329,13 @@ def test_a_dead_process_leaves_a_lease_that_is_not_the_tenants(text_only, monkey
         with pytest.raises(GeneratorExit):
             watch(text_only, "Restart", b"restart", 1)
     backend = operations_of(text_only).backend
-    assert run(read_state(backend, *lease._PLACE))
+    leases = TenantStore(backend, lease._TENANT)
+    assert run(leases.read_state(lease._NAMESPACE))
     assert run(backend.store.namespaces(text_only.tenant)) == []  # all that an export reads
 
     monkeypatch.setattr(lease, "_TIMEOUT", 0.05)
     assert watch(text_only, "Restart", b"restart", 1) == text_only.options.list()[0]
-    assert run(read_state(backend, *lease._PLACE)) == {}
+    assert run(leases.read_state(lease._NAMESPACE)) == {}
     assert run(backend.store.tenants()) == {text_only.tenant: 1}
 
 

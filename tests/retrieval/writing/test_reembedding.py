@@ -116,7 +116,7 @@ def test_rows_embedded_before_the_change_are_not_written_after_it(path):
         memory.reembed(NEW)
 
         with pytest.raises(ModelError, match="repeat it"):
-            run(writing.put(backend, "default", rows))
+            run(writing.put(memory._operations.store, rows))
         assert makers(memory) == {"new"}
 
 

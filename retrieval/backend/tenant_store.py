@@ -1,0 +1,133 @@
+"""One tenant's part of the store: its records, its state rows, and its locks and cached values."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, TypeVar
+
+from executors.drivers.steps import Steps, call
+from executors.records import Record
+from executors.stores.base import State, StateEdit
+from executors.stores.rows import Row
+from planner.filters import Filter, having
+from retrieval.backend.kind import Kind
+from retrieval.backend.resources import Backend
+
+T = TypeVar("T")
+
+BATCH = 500  # few enough ids for every store to look them up in its index
+
+# Takes a namespace's values by name. Returns the values to write (None removes a row), and a
+# result for the caller.
+Change = Callable[[dict[str, Any]], tuple[Mapping[str, Any], T]]
+
+
+@dataclass(frozen=True)
+class TenantStore:
+    """Opens the store when it is first read. Many rows are read or deleted in bounded batches."""
+
+    backend: Backend
+    tenant: str
+    page_size: int = 2000
+
+    def select(
+        self, where: Filter, after: str | None = None, limit: int | None = None
+    ) -> Steps[list[Row]]:
+        store = yield from self.backend.ready()
+        return (yield from store.select(self.tenant, where, after=after, limit=limit))
+
+    def row(self, id: str) -> Steps[Row | None]:
+        return next(iter((yield from self.select(having("id", "$eq", id)))), None)
+
+    def has_records(self, kind: Kind) -> Steps[bool]:
+        for each in kind.records:
+            if (yield from self.select(each.filter, each.prefix, limit=1)):
+                return True
+        return False
+
+    def for_each_page(
+        self,
+        visit: Callable[[list[Row]], Steps[object]],
+        where: Filter = Filter(),
+        after: str | None = None,
+    ) -> Steps[None]:
+        """Run the steps of `visit` on each page of matching rows, in the order of their ids."""
+        while page := (yield from self.select(where, after, self.page_size)):
+            yield from visit(page)
+            if len(page) < self.page_size:
+                return
+            after = page[-1].id
+
+    def scan(
+        self,
+        take: Callable[[list[Row]], object],
+        where: Filter = Filter(),
+        after: str | None = None,
+    ) -> Steps[None]:
+        """`for_each_page` for a plain function, which is called off the event loop."""
+        return self.for_each_page(lambda page: call(take, page), where, after)
+
+    def with_ids(self, ids: Iterable[str]) -> Steps[list[Row]]:
+        """Ids that no record has are skipped."""
+        found: list[Row] = []
+        for where in _batches(ids):
+            found += yield from self.select(where)
+        return found
+
+    def records_by_id(self, ids: Iterable[str]) -> Steps[dict[str, Record]]:
+        return {row.id: row.record() for row in (yield from self.with_ids(ids))}
+
+    def with_prefix(self, prefix: str, where: Filter = Filter()) -> Steps[list[Row]]:
+        """The matching rows whose ids start with `prefix` and are longer than it."""
+        upper_bound = prefix[:-1] + chr(ord(prefix[-1]) + 1)
+        found: list[Row] = []
+        yield from self.scan(found.extend, having("id", "$lt", upper_bound) & where, after=prefix)
+        return found
+
+    def delete(self, ids: Iterable[str]) -> Steps[None]:
+        """Delete rows without running any write hook."""
+        for where in _batches(ids):
+            yield from self.backend.store.delete(self.tenant, where)
+
+    def state_rows(self, namespace: str) -> Steps[dict[str, State]]:
+        store = yield from self.backend.ready()
+        return (yield from store.read_state(self.tenant, namespace))
+
+    def read_state(self, namespace: str) -> Steps[dict[str, Any]]:
+        return {name: row.value for name, row in (yield from self.state_rows(namespace)).items()}
+
+    def edit_state(self, edits: Sequence[StateEdit]) -> Steps[bool]:
+        return self.backend.store.edit_state(self.tenant, edits)
+
+    def change_state(self, namespace: str, change: Change[T]) -> Steps[T]:
+        """Apply a pure `change` atomically, retrying if a row that it writes has changed meanwhile.
+
+        Changes that depend on each other must therefore write one row in common.
+        """
+
+        def attempts() -> Steps[T]:
+            while True:  # an attempt fails only when another client's has succeeded
+                rows = yield from self.state_rows(namespace)
+                values, result = yield from call(change, {n: row.value for n, row in rows.items()})
+                edits = [
+                    StateEdit(namespace, name, rows[name].revision if name in rows else None, value)
+                    for name, value in values.items()
+                ]
+                if not edits or (yield from self.edit_state(edits)):
+                    return result
+
+        # The lock spares this process's own threads and tasks the retries.
+        return self.locked(attempts(), "state", namespace)
+
+    def locked(self, steps: Steps[T], *name: Hashable) -> Steps[T]:
+        """Run `steps` under the tenant's lock of this name. Other processes are not held back."""
+        return self.backend.locks.holding((self.tenant, *name), steps)
+
+    def cached(self, name: Hashable, version: object, derive: Steps[T]) -> Steps[T]:
+        return self.backend.memo.get(self.tenant, name, version, derive)
+
+
+def _batches(ids: Iterable[str]) -> Iterable[Filter]:
+    remaining = iter(ids)
+    while batch := list(islice(remaining, BATCH)):
+        yield having("id", "$in", *batch)
