@@ -1,8 +1,8 @@
 """Reads the title and the date in a Markdown file's YAML front matter.
 
-Front matter is often invalid YAML: a template has `{{date}}`, a title has a bare colon. So each
-wanted entry is parsed by itself, and taken literally if it is not a YAML scalar. The other entries
-are never parsed, so their aliases and nesting cost nothing.
+Front matter is often invalid YAML, or valid by accident: a template has `{{date}}`, a title has a
+bare colon or a `#`. So only a value that is quoted or spans lines is parsed, by itself, and the
+rest are taken as written. Other entries are never parsed, so their aliases and nesting are free.
 """
 
 import re
@@ -10,6 +10,8 @@ from contextlib import suppress
 
 _FENCED = re.compile(r"---\n([\w-]+:.*?\n)(?:---|\.\.\.)(?:\n|$)", re.DOTALL)
 _ENTRY_START = re.compile(r"\n(?=\S)")
+_AS_WRITTEN = re.compile(r"""^(["']?)(.*?)\1(?: #(?!\d).*)?$""")  # "#12" is not a comment
+_CONTROL = re.compile(r"[\0-\x1f\x85\u2028\u2029]")
 _LONGEST_ENTRY = 2000  # characters
 _MOST_BRACKETS = 50  # PyYAML's time grows with the square of the nesting
 
@@ -23,18 +25,19 @@ def split_front_matter(text: str) -> tuple[str | None, str]:
 
 def title_and_date(front_matter: str) -> tuple[str | None, str | None]:
     entries = (entry.partition(":") for entry in _ENTRY_START.split(front_matter))
-    values = {key.lower(): value for key, _, value in entries if value.strip()}
+    values = {key.lower(): value.rstrip() for key, _, value in entries if value.strip()}
     title = _scalar(values.get("title", ""))
-    date = _scalar(values.get("date", "").partition("\n")[0])
+    date = _scalar(values.get("date", "").partition("\n")[0].partition(" #")[0])
     return title or None, None if date.startswith("{{") else date or None
 
 
 def _scalar(value: str) -> str:
-    if (parsed := _yaml_text(value)) is not None:
-        return parsed.strip()
     line = value.partition("\n")[0].strip()
-    is_quoted = line[:1] in ('"', "'") and line[0] == line[-1]
-    return (line[1:-1] if is_quoted else line.partition(" #")[0]).strip()
+    parsed = _yaml_text(value) if line.startswith(('"', "'")) or "\n" in value else None
+    # An escape that gives a control character is a plain backslash, as in "C:\new" or "$\beta$".
+    if parsed is None or (line.startswith('"') and _CONTROL.search(parsed)):
+        parsed = _AS_WRITTEN.sub(r"\2", line)
+    return parsed.strip()
 
 
 def _yaml_text(value: str) -> str | None:
