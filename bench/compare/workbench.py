@@ -22,7 +22,7 @@ from executors.stores.sqlite.schema import FORMAT_VERSION
 from planner.text.analysis import ANALYSER_VERSION
 from planner.text.passages import embedding_inputs
 from retrieval.evaluation import Corpus, Question, read_beir, read_locomo
-from retrieval.evaluation.vector_cache import default_cache_folder
+from retrieval.evaluation.cached_model import default_cache_folder
 
 LARGE = 100_000  # records
 

@@ -19,9 +19,8 @@ from planner.settings import Settings
 from planner.text.passages import embedding_inputs
 from retrieval.embedding.models import DEFAULT_MODEL, Model
 from retrieval.evaluation import Corpus, Dataset, read_beir, read_locomo
-from retrieval.evaluation.cached_model import CachedModel
+from retrieval.evaluation.cached_model import CachedModel, default_cache_folder
 from retrieval.evaluation.negatives import abstention_questions, without_evidence
-from retrieval.evaluation.vector_cache import default_cache_folder
 from retrieval.memory import Memory, operations_of
 
 _CALIBRATION_QUESTIONS = 150  # of each document set

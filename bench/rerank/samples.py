@@ -8,8 +8,7 @@ from executors.model_steps import Reranker
 from executors.response import Response
 from retrieval.embedding.models import DEFAULT_MODEL, Model
 from retrieval.evaluation import Corpus, Dataset, Question, read_beir, read_locomo
-from retrieval.evaluation.cached_model import CachedModel
-from retrieval.evaluation.vector_cache import default_cache_folder
+from retrieval.evaluation.cached_model import CachedModel, default_cache_folder
 from retrieval.memory import Memory
 
 _SEED = 0

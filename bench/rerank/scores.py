@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from retrieval.evaluation.vector_cache import VectorCache, default_cache_folder
+from retrieval.evaluation.cached_model import VectorCache, default_cache_folder
 from retrieval.integrations.cross_encoder import CrossEncoder
 
 MODEL = CrossEncoder()

@@ -9,7 +9,7 @@ import typer
 
 from executors.printing import printable
 from planner.errors import RecallplanError
-from retrieval.cli import demo, records, reembedding, searching, serving, transfer
+from retrieval.cli import records, searching, serving, transfer
 from retrieval.cli.evaluate import evaluate
 
 app = typer.Typer(
@@ -18,7 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-app.command("demo")(demo.demo)
+app.command("demo")(searching.demo)
 app.command("add")(records.add)
 app.command("import")(transfer.import_files)
 app.command("export")(transfer.export_tenant)
@@ -26,7 +26,7 @@ app.command("search")(searching.search)
 app.command("plan")(searching.plan)
 app.command("delete")(records.delete)
 app.command("stats")(records.stats)
-app.command("reembed")(reembedding.reembed)
+app.command("reembed")(records.reembed)
 app.command("eval")(evaluate)
 app.command("mcp")(serving.mcp)
 

@@ -12,8 +12,13 @@ from executors.printing import printable
 from planner.checks import check_share, refusal
 from planner.errors import InputError
 from planner.request import Mode
-from retrieval.cli.options import EmbedderOption, JsonOption, embedder_from, show, show_json
-from retrieval.cli.progress import progress_on_stderr
+from retrieval.cli.options import (
+    EmbedderOption,
+    JsonOption,
+    ModeOption,
+    embedder_from,
+)
+from retrieval.cli.output import progress_on_stderr, show, show_json, show_result
 from retrieval.embedding.models import DEFAULT_MODEL
 
 
@@ -44,7 +49,7 @@ def evaluate(
     k: Annotated[
         list[str] | None, _option("N,...", "Cutoffs; searches ask for the largest. [default: 5,10]")
     ] = None,
-    mode: Annotated[Mode, typer.Option(help="At most 1, 2 or 3 rounds.")] = Mode.AUTO,
+    mode: ModeOption = Mode.AUTO,
     metric: Annotated[
         str | None, _option("NAME", "What to compare systems by, such as recall@5.")
     ] = None,
@@ -79,8 +84,8 @@ def evaluate(
     """
     from retrieval import evaluation
     from retrieval.evaluation.experiment import DEFAULT_CUTOFFS, read_cutoffs
-    from retrieval.evaluation.files import writing_to
     from retrieval.evaluation.metrics import metric_names
+    from retrieval.evaluation.report import writing_to
 
     _refuse_inapplicable_options(context, format)
     if format is DatasetFormat.DATES:
@@ -125,17 +130,14 @@ def evaluate(
 
 def _evaluate_dates(path: Path, as_json: bool, out: Path | None, floors: dict[str, float]) -> None:
     from retrieval.evaluation.dates import evaluate_dates
-    from retrieval.evaluation.dates_text import render_dates
-    from retrieval.evaluation.files import save_summary
+    from retrieval.evaluation.report import save_summary
 
     report = evaluate_dates(path)
-    if as_json:
-        show_json(report.to_dict())
-    else:
-        show(render_dates(report))
+    values, text = report.to_dict(), str(report)
+    show_result(as_json, values, text)
     if out:
-        save_summary(out, report.to_dict(), render_dates(report))
-    _enforce(floors, lambda _: report.overall.right_share)
+        save_summary(out, values, text)
+    _enforce(floors, lambda _: report.overall.share("right"))
 
 
 def _refuse_inapplicable_options(context: typer.Context, format: DatasetFormat) -> None:

@@ -1,14 +1,12 @@
-"""The options that commands share, and how they print."""
+"""The options that commands share."""
 
 import json
-import re
-import sys
 from typing import Annotated, Any
 
 import typer
 
-from executors.printing import printable
 from planner.errors import InputError
+from planner.request import Mode
 
 DEFAULT_STORE = "recallplan.db"
 
@@ -23,6 +21,7 @@ EmbedderOption = Annotated[
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 ZoneOption = Annotated[str, typer.Option(help="The zone of times that have none, and of days.")]
+ModeOption = Annotated[Mode, typer.Option(help="At most 1, 2 or 3 rounds.")]
 WhereOption = Annotated[
     str | None, typer.Option(metavar="JSON", help='A filter, such as {"actor": "Bo"}.')
 ]
@@ -37,16 +36,3 @@ def json_from(option: str, text: str | None) -> Any:
         return None if text is None else json.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f'{option} must be JSON, such as \'{{"actor": "Bo"}}\': {error}') from None
-
-
-def show(text: str) -> None:
-    """Print `text` with its spaces and line breaks, and no other control characters."""
-    print(re.sub(r"[^ \n]+", lambda word: printable(word[0]), text), flush=True)
-
-
-def show_note(text: str) -> None:
-    print(f"note: {printable(text)}", file=sys.stderr)
-
-
-def show_json(value: object) -> None:
-    print(json.dumps(value, indent=2), flush=True)

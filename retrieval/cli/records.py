@@ -1,7 +1,8 @@
-"""The commands that write and count records."""
+"""The commands that write, count and re-embed records."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 from inspect import Parameter, signature
 from typing import Annotated, Any
 
@@ -21,10 +22,10 @@ from retrieval.cli.options import (
     TenantOption,
     WhereOption,
     ZoneOption,
+    embedder_from,
     json_from,
-    show,
-    show_json,
 )
+from retrieval.cli.output import progress_on_stderr, show, show_json, show_result
 from retrieval.cli.stores import open_existing, open_or_create
 from retrieval.embedding.identity import phase
 from retrieval.embedding.models import DEFAULT_MODEL
@@ -66,7 +67,7 @@ def add(
     draft({"text": text, **fields}, datetime.now(UTC), read_zone(tz))
     with open_or_create(store, tenant, embedder, tz) as memory:
         added = memory.add(text, **fields)
-    show_json({"id": added}) if as_json else show(printable(added))
+    show_result(as_json, {"id": added}, printable(added))
 
 
 def delete(
@@ -92,7 +93,7 @@ def delete(
         raise InputError("delete needs an id, a filter in --where, or --all")
     with open_existing(store, tenant, embedder, tz) as memory:
         count = memory.drop_tenant() if everything else memory.delete(id, where=matching)
-    show_json({"deleted": count}) if as_json else show(f"deleted {count}")
+    show_result(as_json, {"deleted": count}, f"deleted {count}")
 
 
 def stats(
@@ -120,3 +121,22 @@ def stats(
     show(f"records: {own} for {printable(tenant)}, {sum(tenants.values())} in all")
     for other, count in sorted(tenants.items()):
         show(f"  {printable(other)}: {count}")
+
+
+def reembed(
+    embedder: Annotated[
+        str, typer.Option(metavar="NAME", help="The model to move to: a hub name or a folder.")
+    ],
+    store: StoreOption = DEFAULT_STORE,
+    as_json: JsonOption = False,
+) -> None:
+    """Move every tenant of the store to another model. If it is interrupted, run it again.
+
+    With the store's own model, it embeds the records that have no vector.
+
+    Example: recallplan reembed --embedder ./models/minilm
+    """
+    with open_existing(store, DEFAULT_TENANT) as memory, progress_on_stderr() as progress:
+        count = memory.reembed(embedder_from(embedder), progress=partial(progress, "embedding"))
+    text = f"embedded {count} with {printable(embedder)}"
+    show_result(as_json, {"embedded": count, "model": embedder}, text)

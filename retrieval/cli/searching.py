@@ -1,6 +1,7 @@
 """The commands that search, or show how they would."""
 
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -13,19 +14,21 @@ from retrieval.cli.options import (
     DEFAULT_STORE,
     EmbedderOption,
     JsonOption,
+    ModeOption,
     StoreOption,
     TenantOption,
     WhereOption,
     ZoneOption,
+    embedder_from,
     json_from,
-    show,
-    show_json,
 )
+from retrieval.cli.output import show, show_json
 from retrieval.cli.stores import open_existing, store_exists
 from retrieval.embedding.models import DEFAULT_MODEL
+from retrieval.files.lines import read_json_lines
+from retrieval.memory import Memory
 
 KOption = Annotated[int, typer.Option("--k", "-k", help="How many hits.")]
-ModeOption = Annotated[Mode, typer.Option(help="At most 1, 2 or 3 rounds.")]
 NowOption = Annotated[str | None, typer.Option(help="The time that 'yesterday' counts from.")]
 SinceOption = Annotated[str | None, typer.Option(help="Only records from this time on.")]
 UntilOption = Annotated[str | None, typer.Option(help="Only records before this time.")]
@@ -33,6 +36,17 @@ AsOfOption = Annotated[str | None, typer.Option(help="Answer as the memory stood
 RelaxOption = Annotated[
     bool | None, typer.Option("--relax/--no-relax", help="Loosen constraints that leave nothing.")
 ]
+
+# For the demo: a small, made-up team log that ships in the package.
+_LOG = Path(__file__).with_name("team_log.jsonl")
+_NOW = "2026-03-10T09:00Z"  # a Tuesday, the morning after the log ends
+_TOUR = (
+    ("A dated question", "What did we decide yesterday?", 2),
+    ("A comparison", "Compare Postgres and DynamoDB", 3),
+    ("A hop", "Where does the owner of billing live?", 2),
+    ("A relaxation", "What did we say about the outage on Thursday?", 2),
+    ("I don't know", "Who is our insurance broker?", 1),
+)
 
 
 def search(
@@ -100,3 +114,19 @@ def plan(
     else:
         for line in str(planned).split("\n"):
             show(wrapped(line, "  " * line.startswith(" ")))
+
+
+def demo(embedder: EmbedderOption = DEFAULT_MODEL, as_json: JsonOption = False) -> None:
+    """Ask five questions of a small team log, and show how each is answered.
+
+    Example: recallplan demo --embedder none
+    """
+    with Memory(":memory:", embedder=embedder_from(embedder)) as memory:
+        count = len(memory.add_many(record for _, record in read_json_lines(_LOG)))
+        answers = [(title, asked, memory.search(asked, k=k, now=_NOW)) for title, asked, k in _TOUR]
+    if as_json:
+        show_json([{"question": asked, **response.to_dict()} for _, asked, response in answers])
+        return
+    show(f"A made-up team log of {count} records, searched on Tuesday 10 March 2026.")
+    for title, asked, response in answers:
+        show(f"\n== {title}: {asked}\n{response.explain()}")

@@ -21,17 +21,13 @@ from retrieval.cli.options import (
     StoreOption,
     TenantOption,
     ZoneOption,
-    show,
-    show_json,
-    show_note,
 )
-from retrieval.cli.progress import progress_on_stderr
+from retrieval.cli.output import progress_on_stderr, show_note, show_result
 from retrieval.cli.stores import is_part_of_a_database, open_existing, open_or_create
 from retrieval.embedding.models import DEFAULT_MODEL
-from retrieval.files.choices import DateOrder, OtherColumns
-from retrieval.files.columns import ColumnMapping
+from retrieval.files.columns import ColumnMapping, OtherColumns
+from retrieval.files.dates import DateOrder
 from retrieval.files.formats import FORMATS, find_sources
-from retrieval.files.output import replacing
 from retrieval.memory import operations_of
 
 _STREAM = Path("-")
@@ -69,9 +65,8 @@ def import_files(
     recallplan import tickets.csv --map text=Summary --map time=Opened
     """
     from retrieval.files.archive import is_export
-    from retrieval.files.importing import store_records
+    from retrieval.files.importing import StagedRecords, store_records
     from retrieval.files.restoring import StagedExport, restore
-    from retrieval.files.staging import StagedRecords
 
     columns = ColumnMapping(dict(map(_field_and_column, mapping or ())), other_columns)
     given = [Path("/dev/stdin") if path == _STREAM else path for path in paths]
@@ -99,7 +94,7 @@ def import_files(
     for note in staged.notes():
         show_note(note)
     count = len(export.rows if export else staged)
-    show_json({"imported": count}) if as_json else show(f"imported {count}")
+    show_result(as_json, {"imported": count}, f"imported {count}")
 
 
 def export_tenant(
@@ -118,7 +113,7 @@ def export_tenant(
     recallplan export ana.jsonl --tenant ana
     recallplan import ana.jsonl --tenant ana --store mongodb://localhost/memory
     """
-    from retrieval.files.exporting import export
+    from retrieval.files.exporting import export, replacing
 
     if is_part_of_a_database(file):
         raise InputError(
@@ -131,7 +126,7 @@ def export_tenant(
         count = run(export(operations_of(memory).backend, tenant, out, progress))
         out.flush()
     if file != _STREAM:
-        show_json({"exported": count}) if as_json else show(f"exported {count}")
+        show_result(as_json, {"exported": count}, f"exported {count}")
 
 
 def _field_and_column(text: str) -> tuple[str, str]:

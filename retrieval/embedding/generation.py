@@ -19,9 +19,7 @@ class Generation:
         self.name: str | None = None  # from the first identity observed
         self.identity: Identity | None = None  # the latest observed
         self._store, self._model = store, model
-        self._epochs: dict[
-            str, str
-        ] = {}  # for each tenant, an epoch known to be in this generation
+        self._epochs: dict[str, str] = {}  # by tenant: an epoch known to be in this generation
         self._lock = threading.Lock()
 
     @property

@@ -17,6 +17,7 @@ from executors.vectors import Vectors
 from retrieval.embedding.models import Model
 
 Identity = Mapping[str, Any]
+MODEL_KEYS = ("name", "known_by_name", "dimensions", "probe")  # which every identity has
 
 # Stores keep this text's vector, so it must never change.
 PROBE = "On Tuesday the team moved 42 boxes to the harbour, and Ana asked why."
@@ -63,7 +64,7 @@ def finished(stored: Identity) -> Identity:
 
 
 def is_whole(stored: Identity) -> bool:
-    return stored.keys() >= {"name", "known_by_name", "dimensions", "probe"}
+    return all(key in stored for key in MODEL_KEYS)
 
 
 def phase(stored: Identity | None) -> Phase | None:

@@ -64,10 +64,11 @@ class Vectoriser:
         )
         inputs = yield from call(list, cutting)
         embedded = yield from self._embedded(chain.from_iterable(inputs))
-        for dimensions in sorted(sizes := {len(each) for each in given if each is not None}):
-            if len(sizes) > 1:
-                raise ModelError(f"the vectors given differ in length: {sorted(sizes)}")
-            yield from self.check(dimensions, claim=True)
+        sizes = sorted({len(each) for each in given if each is not None})
+        if len(sizes) > 1:
+            raise ModelError(f"the vectors given differ in length: {sizes}")
+        if sizes:
+            yield from self.check(sizes[0], claim=True)
         matrices = (
             np.array([embedded[text] for text in each]) if each else _as_matrix(vector)
             for each, vector in zip(inputs, given, strict=True)

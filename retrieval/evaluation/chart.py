@@ -4,9 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from retrieval.evaluation.results import Results
-from retrieval.evaluation.tables import clipped
-from retrieval.evaluation.text import groups
+from retrieval.evaluation.results import Results, rivals
+from retrieval.evaluation.text import clipped, groups
 from retrieval.evaluation.trials import OURS
 
 # Okabe and Ito's palette, which readers with colour blindness can tell apart.
@@ -17,14 +16,14 @@ _MOST_GROUPS = 16
 def draw(report: Results) -> Figure:
     """Scores by group, beside the paired differences if there is anything to compare with."""
     parts = list(groups(report, "split", "category"))[:_MOST_GROUPS]
-    rivals = [*report.conditions.baselines, *report.ablations.values()]
-    inches = max(0.17 * len(parts) * (len(report.systems) + 1), 0.25 * len(rivals), 1.5)
+    others = rivals(report)
+    inches = max(0.17 * len(parts) * (len(report.systems) + 1), 0.25 * len(others), 1.5)
     # A bare Figure needs no display, and leaves pyplot's global state alone.
-    figure = Figure(figsize=(11 if rivals else 7, inches + 1.5), dpi=130, layout="constrained")
-    panels = figure.subplots(1, 2 if rivals else 1, squeeze=False)[0]
+    figure = Figure(figsize=(11 if others else 7, inches + 1.5), dpi=130, layout="constrained")
+    panels = figure.subplots(1, 2 if others else 1, squeeze=False)[0]
     _scores(panels[0], report, parts)
-    if rivals:
-        _differences(panels[1], report, rivals)
+    if others:
+        _differences(panels[1], report, others)
     for axes in panels:
         axes.invert_yaxis()
         axes.spines[["top", "right"]].set_visible(False)
@@ -47,14 +46,14 @@ def _scores(axes: Axes, report: Results, parts: list[tuple[str, Results]]) -> No
     axes.set(xlim=(0, 1.1), xlabel=report.conditions.metric)
 
 
-def _differences(axes: Axes, report: Results, rivals: list[str]) -> None:
-    for row, name in enumerate(rivals):
+def _differences(axes: Axes, report: Results, others: list[str]) -> None:
+    for row, name in enumerate(others):
         gap, colour = report.compare(name), _COLOURS.get(name, "#555555")
         axes.hlines(row, gap.low, gap.high, color=colour)
         axes.plot(gap.mean, row, "o", color=colour, markersize=4)
     axes.axvline(0, color="#999999", linewidth=0.8, zorder=0)
-    axes.set_yticks(range(len(rivals)), rivals)
+    axes.set_yticks(range(len(others)), others)
     axes.set(
-        ylim=(-0.5, len(rivals) - 0.5),
+        ylim=(-0.5, len(others) - 0.5),
         xlabel=f"{report.conditions.metric} of recallplan minus each, with 95% interval",
     )

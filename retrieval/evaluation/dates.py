@@ -23,10 +23,12 @@ from planner.errors import InputError
 from planner.question.timephrases import find_time_phrases
 from planner.question.timephrases.periods import Grain, containing
 from planner.window import Window
+from retrieval.evaluation.text import figure, table
 
 _Judgement = Literal["exact", "allowed", "wrong", "none"]
 _Days = tuple[date | None, date | None]
 _DAY = timedelta(days=1)
+_OUTCOMES = ("right", "wrong", "none")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,21 +44,12 @@ class Tally:
     def total(self) -> int:
         return self.right + self.wrong + self.none
 
-    @property
-    def right_share(self) -> float:
-        return self.right / max(self.total, 1)
-
-    @property
-    def wrong_share(self) -> float:
-        return self.wrong / max(self.total, 1)
-
-    @property
-    def none_share(self) -> float:
-        return self.none / max(self.total, 1)
+    def share(self, outcome: str) -> float:
+        return int(getattr(self, outcome)) / max(self.total, 1)
 
     def to_dict(self) -> dict[str, float]:
-        derived = ("total", "right_share", "wrong_share", "none_share")
-        return asdict(self) | {name: getattr(self, name) for name in derived}
+        shares = {f"{name}_share": self.share(name) for name in _OUTCOMES}
+        return {**asdict(self), "total": self.total, **shares}
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +80,14 @@ class DatesReport:
             "odd": self.odd.to_dict(),
             "wrong_cases": [asdict(case) for case in self.wrong_cases],
         }
+
+    def __str__(self) -> str:
+        rows = [
+            [label, str(tally.total), *(figure(tally.share(name)) for name in _OUTCOMES)]
+            for label, tally in (("all", self.overall), ("even", self.even), ("odd", self.odd))
+        ]
+        title = "Past dates and ranges, by the window that they got (wrong ones are in the JSON)"
+        return table(title, ["", "n", *_OUTCOMES], rows)
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,14 +14,13 @@ from planner.settings import Settings
 from planner.weights import Signal
 from retrieval.embedding.models import DEFAULT_MODEL, EmbedderLike, Model
 from retrieval.evaluation.baselines import skipped_baselines
-from retrieval.evaluation.cached_model import CachedModel
+from retrieval.evaluation.cached_model import CachedModel, default_cache_folder
 from retrieval.evaluation.datasets import Dataset
 from retrieval.evaluation.metrics import check_metric
 from retrieval.evaluation.report import Report
 from retrieval.evaluation.results import Conditions
 from retrieval.evaluation.runner import TrialRunner
 from retrieval.evaluation.trials import OURS, ablated
-from retrieval.evaluation.vector_cache import default_cache_folder
 from retrieval.files.batches import Progress
 
 DEFAULT_CUTOFFS = (5, 10)

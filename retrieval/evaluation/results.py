@@ -1,12 +1,14 @@
 """The result of an evaluation: its trials, and the figures that follow from them."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from statistics import fmean
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
+from executors.response import Coverage
 from planner.checks import refusal
 from planner.errors import InputError
 from retrieval.evaluation import inference
@@ -132,3 +134,36 @@ class Results:
         if system not in (names := self.trials[0].outcomes):
             raise refusal("the system", f"one of {', '.join(names)}", system)
         return system
+
+
+def rivals(report: Results) -> list[str]:
+    """The systems that recallplan is compared with: the baselines, then the ablations."""
+    return [*report.conditions.baselines, *report.ablations.values()]
+
+
+def coverage_levels(report: Results) -> dict[str, dict[str, Any]]:
+    """How many questions got each level, and the share whose hits held any or all the evidence."""
+    parts, depth = report.by("coverage"), report.conditions.cutoffs[-1]
+    levels: dict[str, dict[str, Any]] = {}
+    for level in Coverage:
+        part = parts.get(level)
+        levels[level.value] = {
+            "questions": len(part.trials) if part else 0,
+            "any_evidence": fmean(t.score("mrr") > 0 for t in part.trials) if part else None,
+            "all_evidence": part.score(f"all-evidence@{depth}") if part else None,
+        }
+    return levels
+
+
+def abstention(report: Results) -> dict[str, Any] | None:
+    pairs = [(trial.verdict, trial.negative) for trial in report.trials if trial.negative]
+    if not pairs:
+        return None
+    answerable = Counter(verdict.coverage for verdict, _ in pairs)
+    unanswerable = Counter(verdict.coverage for _, verdict in pairs)
+    return {
+        "questions": len(pairs),
+        "auroc": report.auroc(),
+        "answerable": {level.value: answerable[level] for level in Coverage},
+        "unanswerable": {level.value: unanswerable[level] for level in Coverage},
+    }

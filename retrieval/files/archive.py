@@ -5,7 +5,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -16,16 +16,14 @@ from planner.checks import check_count, check_name, check_text
 from planner.errors import InputError
 from planner.fields import LABEL_NAMES
 from planner.times import read_time
-from retrieval.embedding.identity import Identity
-from retrieval.files.jsonlines import object_in
-from retrieval.files.lines import located
-from retrieval.files.sources import Source
+from retrieval.embedding.identity import MODEL_KEYS, Identity
+from retrieval.files.lines import located, object_in
+from retrieval.files.readers.base import Source
 from retrieval.writing.drafts import stamp
 
 FORMAT = "recallplan-export"
 VERSION = 1
 
-_MODEL_KEYS = ("name", "known_by_name", "dimensions", "probe")
 _LAST_POSITION = 2**63 - 1
 
 
@@ -38,31 +36,32 @@ def _is_header(line: Mapping[str, Any]) -> bool:
 
 
 class ExportWriter:
-    """Turns a tenant into lines, which are ASCII and so safe on any terminal."""
+    """Writes a tenant as lines, which are ASCII and so safe on any terminal."""
 
-    def __init__(self) -> None:
+    def __init__(self, out: IO[bytes]) -> None:
+        self._out = out
         self._digest = hashlib.sha256()
 
-    def header(self, tenant: str, model: Identity | None) -> bytes:
-        model = model and {key: model[key] for key in _MODEL_KEYS}
-        return self._line({"format": FORMAT, "version": VERSION, "tenant": tenant, "model": model})
+    def header(self, tenant: str, model: Identity | None) -> None:
+        model = model and {key: model[key] for key in MODEL_KEYS}
+        self._write({"format": FORMAT, "version": VERSION, "tenant": tenant, "model": model})
 
-    def record(self, row: Row) -> bytes:
+    def record(self, row: Row) -> None:
         fields = {name: each for name, each in row.record().to_dict().items() if each is not None}
         matrix = row.matrix()
         vectors = [] if matrix is None else [base64.b64encode(x.tobytes()).decode() for x in matrix]
-        return self._line({"record": fields, "position": row.position, "vectors": vectors})
+        self._write({"record": fields, "position": row.position, "vectors": vectors})
 
-    def state(self, namespace: str, name: str, value: object) -> bytes:
-        return self._line({"state": {"namespace": namespace, "name": name, "value": value}})
+    def state(self, namespace: str, name: str, value: object) -> None:
+        self._write({"state": {"namespace": namespace, "name": name, "value": value}})
 
-    def end(self) -> bytes:
-        return self._line({"end": {"sha256": self._digest.hexdigest()}})
+    def end(self) -> None:
+        self._write({"end": {"sha256": self._digest.hexdigest()}})
 
-    def _line(self, value: object) -> bytes:
+    def _write(self, value: object) -> None:
         line = json.dumps(value, separators=(",", ":")).encode() + b"\n"
         self._digest.update(line)
-        return line
+        self._out.write(line)
 
 
 class ExportReader:
@@ -133,4 +132,4 @@ def _model(header: dict[str, Any]) -> Identity | None:
             f"the export has version {header['version']}, and this release reads up to "
             f"{VERSION}: upgrade recallplan"
         )
-    return {key: header["model"][key] for key in _MODEL_KEYS} if header["model"] else None
+    return {key: header["model"][key] for key in MODEL_KEYS} if header["model"] else None

@@ -2,18 +2,25 @@
 
 import re
 from collections.abc import Collection, Mapping
+from enum import StrEnum
 from functools import lru_cache
 from typing import Any
 
 from planner.checks import refusal
 from planner.errors import InputError
 from planner.fields import RECORD_FIELDS, FieldType
-from retrieval.files.choices import OtherColumns
 from retrieval.writing.drafts import FIELD_NAMES
 
 _SYNONYMS = {field.name: field.synonyms for field in RECORD_FIELDS}
 _NAME_FIELDS = {field.name for field in RECORD_FIELDS if field.type is FieldType.NAME}
 _CLOCK = re.compile(r"\d{1,2}:\d\d[\d:.]*+[ a-z.]*(?:[-+][\d:]+)?", re.IGNORECASE)
+
+
+class OtherColumns(StrEnum):
+    """What to do with a column that maps to no record field."""
+
+    METADATA = "metadata"
+    IGNORE = "ignore"
 
 
 class ColumnMapping:

@@ -4,13 +4,11 @@ import re
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone
 from decimal import Decimal
-
-from dateutil.parser import parse
+from enum import StrEnum
 
 from planner.checks import refusal
 from planner.errors import InputError
 from planner.times import from_milliseconds
-from retrieval.files.choices import DateOrder
 
 _NUMERIC_DATE = re.compile(r"(?<![\d:./-])(\d\d?)([-./]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
 _IS_UNAMBIGUOUS = re.compile(
@@ -25,6 +23,11 @@ _TICKS_PER_SECOND = {9: 1, 10: 1, 13: 10**3, 16: 10**6, 19: 10**9}  # by the num
 _SPREADSHEET_EPOCH = datetime.fromisoformat("1899-12-30")
 # dateutil fills missing parts from a default, so parsing with two defaults reveals a partial date.
 _DEFAULTS = datetime.fromisoformat("2000-01-01"), datetime.fromisoformat("2004-03-03")
+
+
+class DateOrder(StrEnum):
+    DAY_FIRST = "day-first"
+    MONTH_FIRST = "month-first"
 
 
 class DateParser:
@@ -87,6 +90,8 @@ class DateParser:
 
 
 def _from_words(text: str) -> datetime:
+    from dateutil.parser import parse
+
     if not text.isdigit():
         with suppress(ValueError):
             return datetime.fromisoformat(text)

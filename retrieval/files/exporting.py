@@ -1,6 +1,10 @@
-"""Exports a tenant's records and state."""
+"""Exports a tenant's records and state, to a file that is written whole or not at all."""
 
-from collections.abc import Callable, Sequence
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import IO
 
 import xxhash
@@ -29,29 +33,16 @@ def export(backend: Backend, tenant: str, out: IO[bytes], progress: Progress) ->
     total = yield from store.count(tenant, Filter())
     if not total and not (yield from store.namespaces(tenant)):
         raise InputError(f"the tenant {tenant!r} has nothing to export: check --tenant")
-    writer, written, checked = ExportWriter(), 0, 0
-
-    def write_rows(rows: Sequence[Row]) -> None:
-        nonlocal written
-        out.writelines(map(writer.record, rows))
-        progress("exporting", written := written + len(rows), total)
-
-    def write_state(namespace: str, values: dict[str, object]) -> None:
-        out.writelines(writer.state(namespace, name, values[name]) for name in sorted(values))
-
-    def count_rows(rows: Sequence[Row]) -> None:
-        nonlocal checked
-        progress("checking", checked := checked + len(rows), total)
-
-    yield from call(out.write, writer.header(tenant, model))
-    before = yield from _scan(backend, tenant, write_rows, write_state)
-    after = yield from _scan(backend, tenant, count_rows, lambda *_: None)
+    writer = ExportWriter(out)
+    yield from call(writer.header, tenant, model)
+    before = yield from _scan(backend, tenant, lambda n: progress("exporting", n, total), writer)
+    after = yield from _scan(backend, tenant, lambda n: progress("checking", n, total), None)
     if (after, (yield from settled_model(store))) != (before, model):
         raise StoreError(
             f"the tenant {tenant!r} changed during the export: pause its writers and export again"
         )
-    yield from call(out.write, writer.end())
-    return written
+    yield from call(writer.end)
+    return before[0]
 
 
 def settled_model(store: Store) -> Steps[Identity | None]:
@@ -62,22 +53,47 @@ def settled_model(store: Store) -> Steps[Identity | None]:
 
 
 def _scan(
-    backend: Backend,
-    tenant: str,
-    on_rows: Callable[[Sequence[Row]], None],
-    on_state: Callable[[str, dict[str, object]], None],
-) -> Steps[bytes]:
-    """Pass the tenant's rows and state to the callbacks; return a digest of their revisions."""
-    store, digest = backend.store, xxhash.xxh3_128()
+    backend: Backend, tenant: str, progress: Callable[[int], object], writer: ExportWriter | None
+) -> Steps[tuple[int, bytes]]:
+    """Read the whole tenant into `writer`, if any. Return the record count and a digest."""
+    store, count, digest = backend.store, 0, xxhash.xxh3_128()
 
     def on_page(rows: Sequence[Row]) -> None:
+        nonlocal count
         digest.update(ascii([(row.id, row.revision, row.passages) for row in rows]).encode())
-        on_rows(rows)
+        if writer:
+            for row in rows:
+                writer.record(row)
+        progress(count := count + len(rows))
 
     yield from TenantStore(backend, tenant, _PAGE).scan(on_page)
     for namespace in (yield from store.namespaces(tenant)):
-        state = yield from store.read_state(tenant, namespace)
-        revisions = sorted((name, row.revision) for name, row in state.items())
-        digest.update(ascii((namespace, revisions)).encode())
-        yield from call(on_state, namespace, {name: row.value for name, row in state.items()})
-    return digest.digest()
+        for name, row in sorted((yield from store.read_state(tenant, namespace)).items()):
+            digest.update(ascii((namespace, name, row.revision)).encode())
+            if writer:
+                yield from call(writer.state, namespace, name, row.value)
+    return count, digest.digest()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Write to a temporary file that only its owner can read, then rename it to `path`."""
+    try:
+        if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
+            with path.open("wb") as stream:
+                yield stream
+            return
+        target = path.resolve()
+        descriptor, name = tempfile.mkstemp(".part", ".recallplan-", target.parent)
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            Path(name).replace(target)
+        finally:
+            Path(name).unlink(missing_ok=True)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror or error}") from None

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from planner.errors import InputError
 from retrieval.files.readers import markdown, objects, tables
-from retrieval.files.readers.base import RawRecord, ReadContext
-from retrieval.files.sources import Source
+from retrieval.files.readers.base import RawRecord, ReadContext, Source
 
 
 class FileFormat(NamedTuple):

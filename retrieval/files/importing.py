@@ -1,18 +1,120 @@
-"""The second half of an import: embeds and writes what the store does not have already."""
+"""Imports records in two steps: check them all with no store open, then write those that differ."""
 
+import json
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
+from datetime import datetime, tzinfo
+from typing import Any, NamedTuple
+
+import xxhash
 
 from executors.drivers.steps import Steps, call
 from executors.stores.base import rows_by_id
 from executors.stores.rows import Row
+from planner.errors import InputError
 from planner.filters import having
 from retrieval.backend import Backend, TenantStore
 from retrieval.files.batches import Progress, batched
-from retrieval.files.staging import StagedRecord, StagedRecords
-from retrieval.writing.drafts import Draft
+from retrieval.files.columns import ColumnMapping
+from retrieval.files.dates import DateOrder, DateParser
+from retrieval.files.formats import FileFormat
+from retrieval.files.lines import located
+from retrieval.files.readers.base import RawRecord, ReadContext, Source
+from retrieval.writing.drafts import Draft, draft
 from retrieval.writing.spool import Spool
 from retrieval.writing.writes import put, remove, rows_for
+
+
+class StagedRecord(NamedTuple):
+    number: int  # its position among all the records read
+    draft: Draft
+    dated: bool  # whether the file gave a time; if not, it has the time of the import
+
+
+class StagedRecords:
+    """The checked records of the files read so far, in temporary files that `files` closes."""
+
+    def __init__(
+        self,
+        files: ExitStack,
+        columns: ColumnMapping,
+        order: DateOrder | None,
+        now: datetime,
+        tz: tzinfo,
+    ) -> None:
+        self.context = ReadContext(columns, Counter(), [])
+        self._order, self._now, self._tz = order, now, tz
+        self._records = Spool[StagedRecord](files)
+        self._last_number_of: dict[str, int] = {}
+        self.dimensions: int | None = None  # of the vectors that the files supply
+
+    def __len__(self) -> int:
+        return len(self._last_number_of)
+
+    def __contains__(self, id: str) -> bool:
+        return id in self._last_number_of
+
+    def batches(self) -> Iterator[list[StagedRecord]]:
+        """The records in order. Where several share an id, only the last is kept."""
+        for batch in self._records.batches():
+            if kept := [x for x in batch if self._last_number_of[x.draft.record.id] == x.number]:
+                yield kept
+
+    def notes(self) -> list[str]:
+        """What happened that the user may not expect."""
+        replaced = {"rows replaced by a later one with their id": len(self._records) - len(self)}
+        notes = [f"{what}: {n}" for what, n in {**self.context.skipped, **replaced}.items() if n]
+        if kept := list(self.context.columns.kept):
+            notes.append(f"kept as metadata: {', '.join(kept[:20])}" + ", ..." * (len(kept) > 20))
+        return notes
+
+    def read(self, source: Source, format: FileFormat, progress: Progress) -> None:
+        dates = DateParser(self._order, spreadsheet=format.spreadsheet)
+        with ExitStack() as files:
+            # Two passes, since the last date in a file may settle the order of day and month.
+            raws = Spool[RawRecord](files)
+            for batch in batched(format.read(source, self.context), lambda x: len(repr(x.fields))):
+                for raw in batch:
+                    with located(raw.place):
+                        dates.notice(raw.fields.get("time"), raw.place)
+                raws.append(batch)
+                progress(f"reading {source.name}", 0, 0)
+            seen: Counter[bytes] = Counter()
+            start = len(self._records)
+            for batch in raws.batches():
+                numbered = enumerate(batch, len(self._records))
+                self._records.append([self._checked(*each, dates, seen) for each in numbered])
+                progress(f"checking {source.name}", len(self._records) - start, len(raws))
+
+    def _checked(
+        self, number: int, raw: RawRecord, dates: DateParser, seen: Counter[bytes]
+    ) -> StagedRecord:
+        fields, time = raw.fields, raw.fields.get("time")
+        with located(raw.place):
+            moment = None if time is None else dates.read(time, native=raw.native)
+            new = draft(fields | {"id": fields.get("id", "?"), "time": moment}, self._now, self._tz)
+            if new.vector is not None:
+                self.dimensions = self.dimensions or len(new.vector)
+                if len(new.vector) != self.dimensions:
+                    sizes = f"{len(new.vector)} dimensions, and those before it {self.dimensions}"
+                    raise InputError(f"its vector has {sizes}")
+        if "id" not in fields:
+            content = raw.id_fields or fields
+            # Saving a table again may respell its dates, so the parsed time is hashed.
+            if moment and "time" in content and not raw.native:
+                content = content | {"time": moment.isoformat()}
+            new = new._replace(record=replace(new.record, id=_content_id(content, seen)))
+        self._last_number_of[new.record.id] = number
+        return StagedRecord(number, new, moment is not None)
+
+
+def _content_id(fields: dict[str, Any], seen: Counter[bytes]) -> str:
+    """Part of the stored format: under another rule, a repeated import would add duplicates."""
+    content = xxhash.xxh3_128_digest(json.dumps(fields, sort_keys=True).encode())
+    seen[content] += 1  # equal rows are still separate records
+    return xxhash.xxh3_128_hexdigest(content, seed=seen[content])[:24]
 
 
 def store_records(

@@ -15,7 +15,7 @@ from retrieval.embedding.identity import Identity, has_probe
 from retrieval.files.archive import ExportReader
 from retrieval.files.batches import Progress, batched
 from retrieval.files.exporting import settled_model
-from retrieval.files.sources import Source
+from retrieval.files.readers.base import Source
 from retrieval.writing.spool import Spool
 from retrieval.writing.writes import put
 

@@ -19,8 +19,7 @@ from planner import Filter, Pass, PassKind, Settings
 from planner.request import DEFAULT_TENANT, SearchOptions
 from retrieval import Embedder, Memory, Response
 from retrieval.embedding.models import DEFAULT_MODEL, Model
-from retrieval.evaluation.cached_model import CachedModel
-from retrieval.evaluation.vector_cache import default_cache_folder
+from retrieval.evaluation.cached_model import CachedModel, default_cache_folder
 from retrieval.memory import operations_of
 
 FILE = "memory.db"

@@ -11,8 +11,7 @@ from typing import Any
 from planner.errors import InputError
 from retrieval.evaluation.datasets import Corpus, Dataset, Question
 from retrieval.evaluation.readers.parsing import expect, label, required
-from retrieval.files.jsonlines import read_json_lines
-from retrieval.files.lines import located, read_lines
+from retrieval.files.lines import located, read_json_lines, read_lines
 
 # Documents are undated. One time for all of them keeps recency out of the ranking.
 _TIME = datetime(2024, 1, 1, tzinfo=UTC)

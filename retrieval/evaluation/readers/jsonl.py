@@ -12,11 +12,10 @@ from planner.request import DEFAULT_TENANT
 from planner.times import read_time
 from retrieval.evaluation.datasets import Corpus, Dataset, Question
 from retrieval.evaluation.readers.parsing import label, required
-from retrieval.files.jsonlines import read_json_lines
-from retrieval.files.lines import located
+from retrieval.files.lines import located, read_json_lines
 from retrieval.writing.drafts import draft
 
-_RecordsById = dict[str, dict[str, Any]]  # by id
+_RecordsById = dict[str, dict[str, Any]]
 
 
 def read_jsonl(

@@ -14,9 +14,8 @@ from xxhash import xxh3_64_hexdigest
 
 from planner.errors import InputError
 from planner.fields import MAX_TEXT_LENGTH
-from retrieval.files.readers.base import RawRecord, ReadContext
+from retrieval.files.readers.base import RawRecord, ReadContext, Source
 from retrieval.files.readers.front_matter import split_front_matter, title_and_date
-from retrieval.files.sources import Source
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

@@ -9,11 +9,9 @@ from xxhash import xxh3_64_hexdigest
 
 from planner.checks import refusal
 from retrieval.files.columns import merged_metadata
-from retrieval.files.jsonlines import numbered_objects, object_in
-from retrieval.files.lines import located
-from retrieval.files.readers.base import RawRecord, ReadContext
+from retrieval.files.lines import located, numbered_objects, object_in
+from retrieval.files.readers.base import RawRecord, ReadContext, Source
 from retrieval.files.readers.json_document import LocatedObject, read_document
-from retrieval.files.sources import Source
 
 _TEXT_PARTS = ("text", "input_text", "output_text")
 

@@ -15,8 +15,7 @@ from planner.errors import InputError
 from planner.fields import MAX_TEXT_LENGTH, RECORD_FIELDS, FieldType
 from retrieval.files.columns import ColumnMapping
 from retrieval.files.lines import located
-from retrieval.files.readers.base import RawRecord, ReadContext
-from retrieval.files.sources import Source
+from retrieval.files.readers.base import RawRecord, ReadContext, Source
 
 _SEPARATORS = ",;\t|"
 _JSON_FIELDS = ("vector", *(x.name for x in RECORD_FIELDS if x.type is FieldType.OBJECT))

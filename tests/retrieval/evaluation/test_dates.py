@@ -120,5 +120,5 @@ def test_published_figures_hold() -> None:
     if not folder or not (path := Path(folder, "dates", "DateTimeModel.json")).exists():
         pytest.skip("RECALLPLAN_DATA has no dates/DateTimeModel.json")
     overall = evaluate_dates(path).overall
-    assert overall.right_share >= 0.77
-    assert overall.wrong_share <= 0.09
+    assert overall.share("right") >= 0.77
+    assert overall.share("wrong") <= 0.09

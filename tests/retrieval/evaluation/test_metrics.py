@@ -12,7 +12,7 @@ from ir_measures import RR, R, nDCG
 
 from retrieval.evaluation import Question
 from retrieval.evaluation.inference import Difference, auroc, paired_difference
-from retrieval.evaluation.trec import qrels_lines, run_lines
+from retrieval.evaluation.report import qrels_lines, run_lines
 from retrieval.evaluation.trials import OURS, SystemResult, Trial
 
 IDS = st.sampled_from(["a", "b", "c", "z", "a b", "a%20b", "a_b", "a\tb", "a\u00a0b", "é\n"])

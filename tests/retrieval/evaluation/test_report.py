@@ -10,7 +10,7 @@ from planner.classes import QuestionClass
 from retrieval import Coverage, InputError
 from retrieval.evaluation import Question, Report
 from retrieval.evaluation.results import Conditions
-from retrieval.evaluation.tables import table
+from retrieval.evaluation.text import table
 from retrieval.evaluation.trials import SystemResult, Trial, Verdict
 
 LONG = "a category with a very long name, $\\bad$ markup and an \x1b[31m escape " * 2

@@ -6,7 +6,7 @@ import pytest
 from executors.drivers.steps import run
 from planner.filters import Filter
 from retrieval import Memory, cli
-from retrieval.cli import progress
+from retrieval.cli import output
 from retrieval.embedding import models as embedding
 from retrieval.embedding.identity import PROBE
 from retrieval.memory import operations_of
@@ -69,7 +69,7 @@ def stored():
 @pytest.fixture
 def recallplan(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(progress, "QUIET_SECONDS", float("inf"))
+    monkeypatch.setattr(output, "QUIET_SECONDS", float("inf"))
     for name in ("RECALLPLAN_STORE", "RECALLPLAN_TENANT", "RECALLPLAN_DEBUG"):
         monkeypatch.delenv(name, raising=False)
     return Command(monkeypatch, capsys)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from executors.errors import ModelError
-from retrieval.cli import progress
+from retrieval.cli import output
 from retrieval.embedding import models as embedding
 from tests.retrieval.files.conftest import rows_of, stored, write
 
@@ -147,15 +147,15 @@ def test_vectors_that_do_not_fit_the_model_leave_no_store(recallplan, embedded):
 
 
 def test_slow_work_shows_its_progress(recallplan, embedded, monkeypatch):
-    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
-    monkeypatch.setattr(progress, "LOG_SECONDS", 0)
+    monkeypatch.setattr(output, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(output, "LOG_SECONDS", 0)
 
     assert recallplan("import", write("a.csv", "text\n" + "x\n" * 1000)) == "imported 1000\n"
     assert "embedding 50%\nembedding 100%\n" in recallplan.log
 
 
 def test_a_terminal_gets_a_bar_instead(recallplan, monkeypatch):
-    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(output, "QUIET_SECONDS", 0)
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     monkeypatch.setenv("TERM", "xterm")
 

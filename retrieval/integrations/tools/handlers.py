@@ -1,4 +1,4 @@
-"""What the tools `remember` and `forget` do, and the limits that they put on a model."""
+"""What each tool does, and the limits that it puts on a model."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,15 +9,31 @@ from executors.records import Record
 from planner.errors import InputError
 from planner.filters import Filter, Where, having
 from retrieval.backend.kind import Reserved
-from retrieval.integrations.tools.results import as_json
+from retrieval.context import gathering
+from retrieval.integrations.tools.results import as_json, search_result
 from retrieval.kinds.registry import KINDS
 from retrieval.operations import NotFoundError, Operations
 
+DEFAULT_K = 10
+DEFAULT_BUDGET = 1000
 MOST_FORGOTTEN = 100
 _PREVIEWED = 5
 _PREVIEW_LENGTH = 80
 PRINCIPLE = Reserved("principle")
 _READ_ONLY = "principles can be read here, but not changed or deleted"
+
+
+def search(operations: Operations, query: str, k: int = DEFAULT_K, **options: Any) -> Steps[str]:
+    response = yield from operations.search(query, k=k, **options)
+    return search_result(response, operations.backend.tz)
+
+
+def context(
+    operations: Operations, query: str, budget: int = DEFAULT_BUDGET, **options: Any
+) -> Steps[str]:
+    found = yield from gathering.context(operations, query, budget=budget, **options)
+    advice = " A larger budget or a narrower question may show more." * found.truncated
+    return f"{found.text}\nCoverage: {found.coverage}.{advice}".lstrip()
 
 
 def remember(operations: Operations, text: str, **details: Any) -> Steps[str]:

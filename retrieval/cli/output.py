@@ -1,5 +1,7 @@
-"""Shows progress on standard error: a bar on a terminal, and in a log a line now and then."""
+"""Prints results on standard output, and notes and progress on standard error."""
 
+import json
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -12,9 +14,29 @@ QUIET_SECONDS = 2.0
 LOG_SECONDS = 10.0
 
 
+def show(text: str) -> None:
+    """Print `text` with its spaces and line breaks, and no other control characters."""
+    print(re.sub(r"[^ \n]+", lambda word: printable(word[0]), text), flush=True)
+
+
+def show_note(text: str) -> None:
+    print(f"note: {printable(text)}", file=sys.stderr)
+
+
+def show_json(value: object) -> None:
+    print(json.dumps(value, indent=2), flush=True)
+
+
+def show_result(as_json: bool, value: object, text: str) -> None:
+    if as_json:
+        show_json(value)
+    else:
+        show(text)
+
+
 @contextmanager
 def progress_on_stderr(*, at_once: bool = False) -> Iterator[Progress]:
-    """Unless `at_once`, nothing shows until the work has turned out to take a while."""
+    """A bar on a terminal, and an occasional line in a log. Unless `at_once`, after a delay."""
     due = monotonic() + (0 if at_once else QUIET_SECONDS)
     bar: Progress | None = None
 
