@@ -7,7 +7,7 @@ They are computed in the same way for every store, which is why the stores agree
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import accumulate, chain, count, islice
+from itertools import accumulate, chain, count, islice, repeat
 
 import numpy as np
 
@@ -115,10 +115,9 @@ class Candidates:
             return np.zeros(len(self), bool)
         involved = self.labelled("actor", actors)
         terms = name_terms(actors)  # only a text that holds one has to be read
-        holders = self.counts(terms).nonzero()[1].tolist() if terms else range(len(self))
-        for at in holders:
-            if not involved[at]:
-                involved[at] = is_spoken_of(self.record(at).text, actors)
+        unsure = np.logical_and(self.counts(terms) if terms else [[True]], ~involved)
+        for at in unsure.nonzero()[1].tolist():
+            involved[at] = is_spoken_of(self.record(at).text, actors)
         return involved
 
     @lazy
@@ -143,13 +142,14 @@ class Candidates:
         return in_scope & self.near_window if reading.windows else in_scope
 
     @lazy
-    def adjacent(self) -> tuple[list[int], list[int]]:
-        """The places of the turn before and after each. `len(self)` stands for none."""
-        none, at_row = len(self), self.at_row
-        before, after = [none] * (none + 1), [none] * (none + 1)
-        for row, next_row in self.pool.next_turn.items():
-            if row in at_row and next_row in at_row:
-                before[at_row[next_row]], after[at_row[row]] = at_row[row], at_row[next_row]
+    def adjacent(self) -> tuple[Integers, Integers]:
+        """The places of the turn before and after each. The place past the last stands for none."""
+        none = len(self.rows)
+        earlier, later = (list(map(self.at_row.get, x, repeat(none))) for x in self.pool.adjacent)
+        before, after = sides = np.empty((2, none + 1), np.intp)
+        sides.fill(none)
+        before[later], after[earlier] = earlier, later
+        sides[:, none] = none
         return before, after
 
     # Words
@@ -216,8 +216,8 @@ class Candidates:
     def _question_counts(self) -> Floats:
         terms, off = self.reading.terms, self.plan.settings.off
         counts = np.zeros((len(terms), len(self))) if Signal.WORDS in off else self.counts(terms)
-        for line, term in enumerate(() if {Signal.WORDS, Signal.EXPANSION} & off else terms):
-            if others := alternatives(term):
+        for line, others in enumerate(map(alternatives, terms)):
+            if others and off.isdisjoint((Signal.WORDS, Signal.EXPANSION)):
                 reworded = _WORTH_OF_ALTERNATIVE * self.counts(others).any(axis=0)
                 np.maximum(counts[line], reworded, out=counts[line])
         for way, linked in zip(self.reading.associations, self.linked, strict=True):

@@ -52,7 +52,8 @@ class Pool:
         self.foreign: list[str] = []  # ids that a callback offered from another tenant
         self.statistics: TermStatistics | None = None
         self.query_vector: Vectors | None = None
-        self.next_turn: dict[int, int] = {}  # the row that follows a row in its thread, if known
+        # Pairs of rows that are known to follow each other in a thread: the earlier, the later.
+        self.adjacent: tuple[list[int], list[int]] = ([], [])
         # By row, from the passes whose order cannot be recomputed: a callback's, and those by time
         # or title. They are cosines, or else scaled to run from 0 to 1.
         self.given_cosines: dict[int, float] = {}
@@ -176,16 +177,18 @@ class Pool:
 
     def _link_turns(self, asked: Pass, rows: Sequence[int]) -> None:
         """Only around an anchor is it certain that no turn lies between two that were found."""
-        table, found = self.table, np.array(rows, np.intp)
-        codes = table.labels["thread"].codes.values[found]
-        order = table.time_order(found, within=codes)
-        turns, threads = found[order].tolist(), codes[order].tolist()
-        anchors = set(map(table.row_of.get, asked.targets))
-        for at, row in enumerate(turns):
-            if row in anchors:
-                for left in range(max(at - asked.reach, 0), min(at + asked.reach, len(turns) - 1)):
-                    if threads[left] == threads[left + 1] == threads[at]:
-                        self.next_turn[turns[left]] = turns[left + 1]
+        table, turns, reach = self.table, np.array(rows, np.intp), asked.reach
+        threads = table.labels["thread"].codes.values[turns].astype(np.intp)
+        order = table.time_order(turns, within=threads)
+        turns = turns[order]
+        # The turns in a line, with a gap between threads that no reach spans.
+        spots = np.arange(len(turns)) + threads[order] * (2 * reach)
+        is_anchor = set(map(table.row_of.get, asked.targets)).__contains__
+        anchors = spots.compress(list(map(is_anchor, turns.tolist())))
+        first_in_reach = anchors.searchsorted(spots[1:] - reach)
+        linked = first_in_reach < anchors.searchsorted(spots[:-1] + reach, "right")
+        self.adjacent[0].extend(turns[:-1][linked].tolist())
+        self.adjacent[1].extend(turns[1:][linked].tolist())
 
 
 def _comparable_scores(asked: Pass, result: PassResult) -> tuple[bool, Sequence[float]]:

@@ -3,11 +3,11 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import filterfalse
 
 from executors.errors import PassError
 from executors.response import PassTrace, StepTrace
 from executors.stores.results import PassResult
-from planner.constraints import combined
 from planner.errors import InputError, RecallplanError
 from planner.frozen import quick_constructor
 from planner.plans import Pass, Plan
@@ -33,7 +33,7 @@ class Trace:
         results: Sequence[PassResult | Exception],
     ) -> None:
         # The hard constraints are in every pass's filter, and are shown only once.
-        shared = set(combined(plan.constraints).clauses)
+        shared = {clause for each in plan.constraints for clause in each.filter.clauses}
         for asked, result in zip(passes, results, strict=True):
             if isinstance(result, InputError):  # a mistake in the call, which no pass makes good
                 raise result
@@ -42,15 +42,16 @@ class Trace:
                 self.fail(f"the {asked.kind} pass", result)
             else:
                 path, found, error = result.path, len(result.records), None
-                self.degradations += filter(None, [result.degraded])
-            own = [str(clause) for clause in asked.filter.clauses if clause not in shared]
+                if result.degraded:
+                    self.degradations.append(result.degraded)
+            own = filterfalse(shared.__contains__, asked.filter.clauses)
             self.passes.append(
                 _new_pass_trace(
                     round=number,
                     kind=asked.kind,
                     purpose=asked.purpose,
                     query=asked.query,
-                    filter=" and ".join(own),
+                    filter=" and ".join(map(str, own)),
                     path=path,
                     found=found,
                     error=error,

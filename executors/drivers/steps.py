@@ -13,7 +13,7 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ParamSpec, TypeAlias, TypeVar, cast
+from typing import Any, NamedTuple, ParamSpec, TypeAlias, TypeVar, cast
 
 from executors.drivers.workers import WorkerPool, in_worker, stop_if_cancelled
 from executors.errors import DeadlineError
@@ -25,8 +25,7 @@ T = TypeVar("T")
 Steps: TypeAlias = Generator["Effect", Any, T]
 
 
-@dataclass(frozen=True, slots=True)
-class Call:
+class Call(NamedTuple):
     """Call a function and await what it returns, if that is awaitable."""
 
     function: Callable[[], object]

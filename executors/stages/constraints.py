@@ -67,8 +67,9 @@ def _meeting(pool: Pool, rows: Iterable[int], constraints: Sequence[Constraint])
 def _rejections(
     pool: Pool, rows: Sequence[int], constraints: Sequence[Constraint]
 ) -> dict[int, Rejection]:
-    if not (clauses := combined(constraints).clauses):
+    if not constraints:
         return {}
+    clauses = combined(constraints).clauses
     checked = {  # by the index, as it ran a pass with these very clauses
         row
         for each in pool.passes

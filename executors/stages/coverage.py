@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from executors.arrays import Floats
+from executors.arrays import Floats, padded
 from executors.candidates import Candidates
 from executors.response import Coverage
 from executors.stages.signals.associations import is_associated
@@ -143,9 +143,7 @@ def _lacks_a_name(candidates: Candidates, top: list[int]) -> bool:
 def _shares_in_context(candidates: Candidates, features: Features, top: list[int]) -> list[float]:
     """Each top candidate's share of the question, with its neighbours and its hops."""
     (before, after), none = candidates.adjacent, len(candidates)
-    # In place of a missing neighbour stands the candidate itself, which adds nothing.
-    around = [[at if side[at] == none else side[at] for at in top] for side in (before, after)]
-    held = np.maximum.reduce(candidates.held.take([top, *around], axis=1), axis=1)
+    held = np.maximum.reduce(padded(candidates.held).take([top, before[top], after[top]], 1), 1)
     for rank, at in enumerate(top):
         if after[at] == none and only_asks(candidates.record(at).text):
             held[:, rank] /= 2  # it has the words, and nobody has answered it

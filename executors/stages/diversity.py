@@ -42,12 +42,12 @@ def _by_marginal_relevance(
     vectors = _word_vectors(candidates, rivals) if vectors is None else vectors
     # Cubed: records on one subject are all somewhat alike, and only near-copies should pay.
     alike = vectors @ vectors.T
-    gain_beside = gain - strength * alike * alike * alike  # a line for each pick
+    gain_beside = gain - strength * np.maximum(alike * alike * alike, 0)  # a line for each pick
     gain_beside.flat[:: len(rivals) + 1] = -np.inf  # the diagonal: none is picked twice
-    picked: list[int] = []
-    for number in range(count):
-        picked.append(first[number] if number < len(first) else int(gain.argmax()))
-        np.minimum(gain, gain_beside[picked[-1]], out=gain)
+    picked, gain = first[:count], np.minimum.reduce(gain_beside[first[:count]])
+    for _ in range(count - len(picked)):
+        picked.append(pick := int(gain.argmax()))
+        gain = np.minimum(gain, gain_beside[pick])
     return picked
 
 
@@ -55,15 +55,10 @@ def _thread_discounts(candidates: Candidates, rivals: Integers) -> Floats:
     """The more of its thread ranks above a candidate, the less it adds. Otherwise one long
     conversation would fill the hits.
     """
-    terms_above: dict[int, int] = {}
-    discounts = []
-    threads, lengths = candidates.threads[rivals].tolist(), candidates.lengths[rivals].tolist()
-    for thread, length in zip(threads, lengths, strict=True):
-        above = terms_above.get(thread, 0)
-        discounts.append(1 / (1 + above / _HALVING_TERMS))
-        if thread:
-            terms_above[thread] = above + length
-    return np.array(discounts)
+    threads, ranks = candidates.threads[rivals], np.arange(len(rivals))
+    is_above = (threads[:, np.newaxis] == threads) & (ranks[:, np.newaxis] > ranks)
+    terms_above = is_above.dot(np.where(threads, candidates.lengths[rivals], 0.0))
+    return np.asarray(_HALVING_TERMS / (_HALVING_TERMS + terms_above))
 
 
 def _word_vectors(candidates: Candidates, rivals: Integers) -> Vectors:

@@ -104,15 +104,17 @@ def _best_linked(ranking: Ranking, order: Integers) -> list[int]:
 
 def _reasons(ranking: Ranking, places: Integers) -> list[list[str]]:
     """For each hit, the features worth a mention, in the words of their signals."""
-    hits = places.tolist()
+    hits, features = places.tolist(), ranking.features
     reasons: list[list[str]] = [[] for _ in hits]
-    for name, _, wording, least, _ in _EXPLAINED:
-        values = ranking.features[name][places].tolist() if name in ranking.features else ()
-        for at, why, value in zip(hits, reasons, values, strict=False):
-            if value >= least:
-                said = wording(ranking.candidates, at) if callable(wording) else wording
-                if said and said not in why:
-                    why.append(said)
+    if explained := [each for each in _EXPLAINED if each.name in features]:
+        names, _, wordings, least, _ = zip(*explained, strict=True)
+        values = np.array(list(map(features.__getitem__, names))).take(places, axis=1)
+        ranks, columns = (least <= values.T).nonzero()
+        for rank, column in zip(ranks.tolist(), columns.tolist(), strict=True):
+            if callable(said := wordings[column]):
+                said = said(ranking.candidates, hits[rank])
+            if said and said not in reasons[rank]:
+                reasons[rank].append(said)
     for at, why in zip(hits, reasons, strict=True):
         if at in ranking.recency.reasons:
             why.append(ranking.recency.reasons[at])

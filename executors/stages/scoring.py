@@ -1,23 +1,23 @@
 """Weighs the signals' features into one log-odds for each candidate."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from executors.arrays import Floats
 from executors.candidates import Candidates
 from executors.stages.signals import SIGNALS
-from executors.stages.signals.base import Features
+from executors.stages.signals.base import Features, Measure
 
 EDGE = 0.05  # of log-odds: enough to settle an order, too little to change a score
 
 
 def score(candidates: Candidates, *, draft: bool) -> tuple[Features, Floats]:
-    off = candidates.plan.settings.off
     own: Features = {}
     borrowed: Features = {}
-    for signal in SIGNALS:
-        measure = (signal.estimate or signal.measure) if draft else signal.measure
-        if signal.switch not in off:
-            (borrowed if signal.keeps_best_first else own).update(measure(candidates))
+    for measure, keeps_best_first in _measures(candidates.plan.settings.off, draft):
+        if features := measure(candidates):
+            (borrowed if keeps_best_first else own).update(features)
     logits = _weighted_sum(candidates, own)
     if borrowed:
         best = logits.argmax()
@@ -26,9 +26,18 @@ def score(candidates: Candidates, *, draft: bool) -> tuple[Features, Floats]:
     return own | borrowed, logits
 
 
+@lru_cache(maxsize=64)
+def _measures(off: frozenset[str], draft: bool) -> list[tuple[Measure, bool]]:
+    return [
+        (signal.estimate if draft and signal.estimate else signal.measure, signal.keeps_best_first)
+        for signal in SIGNALS
+        if signal.switch not in off
+    ]
+
+
 def _weighted_sum(candidates: Candidates, features: Features) -> Floats:
     weights = candidates.plan.settings.weights
     if not features:
         return np.zeros(len(candidates))
     values = np.array(list(features.values()), np.float64)
-    return np.asarray(np.dot([getattr(weights, name) for name in features], values))
+    return np.asarray(np.array(list(map(weights.__getattribute__, features))).dot(values))

@@ -9,9 +9,9 @@ from planner.text.analysis import Trait
 
 
 def measure(candidates: Candidates) -> Features:
-    if not candidates.pool.next_turn:
+    if not candidates.pool.adjacent[0]:
         return {}
-    held, (all_before, all_after) = candidates.held, map(np.array, candidates.adjacent)
+    held, (all_before, all_after) = candidates.held, candidates.adjacent
     before, after = all_before[:-1], all_after[:-1]
     relevance = padded(candidates.relevance)
     supplied = np.maximum(padded(held).take(before, axis=1) - held, 0)

@@ -3,8 +3,8 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from executors.drivers.steps import Steps, call, limited
 from executors.stores.index.tenant import TenantIndex
@@ -14,11 +14,10 @@ from planner.catalog import Catalog
 from planner.plans import Pass
 
 
-@dataclass(frozen=True, slots=True)
-class IndexView:
+class IndexView(NamedTuple):
     """A `View` that an index answers."""
 
-    index: TenantIndex
+    tenant_index: TenantIndex
     version: Hashable
     catalog: Catalog
     has_state: bool
@@ -31,7 +30,8 @@ class IndexView:
         timeout: float | None,
     ) -> Steps[list[PassResult | Exception]]:
         try:
-            return [*(yield from limited(call(self.index.run, passes, vectors, as_of), timeout))]
+            running = call(self.tenant_index.run, passes, vectors, as_of)
+            return [*(yield from limited(running, timeout))]
         except TimeoutError as late:
             return [late] * len(passes)
 

@@ -33,14 +33,15 @@ class FilterIndex:
 
     def mask(self, where: Filter) -> Mask:
         """The rows that hold a matching record. The caller must not change it."""
-        masks = [self._masks.get(clause) for clause in where.clauses]
-        if any(each is None for each in masks):
-            self._index_fields(where)
-        mask = self._table.alive.values
-        for clause, known in zip(where.clauses, masks, strict=True):
-            matching = self._masks[clause] = self._clause_mask(clause) if known is None else known
-            if len(self._masks) > _MASKS_KEPT:
-                del self._masks[next(iter(self._masks))]
+        mask, is_indexed = self._table.alive.values, False
+        for clause in where.clauses:
+            if (matching := self._masks.get(clause)) is None:
+                if not is_indexed:
+                    self._index_fields(where)
+                    is_indexed = True
+                if len(self._masks) >= _MASKS_KEPT:
+                    del self._masks[next(iter(self._masks))]
+                matching = self._masks[clause] = self._clause_mask(clause)
             mask = mask & matching
         return mask
 

@@ -16,7 +16,14 @@ from executors.stores.index.selection import among_highest, highest
 from executors.stores.results import PassResult
 from executors.stores.rows import Row
 from executors.stores.table.postings import POSTING_BYTES
-from executors.stores.table.records import ROW_BYTES, RecordTable, StoredRow, unpacked
+from executors.stores.table.records import (
+    ROW_BYTES,
+    UNPACKED_BYTES,
+    UNPACKED_ROWS,
+    RecordTable,
+    StoredRow,
+    unpacked,
+)
 from executors.stores.table.vectors import EXACT_UP_TO, LEAST_COMPACT_DIMENSIONS
 from executors.vectors import Vectors
 from planner.catalog import Catalog, PassKind
@@ -136,9 +143,9 @@ class TenantIndex:
             keys = sorted(filter(titles.__contains__, asked.targets), key=len, reverse=True)
             rows = [row for code in titles.codes_of(keys) for row in members(code)[::-1]]
         elif asked.kind is PassKind.NEIGHBOURS:
-            anchors = (table.row_of[id] for id in asked.targets if id in table.row_of)
-            around = self._groups["thread"].around
-            rows = [row for anchor in anchors for row in around(anchor, asked.reach)]
+            rows, around = [], self._groups["thread"].around
+            for id in filter(table.row_of.__contains__, asked.targets):
+                rows += around(table.row_of[id], asked.reach)
         else:
             sign = 1 if asked.kind is PassKind.NEWEST else -1
             found = highest(sign * table.times.values, allowed, asked.limit)
@@ -213,4 +220,5 @@ def estimated_size(records: int, terms: int, content: int, vectors: int, dimensi
     compact = vectors > EXACT_UP_TO and dimensions >= LEAST_COMPACT_DIMENSIONS
     # A byte and a sign bit for each number, or floats with some room to grow.
     matrix = (floats // 4 if compact else floats) * 9 // 8
-    return _FIXED_BYTES + records * ROW_BYTES + content - floats + terms * POSTING_BYTES + matrix
+    row_bytes = ROW_BYTES + UNPACKED_BYTES * (records <= UNPACKED_ROWS)
+    return _FIXED_BYTES + records * row_bytes + content - floats + terms * POSTING_BYTES + matrix

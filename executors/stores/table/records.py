@@ -22,12 +22,14 @@ StoredRow = Row | bytes
 NO_TIME = -(1 << 62)  # a callback may not know a record's time, which then counts as the oldest
 ROW_BYTES = 400  # beyond its text: its other fields, and its places in the look-up tables
 
+UNPACKED_ROWS = 2000  # most tenants have no more, and their searches need not unpack anything
+UNPACKED_BYTES = 700  # of a record, beyond its text, terms and metadata
 _LABELLED = ("actor", "thread", "kind", "key", "title_key")
 _WITHOUT_VECTORS = itemgetter(slice(-1))
 
 
 def unpacked(stored: StoredRow) -> Row:
-    """The record, which may lack its vectors."""
+    """The record. One from a table lacks its vectors."""
     if isinstance(stored, bytes):
         return tuple.__new__(Row, (*marshal.loads(stored), b""))  # quicker than Row._make
     return stored
@@ -37,7 +39,7 @@ class RecordTable:
     """Each write of a record gets the next row, and a removal leaves its row empty.
 
     The columns of a row never change, so a search can read them while one writer goes on.
-    A `compact` table packs its records, and quantises its vectors once there are many.
+    A `compact` table packs its records and quantises its vectors, once there are many.
     """
 
     def __init__(self, *, compact: bool) -> None:
@@ -53,7 +55,7 @@ class RecordTable:
         self.postings = Postings()
         self.vectors = VectorIndex(compact=compact)
         self._compact = compact
-        self._packed_bytes = 0
+        self._stored_bytes = 0
 
     def __len__(self) -> int:
         """The number of rows, empty ones included."""
@@ -63,7 +65,7 @@ class RecordTable:
     def size(self) -> int:
         """An estimate, in bytes."""
         labels = sum(each.size for each in self.labels.values())
-        rows = self._packed_bytes + len(self) * ROW_BYTES // 2
+        rows = self._stored_bytes + len(self) * ROW_BYTES // 2
         return rows + labels + self.postings.size + self.vectors.size
 
     def sort_key(self, row: int) -> tuple[int, int]:
@@ -92,12 +94,15 @@ class RecordTable:
         self.alive.extend(np.ones(len(rows), bool))
         for field, labels in self.labels.items():
             labels.extend(columns[field])
-        if self._compact:
-            packed = list(map(marshal.dumps, map(_WITHOUT_VECTORS, records)))
-            self._packed_bytes += sum(map(len, packed))
-            self.stored += packed
+        fields = map(_WITHOUT_VECTORS, records)
+        stored: list[StoredRow]
+        if self._compact and rows.stop > UNPACKED_ROWS:
+            stored = list(map(marshal.dumps, fields))
+            self._stored_bytes += sum(map(len, stored))
         else:
-            self.stored += records
+            stored = [Row._make((*each, b"")) for each in fields]
+            self._stored_bytes += sum(map(_size, stored))
+        self.stored += stored
         self.row_of.update(zip(columns["id"], rows, strict=True))
         return rows
 
@@ -109,7 +114,7 @@ class RecordTable:
         self.alive.values[list(removed)] = False
         self.postings.remove({row: record.terms.split() for row, record in removed.items()})
         for row, record in removed.items():
-            self._packed_bytes -= len(self.stored[row])
+            self._stored_bytes -= _size(self.stored[row])
             self.stored[row] = b""
             for field, labels in self.labels.items():
                 labels.release(getattr(record, field))
@@ -122,6 +127,12 @@ class RecordTable:
         if len({*sizes, 4 * self.vectors.dimensions} - {0}) > 1:
             suspects = " or ".join(map(repr, sizes.values()))
             raise StoreError(f"the store is damaged: record {suspects} has vectors of a wrong size")
+
+
+def _size(stored: StoredRow) -> int:
+    if isinstance(stored, bytes):
+        return len(stored)
+    return UNPACKED_BYTES + len(stored.text) + len(stored.terms) + len(stored.metadata)
 
 
 def _columns(records: Sequence[Row]) -> dict[str, tuple[Any, ...]]:

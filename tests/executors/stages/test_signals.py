@@ -34,6 +34,7 @@ def test_a_new_signal_gets_a_switch_a_weight_and_a_reason(monkeypatch):
     written = {}
     exec(source.rewritten(source.PATH.read_text(), source.default_weights()), written)
     monkeypatch.setattr(scoring, "SIGNALS", added)
+    monkeypatch.setattr(scoring, "_measures", scoring._measures.__wrapped__)
     monkeypatch.setattr(hits, "_EXPLAINED", [SHOUTED])
     notes = [Candidate(id="calm", text="boiler leak"), Candidate(id="loud", text="BOILER LEAK NOW")]
     settings = Settings(weights=written["Weights"]())

@@ -178,7 +178,7 @@ def test_the_size_of_an_index_is_known_before_it_is_loaded(
     chance = random.Random(5)
     memory.add_many({"text": " ".join(chance.choices(VOCABULARY, k=words))} for _ in range(records))
     estimate = view_of(open_memory(blank, embedder=None, settings=NO_BUDGET)).summary
-    assert estimate.index_size == pytest.approx(view_of(memory).index.size, rel=0.15)
+    assert estimate.index_size == pytest.approx(view_of(memory).tenant_index.size, rel=0.15)
 
 
 def test_a_large_tenant_learns_new_names_without_being_counted_again(
