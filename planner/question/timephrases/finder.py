@@ -14,32 +14,22 @@ from planner.question.timephrases.grammar import PHRASES, RULES
 from planner.question.timephrases.lexicon import VOCABULARY, WORDS, Readings, numeric_readings
 from planner.question.timephrases.periods import When, to_window
 from planner.question.timephrases.tokens import Tokens, tokenize
+from planner.text.english import word_set
 from planner.window import Window
 
-_PREPOSITIONS = frozenset({"on", "in", "at", "during", "throughout", "within", "over", "from"})
-_CONJUNCTIONS = frozenset({"and", "or", "vs", "versus", ","})
+_PREPOSITIONS = word_set("on in at during throughout within over from")
+_CONJUNCTIONS = word_set("and or vs versus ,")
 _PRIORITY = {symbol: -rank for rank, symbol in enumerate(PHRASES)}
 
 # Every phrase holds one of these words, or digits in one of these shapes.
-_TRIGGER_SYMBOLS = (
-    "MONTH",
-    "WEEKDAY",
-    "WEEKEND",
-    "SEASON",
-    "NEAR_DAY",
-    "DAYPART",
-    "UNIT",
-    "UNITS",
-    "SHORT_DECADE",
-)
-_TRIGGER_WORDS = frozenset(
-    {word.encode() for symbol in _TRIGGER_SYMBOLS for word in VOCABULARY[symbol]}
-    | set(b"tonight christmas xmas easter halloween thanksgiving juneteenth eve".split())
-    | set(b"q h cy nineteen twenty thousand".split())
-)
-_TRIGGER_TOKENS = frozenset(word.decode() for word in _TRIGGER_WORDS)
+_TRIGGER_SYMBOLS = word_set("MONTH WEEKDAY WEEKEND SEASON NEAR_DAY DAYPART UNIT UNITS SHORT_DECADE")
+_TRIGGER_WORDS = word_set("""
+    tonight christmas xmas easter halloween thanksgiving juneteenth eve
+    q h cy nineteen twenty thousand
+""").union(*(VOCABULARY[symbol] for symbol in _TRIGGER_SYMBOLS))
+_TRIGGER_BYTES = frozenset(map(str.encode, _TRIGGER_WORDS))
 _TRIGGER_DIGITS = re.compile(rb"\d(?:\d{3}|/\d|'?s|nd|rd|th)")
-_DAY_NUMBER = re.compile(r"\d\d?(?:st|nd|rd|th)?")
+_DAY_OPENING = re.compile(r"the|\d\d?(?:st|nd|rd|th)?")
 _LETTERS_ONLY = bytes(byte if bytes([byte]).isalpha() else ord(" ") for byte in range(256))
 
 
@@ -69,7 +59,7 @@ def _may_hold_a_time(text: str) -> bool:
     """Rule out most texts without a Python-level loop."""
     ascii_text = text.encode("ascii", "replace").lower()
     return (
-        not _TRIGGER_WORDS.isdisjoint(ascii_text.translate(_LETTERS_ONLY).split())
+        not _TRIGGER_BYTES.isdisjoint(ascii_text.translate(_LETTERS_ONLY).split())
         or _TRIGGER_DIGITS.search(ascii_text) is not None
     )
 
@@ -90,8 +80,8 @@ def _readings(tokens: Tokens, now: datetime) -> dict[int, Readings]:
 
 def _runs(words: list[str]) -> Iterator[int]:
     """The indexes worth parsing: runs of the grammar's words that contain a trigger."""
-    known, end = _known_words(), 0
-    triggers = _TRIGGER_TOKENS.intersection(words) | {
+    end = 0
+    triggers = _TRIGGER_WORDS.intersection(words) | {
         word for word in filterfalse(str.isalpha, words) if _has_trigger_digits(word)
     }
     for index in compress(count(), map(triggers.__contains__, words)):
@@ -99,16 +89,15 @@ def _runs(words: list[str]) -> Iterator[int]:
             continue
         start, end = index, index + 1
         # The empty word at both ends of `words` stops these loops.
-        while words[start - 1] in known or _is_numeric(words[start - 1]):
+        while _is_known(words[start - 1]):
             start -= 1
-        while words[end] in known or _is_numeric(words[end]):
+        while _is_known(words[end]):
             end += 1
         yield from range(start, end)
 
 
-@cache
-def _known_words() -> frozenset[str]:
-    return frozenset(_parser().words | WORDS.keys())
+def _is_known(word: str) -> bool:
+    return word in WORDS or word in _parser().words or _is_numeric(word)
 
 
 def _is_numeric(word: str) -> bool:
@@ -136,7 +125,7 @@ def _phrases(tokens: Tokens, chart: dict[int, Edges], now: datetime) -> Iterator
         value = chart[start][longest]
         if symbol == "LISTED":
             end = next(at for at in range(start, end) if tokens.words[at] in ("and", "or", "&"))
-            if not _opens_with_a_day(tokens, end + 1):
+            if not _DAY_OPENING.fullmatch(tokens.words[end + 1]):
                 continue
         has_preposition = start > taken and tokens.words[start - 1] in _PREPOSITIONS
         taken = end
@@ -148,11 +137,6 @@ def _phrases(tokens: Tokens, chart: dict[int, Edges], now: datetime) -> Iterator
             continue
         first = start - 1 if has_preposition else start
         yield TimePhrase(tokens.start(first), tokens.end(end - 1), window)
-
-
-def _opens_with_a_day(tokens: Tokens, index: int) -> bool:
-    word = tokens.words[index]
-    return word == "the" or _DAY_NUMBER.fullmatch(word) is not None
 
 
 def _longest(tokens: Tokens, start: int, edges: Edges, cued: str | None) -> tuple[str, int] | None:

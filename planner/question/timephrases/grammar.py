@@ -13,17 +13,48 @@ Beyond the symbols of `lexicon`:
 
 from datetime import date
 
-from planner.question.timephrases import actions, named, relative
-from planner.question.timephrases.actions import always, by_length, last_value, no_clock, one, past
-from planner.question.timephrases.chart import IMPOSSIBLE, Rule
+from planner.question.timephrases import named, relative, spans
+from planner.question.timephrases.chart import IMPOSSIBLE, Action, Rule
 from planner.question.timephrases.holidays import HOLIDAYS
-from planner.question.timephrases.periods import Grain, starting
-from planner.question.timephrases.ranges import OPEN_ENDS, SPANS
-from planner.question.timephrases.relative import Amount
-from planner.question.timephrases.slots import ANY_DAY, ANY_UNIT, END, RANK, SURE, TO, WHEN
+from planner.question.timephrases.lexicon import lone_year, spoken_year
+from planner.question.timephrases.periods import Grain, Period, starting
+from planner.question.timephrases.relative import Amount, one, past
+from planner.window import Window
 
-_ABOUT = "about|around|roughly|approximately|almost|nearly?"
+# The alternatives that many rules accept in one slot.
+SURE = "DATE|PERIOD"
+WHEN = f"{SURE}|MONTH|YEAR|WEEKDAY|WEEKEND|SEASON|PAIR|NTH|THE_PERIOD"
+END = f"{WHEN}|TIME"
+ANY_DAY = "DAY|ORDINAL"
+RANK = "ORDINAL|FINAL"
+ANY_UNIT = "UNIT|UNITS"
+UP_TO = "to|through|thru|until|till|til"
+TO = f"{UP_TO}|-|–|—|~"
+ABOUT = "about|around|roughly|approximately|almost|nearly?"
+
 _NIGHT = (18, 30)
+
+
+def no_clock(meaning: Action) -> Action:
+    """Adapt a meaning that does not depend on now."""
+    return lambda _now, *values: meaning(*values)
+
+
+def always(value: object) -> Action:
+    return lambda *_: value
+
+
+def last_value(*values: object) -> object:
+    return values[-1]
+
+
+def by_length(pattern: str, meaning: Action) -> list[Rule]:
+    """Rules for a form that is a PERIOD in days and longer units, and a TIME in shorter ones."""
+
+    def only(kind: type) -> Action:
+        return lambda *values: found if isinstance(found := meaning(*values), kind) else None
+
+    return [Rule("PERIOD", pattern, only(Period)), Rule("TIME", pattern, only(Window))]
 
 
 _NUMBERS = [
@@ -32,20 +63,14 @@ _NUMBERS = [
     Rule("NUMBER", "SMALL hundred and? NUMBER", lambda _, n, rest: 100 * n + rest),
     Rule("NUMBER", "a hundred and? NUMBER", lambda _, rest: 100 + rest),
     Rule("ORDINAL", "TENS -? ORDINAL", lambda _, tens, n: tens + n if n < 10 else None),
-    Rule(
-        "YEAR", "nineteen NUMBER", lambda _, n: actions.spoken_year(1900 + n) if n >= 10 else None
-    ),
-    Rule("YEAR", "twenty NUMBER", lambda _, n: actions.spoken_year(2000 + n) if n >= 10 else None),
-    Rule("YEAR", "two thousand and? NUMBER", lambda _, n: actions.spoken_year(2000 + n)),
-    Rule("YEAR", "SMALL|TENS oh SMALL", lambda _, high, n: actions.spoken_year(100 * high + n)),
-    Rule("FULL_YEAR", "SMALL hundred", actions.spoken_full_year),
-    Rule("FULL_YEAR", "SMALL hundred and? NUMBER", actions.spoken_full_year),
-    Rule("FULL_YEAR", "SMALL SMALL|TENS", actions.spoken_full_year),
-    Rule(
-        "FULL_YEAR",
-        "SMALL TENS -? SMALL",
-        lambda now, a, b, c: actions.spoken_full_year(now, a, b + c),
-    ),
+    Rule("YEAR", "nineteen NUMBER", lambda _, n: lone_year(1900 + n) if n >= 10 else None),
+    Rule("YEAR", "twenty NUMBER", lambda _, n: lone_year(2000 + n) if n >= 10 else None),
+    Rule("YEAR", "two thousand and? NUMBER", lambda _, n: lone_year(2000 + n)),
+    Rule("YEAR", "SMALL|TENS oh SMALL", lambda _, high, n: lone_year(100 * high + n)),
+    Rule("FULL_YEAR", "SMALL hundred", no_clock(spoken_year)),
+    Rule("FULL_YEAR", "SMALL hundred and? NUMBER", no_clock(spoken_year)),
+    Rule("FULL_YEAR", "SMALL SMALL|TENS", no_clock(spoken_year)),
+    Rule("FULL_YEAR", "SMALL TENS -? SMALL", lambda _, a, b, c: spoken_year(a, b + c)),
     Rule("FULL_YEAR", "two thousand", always(named.year(2000))),
     Rule("AMOUNT", f"NUMBER {ANY_UNIT}", lambda _, n, unit: Amount(n, n, unit)),
     Rule("AMOUNT", "a|an UNIT", no_clock(one)),
@@ -68,12 +93,8 @@ _DATES = [
     Rule("DATE", f"the? {ANY_DAY} of|-|/? MONTH", lambda _, day, month: named.day_in(month, day)),
     Rule("DATE", "MONTH , NTH", lambda _, month, day: named.inside(day, month)),
     Rule("DATE", "DATE of SHORT_YEAR", no_clock(named.inside)),
-    Rule("DATE", "NUMBER of? MONTH FULL_YEAR|YEAR", actions.full_date),
-    Rule(
-        "DATE",
-        "MONTH NUMBER ,? FULL_YEAR|YEAR",
-        lambda now, m, d, y: actions.full_date(now, d, m, y),
-    ),
+    Rule("DATE", "NUMBER of? MONTH FULL_YEAR|YEAR", no_clock(named.full_date)),
+    Rule("DATE", "MONTH NUMBER ,? FULL_YEAR|YEAR", lambda _, m, d, y: named.full_date(d, m, y)),
     Rule("DATE", f"MONTH the? {ANY_DAY} {TO} {ANY_DAY}", no_clock(named.days_in)),
     Rule("DATE", f"MONTH the? {ANY_DAY} {TO} the {ANY_DAY}", no_clock(named.days_from)),
     Rule("DATE", f"between MONTH {ANY_DAY} and the? {ANY_DAY}", no_clock(named.days_in)),
@@ -86,34 +107,34 @@ _DATES = [
     ),
     Rule("DATE", "DATE ,|of|in|-|/? FULL_YEAR|YEAR", no_clock(named.inside)),
     Rule("DATE", "FULL_YEAR ,|-|/? DATE", lambda _, year, day: named.inside(day, year)),
-    Rule("DATE", "DAY -|/ MONTH -|/ SHORT_YEAR", actions.full_date),
-    Rule("DATE", f"the? {ANY_DAY} MONTH LOOSE_YEAR", actions.full_date),
+    Rule("DATE", "DAY -|/ MONTH -|/ SHORT_YEAR", no_clock(named.full_date)),
+    Rule("DATE", f"the? {ANY_DAY} MONTH LOOSE_YEAR", no_clock(named.full_date)),
     # In "May 8 11" the last number can be a year or an hour.
     Rule("DATE", f"MONTH {ANY_DAY} LOOSE_YEAR", always(IMPOSSIBLE)),
-    Rule("DATE", "MONTH SPELT_DAY", actions.spelt_day),
-    Rule("DATE", "MONTH TENS -? SPELT_DAY", actions.spelt_day),
+    Rule("DATE", "MONTH SPELT_DAY", no_clock(named.spelt_day)),
+    Rule("DATE", "MONTH TENS -? SPELT_DAY", no_clock(named.spelt_day)),
     Rule("PAIR", "FULL_YEAR DAY DAY", lambda _, y, m, d: named.inside(named.day_of_year(m, d), y)),
-    Rule("DATE", "WEEKDAY ,? DAY - DAY", actions.date_nearby),
-    Rule("DATE", "WEEKDAY ,? DOTTED", lambda now, w, pair: actions.date_nearby(now, w, *pair)),
-    Rule("DATE", "MONTH DAY_AND_YEAR", lambda now, m, v: actions.full_date(now, v[0], m, v[1])),
+    Rule("DATE", "WEEKDAY ,? DAY - DAY", relative.date_nearby),
+    Rule("DATE", "WEEKDAY ,? DOTTED", lambda now, w, pair: relative.date_nearby(now, w, *pair)),
+    Rule("DATE", "MONTH DAY_AND_YEAR", lambda _, m, v: named.full_date(v[0], m, v[1])),
     Rule("DATE", "NUMERIC_DATE", last_value),
-    Rule("LISTED", f"the? {ANY_DAY} and|or|& DATE", actions.listed_day),
+    Rule("LISTED", f"the? {ANY_DAY} and|or|& DATE", relative.listed_day),
     Rule("DATE", "DATE ,? NO_YEAR", always(IMPOSSIBLE)),
     Rule("DATE", "MONTH NO_YEAR", always(IMPOSSIBLE)),
     # The date decides, if its weekday disagrees.
     Rule("DATE", "last|this|next? WEEKDAY ,? DATE|PAIR", last_value),
     Rule("DATE", "last|this|next? WEEKDAY ( DATE|PAIR )", last_value),
-    Rule("DATE", "last|this|next? WEEKDAY -|– DATE", actions.on_its_weekday),
+    Rule("DATE", "last|this|next? WEEKDAY -|– DATE", relative.on_its_weekday),
     Rule("DATE", "WEEKDAY ,? the? LONE_DAY", no_clock(named.weekday_on)),
     Rule("NTH", "the NTH", last_value),
-    Rule("TIME", "TIMESTAMP", actions.minute_of),
+    Rule("TIME", "TIMESTAMP", relative.minute_of),
 ]
 
 _NAMED = [
     *(Rule("PERIOD", pattern, always(day)) for pattern, day in HOLIDAYS.items()),
-    Rule("PERIOD", "q DAY", no_clock(actions.quarter)),
-    Rule("THE_PERIOD", "h DAY", no_clock(actions.half_year)),
-    Rule("THE_PERIOD", "the? ORDINAL quarter", no_clock(actions.quarter)),
+    Rule("PERIOD", "q DAY", lambda _, rank: named.nth_of_year(rank, 3)),
+    Rule("THE_PERIOD", "h DAY", lambda _, rank: named.nth_of_year(rank, 6)),
+    Rule("THE_PERIOD", "the? ORDINAL quarter", lambda _, rank: named.nth_of_year(rank, 3)),
     Rule("PERIOD", "the? DECADE", last_value),
     Rule("THE_PERIOD", "the SHORT_DECADE", last_value),
     Rule(
@@ -142,17 +163,15 @@ _NAMED = [
 ]
 
 _PARTS = [
-    Rule("WHOLE", "the UNIT", actions.this_unit),
-    Rule("PERIOD", f"the? PART of {WHEN}|WHOLE", actions.part),
+    Rule("WHOLE", "the UNIT", relative.this_unit),
+    Rule("PERIOD", f"the? PART of {WHEN}|WHOLE", no_clock(named.bound_of)),
     Rule("PERIOD", f"the? STAGE of|in {WHEN}|WHOLE", no_clock(named.part_of)),
     Rule("PERIOD", f"the? STAGE -? {SURE}|MONTH|YEAR|SEASON", no_clock(named.part_of)),
     Rule("PERIOD", "the STAGE -? SHORT_DECADE", no_clock(named.part_of)),
     Rule(
         "PERIOD",
         "the? PART of UNIT",
-        lambda now, which, unit: (
-            (whole := actions.this_unit(now, unit)) and actions.part(now, which, whole)
-        ),
+        lambda now, part, u: (whole := relative.this_unit(now, u)) and named.bound_of(part, whole),
     ),
     Rule("PERIOD", f"the? {RANK} UNIT of|in {WHEN}|WHOLE", no_clock(named.nth_unit)),
     Rule("PERIOD", f"the? {RANK} WEEKDAY|WEEKEND of|in {WHEN}|WHOLE", no_clock(named.nth_weekday)),
@@ -177,13 +196,13 @@ _PARTS = [
 
 _FROM_NOW = [
     Rule("PERIOD", "NEAR_DAY", relative.day_from_today),
-    Rule("TIME", "tonight", lambda now: actions.day_hours(now, 0, _NIGHT)),
+    Rule("TIME", "tonight", lambda now: relative.day_hours(now, 0, _NIGHT)),
     Rule(
         "TIME",
         "SHIFT DAYPART",
-        lambda now, n, hours: actions.day_hours(now, n, hours) if n < 1 else None,
+        lambda now, n, hours: relative.day_hours(now, n, hours) if n < 1 else None,
     ),
-    Rule("TIME", "the night before last", lambda now: actions.day_hours(now, -2, _NIGHT)),
+    Rule("TIME", "the night before last", lambda now: relative.day_hours(now, -2, _NIGHT)),
     Rule("PERIOD", "this past WEEKDAY", relative.just_past),
     Rule("SHIFT", "this past|last", always(-1)),
     Rule("SHIFT", "this coming|next", always(1)),
@@ -199,13 +218,13 @@ _FROM_NOW = [
     Rule(
         "PERIOD",
         "the? UNIT -? to -? date",
-        lambda now, unit: (whole := actions.this_unit(now, unit)) and relative.so_far(now, whole),
+        lambda now, unit: (whole := relative.this_unit(now, unit)) and relative.so_far(now, whole),
     ),
 ]
 
 _DISTANCES = [
-    *by_length(f"{_ABOUT} AMOUNT ago|back", lambda now, a: relative.away(now, -1, a)),
-    *by_length(f"{_ABOUT} AMOUNT from now", lambda now, a: relative.away(now, 1, a)),
+    *by_length(f"{ABOUT} AMOUNT ago|back", lambda now, a: relative.away(now, -1, a)),
+    *by_length(f"{ABOUT} AMOUNT from now", lambda now, a: relative.away(now, 1, a)),
     *by_length("the|these|this? past|last|previous AMOUNT", past),
     *by_length("the? NUMBER previous|past UNITS", lambda now, n, u: past(now, Amount(n, n, u))),
     *by_length("the|this? past UNIT", lambda now, unit: past(now, one(unit))),
@@ -220,7 +239,9 @@ _DISTANCES = [
     Rule("PERIOD", f"AMOUNT SIDE {WHEN}", relative.offset),
     Rule("PERIOD", f"AMOUNT from {SURE}|WEEKDAY", lambda now, a, w: relative.offset(now, a, 1, w)),
     Rule(
-        "PERIOD", "AMOUNT ago today", lambda now, a: relative.offset(now, a, -1, actions.today(now))
+        "PERIOD",
+        "AMOUNT ago today",
+        lambda now, a: relative.offset(now, a, -1, relative.day_from_today(now)),
     ),
     Rule("PERIOD", f"the? UNIT SIDE {WHEN}", relative.adjacent_unit),
     Rule("PERIOD", f"the WEEKDAY|WEEKEND|SEASON SIDE {WHEN}", relative.adjacent),
@@ -233,7 +254,63 @@ _DISTANCES = [
     ),
 ]
 
-RULES = (*_NUMBERS, *_DATES, *_NAMED, *_PARTS, *_FROM_NOW, *_DISTANCES, *SPANS, *OPEN_ENDS)
+# Without "from" or "between", both ends must be unambiguous times of matching sorts.
+_SPANS = [
+    Rule("NOW", "now", relative.day_from_today),
+    Rule("NOW", "the? present", relative.day_from_today),
+    Rule("NOW", "the? current? date", relative.day_from_today),
+    Rule("POINT", f"the? PART of {WHEN}|WHOLE", no_clock(spans.Point)),
+    *(
+        Rule(symbol, f"{opener} {first} {joiner} {last}", spans.span_of_points)
+        for opener, joiner in (("from|since", UP_TO), ("between", "and"))
+        for symbol, first, last in (
+            ("POINTS", "POINT", "POINT"),
+            ("SPAN", "POINT", f"{WHEN}|NOW"),
+            ("SPAN", f"{WHEN}|NOW", "POINT"),
+        )
+    ),
+    Rule("RANGE", f"from|since {WHEN} {UP_TO} {WHEN}|NOW", spans.span),
+    Rule("RANGE", f"between {WHEN}|NOW and|{TO} {WHEN}|NOW", spans.span),
+    Rule("RANGE", f"from NOW {UP_TO} {WHEN}", spans.span),
+    Rule("RANGE", f"from PAIR {TO} PAIR", spans.span),
+    Rule("RANGE", "on PAIR -|– PAIR", spans.span),
+    Rule("RANGE", f"{SURE}|WEEKDAY {TO} {SURE}|WEEKDAY|NOW", spans.span),
+    Rule("RANGE", f"MONTH {TO} {SURE}|MONTH", spans.span),
+    Rule("RANGE", f"YEAR {TO} {SURE}|YEAR|NOW", spans.span),
+    Rule("RANGE", f"PAIR {TO} DATE", spans.span),
+    Rule("RANGE", f"TIME {TO} {SURE}|WEEKDAY|TIME|NOW", spans.clock_span),
+    Rule("RANGE", f"{SURE}|WEEKDAY {TO} TIME", spans.clock_span),
+    Rule("RANGE", f"between {END} and {END}|NOW", spans.clock_span),
+]
+
+_OPEN_ENDS = [
+    # After these words, "the end of May" is an instant and not the second half of the month.
+    Rule("RANGE", f"before|by|until|till the? end of {WHEN}|WHOLE", spans.until),
+    Rule("RANGE", f"since|after the? start|beginning of {WHEN}|WHOLE", spans.since),
+    Rule("RANGE", f"since {END}", spans.since),
+    # The amount closes the window, but could be its length or the distance to it.
+    Rule("RANGE", f"in|within AMOUNT since {END}", always(IMPOSSIBLE)),
+    Rule("RANGE", f"starting|beginning on|in|from? {END}", spans.since),
+    Rule("RANGE", f"on|in or after {END}", spans.since),
+    Rule("RANGE", f"no|not earlier than {END}", spans.since),
+    Rule("RANGE", f"from? {END} onward|onwards", spans.since),
+    Rule("RANGE", f"{SURE}|YEAR or|and ONWARD", lambda now, w, _: spans.since(now, w)),
+    Rule("RANGE", f"after {END}", spans.after),
+    Rule("RANGE", f"later than {END}", spans.after),
+    Rule("RANGE", f"before {END}", spans.before),
+    Rule("RANGE", f"prior to {END}", spans.before),
+    Rule("RANGE", f"earlier than {END}", spans.before),
+    Rule("RANGE", f"up? until|till|til {END}", spans.until),
+    Rule("RANGE", f"by {SURE}|MONTH|YEAR|WEEKDAY|NTH|TIME", spans.until),
+    Rule("RANGE", f"up to {SURE}|MONTH|WEEKDAY|TIME", spans.until),
+    Rule("RANGE", f"as of {END}", spans.until),
+    Rule("RANGE", f"on|in or before {END}", spans.until),
+    Rule("RANGE", f"no|not later than {END}", spans.until),
+    Rule("RANGE", f"{SURE}|YEAR or|and BACKWARD", lambda now, w, _: spans.until(now, w)),
+    Rule("RANGE", f"as late as {END}", spans.until),
+]
+
+RULES = (*_NUMBERS, *_DATES, *_NAMED, *_PARTS, *_FROM_NOW, *_DISTANCES, *_SPANS, *_OPEN_ENDS)
 
 PHRASES = (*END.split("|"), "POINTS", "SPAN", "RANGE", "LISTED")
 """The symbols that can stand as a whole phrase. Of two over the same tokens, the earlier wins."""

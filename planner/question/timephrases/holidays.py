@@ -4,7 +4,7 @@ from datetime import date, timedelta
 
 from dateutil.easter import easter
 
-from planner.question.timephrases.named import LAST, day_of_year, month, nth_in, weekdays
+from planner.question.timephrases.named import LAST, day_of_year, months, nth_in, weekdays
 from planner.question.timephrases.periods import Grain, Period, Recurring, one_day
 
 
@@ -19,7 +19,7 @@ def _floating(rank: int, weekday: int, number: int, offset: int = 0) -> Recurrin
     """`offset` days after the `rank`th `weekday` of month `number`."""
 
     def within(start: date) -> Period:
-        found = nth_in(rank, weekdays(weekday), month(number).within(start))
+        found = nth_in(rank, weekdays(weekday), months(number).within(start))
         return one_day(found.start + timedelta(offset))
 
     return Recurring(Grain.YEAR, within, Grain.DAY)

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import date
 from functools import lru_cache
+from itertools import chain
 
 from planner.question.timephrases import named
 from planner.question.timephrases.named import LAST, Stage
-from planner.question.timephrases.periods import Grain, one_day, starting
+from planner.question.timephrases.periods import Grain, Period, one_day, starting
 
 Readings = Mapping[str, object]
 
@@ -44,7 +45,7 @@ _TENS_WORDS = {word: 10 * number for word, number in _numbered(_TENS, 2).items()
 _ORDINAL_WORDS = _numbered(_ORDINALS) | {"thirtieth": 30}
 
 VOCABULARY: Mapping[str, Mapping[str, object]] = {
-    "MONTH": {word: named.month(number) for word, number in _numbered(_MONTHS).items()},
+    "MONTH": {word: named.months(number) for word, number in _numbered(_MONTHS).items()},
     "WEEKDAY": {word: named.weekdays(number) for word, number in _numbered(_WEEKDAYS, 0).items()},
     "WEEKEND": {"weekend": named.weekdays(5, 2), "workweek": named.weekdays(0, 5)},
     "SEASON": {
@@ -78,16 +79,10 @@ VOCABULARY: Mapping[str, Mapping[str, object]] = {
     },
 }
 
-
-def _by_word() -> dict[str, dict[str, object]]:
-    words: dict[str, dict[str, object]] = {}
-    for symbol, entries in VOCABULARY.items():
-        for word, value in entries.items():
-            words.setdefault(word, {})[symbol] = value
-    return words
-
-
-WORDS: Mapping[str, Readings] = _by_word()
+WORDS: Mapping[str, Readings] = {
+    word: {symbol: entries[word] for symbol, entries in VOCABULARY.items() if word in entries}
+    for word in chain.from_iterable(VOCABULARY.values())
+}
 
 # Outside these, a number of four digits is far more often something else.
 YEARS = range(1600, 2200)
@@ -116,13 +111,13 @@ def _number(
 ) -> Iterator[tuple[str, object]]:
     number, short = int(digits), len(digits) <= 2
     if suffix in ("s", "'s"):
-        first = full_year(number, this_year, ahead=0) if short else number
+        first = _full_year(number, this_year, ahead=0) if short else number
         if len(digits) in (2, 4) and first % 10 == 0 and first in YEARS:
             # Unmarked, "30s" is an age or a timeout.
             symbol = "SHORT_DECADE" if short and not apostrophe else "DECADE"
             yield symbol, starting(date(first, 1, 1), Grain.DECADE)
     elif apostrophe:
-        yield "FULL_YEAR", named.year(full_year(number, this_year))
+        yield "FULL_YEAR", named.year(_full_year(number, this_year))
     elif suffix:
         if short and number:
             yield from (("ORDINAL", number), ("NTH", named.day_of_month(number)))
@@ -132,8 +127,8 @@ def _number(
         if short:
             yield from (("DAY", number), ("LONE_DAY", number))
         if len(digits) == 2:
-            yield "SHORT_YEAR", named.year(full_year(number, this_year))
-            yield "LOOSE_YEAR", named.year(full_year(number, this_year))
+            yield "SHORT_YEAR", named.year(_full_year(number, this_year))
+            yield "LOOSE_YEAR", named.year(_full_year(number, this_year))
         elif len(digits) == 4 and number in YEARS:
             yield "FULL_YEAR", named.year(number)
             if number in LONE_YEARS:
@@ -145,10 +140,20 @@ def _number(
                 yield "NUMERIC_DATE", one_day(date.fromisoformat(digits))
 
 
-def full_year(short: int, this_year: int, ahead: int = 10) -> int:
+def _full_year(short: int, this_year: int, ahead: int = 10) -> int:
     """The latest year that ends in two given digits and is at most `ahead` years away."""
     latest = this_year + ahead
     return latest - (latest - short) % 100
+
+
+def spoken_year(hundreds: int, rest: int = 0) -> Period | None:
+    """As in "nineteen eighty-four". A rest below ten needs an "oh", which has a rule of its own."""
+    number = 100 * hundreds + rest
+    return named.year(number) if number in YEARS and (10 <= rest < 100 or not rest) else None
+
+
+def lone_year(number: int) -> Period | None:
+    return named.year(number) if number in LONE_YEARS else None
 
 
 def _numeric_date(a: str, separator: str, b: str, c: str | None, *, this_year: int) -> Readings:
@@ -157,7 +162,7 @@ def _numeric_date(a: str, separator: str, b: str, c: str | None, *, this_year: i
     if len(a) == 4:
         year, month, day = int(a), int(b), int(c)
     elif len(c) == 4 or (len(c) == 2 and separator == "/"):  # 1.2.23 is a version
-        year = int(c) if len(c) == 4 else full_year(int(c), this_year)
+        year = int(c) if len(c) == 4 else _full_year(int(c), this_year)
         month, day = _month_and_day(int(a), separator, int(b))
     else:
         return {}

@@ -5,7 +5,7 @@ raises ValueError says that they name no real time.
 """
 
 from datetime import date, timedelta
-from enum import Enum, auto
+from enum import Enum
 
 from planner.question.timephrases.periods import (
     DAY,
@@ -24,29 +24,29 @@ LAST = -1  # the rank of "last" among "first", "second", ...
 
 
 class Stage(Enum):
-    EARLY = auto()
-    MIDDLE = auto()
-    LATE = auto()
+    EARLY = 1
+    MIDDLE = 2
+    LATE = 3
 
 
 def year(number: int) -> Period:
     return starting(date(number, 1, 1), Grain.YEAR)
 
 
-def month(number: int) -> Recurring:
-    return Recurring(
-        Grain.YEAR, lambda start: starting(start.replace(month=number), Grain.MONTH), Grain.MONTH
-    )
-
-
-def months(first: int, count: int) -> Recurring:
+def months(first: int, count: int = 1) -> Recurring:
     """A run of months, which belongs to the year in which it starts."""
+    unit = Grain.MONTH if count == 1 else None
 
     def within(start: date) -> Period:
         start = start.replace(month=first)
-        return Period(start, shift(start, count, Grain.MONTH))
+        return Period(start, shift(start, count, Grain.MONTH), unit)
 
-    return Recurring(Grain.YEAR, within)
+    return Recurring(Grain.YEAR, within, unit)
+
+
+def nth_of_year(rank: int, length: int) -> Recurring | None:
+    """A quarter or a half of a year, which is `length` months long."""
+    return months((rank - 1) * length + 1, length) if 0 < rank * length <= 12 else None
 
 
 def weekdays(first: int, count: int = 1) -> Recurring:
@@ -66,6 +66,15 @@ def day_of_year(month: int, day: int) -> Recurring:
 
 def day_in(month: When, day: int) -> When:
     return derive(month, lambda period: one_day(period.start.replace(day=day)), Grain.DAY)
+
+
+def spelt_day(month: When, day: int, ones: int = 0) -> When | None:
+    """As in "May twenty-one"."""
+    return day_in(month, day + ones) if day + ones <= 31 and ones < 10 else None
+
+
+def full_date(day: int, month: When, year: Period) -> When | None:
+    return inside(day_in(month, day), year)
 
 
 def days_in(month: When, first: int, last: int) -> When:
@@ -125,11 +134,11 @@ def part_of(part: Stage, when: When) -> When:
     return derive(when, lambda period: _part(part, period))
 
 
-def end_of(when: When) -> When:
-    """The end of a week starts on Thursday, so that it holds the last working days."""
-    if when.unit is Grain.WEEK:
+def bound_of(part: Stage, when: When) -> When:
+    """As in "the start of May". The end of a week is from Thursday, to hold its last workdays."""
+    if part is Stage.LATE and when.unit is Grain.WEEK:
         return derive(when, lambda period: Period(_middle(period), period.end))
-    return part_of(Stage.LATE, when)
+    return part_of(part, when)
 
 
 def _part(part: Stage, period: Period) -> Period:
@@ -188,7 +197,7 @@ def nth_unit(rank: int, unit: Grain, when: When) -> When | None:
         if unit is Grain.WEEK:
             return containing(nth_in(rank, weekdays(3), period).start, unit)
         start = shift(period.end, -1, unit) if rank == LAST else shift(period.start, rank - 1, unit)
-        if not period.start <= start < period.end:
+        if not period.holds(start):
             raise ValueError("the period has too few of them")
         return starting(start, unit)
 
@@ -206,7 +215,7 @@ def nth_in(rank: int, weekday: Recurring, period: Period) -> Period:
         found = weekday.begun_by(period.end - DAY)
     else:
         found = weekday.first_from(shift(period.start, rank - 1, Grain.WEEK))
-    if not period.start <= found.start < period.end:
+    if not period.holds(found.start):
         raise ValueError("the period has too few of them")
     return found
 

@@ -1,5 +1,6 @@
 """Calendar arithmetic on whole days. Zones enter only when days become a window."""
 
+from calendar import monthrange
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import date, datetime, timedelta
@@ -46,6 +47,9 @@ class Period(NamedTuple):
     end: date
     unit: Grain | None = None
 
+    def holds(self, day: date) -> bool:
+        return self.start <= day < self.end
+
 
 class Recurring(NamedTuple):
     """A period that comes round once a `cycle`, such as "May 8" or "Friday".
@@ -89,10 +93,7 @@ def shift(day: date, count: int, unit: Grain) -> date:
     if unit in DAYS_IN:
         return day + timedelta(count * DAYS_IN[unit])
     year, month = divmod(day.year * 12 + day.month - 1 + count * MONTHS_IN[unit], 12)
-    if day.day <= 28 or month == 11:
-        return date(year, month + 1, day.day)
-    last = date(year, month + 2, 1) - DAY
-    return last.replace(day=min(day.day, last.day))
+    return date(year, month + 1, min(day.day, monthrange(year, month + 1)[1]))
 
 
 def starting(day: date, unit: Grain) -> Period:
@@ -137,8 +138,7 @@ def at(day: date, now: datetime, hour: int = 0) -> datetime:
     With fold 0, a repeated hour is taken the first time and a skipped one is the moment of the
     change, so consecutive days always meet.
     """
-    midnight = datetime(day.year, day.month, day.day, tzinfo=now.tzinfo)
-    return midnight + timedelta(hours=hour) if hour else midnight
+    return datetime(day.year, day.month, day.day, tzinfo=now.tzinfo) + timedelta(hours=hour)
 
 
 def to_window(when: When | Window, now: datetime) -> Window:

@@ -52,6 +52,10 @@ class Amount(NamedTuple):
         return shift(shift(day, sign * self.months, Grain.MONTH), sign * count, self.unit)
 
 
+def one(unit: Grain) -> Amount:
+    return Amount(1, 1, unit)
+
+
 def total(first: Amount, second: Amount) -> Amount | None:
     """As in "2 years and 3 months", in the shorter unit."""
     for sizes in ({Grain.HOUR: 60, Grain.MINUTE: 1}, DAYS_IN, MONTHS_IN):
@@ -71,6 +75,10 @@ def and_a_half(count: int, unit: Grain) -> Amount | None:
     ratio, unit = finer[unit]
     count = count * ratio + ratio // 2
     return Amount(count, count, unit)
+
+
+def this_unit(now: datetime, unit: Grain) -> Period | None:
+    return containing(now.date(), unit) if unit >= Grain.DAY else None
 
 
 def shifted_unit(now: datetime, step: int, unit: Grain) -> Period | None:
@@ -122,16 +130,12 @@ def earlier(now: datetime, when: When) -> When:
     period = resolve(when, now.date())
     if period.start < now.date() < period.end:
         return Period(period.start, now.date())
-    return so_far(now, period) if _holds(period, now) else part_of(Stage.EARLY, period)
+    return so_far(now, period) if period.holds(now.date()) else part_of(Stage.EARLY, period)
 
 
 def later(now: datetime, when: When) -> When:
     period = resolve(when, now.date())
-    return remainder(now, period) if _holds(period, now) else part_of(Stage.LATE, period)
-
-
-def _holds(period: Period, now: datetime) -> bool:
-    return period.start <= now.date() < period.end
+    return remainder(now, period) if period.holds(now.date()) else part_of(Stage.LATE, period)
 
 
 def rolling(now: datetime, sign: int, amount: Amount) -> Period | Window:
@@ -146,6 +150,10 @@ def rolling(now: datetime, sign: int, amount: Amount) -> Period | Window:
         # Quarters are reporting periods, and are counted whole.
         return Period(containing(first, Grain.QUARTER).start, containing(last, Grain.QUARTER).start)
     return Period(first, last + DAY)
+
+
+def past(now: datetime, amount: Amount) -> Period | Window:
+    return rolling(now, -1, amount)
 
 
 def working_days(now: datetime, count: int) -> Period:
@@ -246,5 +254,38 @@ def hours_of(now: datetime, when: When, hours: tuple[int, int]) -> Window | None
     return Window(at(day, now, hours[0]), at(day, now, hours[1]))
 
 
-def day_from_today(now: datetime, days: int) -> Period:
+def day_from_today(now: datetime, days: int = 0) -> Period:
     return one_day(now.date() + timedelta(days))
+
+
+def day_hours(now: datetime, days: int, hours: tuple[int, int]) -> Window | None:
+    return hours_of(now, day_from_today(now, days), hours)
+
+
+def minute_of(now: datetime, timestamp: str) -> Window:
+    moment = datetime.fromisoformat(timestamp).replace(second=0, microsecond=0)
+    moment = moment.replace(tzinfo=moment.tzinfo or now.tzinfo).astimezone(UTC)
+    return Window(moment, moment + timedelta(minutes=1))
+
+
+def date_nearby(now: datetime, weekday: Recurring, a: int, b: int) -> Period | None:
+    """As in "Friday 3-6". These could be hours, unless they name a Friday within a week of now."""
+    for days in range(-7, 8):
+        day = day_from_today(now, days)
+        if {a, b} == {day.start.month, day.start.day} and weekday.begun_by(day.start) == day:
+            return day
+    return None
+
+
+def on_its_weekday(now: datetime, weekday: Recurring, when: When) -> When | None:
+    """As in "Friday - May 8", which is a span unless May 8 is a Friday."""
+    day = resolve(when, now.date())
+    return when if weekday.begun_by(day.start) == day else None
+
+
+def listed_day(now: datetime, day: int, other: When) -> Period | None:
+    """The 8th in "8 and 9 May"."""
+    period = resolve(other, now.date())
+    if period.unit is not Grain.DAY or not 0 < day < period.start.day:
+        return None
+    return one_day(period.start.replace(day=day))
