@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import xxhash
 from cachetools import TTLCache
@@ -13,11 +13,11 @@ from cachetools import TTLCache
 from executors.response import CacheStatus, Response
 from executors.vectors import Vectors
 from planner.checks import check_count, check_seconds, check_share
-from planner.signature import reorders
+from planner.frozen import altered
 
-T = TypeVar("T")
+_Key = tuple[str, bytes]  # starts with the tenant, so that `clear` can find its entries
 
-_PARAPHRASES_COMPARED = 64  # of the questions that share a guard, only the latest
+_PARAPHRASES_COMPARED = 64  # only this many of the latest questions with the same guard
 _IMMUTABLE = frozenset({str, int, float, bool, type(None)})
 
 
@@ -34,9 +34,9 @@ class CacheStatistics:
 
 
 class Meaning(NamedTuple):
-    """What the semantic tier compares: equal guards, terms in the same order, close vectors."""
+    """Paraphrases have equal guards, their shared terms in the same order, and close vectors."""
 
-    guard: bytes
+    guard: bytes  # from `paraphrase_guard`
     terms: tuple[str, ...]
     vector: Vectors
 
@@ -57,10 +57,8 @@ class Cache:
         timer: Callable[[], float] = time.monotonic,
     ) -> None:
         limits = (check_count("size", size), check_seconds("ttl", ttl), timer)
-        self._responses: TTLCache[tuple[str, bytes], tuple[bytes, Response]] = TTLCache(*limits)
-        self._alike: TTLCache[tuple[str, bytes], list[tuple[Meaning, CacheSlot]]] = TTLCache(
-            *limits
-        )
+        self._responses: TTLCache[_Key, tuple[bytes, Response]] = TTLCache(*limits)
+        self._alike: TTLCache[_Key, list[tuple[Meaning, CacheSlot]]] = TTLCache(*limits)
         self._semantic = None if semantic is None else check_share("semantic", semantic)
         self._lock = threading.Lock()
         self._counts = dict.fromkeys(CacheStatus, 0)
@@ -98,7 +96,7 @@ class CacheSlot:
 
     def get(self) -> Response | None:
         with self._cache._lock:
-            return self._served(self._stored(), CacheStatus.HIT)
+            return self._serve(CacheStatus.HIT)
 
     def get_alike(self, meaning: Meaning) -> Response | None:
         cache = self._cache
@@ -106,13 +104,12 @@ class CacheSlot:
             earlier = [
                 (float(other.vector @ meaning.vector), slot)
                 for other, slot in cache._alike.get(self._alike_key(meaning), ())
-                if not reorders(other.terms, meaning.terms)
+                if not _reorders(other.terms, meaning.terms)
             ]
             cosine, nearest = max(earlier, key=lambda pair: pair[0], default=(0, None))
-            close = cache._semantic is not None and cosine >= cache._semantic
-            return self._served(
-                nearest._stored() if nearest and close else None, CacheStatus.SEMANTIC
-            )
+            if nearest and cache._semantic is not None and cosine >= cache._semantic:
+                return nearest._serve(CacheStatus.SEMANTIC)
+        return None
 
     def put(self, response: Response, meaning: Meaning | None = None) -> Response:
         """Count a miss and store its response, unless that is degraded."""
@@ -126,29 +123,25 @@ class CacheSlot:
                     cache._alike[key] = [*earlier, (meaning, self)][-_PARAPHRASES_COMPARED:]
         return _detached(response, CacheStatus.MISS)
 
-    def _stored(self) -> Response | None:
+    def _serve(self, status: CacheStatus) -> Response | None:
+        """Count a hit and copy the stored response, if there is one. The caller holds the lock."""
         try:
             canonical, response = self._cache._responses[self.key]  # `get` would look it up twice
         except KeyError:
             return None
-        # xxhash does not resist collisions, so an equal hash is not enough.
-        return response if canonical == self._canonical else None
-
-    def _served(self, response: Response | None, status: CacheStatus) -> Response | None:
-        if response is None:
+        if canonical != self._canonical:  # xxhash does not resist collisions
             return None
         self._cache._counts[status] += 1
         return _detached(response, status)
 
-    def _alike_key(self, meaning: Meaning) -> tuple[str, bytes]:
+    def _alike_key(self, meaning: Meaning) -> _Key:
         return self.key[0], meaning.guard + self._version
 
 
-def altered(value: T, **changes: object) -> T:
-    """Like dataclasses.replace, but quicker, since it runs no __init__."""
-    changed = object.__new__(type(value))
-    object.__setattr__(changed, "__dict__", value.__dict__ | changes)
-    return changed
+def _reorders(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
+    """Whether the terms that two questions share come in another order, as in "did ann pay bob"."""
+    shared = set(one).intersection(other)
+    return [term for term in one if term in shared] != [term for term in other if term in shared]
 
 
 def _detached(response: Response, status: CacheStatus) -> Response:

@@ -22,9 +22,8 @@ from planner.filters import Filter
 from planner.question.expansion import LIGHT_VERBS, alternatives
 from planner.text import tokenizer
 from planner.text.analysis import Trait
-from planner.times import to_milliseconds
+from planner.times import Window, to_milliseconds
 from planner.weights import Signal
-from planner.window import Window
 
 # A few records say little of how rare a word is, so they are taken as part of this many.
 _FEWEST_RECORDS = 100

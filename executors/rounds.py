@@ -16,7 +16,6 @@ async.
 import time
 from collections.abc import Callable, Sequence
 
-from executors.cache import altered
 from executors.drivers.steps import Deadline, Steps
 from executors.errors import DeadlineError
 from executors.model_steps import Models, ModelSteps
@@ -28,6 +27,7 @@ from executors.stages.hits import respond
 from executors.stages.ranking import Ranking
 from executors.stores.results import PassResult
 from executors.trace import Trace, logger
+from planner.frozen import altered
 from planner.plans import Pass, Plan
 
 RoundRunner = Callable[[Sequence[Pass], float | None], Steps[list[PassResult | Exception]]]

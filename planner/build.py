@@ -1,22 +1,23 @@
 """Builds the plan for a request."""
 
-from __future__ import annotations  # or nested functions would evaluate theirs with every call
+from __future__ import annotations  # or each call would evaluate nested functions' annotations
+
+from functools import partial
 
 from planner.catalog import Catalog, PassKind
 from planner.checks import refusal
 from planner.classes import QuestionClass
 from planner.constraints import Constraint, combined, hard_constraints
 from planner.filters import Filter, having, within
-from planner.frozen import quick_constructor
+from planner.frozen import altered, quick_constructor
 from planner.plans import Pass, Plan, Purpose
 from planner.question.classify import Order
-from planner.question.dating import hull
 from planner.question.expansion import expanded_query
-from planner.question.hints import NO_HINTS, Hints
-from planner.question.reading import Reading, read
+from planner.question.reading import NO_HINTS, Hints, Reading, read
 from planner.request import Mode, Request
 from planner.settings import Settings
 from planner.text.names import title_candidates
+from planner.times import hull
 from planner.weights import Signal
 
 _DEFAULT_CATALOG = Catalog()
@@ -92,28 +93,13 @@ def _first_round(
     depth = _depth(request, reading, settings)
     half = max(depth // 2, 1)
     keywords = " ".join(dict.fromkeys(reading.spellings))
+    new = partial(_new_pass, tenant=request.tenant, kinds=kinds, targets=(), reach=0)
 
     def add(
-        purpose: Purpose,
-        kind: PassKind,
-        query: str,
-        limit: int = half,
-        where: Filter = hard,
-        targets: tuple[str, ...] = (),
+        purpose: Purpose, kind: PassKind, query: str, limit: int = half, where: Filter = hard
     ) -> None:
         if kind in catalog.passes:
-            passes.append(
-                _new_pass(
-                    kind=kind,
-                    query=query,
-                    limit=limit,
-                    tenant=request.tenant,
-                    filter=where,
-                    purpose=purpose,
-                    kinds=kinds,
-                    targets=targets,
-                )
-            )
+            passes.append(new(kind=kind, query=query, limit=limit, filter=where, purpose=purpose))
 
     def search(
         purpose: Purpose,
@@ -133,7 +119,8 @@ def _first_round(
     search(Purpose.MAIN, limit=depth)
     if PassKind.TITLE in catalog.passes and Signal.TITLES not in settings.off:
         titles = title_candidates(request.question, capitalised=False)
-        add(Purpose.MAIN, PassKind.TITLE, "", depth, targets=tuple(titles))
+        add(Purpose.MAIN, PassKind.TITLE, "", depth)
+        passes[-1] = altered(passes[-1], targets=tuple(titles))
     for purpose, preferred in _soft_constraints(request, reading, settings):
         search(purpose, hard & preferred)
     if reading.actors:  # what other people said about these actors
@@ -157,7 +144,7 @@ def _first_round(
 def _soft_constraints(
     request: Request, reading: Reading, settings: Settings
 ) -> list[tuple[Purpose, Filter]]:
-    """Each gets passes of its own, or the records that it favours might never be retrieved."""
+    """The preferences. Each needs its own passes, or its records might never be retrieved."""
     found = []
     if reading.actors:
         found.append((Purpose.SCOPE, having("actor", "$in", *reading.actors)))

@@ -9,7 +9,7 @@ from typing import cast
 import xxhash
 
 from planner.checks import refusal
-from planner.name_sets import ActorSet, ActorTables, FoldedName, GrowingSet
+from planner.name_sets import ActorSet, FoldedName, GrowingSet
 
 
 class PassKind(StrEnum):
@@ -34,8 +34,7 @@ class Catalog:
 
     def __post_init__(self) -> None:
         for name in ("actors", "threads", "kinds", "passes"):
-            if isinstance(value := getattr(self, name), str):
-                raise refusal(name, "a collection of names", value)
+            value = _check_names(name, getattr(self, name))
             if not isinstance(value, ActorSet if name == "actors" else GrowingSet):
                 object.__setattr__(self, name, (ActorSet if name == "actors" else frozenset)(value))
         kinds = set(self.passes)
@@ -45,13 +44,10 @@ class Catalog:
 
     def extended(self, *, actors: Iterable[str] = (), threads: Iterable[str] = ()) -> "Catalog":
         """This catalog with more names. Much cheaper than building a new one."""
-        for name, value in (("actors", actors), ("threads", threads)):
-            if isinstance(value, str):
-                raise refusal(name, "a collection of names", value)
         return replace(
             self,
-            actors=cast(ActorSet, self.actors).extended(actors),
-            threads=GrowingSet.of(self.threads, threads),
+            actors=self._actors.extended(_check_names("actors", actors)),
+            threads=GrowingSet.of(self.threads, _check_names("threads", threads)),
         )
 
     def without(self, kind: PassKind) -> "Catalog":
@@ -73,15 +69,15 @@ class Catalog:
     @cached_property
     def actors_by_name(self) -> Mapping[FoldedName, tuple[str, ...]]:
         """Actors under their folded full names, and under first names that only one of them has."""
-        return self._tables.by_name
+        return self._actors.tables.by_name
 
     @cached_property
-    def first_names(self) -> Collection[str]:
-        return self._tables.by_first_name
+    def first_names(self) -> frozenset[str]:
+        return self._actors.first_names
 
     def actors_named(self, key: str) -> tuple[str, ...]:
         """The actors whose name has `key` as its `plain_words`."""
-        by_name, _, by_key = self._tables
+        by_name, _, by_key = self._actors.tables
         if key not in by_key:
             return ()
         # "Jean-Luc" and "Jean Luc" share a key. The choice must not depend on which came first.
@@ -89,5 +85,11 @@ class Catalog:
         return max(found)[1] if found else ()
 
     @property
-    def _tables(self) -> ActorTables:
-        return cast(ActorSet, self.actors).tables
+    def _actors(self) -> ActorSet:
+        return cast(ActorSet, self.actors)
+
+
+def _check_names(name: str, value: Iterable[str]) -> Iterable[str]:
+    if isinstance(value, str):
+        raise refusal(name, "a collection of names", value)
+    return value

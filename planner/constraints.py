@@ -6,10 +6,9 @@ from datetime import timedelta
 from enum import StrEnum
 
 from planner.filters import AnyOf, Filter, having, within
-from planner.question.dating import hull
 from planner.question.reading import Reading
 from planner.request import Request
-from planner.window import Window
+from planner.times import Window, hull
 
 _WIDENINGS = (timedelta(days=1), timedelta(days=7), timedelta(days=30))
 _CLAUSES_APART = 16  # the rest are relaxed as one, since choosing among them takes quadratic time

@@ -10,8 +10,7 @@ from typing import Any
 from planner.checks import brief, check_flag, check_unicode, refusal
 from planner.errors import InputError
 from planner.fields import RECORD_FIELDS, FieldType
-from planner.times import read_time
-from planner.window import Window
+from planner.times import Window, read_time
 
 Scalar = str | int | float | bool | datetime | None
 Where = Mapping[str, Any]

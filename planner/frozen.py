@@ -16,3 +16,10 @@ def quick_constructor(cls: Callable[P, T]) -> Callable[P, T]:
         return instance  # type: ignore[no-any-return]
 
     return construct
+
+
+def altered(value: T, **changes: object) -> T:
+    """Like dataclasses.replace, but quicker, since it runs no __init__."""
+    changed = object.__new__(type(value))
+    object.__setattr__(changed, "__dict__", value.__dict__ | changes)
+    return changed

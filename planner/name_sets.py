@@ -1,7 +1,7 @@
 """Immutable sets of thread and actor names that are cheap to extend."""
 
 from collections.abc import Iterable, Iterator, Set
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -19,7 +19,7 @@ class GrowingSet(Set[str]):
 
     @classmethod
     def of(cls, names: Iterable[str], added: Iterable[str]) -> Set[str]:
-        """The union of both, at an amortised cost of the square root of its size."""
+        """`names` plus `added`. A new name costs about the square root of the set's size."""
         old = names if isinstance(names, GrowingSet) else cls(frozenset(names), frozenset())
         shared, latest = old._shared, old._latest | (frozenset(added) - old._shared)
         return shared | latest if len(latest) ** 2 > len(shared) else cls(shared, latest)
@@ -27,6 +27,10 @@ class GrowingSet(Set[str]):
     @classmethod
     def _from_iterable(cls, names: Iterable[Any]) -> frozenset[Any]:
         return frozenset(names)  # `Set` builds the results of &, | and - with this
+
+    def __getattr__(self, name: str) -> Any:
+        """The methods of frozenset, such as `union`, which `Set` does not supply."""
+        return partial(getattr(frozenset, name), frozenset(self))
 
     def __contains__(self, name: object) -> bool:
         return name in self._shared or name in self._latest
@@ -54,7 +58,7 @@ class ActorTables(NamedTuple):
     def extended(self, actors: Iterable[str]) -> "ActorTables":
         tables = ActorTables(self.by_name.copy(), self.by_first_name.copy(), self.by_key.copy())
         by_name, by_first_name, by_key = tables
-        for actor in actors:
+        for actor in sorted(actors):
             if not (name := tuple(tokens(actor))):
                 continue
             first = name[:1]
@@ -78,6 +82,10 @@ class ActorSet(frozenset[str]):
     @cached_property
     def tables(self) -> ActorTables:
         return ActorTables({}, {}, {}).extended(self)
+
+    @cached_property
+    def first_names(self) -> frozenset[str]:
+        return frozenset(self.tables.by_first_name)
 
     def extended(self, actors: Iterable[str]) -> "ActorSet":
         """Only the new names are analysed; the tables of the others are copied."""

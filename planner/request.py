@@ -18,8 +18,7 @@ from planner.checks import (
 )
 from planner.errors import InputError
 from planner.filters import Filter, Where
-from planner.times import TimeLike, ZoneLike, read_time, read_zone
-from planner.window import Window
+from planner.times import TimeLike, Window, ZoneLike, read_time, read_zone
 
 DEFAULT_TENANT = "default"
 MAX_QUESTION_LENGTH = 20_000

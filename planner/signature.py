@@ -50,16 +50,6 @@ def paraphrase_guard(request: Request, reading: Reading, settings: Settings) -> 
     ).encode()
 
 
-def reorders(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
-    """Whether the terms that two questions share come in another order, as in "did ann pay bob"."""
-    shared = set(one).intersection(other)
-    return [term for term in one if term in shared] != [term for term in other if term in shared]
-
-
-def to_json(value: object) -> str:
-    return _ENCODER.encode(value)
-
-
 def _conditions(request: Request, settings: Settings) -> list[object]:
     options = {
         name: value
@@ -81,4 +71,4 @@ def _plain(value: object) -> object:
     return value.isoformat() if isinstance(value, datetime) else repr(value)
 
 
-_ENCODER = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=_plain)
+to_json = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=_plain).encode

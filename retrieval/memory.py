@@ -5,11 +5,12 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any, ClassVar, Self
 
-from executors.cache import Cache, altered
+from executors.cache import Cache
 from executors.drivers.locks import Locks
 from executors.drivers.steps import Steps, arun, run
 from executors.model_steps import Classifier, Models, Reranker, Rewriter
 from planner.checks import check_name, check_seconds, refusal
+from planner.frozen import altered
 from planner.request import DEFAULT_TENANT
 from planner.settings import Settings
 from planner.times import ZoneLike, read_zone

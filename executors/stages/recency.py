@@ -9,9 +9,8 @@ from executors.candidates import Candidates
 from executors.stages.scoring import EDGE
 from executors.stores.table.records import NO_TIME
 from planner.question.classify import Order
-from planner.question.dating import hull
 from planner.text.analysis import Trait
-from planner.times import to_milliseconds
+from planner.times import hull, to_milliseconds
 from planner.weights import Signal
 
 _DEMOTION = 2.0

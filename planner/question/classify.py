@@ -113,11 +113,9 @@ def classify(line: str, other_cues: Iterable[Cue] = ()) -> Classification:
     cues += other_cues
     if not cues:
         return _DIRECT
-    if len(cues) == 1:
-        (cue,) = cues
-        return Classification(
-            cue.question_class, (cue.question_class,), float(cue.strength), (cue,)
-        )
+    if len(cues) == 1:  # common, and needs no weighing
+        main, strength, _, _ = cues[0]
+        return Classification(main, (main,), float(strength), tuple(cues))
     cues.sort(key=lambda cue: (-cue.strength, _PRECEDENCE[cue.question_class]))
     strengths: dict[QuestionClass, float] = {}
     for cue in cues:

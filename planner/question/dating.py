@@ -10,7 +10,7 @@ from planner.question.timephrases import TimePhrase, find_time_phrases
 from planner.request import Request
 from planner.text.english import BASE_FORMS, word_set
 from planner.text.tokenizer import Words
-from planner.window import Window
+from planner.times import Window
 
 SPEECH_VERBS = word_set("""
     say says saying tell telling talk talked talking discuss discussed discussing mention mentioned
@@ -88,16 +88,6 @@ def _dates_speech(before: list[str], after: list[str], age: Age, *, alone: bool)
     # In "what did I say about my trip in May" the date may be the trip's. It is taken for the
     # conversation's only if a participant asks about recent days.
     return age is Age.RECENT and not _PARTICIPANTS.isdisjoint(before[:verb])
-
-
-def hull(windows: Sequence[Window]) -> Window:
-    """The smallest window that contains all of `windows`."""
-    starts = [window.since for window in windows if window.since]
-    ends = [window.until for window in windows if window.until]
-    return Window(
-        min(starts) if len(starts) == len(windows) else None,
-        max(ends) if len(ends) == len(windows) else None,
-    )
 
 
 def _local(moment: datetime, request: Request) -> datetime:

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 from planner.catalog import Catalog
 from planner.classes import QuestionClass
+from planner.filters import Filter
 from planner.frozen import quick_constructor
 from planner.question.classify import Classification, Cue, Order, classify
 from planner.question.dating import dates_conversation, time_phrases
 from planner.question.facets import comparison_sides, subquestions
-from planner.question.hints import Hints
-from planner.question.links import Association
+from planner.question.links import Association, Links
 from planner.question.scope import Mention, actor_mentions, find_mentions
 from planner.question.timephrases import TimePhrase
 from planner.question.topic import (
@@ -23,14 +23,14 @@ from planner.question.topic import (
     spellings_by_term,
     topic_text,
 )
-from planner.question.wording import line_of
+from planner.question.wording import Route, line_of
 from planner.request import Request
 from planner.settings import Settings
 from planner.text.analysis import Trait
 from planner.text.english import word_set
 from planner.text.tokenizer import Words, split_words, terms
+from planner.times import Window
 from planner.weights import Signal
-from planner.window import Window
 
 # Any record can answer "what did we decide yesterday?", so there these terms are not a topic.
 _VAGUE = frozenset(terms("decide agree ask note log go work get new news update"))
@@ -43,6 +43,19 @@ _ANSWER_TYPES = {
     Trait.TELLS_NAME: r"(?<=^ )(?:who|where|which)|names?|called",
 }
 _ANSWER_CUE = re.compile(rf"\W(?:({')|('.join(_ANSWER_TYPES.values())}))\b", re.I)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Hints:
+    """Context for planning that comes from the store or a model, not from the question."""
+
+    question_class: QuestionClass | None = None  # a model's opinion, which outweighs the rules
+    routes: tuple[Route, ...] = ()
+    links: Links = Links()
+    summaries: Filter | None = None  # the records that only restate others
+
+
+NO_HINTS = Hints()
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,7 +102,7 @@ def read(request: Request, catalog: Catalog, settings: Settings, hints: Hints) -
     question, off = request.question, settings.off
     words = split_words(question)
 
-    # Who and when. `dated` holds the indexes of the words in time phrases.
+    # The people and times that it names. `dated` holds the indexes of the words in time phrases.
     mentions = [] if Signal.ACTORS in off else find_mentions(words, catalog)
     phrases: Sequence[TimePhrase] = () if Signal.WINDOWS in off else time_phrases(request)
     dated: Collection[int] = ()
@@ -97,17 +110,17 @@ def read(request: Request, catalog: Catalog, settings: Settings, hints: Hints) -
         mentions, phrases, dated = _resolve_overlaps(words, mentions, phrases)
     actors, threads, kinds = _mentioned_values(mentions)
 
-    # What sort of question.
+    # What sort of question it is.
     line = line_of(words.folded)
     undated = line_of(w for at, w in enumerate(words.folded) if at not in dated) if dated else line
     classification = classify(undated, _other_cues(question, phrases, mentions, hints))
-    routes = hints.routes and tuple(r for r in hints.routes if r.wording.search(line))
+    routes = [route for route in hints.routes if route.wording.search(line)] if hints.routes else []
     if routes and not kinds:
         kinds = tuple(kind for route in routes for kind in route.kinds)
     orders = {cue.order for cue in classification.cues if cue.order}
     order = orders.pop() if len(orders) == 1 else None  # "earliest to latest" prefers neither
 
-    # What about.
+    # What it is about.
     topic = topic_text(words, mentions, dated) or question
     content = content_words(words, mentions, dated)
     spelt = spellings_by_term(words, content, framing_words(words, classification.cues, routes))

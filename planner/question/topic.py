@@ -6,9 +6,8 @@ from itertools import pairwise
 
 from planner.question.classify import Cue
 from planner.question.dating import SPEECH_VERBS
-from planner.question.hints import Route
 from planner.question.scope import Mention
-from planner.question.wording import line_of
+from planner.question.wording import Route, line_of
 from planner.text.english import BASE_FORMS, STOP_WORDS, word_set
 from planner.text.names import names
 from planner.text.tokenizer import Words, identifier, terms, token_terms
@@ -97,16 +96,19 @@ def topic_text(words: Words, mentions: Sequence[Mention], dated: Iterable[int]) 
 
     Records are in the first person, so an actor's name and later pronouns become "I" or "my".
     """
-    replacements = dict.fromkeys(dated, "")
+    reworded = words.raw.copy()
+    for at in dated:
+        reworded[at] = ""
     for number, (field, _, first, last) in enumerate(mentions):
-        for at in range(first, last + 1):
-            replacements[at] = ""
+        reworded[first : last + 1] = [""] * (last + 1 - first)
         if field != "actor":
             continue
-        replacements[last] = "I" if words.bare[last] == words.folded[last] else "my"
+        reworded[last] = "I" if words.bare[last] == words.folded[last] else "my"
         if number == 0:
             for at, word in enumerate(words.folded[last + 1 :], last + 1):
                 if word in _FIRST_PERSON:
-                    replacements[at] = _FIRST_PERSON[word]
-    topic = " ".join(words.rewritten(replacements).split())
+                    reworded[at] = _FIRST_PERSON[word]
+    pieces = words.pieces.copy()
+    pieces[1::2] = reworded
+    topic = " ".join("".join(pieces).split())
     return _GAP_BEFORE_STOP.sub("", topic) if any(map(str.isalnum, topic)) else ""

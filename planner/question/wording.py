@@ -1,10 +1,27 @@
 """Regular expressions that match whole words of a question."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from planner.text.english import BASE_FORMS
 
 _INNERMOST_GROUP = re.compile(r"(?<![^ |])\(\?:([a-z|]+)\)(?![^ |])|\([^()]*\)|\[[^]]*\]")
 _PLAIN_WORDS = re.compile(r"[a-z/]+")
+
+
+class Route(NamedTuple):
+    """A question with this wording prefers records of these kinds."""
+
+    kinds: tuple[str, ...]
+    wording: re.Pattern[str]  # made by `wording`
+
+    def framing(self, line: str) -> Iterator[str]:
+        """The base forms of the words that matched, which are not part of the topic."""
+        at = 0
+        while match := self.wording.search(line, at):
+            yield from (BASE_FORMS.get(word, word) for word in match.group().split())
+            at = match.end() - 1  # the next match may begin with this one's last space
 
 
 def wording(pattern: str) -> re.Pattern[str]:
@@ -18,10 +35,10 @@ def line_of(folded_words: Iterable[str]) -> str:
 
 
 def trigger_words(pattern: str) -> set[str]:
-    """Words of which every line that matches `wording(pattern)` has one in `line.split(" ")`.
+    """Words for a quick test: a line that has none of them cannot match `wording(pattern)`.
 
-    Each alternative gives its longest required word, as the one least likely to occur. An
-    alternative that requires none gives the empty word, with which every line starts.
+    Each alternative gives its longest required word, as the one least likely to occur. One that
+    requires no word gives "", which is in `line.split(" ")` for every line.
     """
     flat, groups = pattern.removeprefix("^"), 1
     while groups:  # "(?:a|b)" becomes "a/b", and any other group "*"

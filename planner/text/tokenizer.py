@@ -32,39 +32,18 @@ _PLAIN_LETTERS = str.maketrans(
 )
 
 
-class Word(NamedTuple):
-    """A word, or an identifier such as ERR-4012, with its position in the text."""
-
-    raw: str
-    folded: str
-    bare: str  # folded, and without its 's, 'll and the like
-    start: int
-    end: int
-
-    @property
-    def capitalised(self) -> bool:
-        return self.raw[0].isupper()
-
-
 class Words(NamedTuple):
-    """The words of a text as parallel lists, which are quicker to build and search than `Word`s."""
+    """The words of a text, and its identifiers such as ERR-4012, as parallel lists."""
 
     pieces: list[str]  # the whole text: gap, word, gap, ..., gap
     raw: list[str]
     folded: list[str]
-    bare: list[str]
+    bare: list[str]  # folded, and without 's, 'll and the like
 
     def offsets(self) -> tuple[list[int], list[int]]:
         """Where each word starts, and where each ends."""
         offsets = list(accumulate(map(len, self.pieces)))
         return offsets[:-1:2], offsets[1::2]
-
-    def rewritten(self, replacements: dict[int, str]) -> str:
-        """The text, with the words at these indexes replaced."""
-        pieces = self.pieces.copy()
-        for index, word in replacements.items():
-            pieces[2 * index + 1] = word
-        return "".join(pieces)
 
 
 def fold(text: str) -> str:
@@ -87,12 +66,6 @@ def split_words(text: str) -> Words:
     folded = list(map(str.lower if is_ascii else fold, raw))
     bare = [_CLITIC.sub("", word) if "'" in word else word for word in folded]
     return Words(pieces, raw, folded, bare)
-
-
-def words(text: str) -> list[Word]:
-    split = split_words(text)
-    rows = zip(split.raw, split.folded, split.bare, *split.offsets(), strict=True)
-    return list(map(Word._make, rows))
 
 
 def tokens(text: str) -> list[str]:

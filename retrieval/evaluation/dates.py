@@ -22,7 +22,7 @@ from typing import Any, Literal
 from planner.errors import InputError
 from planner.question.timephrases import find_time_phrases
 from planner.question.timephrases.periods import Grain, containing
-from planner.window import Window
+from planner.times import Window
 from retrieval.evaluation.text import figure, table
 
 _Judgement = Literal["exact", "allowed", "wrong", "none"]

@@ -1,12 +1,12 @@
 """Adapts a search to the kinds of memory that its tenant has, as their registry entries ask."""
 
-from executors.cache import altered
 from executors.drivers.steps import Steps
 from executors.stores.base import View
 from planner.catalog import Catalog
 from planner.filters import AnyOf, Condition, Filter
-from planner.question.hints import NO_HINTS, Hints, Route
-from planner.question.wording import wording
+from planner.frozen import altered
+from planner.question.reading import NO_HINTS, Hints
+from planner.question.wording import Route, wording
 from planner.request import Request
 from retrieval.backend import Backend, TenantStore
 from retrieval.backend.kind import Registry, Reserved, load_hook

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from executors.cache import CacheSlot, Meaning, altered
+from executors.cache import CacheSlot, Meaning
 from executors.drivers.steps import Deadline, Steps, gather, limited
 from executors.errors import DeadlineError
 from executors.model_steps import ModelSteps
@@ -17,6 +17,7 @@ from executors.vectors import Vectors
 from planner.build import hinted_plan
 from planner.catalog import PassKind
 from planner.errors import InputError
+from planner.frozen import altered
 from planner.plans import Pass, Plan
 from planner.request import Request
 from planner.signature import canonical, paraphrase_guard

@@ -1,3 +1,4 @@
+import copy
 import pickle
 from dataclasses import replace
 
@@ -44,6 +45,22 @@ def test_adding_threads_one_by_one_equals_building_at_once():
         assert (grown, hash(grown), len(grown.threads)) == (whole, hash(whole), count)
         assert pickle.loads(pickle.dumps(grown)) == whole
     assert plan(Request("What broke in t49?"), versions[-1]).reading.threads == ("t49",)
+
+
+def test_an_extended_catalog_has_names_that_work_as_frozensets():
+    threads = {f"t{number}" for number in range(9)}
+    catalog = Catalog(actors=["Ana Lee"], threads=threads).extended(actors=["Bo"], threads=["new"])
+    pairs = [
+        (catalog.actors, frozenset({"Ana Lee", "Bo"})),
+        (catalog.first_names, frozenset({"ana", "bo"})),
+        (catalog.threads, frozenset({*threads, "new"})),
+    ]
+
+    for names, plain in pairs:
+        assert names | {"x"} == names.union(["x"]) == plain | {"x"}
+        assert names.issubset(plain)
+        assert names.copy() == copy.deepcopy(names) == plain
+        assert not hasattr(names, "add")
 
 
 def test_catalogs_with_the_same_actors_share_their_tables():

@@ -9,8 +9,7 @@ from executors.stages.signals.base import Feature, Features, RankingSignal, no_f
 from executors.stores.table.records import NO_TIME
 from executors.text_cache import cached_by_text
 from planner.question.timephrases import find_time_phrases
-from planner.times import from_milliseconds
-from planner.window import Window
+from planner.times import Window, from_milliseconds
 
 # Reading dates is slow, so it is done for the likeliest candidates and the start of their text.
 _CANDIDATES_READ = 40

@@ -15,7 +15,7 @@ from planner.question.timephrases.lexicon import VOCABULARY, WORDS, Readings, nu
 from planner.question.timephrases.periods import When, to_window
 from planner.question.timephrases.tokens import Tokens, tokenize
 from planner.text.english import word_set
-from planner.window import Window
+from planner.times import Window
 
 _PREPOSITIONS = word_set("on in at during throughout within over from")
 _CONJUNCTIONS = word_set("and or vs versus ,")

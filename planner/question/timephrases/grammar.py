@@ -19,7 +19,7 @@ from planner.question.timephrases.holidays import HOLIDAYS
 from planner.question.timephrases.lexicon import lone_year, spoken_year
 from planner.question.timephrases.periods import Grain, Period, starting
 from planner.question.timephrases.relative import Amount, one, past
-from planner.window import Window
+from planner.times import Window
 
 # The alternatives that many rules accept in one slot.
 SURE = "DATE|PERIOD"

@@ -7,7 +7,7 @@ from datetime import date, datetime, timedelta
 from enum import IntEnum
 from typing import NamedTuple
 
-from planner.window import Window
+from planner.times import Window
 
 DAY = timedelta(days=1)
 

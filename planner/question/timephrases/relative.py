@@ -21,7 +21,7 @@ from planner.question.timephrases.periods import (
     resolve,
     shift,
 )
-from planner.window import Window
+from planner.times import Window
 
 _CLOCK = {Grain.MINUTE: timedelta(minutes=1), Grain.HOUR: timedelta(hours=1)}
 _MARGIN_DAYS = {

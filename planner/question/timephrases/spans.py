@@ -4,16 +4,8 @@ from datetime import date, datetime
 from typing import NamedTuple
 
 from planner.question.timephrases.named import Stage, part_of
-from planner.question.timephrases.periods import (
-    DAY,
-    Grain,
-    Period,
-    Recurring,
-    When,
-    resolve,
-    to_window,
-)
-from planner.window import Window
+from planner.question.timephrases.periods import DAY, Grain, Period, When, resolve, to_window
+from planner.times import Window
 
 
 class Point(NamedTuple):
@@ -62,7 +54,7 @@ def _ends(now: datetime, first: When, last: When) -> tuple[Period, Period]:
     end = last if isinstance(last, Period) else last.first_from(start.start)
     if end.end <= start.start:
         raise ValueError("the ends are reversed")
-    borrowed = isinstance(first, Recurring) or isinstance(last, Recurring)
+    borrowed = not (isinstance(first, Period) and isinstance(last, Period))
     if borrowed and start.start.month == end.start.month and start.start.day > end.start.day:
         # "May 9 to May 3" is a typo, not a span of 51 weeks.
         raise ValueError("the ends are reversed")

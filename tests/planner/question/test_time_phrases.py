@@ -12,7 +12,7 @@ from planner.question.timephrases import find_time_phrases, finder
 from planner.question.timephrases.chart import Rule
 from planner.question.timephrases.grammar import RULES
 from planner.question.timephrases.lexicon import VOCABULARY, WORDS
-from planner.window import Window
+from planner.times import Window
 
 NOW = datetime(2026, 3, 11, 15, 30, 20, tzinfo=UTC)
 
