@@ -2,8 +2,6 @@
 
 from __future__ import annotations  # or each call would evaluate nested functions' annotations
 
-from functools import partial
-
 from planner.catalog import Catalog, PassKind
 from planner.checks import refusal
 from planner.classes import QuestionClass
@@ -25,7 +23,8 @@ _DEFAULT_SETTINGS = Settings()
 _NO_FILTER = Filter()
 # Reading an enum's member is slow before Python 3.12, and these are read for every pass.
 _TEXT, _VECTOR = PassKind.TEXT, PassKind.VECTOR
-_new_pass, _new_plan = quick_constructor(Pass), quick_constructor(Plan)
+_BLANK_PASS = Pass(kind=_TEXT, query="", limit=1, tenant="")  # copied, which beats constructing
+_new_plan = quick_constructor(Plan)
 
 
 def plan(
@@ -93,13 +92,14 @@ def _first_round(
     depth = _depth(request, reading, settings)
     half = max(depth // 2, 1)
     keywords = " ".join(dict.fromkeys(reading.spellings))
-    new = partial(_new_pass, tenant=request.tenant, kinds=kinds, targets=(), reach=0)
+    main = altered(_BLANK_PASS, limit=depth, tenant=request.tenant, filter=hard, kinds=kinds)
 
     def add(
         purpose: Purpose, kind: PassKind, query: str, limit: int = half, where: Filter = hard
     ) -> None:
         if kind in catalog.passes:
-            passes.append(new(kind=kind, query=query, limit=limit, filter=where, purpose=purpose))
+            new = altered(main, kind=kind, query=query, limit=limit, filter=where, purpose=purpose)
+            passes.append(new)
 
     def search(
         purpose: Purpose,
@@ -119,8 +119,7 @@ def _first_round(
     search(Purpose.MAIN, limit=depth)
     if PassKind.TITLE in catalog.passes and Signal.TITLES not in settings.off:
         titles = title_candidates(request.question, capitalised=False)
-        add(Purpose.MAIN, PassKind.TITLE, "", depth)
-        passes[-1] = altered(passes[-1], targets=tuple(titles))
+        passes.append(altered(main, kind=PassKind.TITLE, targets=tuple(titles)))
     for purpose, preferred in _soft_constraints(request, reading, settings):
         search(purpose, hard & preferred)
     if reading.actors:  # what other people said about these actors

@@ -57,7 +57,7 @@ class Condition:
     steps: tuple[str, ...] = field(init=False, repr=False, compare=False)  # of the path
 
     def __post_init__(self) -> None:
-        typed = frozenset((_type_of(operand), operand) for operand in self.operands)
+        typed = frozenset([(_type_of(operand), operand) for operand in self.operands])
         object.__setattr__(self, "_typed", typed)
         object.__setattr__(self, "steps", tuple(self.path.split(".")))
 

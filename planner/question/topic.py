@@ -100,7 +100,8 @@ def topic_text(words: Words, mentions: Sequence[Mention], dated: Iterable[int]) 
     for at in dated:
         reworded[at] = ""
     for number, (field, _, first, last) in enumerate(mentions):
-        reworded[first : last + 1] = [""] * (last + 1 - first)
+        for at in range(first, last + 1):
+            reworded[at] = ""
         if field != "actor":
             continue
         reworded[last] = "I" if words.bare[last] == words.folded[last] else "my"
