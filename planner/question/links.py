@@ -80,7 +80,7 @@ class Links:
                 return ()
             words = plain_words(question).split()
             starts = {name: _FADING if name == "i" else 1.0 for name in self._names_in(words)}
-            # Twice as wide as what is kept, since some links lead back.
+            # Read twice as many neighbours as are kept, since some lead back to the start.
             ways = self._walk(starts, _DEPTH, 2 * _MOST_FOLLOWED)
         return tuple(islice((way for way in ways if terms(way.key)), _MOST_FOLLOWED))
 

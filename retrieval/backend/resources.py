@@ -72,7 +72,7 @@ class Backend:
         return self.store
 
     def forget(self, tenant: str) -> None:
-        """Empty the caches, so that deleted text leaves memory. Versions already keep it unseen."""
+        """Empty the caches to erase deleted text from memory. Stale entries are never served."""
         self.memo.clear(tenant)
         forget_texts()
         if self.cache:

@@ -128,8 +128,8 @@ class _EpisodeWriter:
             for job in jobs[start : start + size]:
                 if record := (yield from self._episode(job)):
                     drafts.append(Draft(record, None))
-            # `put` checks too, but only afterwards: deleted text would be readable for a moment.
             rows = yield from rows_for(self.store.backend, drafts)
+            # `put` checks the sources only after writing, which would briefly expose deleted text.
             stale = yield from upkeep.stale_among(self.store, rows)
             if rows := [row for row in rows if row.id not in stale]:
                 yield from put(self.store, rows)

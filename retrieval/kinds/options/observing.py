@@ -49,8 +49,8 @@ class Trajectory:
         object.__setattr__(self, "rewards", rewards)
         if self.success is not None:
             check_flag("success", self.success)
-        account = (self.description, self.payload, self.start_state, self.final_state)
-        if (self.option_id is None) == all(each is None for each in account):
+        details = (self.description, self.payload, self.start_state, self.final_state)
+        if (self.option_id is None) == all(each is None for each in details):
             raise InputError(
                 "a trajectory needs either an option_id, or a description and a payload "
                 "with any states"

@@ -48,7 +48,7 @@ class OptionRepository(TenantStore):
     def comparable(self) -> Steps[list[StoredOption]]:
         """Every option, with each text state embedded by the current model."""
         options = yield from self.all()
-        stale = [each for each in options if _lacks_vector(each.start) or _lacks_vector(each.final)]
+        stale = [each for each in options if _unembedded((each.start, each.final))]
         if not stale or self.backend.vectoriser.model is None:
             return options
         states = yield from self.embedded([s for each in stale for s in (each.start, each.final)])
@@ -61,7 +61,7 @@ class OptionRepository(TenantStore):
 
     def embedded(self, states: Sequence[OptionState | None]) -> Steps[list[OptionState | None]]:
         yield from self.backend.ready()
-        texts = [each.text for each in states if each and each.text and _lacks_vector(each)]
+        texts = _unembedded(states)
         if not texts or self.backend.vectoriser.model is None:
             return list(states)
         # Read before embedding: if the model changes meanwhile, the tags are stale but not wrong.
@@ -70,9 +70,7 @@ class OptionRepository(TenantStore):
         model = model or (yield from self._model())
         assert model  # the first embedding has set the store's model
         pairs = zip(texts, vectors, strict=True)
-        made = yield from call(
-            lambda: {t: OptionState.embedded(t, vector, model) for t, vector in pairs}
-        )
+        made = yield from call(lambda: {t: OptionState.embedded(t, v, model) for t, v in pairs})
         return [made.get(each.text, each) if each and each.text else each for each in states]
 
     def fields(self, given: Mapping[str, Any]) -> Steps[Fields]:
@@ -127,8 +125,9 @@ class OptionRepository(TenantStore):
         return (yield from vectoriser.fingerprint()) if vectoriser.model else None
 
 
-def _lacks_vector(state: OptionState | None) -> bool:
-    return state is not None and state.vector is None
+def _unembedded(states: Iterable[OptionState | None]) -> list[str]:
+    """The texts of the states that have no vector."""
+    return [each.text for each in states if each and each.text and each.vector is None]
 
 
 def _merged(metadata: Fields, changes: Fields) -> Fields:

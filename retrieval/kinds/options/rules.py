@@ -20,7 +20,7 @@ class Outcomes:
 
 
 def learnt(known: Outcomes | None, reward: float, success: bool, alpha: float) -> Outcomes:
-    """The first outcome is taken whole: from a start at zero, a success would rank as a failure."""
+    """Moving averages. They start at the first outcome: from 0, a success would rank as failure."""
     if known is None:
         return Outcomes(count=1, reward=reward, success=float(success))
     return Outcomes(

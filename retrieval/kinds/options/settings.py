@@ -24,7 +24,7 @@ class OptionSettings(KindSettings):
     novelty_threshold: Share = 0.2
     success_threshold: Share = 0.5  # the success estimate from which an option ranks as a success
     same_state: Share = 0.9  # the cosine from which `observe` treats two states as the same
-    failure_cost: float = 20.0  # more than ten other options cost together
+    failure_cost: float = 20.0  # above the cost of a chain of ten options that do not fail
 
     def __post_init__(self) -> None:
         super().__post_init__()

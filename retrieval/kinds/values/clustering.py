@@ -62,7 +62,10 @@ def _split_by_spread(vectors: Vectors, max_spread: float) -> ClusterLabels:
 
 
 def _separation(vectors: Vectors, parts: list[Positions]) -> float:
-    """The parts' silhouette. Noise joins its nearest part, or chance cores would look separate."""
+    """The parts' silhouette score, with each noise point assigned to its nearest part.
+
+    Leaving the noise out would make dense spots that arose by chance look well separated.
+    """
     centres = unit_rows(np.array([vectors[part].mean(axis=0) for part in parts]))
     nearest = (vectors @ centres.T).argmax(axis=1)
     for label, part in enumerate(parts):

@@ -74,25 +74,19 @@ def _groups(store: TenantStore, axis: str, domain: str | None) -> Steps[list[Gro
         for label, member_ids in clustering["clusters"].items():
             own = [place[id] for id in member_ids]
             weights = [settings.weight(stored.detail(rows[at], "confidence_tier")) for at in own]
-            cluster = _cluster(axis, label, member_ids, vectors[own], weights)
+            cluster = Cluster(
+                cluster_id=f"{axis}_{label}",
+                axis=axis,
+                label=int(label),
+                centroid=np.average(vectors[own], axis=0, weights=weights).astype(np.float32),
+                member_ids=member_ids,
+                size=len(member_ids),
+                avg_weight=float(np.mean(weights)),
+            )
             groups.append(Group(cluster, domain, [rows[at] for at in own], vectors[own], weights))
         return sorted(groups, key=lambda each: (-each.cluster.size, each.cluster.label))
 
     return (yield from call(described))
-
-
-def _cluster(
-    axis: str, label: str, member_ids: list[str], vectors: Vectors, weights: list[float]
-) -> Cluster:
-    return Cluster(
-        cluster_id=f"{axis}_{label}",
-        axis=axis,
-        label=int(label),
-        centroid=np.average(vectors, axis=0, weights=weights).astype(np.float32),
-        member_ids=member_ids,
-        size=len(member_ids),
-        avg_weight=float(np.mean(weights)),
-    )
 
 
 def _vectors(store: TenantStore, rows: Sequence[Row]) -> Steps[Vectors]:

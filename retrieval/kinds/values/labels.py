@@ -58,7 +58,11 @@ def relabelled(
 
 
 def _inherited(known: Members, groups: Sequence[list[str]]) -> dict[int, str]:
-    """Two are the same cluster if they share most of the smaller. The largest overlap decides."""
+    """The old label that each group keeps, by the group's index.
+
+    A group continues an old cluster if they share over half the members of the smaller one.
+    The largest overlaps are matched first.
+    """
     label_of = {id: label for label, ids in known.items() for id in ids}
     overlaps = Counter(
         (at, label_of[id]) for at, group in enumerate(groups) for id in group if id in label_of

@@ -72,7 +72,7 @@ def check_axis(axis: object) -> str:
 
 
 def read_cluster_id(cluster_id: object) -> tuple[str, str]:
-    """Its axis and label."""
+    """The axis and the label in a cluster's id."""
     if not isinstance(cluster_id, str) or not (found := _CLUSTER_ID.fullmatch(cluster_id)):
         raise refusal("cluster_id", "an axis and a label, like 'root_cause_1'", cluster_id)
     return found[1], found[2]
@@ -91,7 +91,7 @@ def axis_and_experience(row: Row) -> tuple[str, str]:
 def experience_records(
     id: str, texts: Mapping[str, str], details: Mapping[str, Any]
 ) -> list[dict[str, Any]]:
-    """One for each axis, so that each text has its own vector."""
+    """A record for each axis, so that each text has its own vector."""
     given = {name: value for name, value in details.items() if value is not None}
     return [
         {
