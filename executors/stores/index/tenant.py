@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from executors.arrays import Integers, Mask
 from executors.stores.index.filtering import FilterIndex
 from executors.stores.index.groups import Groups
-from executors.stores.index.selection import among_highest, highest
 from executors.stores.results import PassResult
 from executors.stores.rows import Row
 from executors.stores.table.postings import POSTING_BYTES
@@ -24,6 +23,7 @@ from executors.stores.table.records import (
     StoredRow,
     unpacked,
 )
+from executors.stores.table.selection import among_highest, highest
 from executors.stores.table.vectors import EXACT_UP_TO, LEAST_COMPACT_DIMENSIONS
 from executors.vectors import Vectors
 from planner.catalog import Catalog, PassKind

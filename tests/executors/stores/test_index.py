@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from executors import Record
-from executors.stores.index.selection import highest
 from executors.stores.index.tenant import TenantIndex, Version
 from executors.stores.rows import Row
 from executors.stores.table.postings import Postings
 from executors.stores.table.records import unpacked
+from executors.stores.table.selection import highest
 from executors.stores.table.vectors import VectorIndex
 from executors.vectors import unit_rows
 from planner import Pass, PassKind
