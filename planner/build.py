@@ -7,7 +7,7 @@ from planner.checks import refusal
 from planner.classes import QuestionClass
 from planner.constraints import Constraint, combined, hard_constraints
 from planner.filters import Filter, having, within
-from planner.frozen import altered, quick_constructor
+from planner.frozen import quick_constructor
 from planner.plans import Pass, Plan, Purpose
 from planner.question.classify import Order
 from planner.question.expansion import expanded_query
@@ -23,8 +23,7 @@ _DEFAULT_SETTINGS = Settings()
 _NO_FILTER = Filter()
 # Reading an enum's member is slow before Python 3.12, and these are read for every pass.
 _TEXT, _VECTOR = PassKind.TEXT, PassKind.VECTOR
-_BLANK_PASS = Pass(kind=_TEXT, query="", limit=1, tenant="")  # copied, which beats constructing
-_new_plan = quick_constructor(Plan)
+_new_pass, _new_plan = quick_constructor(Pass), quick_constructor(Plan)
 
 
 def plan(
@@ -92,14 +91,28 @@ def _first_round(
     depth = _depth(request, reading, settings)
     half = max(depth // 2, 1)
     keywords = " ".join(dict.fromkeys(reading.spellings))
-    main = altered(_BLANK_PASS, limit=depth, tenant=request.tenant, filter=hard, kinds=kinds)
 
     def add(
-        purpose: Purpose, kind: PassKind, query: str, limit: int = half, where: Filter = hard
+        purpose: Purpose,
+        kind: PassKind,
+        query: str,
+        limit: int = half,
+        where: Filter = hard,
+        targets: tuple[str, ...] = (),
     ) -> None:
         if kind in catalog.passes:
-            new = altered(main, kind=kind, query=query, limit=limit, filter=where, purpose=purpose)
-            passes.append(new)
+            passes.append(
+                _new_pass(
+                    kind=kind,
+                    query=query,
+                    limit=limit,
+                    tenant=request.tenant,
+                    filter=where,
+                    purpose=purpose,
+                    kinds=kinds,
+                    targets=targets,
+                )
+            )
 
     def search(
         purpose: Purpose,
@@ -119,7 +132,7 @@ def _first_round(
     search(Purpose.MAIN, limit=depth)
     if PassKind.TITLE in catalog.passes and Signal.TITLES not in settings.off:
         titles = title_candidates(request.question, capitalised=False)
-        passes.append(altered(main, kind=PassKind.TITLE, targets=tuple(titles)))
+        add(Purpose.MAIN, PassKind.TITLE, "", depth, targets=tuple(titles))
     for purpose, preferred in _soft_constraints(request, reading, settings):
         search(purpose, hard & preferred)
     if reading.actors:  # what other people said about these actors
