@@ -27,7 +27,6 @@ WHEN = f"{SURE}|MONTH|YEAR|WEEKDAY|WEEKEND|SEASON|PAIR|NTH|THE_PERIOD"
 END = f"{WHEN}|TIME"
 ANY_DAY = "DAY|ORDINAL"
 RANK = "ORDINAL|FINAL"
-ANY_UNIT = "UNIT|UNITS"
 UP_TO = "to|through|thru|until|till|til"
 TO = f"{UP_TO}|-|–|—|~"
 ABOUT = "about|around|roughly|approximately|almost|nearly?"
@@ -72,7 +71,7 @@ _NUMBERS = [
     Rule("FULL_YEAR", "SMALL SMALL|TENS", no_clock(spoken_year)),
     Rule("FULL_YEAR", "SMALL TENS -? SMALL", lambda _, a, b, c: spoken_year(a, b + c)),
     Rule("FULL_YEAR", "two thousand", always(named.year(2000))),
-    Rule("AMOUNT", f"NUMBER {ANY_UNIT}", lambda _, n, unit: Amount(n, n, unit)),
+    Rule("AMOUNT", "NUMBER UNIT|UNITS", lambda _, n, unit: Amount(n, n, unit)),
     Rule("AMOUNT", "a|an UNIT", no_clock(one)),
     Rule(
         "AMOUNT", "a? VAGUE of? UNITS", lambda _, counts, unit: Amount(counts[0], counts[1], unit)

@@ -24,16 +24,9 @@ from planner.question.timephrases.periods import (
 from planner.times import Window
 
 _CLOCK = {Grain.MINUTE: timedelta(minutes=1), Grain.HOUR: timedelta(hours=1)}
-_MARGIN_DAYS = {
-    Grain.DAY: 0,
-    Grain.WEEK: 3,
-    Grain.FORTNIGHT: 3,
-    Grain.MONTH: 15,
-    Grain.QUARTER: 45,
-    Grain.YEAR: 182,
-    Grain.DECADE: 1826,
-    Grain.CENTURY: 18262,
-}
+# How far a rounded distance may be off: half a unit, and half a week for a fortnight.
+_MARGIN_DAYS = {Grain.DAY: 0, Grain.WEEK: 3, Grain.FORTNIGHT: 3}
+_MARGIN_DAYS |= {unit: int(months / 12 * 365.25 / 2) for unit, months in MONTHS_IN.items()}
 
 
 class Amount(NamedTuple):
