@@ -56,7 +56,7 @@ class _CollectionSearchBase:
         )
         self._model = Model.of(embedder)
         driver = MongoDriver(collection.database, asynchronous=self._asynchronous)
-        self._passes = CollectionPasses(driver, collection.name, layout, self._embed)
+        self._passes = CollectionPasses(driver.collection(collection.name), layout, self._embed)
 
     def _embed(self, query: str) -> Steps[Vectors]:
         assert self._model  # only a layout with a vector asks

@@ -1,8 +1,9 @@
-"""What `Memory` asks of a store. Every operation is written once, as steps."""
+"""The interface that the SQLite and MongoDB stores implement. Operations are generator steps."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple, Protocol, cast
+from itertools import islice
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from executors.drivers.steps import Steps
 from executors.errors import ModelError
@@ -14,9 +15,11 @@ from planner.catalog import Catalog
 from planner.filters import Filter, having
 from planner.plans import Pass
 
+T = TypeVar("T")
+
 
 class ModelChangedError(ModelError):
-    """A write was refused, because its vectors are of a generation that is over."""
+    """A write was refused, because its vectors come from a model that has been replaced."""
 
 
 class Swap(NamedTuple):
@@ -39,7 +42,7 @@ class StateEdit(NamedTuple):
 
 
 class Rows(Protocol):
-    """They can be read more than once, and may be too many to hold in memory."""
+    """Rows that can be iterated more than once, and may be too many to hold in memory."""
 
     def __len__(self) -> int: ...
 
@@ -47,15 +50,15 @@ class Rows(Protocol):
 
 
 class View(Protocol):
-    """A tenant as one search sees it: with every write acknowledged before it was taken."""
+    """What one search reads. It includes every write acknowledged before the view was taken."""
 
     @property
-    def version(self) -> Hashable:
-        """A `Version` that changes with every write, and never comes back. Cache keys hold it."""
+    def version(self) -> Version:
+        """Changes with every write and never repeats, so cache keys include it."""
 
     @property
     def has_state(self) -> bool:
-        """If not, the tenant has no state rows."""
+        """Whether the tenant may have state rows. If false, it has none."""
 
     @property
     def catalog(self) -> Catalog:
@@ -72,13 +75,13 @@ class View(Protocol):
 
 
 class Store(Protocol):
-    """Safe to share between threads and tasks. Its failures are StoreErrors.
+    """Safe to share between threads and tasks. Failures are raised as StoreError.
 
-    A write that names a `generation` raises ModelChangedError unless that is the store's.
+    A write with a `generation` raises ModelChangedError if the store's model has another.
     """
 
     def open(self) -> Steps[None]:
-        """Create the store or check its format. Called before all else, maybe more than once."""
+        """Create the store or check its format. Must be called first, and may be repeated."""
 
     def close(self) -> Steps[None]: ...
 
@@ -89,10 +92,10 @@ class Store(Protocol):
         """Change the model's identity, if it is still `old`."""
 
     def renew_epochs(self) -> Steps[None]:
-        """Give every tenant a new epoch, and let writes that were under way end."""
+        """Give every tenant a new epoch, and wait for the writes that are in progress."""
 
     def put(self, tenant: str, rows: Rows, generation: str | None = None) -> Steps[None]:
-        """Add rows with distinct ids. One that replaces a row takes over its position."""
+        """Add rows with distinct ids. A row that replaces another keeps the old position."""
 
     def swap_each(
         self, tenant: str, swaps: Sequence[Swap], generation: str | None = None
@@ -109,7 +112,7 @@ class Store(Protocol):
     def delete(self, tenant: str, where: Filter) -> Steps[int]: ...
 
     def evict_deleted(self, tenant: str) -> Steps[None]:
-        """Take deleted records out of this process now, and not with the next search."""
+        """Remove deleted records from the in-process index now, instead of at the next search."""
 
     def drop(self, tenant: str) -> Steps[int]:
         """Remove the tenant's records and state, and return how many records there were."""
@@ -120,28 +123,31 @@ class Store(Protocol):
     def view(self, tenant: str) -> Steps[View]: ...
 
     def namespaces(self, tenant: str) -> Steps[list[str]]:
-        """Those in which the tenant has state."""
+        """The namespaces in which the tenant has state."""
 
     def read_state(self, tenant: str, namespace: str) -> Steps[dict[str, State]]: ...
 
     def edit_state(self, tenant: str, edits: Sequence[StateEdit]) -> Steps[bool]:
         """Apply all the edits if every revision is as expected, or else none.
 
-        Revisions restart only if the tenant is dropped. An applied edit changes its version.
+        Revisions restart only if the tenant is dropped. An edit changes the tenant's version.
         """
 
 
 def rows_by_id(store: Store, tenant: str, ids: Iterable[str]) -> Steps[dict[str, Row]]:
-    """Those that exist."""
+    """The rows with these ids. Ids that no record has are left out."""
     wanted = tuple(ids)
     rows = (yield from store.select(tenant, having("id", "$in", *wanted))) if wanted else ()
     return {row.id: row for row in rows}
 
 
 def generation_of(model: Mapping[str, Any] | None) -> str:
-    """A name that is new with each change of the store's model, and empty before the first."""
+    """A token that is new with each change of the store's model, and empty before the first."""
     return str((model or {}).get("generation", ""))
 
 
-def epoch_of(view: View) -> str:
-    return cast(Version, view.version).epoch
+def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    """`itertools.batched`, which Python 3.11 lacks."""
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch

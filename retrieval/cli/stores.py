@@ -72,5 +72,5 @@ def _database_has_store(address: str) -> bool:
 
     connection = Connection(address, asynchronous=False)
     driver = connection.open()
-    any_setting = driver.call(driver.collection(SETTINGS).find_one, {}, ["_id"])
+    any_setting = driver.collection(SETTINGS).find_one({}, ["_id"])
     return run(closing(any_setting, connection.close(driver))) is not None

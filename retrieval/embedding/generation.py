@@ -4,7 +4,7 @@ import threading
 
 from executors.drivers.steps import Steps
 from executors.errors import ModelError, StoreError
-from executors.stores.base import Store, View, epoch_of, generation_of
+from executors.stores.base import Store, View, generation_of
 from retrieval.embedding import identity
 from retrieval.embedding.identity import Identity, Phase
 from retrieval.embedding.models import Model
@@ -51,7 +51,7 @@ class Generation:
         if self.unfinished:
             yield from self.read()
         view = yield from self._store.view(tenant)
-        if self._epochs.get(tenant) != (epoch := epoch_of(view)):
+        if self._epochs.get(tenant) != (epoch := view.version.epoch):
             yield from self.read()
             if len(self._epochs) >= _TENANTS_KEPT:
                 self._epochs.clear()

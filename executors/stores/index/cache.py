@@ -2,12 +2,12 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 from executors.drivers.steps import Steps, call, limited
-from executors.stores.index.tenant import TenantIndex
+from executors.stores.index.tenant import TenantIndex, Version
 from executors.stores.results import PassResult
 from executors.vectors import Vectors
 from planner.catalog import Catalog
@@ -18,7 +18,7 @@ class IndexView(NamedTuple):
     """A `View` that an index answers."""
 
     tenant_index: TenantIndex
-    version: Hashable
+    version: Version
     catalog: Catalog
     has_state: bool
 

@@ -42,17 +42,16 @@ class MongoError(StoreError):
 
     code: int | None = None
 
-    @property
-    def refused(self) -> bool:
-        """Whether the server rejected the command, as opposed to timing out or being down."""
-        return isinstance(self.__cause__, OperationFailure) and not self.__cause__.timeout
-
     def is_retryable(self, label: str) -> bool:
         # A timeout is never retried: the caller's time limit has passed.
         cause = self.__cause__
         return (
             isinstance(cause, PyMongoError) and cause.has_error_label(label) and not cause.timeout
         )
+
+
+class RefusedError(MongoError):
+    """The server rejected the command, as opposed to timing out or being down."""
 
 
 class MongoDriver:
@@ -77,11 +76,11 @@ class MongoDriver:
         self._asynchronous = asynchronous
         self._locks = Locks(asynchronous=asynchronous)
 
-    def collection(self, name: str, *, committed: bool = False) -> Any:
+    def collection(self, name: str, *, committed: bool = False) -> "MongoCollection":
         """With `committed`, reads use read concern "majority", which no failover rolls back."""
         if (key := (name, committed)) not in self._collections:
             self._collections[key] = (self._committed if committed else self.database)[name]
-        return self._collections[key]
+        return MongoCollection(self, self._collections[key])
 
     def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Steps[Any]:
         steps = _translating(Call(partial(function, *args, **kwargs), self._blocks))
@@ -94,21 +93,6 @@ class MongoDriver:
         """Every document of a cursor."""
         cursor = yield from self.call(open_cursor, *args, **kwargs)
         return cast(Pipeline, (yield from self.call(cursor.to_list, None)))
-
-    def aggregate(
-        self, collection: Any, pipeline: Sequence[Document], **options: Any
-    ) -> Steps[list[Document]]:
-        return self.read(collection.aggregate, pipeline, batchSize=_BATCH_SIZE, **options)
-
-    def supports(self, collection: Any, pipeline: Sequence[Document]) -> Steps[bool]:
-        """Whether the server accepts a pipeline. Feature flags make its version no guide."""
-        try:
-            yield from self.aggregate(collection, pipeline)
-        except MongoError as error:
-            if not error.refused:
-                raise
-            return False
-        return True
 
     def sleep(self, seconds: float) -> Steps[None]:
         yield Call(partial(asyncio.sleep if self._asynchronous else time.sleep, seconds), False)
@@ -166,6 +150,30 @@ class MongoDriver:
             pause = min(2 * pause, 0.1)
 
 
+class MongoCollection:
+    """A collection with PyMongo's methods, which return steps here. A cursor becomes a list."""
+
+    def __init__(self, driver: MongoDriver, collection: Any) -> None:
+        self._driver, self._collection = driver, collection
+        self.name: str = collection.name
+
+    def __getattr__(self, method: str) -> Callable[..., Steps[Any]]:
+        run = self._driver.read if method in ("find", "list_indexes") else self._driver.call
+        return partial(run, getattr(self._collection, method))
+
+    def aggregate(self, pipeline: Sequence[Document], **options: Any) -> Steps[list[Document]]:
+        aggregate = self._collection.aggregate
+        return self._driver.read(aggregate, pipeline, batchSize=_BATCH_SIZE, **options)
+
+    def supports(self, pipeline: Sequence[Document]) -> Steps[bool]:
+        """Whether the server accepts a pipeline. Feature flags make its version no guide."""
+        try:
+            yield from self.aggregate(pipeline)
+        except RefusedError:
+            return False
+        return True
+
+
 async def _run_shielded(steps: Steps[T]) -> T:
     task = asyncio.ensure_future(arun(steps))
     try:
@@ -192,6 +200,7 @@ def _translated(error: Exception) -> MongoError:
     elif isinstance(error, ServerSelectionTimeoutError):
         message = message.partition(", Topology Description:")[0]
     problem = "cannot reach MongoDB" if isinstance(error, ConnectionFailure) else "MongoDB failed"
-    translated = MongoError(f"{problem}: {message}")
+    refused = isinstance(error, OperationFailure) and not error.timeout
+    translated = (RefusedError if refused else MongoError)(f"{problem}: {message}")
     translated.code = code
     return translated

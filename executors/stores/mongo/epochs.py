@@ -36,14 +36,11 @@ def read_identity(
     """The stored identity. If there is none yet, `claim` is stored and returned."""
     settings = driver.collection(SETTINGS)
     if claim is None:
-        stored = yield from driver.call(settings.find_one, _MODEL_SETTING)
+        stored = yield from settings.find_one(_MODEL_SETTING)
     else:
-        stored = yield from driver.call(
-            settings.find_one_and_update,
-            _MODEL_SETTING,
-            {"$setOnInsert": {"identity": json.dumps(claim)}},
-            upsert=True,
-            return_document=ReturnDocument.AFTER,
+        insertion = {"$setOnInsert": {"identity": json.dumps(claim)}}
+        stored = yield from settings.find_one_and_update(
+            _MODEL_SETTING, insertion, upsert=True, return_document=ReturnDocument.AFTER
         )
     return dict(json.loads(stored["identity"])) if stored else None
 
@@ -51,10 +48,8 @@ def read_identity(
 def replace_identity(
     driver: MongoDriver, old: Mapping[str, Any], new: Mapping[str, Any]
 ) -> Steps[bool]:
-    result = yield from driver.call(
-        driver.collection(SETTINGS).update_one,
-        _MODEL_SETTING | {"identity": json.dumps(old)},
-        {"$set": {"identity": json.dumps(new)}},
+    result = yield from driver.collection(SETTINGS).update_one(
+        _MODEL_SETTING | {"identity": json.dumps(old)}, {"$set": {"identity": json.dumps(new)}}
     )
     return bool(result.matched_count)
 
@@ -62,11 +57,12 @@ def replace_identity(
 class Epochs:
     def __init__(self, driver: MongoDriver, journal: Journal) -> None:
         self._driver, self._journal = driver, journal
+        self._heads = driver.collection(TENANTS)
         self._checked: LRUCache[tuple[str, str], str] = LRUCache(_TENANTS_KEPT)
         self._lock = threading.Lock()
 
     def within(self, tenant: str, generation: str, write: Callable[[str], Steps[T]]) -> Steps[T]:
-        """Run `write` with the tenant's epoch. Raises ModelChangedError if `generation` is over."""
+        """Run `write` with the tenant's epoch. Raises ModelChangedError for an old `generation`."""
         with self._lock:
             epoch = self._checked.get((tenant, generation))
         while True:
@@ -86,11 +82,9 @@ class Epochs:
 
     def renew(self, tenants: Document) -> Steps[None]:
         """Give the heads a new epoch, singly: `update_many` can miss one that changes shards."""
-        heads = self._driver.collection(TENANTS)
-        if found := (yield from self._driver.read(heads.find, tenants, ["_id"])):
+        if found := (yield from self._heads.find(tenants, ["_id"])):
             renewal = {"$set": {"epoch": secrets.token_hex(8)}}
-            updates = [UpdateOne(head, renewal) for head in found]
-            yield from self._driver.call(heads.bulk_write, updates)
+            yield from self._heads.bulk_write([UpdateOne(head, renewal) for head in found])
 
     def await_pending(self) -> Steps[None]:
         """Wait for the writes that are pending now, except those old enough to be abandoned."""
@@ -108,5 +102,4 @@ class Epochs:
             {"$match": {"$expr": {"$gt": ["$write.v.since", recently]}}},
             {"$project": {"token": "$write.k"}},
         ]
-        found = yield from self._driver.aggregate(self._driver.collection(TENANTS), pipeline)
-        return {each["token"] for each in found}
+        return {each["token"] for each in (yield from self._heads.aggregate(pipeline))}

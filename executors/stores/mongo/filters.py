@@ -12,16 +12,13 @@ from planner.times import to_milliseconds
 
 ORDERINGS = ("$gt", "$gte", "$lt", "$lte")
 
-# Translates one condition. If it cannot, it returns the empty query, which matches everything.
-Translator = Callable[[Condition], Document]
 
+def translated(where: Filter, translate: Callable[[Condition], Document]) -> Document:
+    """A query that matches at least what `where` does.
 
-def matching(tenant: str, where: Filter = Filter()) -> Document:
-    return all_of({"tenant": tenant}, translated(where, _exactly))
-
-
-def translated(where: Filter, translate: Translator) -> Document:
-    """Matches at least what `where` does: with no negated groups, a dropped condition widens."""
+    `translate` returns the empty query for a condition that it cannot express. A filter has no
+    negated groups, so leaving out a condition only widens it.
+    """
     parts = []
     for clause in where.clauses:
         if isinstance(clause, AnyOf):
@@ -47,7 +44,7 @@ def stored(value: Scalar) -> object:
     return DatetimeMS(to_milliseconds(value)) if isinstance(value, datetime) else value
 
 
-def _exactly(condition: Condition) -> Document:
+def exactly(condition: Condition) -> Document:
     field, *keys = condition.path.split(".")
     return _on_tags(path_tag(keys), condition) if keys else on_field(field, condition)
 

@@ -46,15 +46,18 @@ class Head(NamedTuple):
     changed: list[str] | None
     has_state: bool
 
+    def is_at(self, version: Version) -> bool:
+        """Whether data that was read at `version` is still current."""
+        return self.version == version and not self.pending
+
 
 def read_head(reader: RecordReader, since: Version | None = None) -> Steps[Head]:
     fields: Document = {"epoch": 1, "version": 1, "pending": 1, "state.era": 1}
     if since:
         wanted = {"$max": [{"$subtract": [since.number, "$version"]}, -LOG_LENGTH]}
         fields["log"] = {"$slice": ["$log", {"$min": [wanted, 0]}]}
-    find_one = reader.driver.collection(TENANTS, committed=reader.committed).find_one
-    found = reader.driver.call(find_one, {"_id": reader.tenant}, fields, session=reader.session)
-    head = (yield from found) or {}
+    heads = reader.driver.collection(TENANTS, committed=reader.committed)
+    head = (yield from heads.find_one({"_id": reader.tenant}, fields, session=reader.session)) or {}
     version = Version(head.get("epoch", ""), head.get("version", 0))
     pending = [id for write in head.get("pending", {}).values() for id in write["ids"]]
     log = head.get("log") or []
@@ -123,8 +126,7 @@ class Journal:
     def _update(
         self, tenant: str, update: Document, fence: Fence | None = None, session: Session = None
     ) -> Steps[Document]:
-        head: Document | None = yield from self._driver.call(
-            self._driver.collection(TENANTS).find_one_and_update,
+        head: Document | None = yield from self._driver.collection(TENANTS).find_one_and_update(
             {"_id": tenant, "epoch": fence.epoch} if fence else {"_id": tenant},
             update,
             {"epoch": 1, "version": 1, "pending": 1},

@@ -8,7 +8,7 @@ from executors.drivers.steps import Steps, call
 from executors.stores.index.tenant import Version
 from executors.stores.mongo.documents import ROW_FIELDS, row_of, without_vectors
 from executors.stores.mongo.driver import Document, MongoDriver, Session
-from executors.stores.mongo.filters import all_of, matching
+from executors.stores.mongo.filters import all_of, exactly, translated
 from executors.stores.mongo.schema import RECORDS, TENANTS
 from executors.stores.rows import Row
 from planner.filters import Filter
@@ -29,7 +29,7 @@ class RecordReader:
     seen: Version | None = None  # if set, records of a later epoch are read without their vectors
 
     def matching(self, where: Filter = Filter(), *more: Document) -> Document:
-        return all_of(matching(self.tenant, where), *more)
+        return all_of({"tenant": self.tenant}, translated(where, exactly), *more)
 
     def query(self, where: Filter) -> Steps[Document]:
         """`matching`, off the event loop, since a caller's filter can be large."""
@@ -42,20 +42,18 @@ class RecordReader:
         options: dict[str, Any] = {"session": self.session}
         if self.timeout is not None:
             options["maxTimeMS"] = min(int((self.timeout + _GRACE_SECONDS) * 1000), 2**31 - 1)
-        collection = self.driver.collection(name, committed=self.committed)
-        return self.driver.aggregate(collection, pipeline, **options)
+        return self.driver.collection(name, committed=self.committed).aggregate(pipeline, **options)
 
     def rows(self, pipeline: Sequence[Document]) -> Steps[list[Row]]:
         found = yield from self._records([*pipeline, {"$project": ROW_FIELDS}])
         return (yield from call(list, map(row_of, found)))
 
+    def with_ids(self, ids: Sequence[str]) -> Steps[list[Row]]:
+        return self.rows([{"$match": self.among(ids)}])
+
     def ids(self, query: Document, limit: int) -> Steps[list[str]]:
         found = yield from self.aggregate([{"$match": query}, {"$limit": limit}, ONLY_IDS])
         return [document["id"] for document in found]
-
-    def count(self, query: Document) -> Steps[int]:
-        found = yield from self.aggregate([{"$match": query}, {"$count": "records"}])
-        return int(found[0]["records"]) if found else 0
 
     def scan(
         self,

@@ -4,7 +4,7 @@ from pymongo import IndexModel
 
 from executors.drivers.steps import Steps
 from executors.errors import StoreError
-from executors.stores.mongo.driver import Document, MongoDriver
+from executors.stores.mongo.driver import MongoDriver
 
 FORMAT_VERSION = 1
 
@@ -49,13 +49,13 @@ _INDEXES = {
 
 def prepare(driver: MongoDriver) -> Steps[None]:
     """Create the store or check its format. An existing store needs only read access."""
-    marker = yield from _marker(driver)
-    if marker is None:
+    settings = driver.collection(SETTINGS)
+    if (marker := (yield from settings.find_one(_FORMAT))) is None:
         taken = yield from _taken_name(driver)
         if taken is None:
             yield from _create(driver)
         # Another process may have just created the store: it writes the marker before any data.
-        if (marker := (yield from _marker(driver))) is None:
+        if (marker := (yield from settings.find_one(_FORMAT))) is None:
             raise StoreError(
                 f"{driver.database.name}.{taken} is not part of a recallplan store: "
                 "use another database. Nothing was changed"
@@ -74,22 +74,16 @@ def shard(driver: MongoDriver) -> Steps[None]:
         raise StoreError("this is not a sharded cluster: connect to its mongos")
     yield from prepare(driver)
     for name, field in _SHARD_KEYS.items():
-        collection = driver.collection(name)
-        yield from driver.call(collection.create_index, [(field, "hashed")])
-        key = {field: "hashed"}
-        yield from driver.call(admin.command, "shardCollection", collection.full_name, key=key)
-
-
-def _marker(driver: MongoDriver) -> Steps[Document | None]:
-    return driver.call(driver.collection(SETTINGS).find_one, _FORMAT)
+        yield from driver.collection(name).create_index([(field, "hashed")])
+        namespace = f"{driver.database.name}.{name}"
+        yield from driver.call(admin.command, "shardCollection", namespace, key={field: "hashed"})
 
 
 def _taken_name(driver: MongoDriver) -> Steps[str | None]:
     """A collection with one of our names that has documents, or options such as a collation."""
     ours = {"name": {"$in": [SETTINGS, *_INDEXES]}}
     for found in (yield from driver.read(driver.database.list_collections, filter=ours)):
-        find_one = driver.collection(found["name"]).find_one
-        if found["options"] or (yield from driver.call(find_one, {}, ["_id"])):
+        if found["options"] or (yield from driver.collection(found["name"]).find_one({}, ["_id"])):
             return str(found["name"])
     return None
 
@@ -97,9 +91,7 @@ def _taken_name(driver: MongoDriver) -> Steps[str | None]:
 def _create(driver: MongoDriver) -> Steps[None]:
     for name, indexes in _INDEXES.items():
         # Asking for the default `_id` index creates a collection that has no other index.
-        wanted = indexes or [IndexModel("_id")]
-        yield from driver.call(driver.collection(name).create_indexes, wanted)
+        yield from driver.collection(name).create_indexes(indexes or [IndexModel("_id")])
     # The marker is written last, so that after a crash the next client finishes the creation.
     marker = {"$setOnInsert": _FORMAT | {"version": FORMAT_VERSION}}
-    update = driver.collection(SETTINGS).update_one
-    yield from driver.call(update, {"_id": _FORMAT["_id"]}, marker, upsert=True)
+    yield from driver.collection(SETTINGS).update_one({"_id": _FORMAT["_id"]}, marker, upsert=True)

@@ -1,15 +1,17 @@
 """Answers passes on the server, for a tenant that is not held in this process."""
 
 import heapq
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
 import numpy as np
 
+from executors.bm25 import TermStatistics
 from executors.drivers.steps import Deadline, Steps, apart, call, gather, limited
 from executors.errors import ModelError, StoreError
-from executors.stores.index.tenant import TenantIndex
+from executors.stores.base import batched
+from executors.stores.index.tenant import TenantIndex, Version
 from executors.stores.mongo import pipelines
 from executors.stores.mongo.documents import packed_vectors
 from executors.stores.mongo.driver import Document
@@ -18,25 +20,26 @@ from executors.stores.mongo.search.shortlists import Shortlists
 from executors.stores.mongo.summary import TenantSummary
 from executors.stores.results import PassResult
 from executors.stores.rows import Row
-from executors.stores.table.records import StoredRow, unpacked
+from executors.stores.table.records import unpacked
 from executors.vectors import Vectors
 from planner.catalog import Catalog, PassKind
 from planner.plans import Pass
 from planner.text.tokenizer import terms
 
-_ANCHORS_A_QUERY = 25
+_ANCHORS_PER_QUERY = 25
+_MODEL_CHANGED = "reembed changed the store's model during the search"
 _VECTOR_FIELDS = dict.fromkeys(("id", "time", "position", "sequence", "vector", "later_vectors"), 1)
 
 
 @dataclass(frozen=True, slots=True)
 class ServerView:
-    """Search nodes only narrow down what the server ranks, so the order is the same without."""
+    """A `View` that mongod answers. Search nodes only shortlist records, and never order them."""
 
     reader: RecordReader
-    version: Hashable
+    version: Version
     has_state: bool
     summary: TenantSummary
-    compares_vectors: bool  # whether the server can
+    compares_vectors: bool  # whether the server can compute cosines
     shortlists: Shortlists | None = None
 
     @property
@@ -54,10 +57,10 @@ class ServerView:
         timed = replace(self, reader=replace(self.reader, timeout=timeout))
         wanted = [t for each in passes if each.kind is PassKind.TEXT for t in terms(each.query)]
         try:
-            held = yield from limited(self.summary.frequencies(timed.reader, wanted), timeout)
+            counts = yield from limited(self.summary.frequencies(timed.reader, wanted), timeout)
         except (StoreError, TimeoutError) as error:
             return [error] * len(passes)
-        branches = [apart(timed._answer(each, held, vectors, as_of)) for each in passes]
+        branches = [apart(timed._answer(each, counts, vectors, as_of)) for each in passes]
         return (yield from gather(branches, deadline.remaining, threads=True))
 
     def _answer(
@@ -70,8 +73,7 @@ class ServerView:
         query = self.reader.matching(asked.filter)
         match asked.kind:
             case PassKind.TEXT:
-                held = {term: frequencies[term] for term in terms(asked.query)}
-                found = yield from self._by_words(asked, held)
+                found = yield from self._by_words(asked, frequencies)
             case PassKind.VECTOR:
                 found = yield from self._by_meaning(asked, vectors[asked.query])
             case PassKind.NEWEST | PassKind.OLDEST:
@@ -82,14 +84,16 @@ class ServerView:
                 pipeline = pipelines.by_title(query, asked.targets, asked.limit)
                 found = _found((yield from self.reader.rows(pipeline)))
             case PassKind.NEIGHBOURS:
-                found = PassResult((yield from self._neighbours(asked)), "server")
+                found = _found((yield from self._neighbours(asked)))
         if keys := list(filter(None, {unpacked(record).key for record in found.records})):
             rows = yield from self.reader.rows(pipelines.current(self.reader.tenant, keys, as_of))
             found = found._replace(current=dict(enumerate(rows)))
         return found
 
-    def _by_words(self, asked: Pass, frequencies: dict[str, int]) -> Steps[PassResult]:
-        statistics = self.summary.statistics(frequencies)
+    def _by_words(self, asked: Pass, counts: Mapping[str, int]) -> Steps[PassResult]:
+        frequencies = {term: counts[term] for term in terms(asked.query)}
+        mean_length = self.summary.length / max(self.summary.records, 1)
+        statistics = TermStatistics(self.summary.records, mean_length, frequencies)
         rarest_first = sorted(filter(frequencies.get, frequencies), key=frequencies.__getitem__)
         rows: list[Row] = []
         shortlist: Document | None = {} if self.shortlists else None
@@ -109,13 +113,13 @@ class ServerView:
         if self.compares_vectors:
             rows = yield from self.reader.rows(pipelines.by_meaning(query, vector, asked.limit))
         else:
-            rows = yield from self._compared_here(query, vector, asked.limit)
+            rows = yield from self._by_local_cosine(query, vector, asked.limit)
         if not all(row.vectors for row in rows):
-            raise _overtaken()
+            raise ModelError(_MODEL_CHANGED)
         return _found(rows, shortlist)._replace(query_vector=vector)
 
-    def _compared_here(self, query: Document, vector: Vectors, limit: int) -> Steps[list[Row]]:
-        """The vectors stream past, so memory stays bounded."""
+    def _by_local_cosine(self, query: Document, vector: Vectors, limit: int) -> Steps[list[Row]]:
+        """Compute the cosines in this process, a page at a time so that memory stays bounded."""
         best: list[tuple[float, int, int, str]] = []
 
         def take(page: list[Document]) -> None:
@@ -124,22 +128,21 @@ class ServerView:
 
         yield from self.reader.scan(query, _VECTOR_FIELDS, take)
         ranks = {id: rank for rank, (*_, id) in enumerate(best)}
-        rows = yield from self.reader.rows([{"$match": self.reader.among(list(ranks))}])
+        rows = yield from self.reader.with_ids(list(ranks))
         return sorted(rows, key=lambda row: ranks[row.id])
 
-    def _neighbours(self, asked: Pass) -> Steps[Sequence[StoredRow]]:
-        """Fetch each target's stretch of its thread, and let an index of those pick and filter."""
+    def _neighbours(self, asked: Pass) -> Steps[list[Row]]:
+        """Fetch the records around each target. A temporary index orders and filters them."""
         reader = self.reader
         threaded = reader.among(asked.targets) | {"thread": {"$exists": True}}
         anchors = yield from reader.rows([{"$match": threaded}])
         rows = list(anchors)
-        for start in range(0, len(anchors) if asked.reach else 0, _ANCHORS_A_QUERY):
-            some = anchors[start : start + _ANCHORS_A_QUERY]
-            rows += yield from reader.rows(pipelines.around(reader.tenant, some, asked.reach))
+        for batch in batched(anchors if asked.reach else (), _ANCHORS_PER_QUERY):
+            rows += yield from reader.rows(pipelines.around(reader.tenant, batch, asked.reach))
+        by_id = {row.id: row for row in rows}  # the index returns rows without their vectors
         index = TenantIndex(self.summary.version)
         if rows:
-            yield from call(index.load, list({row.id: row for row in rows}.values()))
-        by_id = {row.id: row for row in rows}  # with their vectors, which the index keeps apart
+            yield from call(index.load, list(by_id.values()))
         return [by_id[unpacked(each).id] for each in index.run([asked], {}, None)[0].records]
 
 
@@ -147,12 +150,8 @@ def _found(rows: Sequence[Row], shortlist: Document | None = None) -> PassResult
     return PassResult(rows, "server" if shortlist is None else "search")
 
 
-def _overtaken() -> ModelError:
-    return ModelError("reembed changed the store's model during the search")
-
-
 def _cosine(document: Document, vector: Vectors) -> float:
     if "vector" not in document:
-        raise _overtaken()
+        raise ModelError(_MODEL_CHANGED)
     passages = np.frombuffer(packed_vectors(document), "<f4").reshape(-1, len(vector))
     return float((passages @ vector).max())

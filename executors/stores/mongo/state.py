@@ -8,8 +8,6 @@ A late copy is harmless: it replaces only lower revisions, and a removed row lea
 import json
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 from pymongo import UpdateOne
@@ -30,10 +28,11 @@ class _StateHead(NamedTuple):
     edits: Sequence[Document] = ()  # the latest revision's, until they are copied to the rows
 
 
-@dataclass(frozen=True, slots=True)
 class StateRows:
-    driver: MongoDriver
-    tenant: str
+    def __init__(self, driver: MongoDriver, tenant: str) -> None:
+        self._heads, self._rows = driver.collection(TENANTS), driver.collection(STATE)
+        self._head: Document = {"_id": tenant}
+        self.tenant = tenant
 
     def namespaces(self) -> Steps[list[str]]:
         _, rows = yield from self._snapshot(lambda era: {})
@@ -72,13 +71,11 @@ class StateRows:
                 return True
 
     def drop(self) -> Steps[None]:
-        now, driver = _microseconds(), self.driver
+        now = _microseconds()
         update = log_update([None]) | {"$unset": {"state": 1}}
-        forget = driver.collection(TENANTS).find_one_and_update
-        head = yield from driver.call(forget, {"_id": self.tenant}, update, {"state.era": 1})
+        head = yield from self._heads.find_one_and_update(self._head, update, {"state.era": 1})
         era = (head or {}).get("state", {}).get("era", now)
-        dead = {"tenant": self.tenant, "era": {"$lte": max(era, now)}}
-        yield from driver.call(driver.collection(STATE).delete_many, dead)
+        yield from self._rows.delete_many({"tenant": self.tenant, "era": {"$lte": max(era, now)}})
 
     def _snapshot(
         self, query: Callable[[int], Document]
@@ -86,10 +83,8 @@ class StateRows:
         """A consistent snapshot of the rows that match `query(era)`. It may include others."""
         current = yield from self._read_head()
         while current:
-            stored = yield from self.driver.aggregate(
-                self.driver.collection(STATE),
-                [{"$match": {"tenant": self.tenant, "era": current.era, **query(current.era)}}],
-            )
+            wanted = {"tenant": self.tenant, "era": current.era, **query(current.era)}
+            stored = yield from self._rows.aggregate([{"$match": wanted}])
             latest = yield from self._read_head()
             if latest and latest.revision == current.revision:
                 overlay = (edit | {"revision": current.revision} for edit in current.edits)
@@ -99,15 +94,13 @@ class StateRows:
         return None, {}
 
     def _read_head(self) -> Steps[_StateHead | None]:
-        find_one = self.driver.collection(TENANTS).find_one
-        head = yield from self.driver.call(find_one, {"_id": self.tenant}, ["state"])
+        head = yield from self._heads.find_one(self._head, ["state"])
         return _StateHead(**head["state"]) if head and "state" in head else None
 
     def _replace(self, old: _StateHead | None, new: _StateHead) -> Steps[bool]:
         update = log_update([None]) | {"$set": {"state": new._asdict()}}
-        update_one = self.driver.collection(TENANTS).update_one
         try:
-            result = yield from self.driver.call(update_one, self._at(old), update, upsert=not old)
+            result = yield from self._heads.update_one(self._at(old), update, upsert=not old)
         except MongoError as error:
             if error.code != DUPLICATE_KEY:  # the head exists, and has state after all
                 raise
@@ -117,11 +110,9 @@ class StateRows:
     def _copy(self, current: _StateHead) -> Steps[None]:
         if not current.edits:
             return
-        driver, upserts = self.driver, [self._upsert(current, edit) for edit in current.edits]
-        write = partial(driver.call, driver.collection(STATE).bulk_write, upserts)
-        yield from retry_duplicate_key(write)
-        copied = {"$unset": {"state.edits": 1}}
-        yield from driver.call(driver.collection(TENANTS).update_one, self._at(current), copied)
+        upserts = [self._upsert(current, edit) for edit in current.edits]
+        yield from retry_duplicate_key(lambda: self._rows.bulk_write(upserts))
+        yield from self._heads.update_one(self._at(current), {"$unset": {"state.edits": 1}})
 
     def _upsert(self, current: _StateHead, edit: Document) -> UpdateOne:
         id = document_id(self.tenant, current.era, edit["namespace"], edit["name"])
@@ -132,7 +123,7 @@ class StateRows:
 
     def _at(self, current: _StateHead | None) -> Document:
         revision = current.revision if current else {"$exists": False}
-        return {"_id": self.tenant, "state.revision": revision}
+        return self._head | {"state.revision": revision}
 
 
 def _microseconds() -> int:

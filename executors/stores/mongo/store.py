@@ -79,7 +79,9 @@ class MongoStore:
 
     def count(self, tenant: str, where: Filter) -> Steps[int]:
         reader = RecordReader((yield from self._ready()).driver, tenant)
-        return (yield from reader.count((yield from reader.query(where))))
+        query = yield from reader.query(where)
+        found = yield from reader.aggregate([{"$match": query}, {"$count": "records"}])
+        return int(found[0]["records"]) if found else 0
 
     def delete(self, tenant: str, where: Filter) -> Steps[int]:
         writer = yield from self._writer(tenant)
@@ -98,7 +100,7 @@ class MongoStore:
         if not (yield from reader.ids(reader.matching(), 1)):
             idle: Document = {"pending": {"$in": [{}, None]}, "state": None}
             head = {"_id": tenant, "epoch": epoch, "version": number, **idle}
-            yield from driver.call(driver.collection(schema.TENANTS).delete_one, head)
+            yield from driver.collection(schema.TENANTS).delete_one(head)
         views.forget(tenant)
         return dropped
 
@@ -109,7 +111,7 @@ class MongoStore:
             {"$group": {"_id": "$tenant", "records": {"$sum": 1}}},
             {"$sort": {"_id": 1}},
         ]
-        found = yield from driver.aggregate(driver.collection(schema.RECORDS), counting)
+        found = yield from driver.collection(schema.RECORDS).aggregate(counting)
         return {each["_id"]: each["records"] for each in found}
 
     def view(self, tenant: str) -> Steps[View]:
@@ -129,6 +131,7 @@ class MongoStore:
         return RecordWriter(RecordReader(driver, tenant), journal, epochs, generation)
 
     def _ready(self) -> Steps[_Opened]:
+        """Opens the store if need be, since another thread whose `open` failed may close it."""
         return self._opened or (yield from self._locks.holding("open", self._open()))
 
     def _open(self) -> Steps[_Opened]:

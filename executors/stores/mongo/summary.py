@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from executors.bm25 import TermStatistics
 from executors.drivers.steps import Steps
+from executors.stores.base import batched
 from executors.stores.index.tenant import Version, estimated_size, store_catalog
 from executors.stores.mongo import pipelines
 from executors.stores.mongo.documents import packed_vectors
@@ -36,6 +36,8 @@ class TenantSummary:
     kinds: frozenset[str] = frozenset()
     most_passages: int = 0
     titles: bool = False
+    # For each search index, by name: the sequence number up to which it has every write.
+    indexed_up_to: dict[str, int] = field(default_factory=dict)
     _frequencies: dict[str, int] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
@@ -54,17 +56,13 @@ class TenantSummary:
         cached = self._frequencies.copy()  # other threads may modify it
         held = {term: cached.get(term, 0) for term in terms}
         unknown = [term for term in held if term not in cached]
-        for start in range(0, len(unknown), _TERMS_PER_QUERY):
-            batch = unknown[start : start + _TERMS_PER_QUERY]
+        for batch in batched(unknown, _TERMS_PER_QUERY):
             counts = yield from reader.aggregate(pipelines.frequencies(reader.tenant, batch))
             held |= {each["_id"]: each["records"] for each in counts}
         if len(cached) > _TERMS_KEPT:
             self._frequencies.clear()
         self._frequencies.update(held)
         return held
-
-    def statistics(self, frequencies: dict[str, int]) -> TermStatistics:
-        return TermStatistics(self.records, self.length / max(self.records, 1), frequencies)
 
     def including(self, groups: Sequence[Document]) -> "TenantSummary":
         """A copy that adds the actors, threads and kinds in `groups`. The totals are unchanged."""
@@ -83,16 +81,18 @@ def load_summary(reader: RecordReader, old: TenantSummary | None) -> Steps[Tenan
     head = yield from read_head(reader, old.version if old else None)
     if old and head.changed is not None:
         uncounted = head.version.number - old.counted_at + len(head.pending)
-        if head.version == old.version and not head.pending:
+        if head.is_at(old.version):
             return old
         if uncounted * _RECOUNT_RATIO <= old.records:
             groups = yield from reader.aggregate(pipelines.totals(reader.among(head.changed)))
             return replace(old, version=head.version).including(groups)
     groups = yield from reader.aggregate(pipelines.totals(reader.matching()))
     totals: Document = {name: sum(each[name] for each in groups) for name in _TOTALS}
-    dimensions = old.dimensions if old and old.version.epoch == head.version.epoch else 0
+    if old is None or old.version.epoch != head.version.epoch:
+        old = TenantSummary(head.version)  # nothing carries over to a new epoch
+    dimensions = old.dimensions
     if totals["vectors"] and not dimensions:
         sample = yield from reader.aggregate(pipelines.any_vector(reader.matching()))
         dimensions = sum(len(packed_vectors(each)) // 4 for each in sample)
-    counted = TenantSummary(head.version, head.version.number, dimensions=dimensions, **totals)
-    return counted.including(groups)
+    known: Document = {"dimensions": dimensions, "indexed_up_to": old.indexed_up_to}
+    return TenantSummary(head.version, head.version.number, **totals, **known).including(groups)

@@ -177,8 +177,7 @@ class RecordWriter:
         return DeleteMany(all_of(self.reader.among(ids), *more), hint=ID_INDEX)
 
     def _write(self, name: str, requests: Sequence[object], session: Session) -> Steps[Any]:
-        driver = self.reader.driver
-        return driver.call(driver.collection(name).bulk_write, requests, session=session)
+        return self.reader.driver.collection(name).bulk_write(requests, session=session)
 
 
 def _selector(record: Document) -> Document:

@@ -1,30 +1,26 @@
-"""Transactions on a SQLite file that threads and processes share."""
+"""Connections and transactions on a SQLite file that threads and processes share."""
 
 import json
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from weakref import WeakSet
 
 from executors.drivers.workers import finish_even_if_cancelled, stop_if_cancelled
 from executors.errors import StoreError
-from executors.stores.sqlite.connecting import (
-    BUSY_SECONDS,
-    IN_MEMORY,
-    connect,
-    error_code,
-    foreign,
-    is_frozen,
-    patiently,
-)
+from executors.stores.sqlite.schema import CREATE_STATEMENTS, foreign, is_blank
 
-_READER_WAIT_SECONDS = (
-    0.25  # how long a deletion waits for other processes to finish reading the WAL
-)
+T = TypeVar("T")
+
+_IN_MEMORY = ":memory:"
+_BUSY_SECONDS = 60.0
+# How long a deletion waits for other processes to finish reading the write-ahead log.
+_READER_WAIT_SECONDS = 0.25
 
 
 class DamageError(Exception):
@@ -37,12 +33,12 @@ class SqliteFile:
     def __init__(self, path: str) -> None:
         self.path = path
         # Absolute, because we may connect again after the process has changed directory.
-        self._absolute_path = Path(path) if path == IN_MEMORY else Path(path).absolute()
+        self._absolute_path = Path(path) if path == _IN_MEMORY else Path(path).absolute()
         self._is_open = False
         self._connection: sqlite3.Connection | None = None
         self._wal_has_deleted_text = False
         self._lock = threading.RLock()
-        if path != IN_MEMORY:
+        if path != _IN_MEMORY:
             with _forking:
                 _files.add(self)
 
@@ -64,7 +60,7 @@ class SqliteFile:
         With `erase` as well, deleted data is then removed from the write-ahead log.
         """
         with self._translating_errors(), ExitStack() as held:
-            connection = patiently(lambda: self._begin(held, write=write))
+            connection = _retry_while_busy(lambda: self._begin(held, write=write))
             changes = connection.total_changes
             with connection:
                 yield connection
@@ -101,8 +97,8 @@ class SqliteFile:
 
     @contextmanager
     def _connected(self) -> Iterator[sqlite3.Connection]:
-        frozen = self._connection is None and is_frozen(self._absolute_path)
-        self._connection = self._connection or connect(self._absolute_path, frozen=frozen)
+        frozen = self._connection is None and _is_frozen(self._absolute_path)
+        self._connection = self._connection or _connect(self._absolute_path, frozen=frozen)
         try:
             yield self._connection
         finally:
@@ -129,14 +125,98 @@ class SqliteFile:
         except (DamageError, json.JSONDecodeError, UnicodeDecodeError) as error:
             raise self._damaged(error) from error
         except (sqlite3.Error, OSError) as error:
-            if error_code(error) == sqlite3.SQLITE_NOTADB:
+            if _error_code(error) == sqlite3.SQLITE_NOTADB:
                 raise foreign(self.path) from error
-            if error_code(error) == sqlite3.SQLITE_CORRUPT:
+            if _error_code(error) == sqlite3.SQLITE_CORRUPT:
                 raise self._damaged(error) from error
             raise StoreError(f"cannot use the store {self.path}: {error}") from error
 
     def _damaged(self, cause: Exception) -> StoreError:
         return StoreError(f"the store {self.path} is damaged: {cause}")
+
+
+def _connect(path: Path, *, frozen: bool) -> sqlite3.Connection:
+    """Create the store or check its format. With `frozen`, open the file as immutable."""
+    if str(path) != _IN_MEMORY:
+        _check_before_connecting(path)
+    connection = sqlite3.connect(
+        f"{path.absolute().as_uri()}?immutable=1" if frozen else path,
+        uri=frozen,
+        timeout=_BUSY_SECONDS,
+        isolation_level=None,
+        check_same_thread=False,
+    )
+    try:
+        _prepare(connection, path)
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+def _is_frozen(path: Path) -> bool:
+    """Whether the file is read-only to this process, and no other process has it open.
+
+    An ordinary connection would try to create the write-ahead log, and either fail or leave a
+    read-only log behind.
+    """
+    if str(path) == _IN_MEMORY or not path.is_file() or _has_log(path):
+        return False
+    return not (os.access(path, os.W_OK) and os.access(path.resolve().parent, os.W_OK))
+
+
+def _retry_while_busy(attempt: Callable[[], T]) -> T:
+    """Retry while another process locks the file. SQLite's own wait is not cancellable."""
+    give_up, pause = time.monotonic() + _BUSY_SECONDS, 0.001
+    while True:
+        try:
+            return attempt()
+        except sqlite3.OperationalError as error:
+            if _error_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > give_up:
+                raise
+        time.sleep(pause)
+        pause = min(2 * pause, 0.02)
+        stop_if_cancelled()
+
+
+def _error_code(error: Exception) -> int:
+    """SQLite's primary code, or 0 for an error from elsewhere."""
+    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
+
+
+def _has_log(path: Path) -> bool:
+    return Path(f"{path.resolve()}-wal").exists()
+
+
+def _check_before_connecting(path: Path) -> None:
+    """Refuse a foreign file without changing it: closing a writable connection checkpoints it."""
+    if path.is_dir():
+        raise StoreError(f"{path} is a folder; the store is one file, such as {path}/memory.db")
+    if not path.parent.is_dir():
+        raise StoreError(f"cannot create {path}: there is no folder {path.parent}")
+    if not path.exists():
+        if not os.access(path.parent, os.W_OK):
+            raise StoreError(f"cannot create {path}: its folder is read-only")
+    elif _has_log(path):
+        address = f"{path.absolute().as_uri()}?mode=ro"
+        with closing(sqlite3.connect(address, uri=True, timeout=_BUSY_SECONDS)) as connection:
+            is_blank(connection, path)
+    elif path.stat().st_size == 1:  # SQLite takes one byte for an empty file
+        raise foreign(path)
+
+
+def _prepare(connection: sqlite3.Connection, path: Path) -> None:
+    if is_blank(connection, path):
+        connection.execute("PRAGMA page_size = 8192")  # a page then holds four typical records
+        # This statement fails at once, not after the busy timeout, if another process is in it.
+        _retry_while_busy(lambda: connection.execute("PRAGMA journal_mode = WAL").fetchall())
+        with connection:
+            connection.execute("BEGIN IMMEDIATE")
+            if is_blank(connection, path):  # another process may have been quicker
+                for statement in CREATE_STATEMENTS:
+                    connection.execute(statement)
+    connection.execute("PRAGMA synchronous = FULL")
+    connection.execute("PRAGMA secure_delete = ON")
 
 
 def _execute_within(
@@ -147,7 +227,7 @@ def _execute_within(
     try:
         return connection.execute(statement).fetchall()
     finally:
-        connection.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000:.0f}")
+        connection.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000:.0f}")
 
 
 # A forked child inherits a connection but not its locks, so another process could delete the WAL

@@ -1,5 +1,9 @@
-"""The SQLite file's format: its tables, and the test that a stored record is undamaged."""
+"""The SQLite file's format: its tables, how to recognise it, and how to detect damage."""
 
+import sqlite3
+from pathlib import Path
+
+from executors.errors import StoreError
 from executors.stores.rows import Row
 
 FORMAT_VERSION = 1
@@ -51,3 +55,25 @@ IS_SOUND = " AND ".join(
         "(passages = 0 OR length(vectors) % (4 * passages) = 0)",
     )
 )
+
+
+def is_blank(connection: sqlite3.Connection, path: Path) -> bool:
+    """True for a new file, False for a store that we can read; anything else is refused."""
+    application, version, tables = connection.execute(
+        """SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)
+        FROM pragma_application_id, pragma_user_version"""
+    ).fetchone()
+    if (application, version, tables) == (0, 0, 0):
+        return True
+    if application != APPLICATION_ID:
+        raise foreign(path)
+    if version > FORMAT_VERSION:
+        raise StoreError(
+            f"{path} has format {version}, and this release reads up to "
+            f"{FORMAT_VERSION}: upgrade recallplan. The file was not changed"
+        )
+    return False
+
+
+def foreign(path: object) -> StoreError:
+    return StoreError(f"{path} is not a recallplan store. The file was not changed")

@@ -3,14 +3,14 @@
 import json
 import secrets
 import sqlite3
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from functools import wraps
 from itertools import islice
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from executors.drivers.steps import Steps, call
-from executors.stores.base import ModelChangedError, Rows, State, StateEdit, Swap, View
+from executors.stores.base import ModelChangedError, Rows, State, StateEdit, Swap, View, batched
 from executors.stores.index.cache import IndexCache, IndexView
 from executors.stores.index.tenant import TenantIndex, Version
 from executors.stores.rows import Row
@@ -21,7 +21,7 @@ from planner.filters import Filter, having
 P = ParamSpec("P")
 T = TypeVar("T")
 
-# A reader that is further behind, or meets a larger write, loads the tenant afresh.
+# The limits of the change log. An index that needs more writes, or a larger one, is loaded again.
 _LOGGED_WRITES = 1000
 _LOGGED_IDS = 10_000
 _LOAD_BATCH = 5000
@@ -138,7 +138,8 @@ class SqliteStore:
     def evict_deleted(self, tenant: str) -> None:
         if tenant in self._indexes:
             with self._file.transaction() as db:
-                self._current_index(db, tenant, _version(db, tenant))
+                version, _ = _head_of(db.execute(_HEAD, [tenant]).fetchall())
+                self._current_index(db, tenant, version)
 
     @_step
     def drop(self, tenant: str) -> int:
@@ -155,12 +156,16 @@ class SqliteStore:
 
     @_step
     def view(self, tenant: str) -> View:
-        head = self._file.query(_HEAD, [tenant])
-        epoch, number, has_state = head[0] if head else ("", 0, False)
-        index = self._indexes.get(tenant, epoch)
-        if index is None or index.version != (epoch, number):
-            return self._fresh_view(tenant)
-        return IndexView(index, Version(epoch, number), index.catalog, bool(has_state))
+        # Usually nothing has changed, and one statement without a transaction shows that.
+        version, has_state = _head_of(self._file.query(_HEAD, [tenant]))
+        index = self._indexes.get(tenant, version.epoch)
+        if index and index.version == version:
+            return IndexView(index, version, index.catalog, has_state)
+        with self._file.transaction() as db:
+            version, has_state = _head_of(db.execute(_HEAD, [tenant]).fetchall())
+            if (index := self._current_index(db, tenant, version)) is None:
+                self._indexes.keep(tenant, index := _load(db, tenant, version))
+            return IndexView(index, version, index.catalog, has_state)
 
     @_step
     def namespaces(self, tenant: str) -> list[str]:
@@ -191,18 +196,10 @@ class SqliteStore:
                     db.execute("INSERT INTO state VALUES (?, ?, ?, ?, ?)", state)
         return True
 
-    def _fresh_view(self, tenant: str) -> View:
-        with self._file.transaction() as db:
-            epoch, number, has_state = db.execute(_HEAD, [tenant]).fetchone() or ("", 0, False)
-            version = Version(epoch, number)
-            if (index := self._current_index(db, tenant, version)) is None:
-                self._indexes.keep(tenant, index := _load(db, tenant, version))
-            return IndexView(index, version, index.catalog, bool(has_state))
-
     def _current_index(
         self, db: sqlite3.Connection, tenant: str, version: Version
     ) -> TenantIndex | None:
-        """The one that is held, caught up. If it cannot be, it is held no longer."""
+        """The cached index, updated to `version`. One that cannot be updated is discarded."""
         index = self._indexes.get(tenant, version.epoch)
         if index and (index.version == version or _catch_up(db, tenant, index, version)):
             self._indexes.keep(tenant, index)
@@ -219,14 +216,15 @@ def _check_generation(db: sqlite3.Connection, generation: str | None) -> None:
             raise ModelChangedError
 
 
-def _version(db: sqlite3.Connection, tenant: str) -> Version:
-    found = db.execute("SELECT epoch, version FROM tenants WHERE tenant = ?", [tenant]).fetchone()
-    return Version(*found) if found else Version("", 0)
+def _head_of(selected: list[Any]) -> tuple[Version, bool]:
+    """A tenant's version, and whether it has state, from the result of `_HEAD`."""
+    epoch, number, has_state = selected[0] if selected else ("", 0, False)
+    return Version(epoch, number), bool(has_state)
 
 
 def _log_write(db: sqlite3.Connection, tenant: str, ids: Sequence[str]) -> int:
-    """Move the tenant's version on, note which records changed, and return the new number."""
-    epoch, number = _version(db, tenant)
+    """Increment the tenant's version, log the changed ids, and return the new version number."""
+    (epoch, number), _ = _head_of(db.execute(_HEAD, [tenant]).fetchall())
     number += 1
     epoch = epoch or secrets.token_hex(8)
     db.execute("INSERT OR REPLACE INTO tenants VALUES (?, ?, ?)", (tenant, epoch, number))
@@ -238,7 +236,7 @@ def _log_write(db: sqlite3.Connection, tenant: str, ids: Sequence[str]) -> int:
 
 
 def _catch_up(db: sqlite3.Connection, tenant: str, index: TenantIndex, version: Version) -> bool:
-    """Apply the logged changes, unless the log lacks some."""
+    """Apply the logged changes to `index`. Returns False if the log lacks some of them."""
     query = "SELECT ids FROM changes WHERE tenant = ? AND version > ?"
     writes = db.execute(query, (tenant, index.version.number)).fetchall()
     if len(writes) != version.number - index.version.number:
@@ -246,7 +244,7 @@ def _catch_up(db: sqlite3.Connection, tenant: str, index: TenantIndex, version: 
     changed = list(dict.fromkeys(id for (ids,) in writes for id in json.loads(ids)))
     rows = [
         row
-        for batch in _batches(iter(changed), _LOOKUP_BATCH)
+        for batch in batched(changed, _LOOKUP_BATCH)
         for row in matching_rows(db, tenant, having("id", "$in", *batch))
     ]
     index.advance(version, changed, rows)
@@ -256,11 +254,6 @@ def _catch_up(db: sqlite3.Connection, tenant: str, index: TenantIndex, version: 
 def _load(db: sqlite3.Connection, tenant: str, version: Version) -> TenantIndex:
     index = TenantIndex(version)
     with closing(matching_rows(db, tenant, Filter())) as rows:
-        for batch in _batches(rows, _LOAD_BATCH):
+        for batch in batched(rows, _LOAD_BATCH):
             index.load(batch)
     return index
-
-
-def _batches(items: Iterator[T], size: int) -> Iterator[list[T]]:
-    while batch := list(islice(items, size)):
-        yield batch

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from executors.drivers.steps import Steps
-from executors.stores.mongo.driver import Document, MongoDriver, MongoError
+from executors.stores.mongo.driver import Document, MongoCollection, Pipeline, RefusedError
 from executors.stores.mongo.existing.layout import Layout
-from executors.stores.mongo.existing.pipelines import FUSIONS, fusion_trial
 from executors.stores.mongo.search.indexes import listed_indexes
+from executors.stores.mongo.search.stages import fusion
 from planner.errors import InputError
+
+FUSIONS = ("$scoreFusion", "$rankFusion")  # best first
 
 
 class SearchIndex(NamedTuple):
@@ -34,20 +36,18 @@ class Capabilities:
     unavailable: Mapping[str, str] = field(default_factory=dict)
 
 
-def probe_capabilities(driver: MongoDriver, name: str, layout: Layout) -> Steps[Capabilities]:
-    collection = driver.collection(name)
-    tenant_type = yield from _stored_type(driver, collection, layout.tenant)
+def probe_capabilities(collection: MongoCollection, layout: Layout) -> Steps[Capabilities]:
+    tenant_type = yield from _stored_type(collection, layout.tenant)
     if tenant_type not in (None, "string", "array"):  # every search would find nothing
         raise InputError(f"tenant= must name a string field, and {layout.tenant} is {tenant_type}")
-    if layout.tenant and not tenant_type and (yield from _stored_type(driver, collection, "_id")):
+    if layout.tenant and not tenant_type and (yield from _stored_type(collection, "_id")):
+        name = collection.name
         raise InputError(f"tenant= names {layout.tenant}, which no document of {name} has")
     usable: dict[str, SearchIndex] = {}
     unavailable: dict[str, str] = {}
     try:
-        listed = (yield from listed_indexes(driver, collection)) or []
-    except MongoError as error:
-        if not error.refused:
-            raise
+        listed = (yield from listed_indexes(collection)) or []
+    except RefusedError as error:
         listed, unavailable = [], dict.fromkeys(("words", "vectors"), str(error))
     for each in listed:
         if use := _use_of(each["latestDefinition"], layout):
@@ -55,27 +55,30 @@ def probe_capabilities(driver: MongoDriver, name: str, layout: Layout) -> Steps[
                 usable.setdefault(use, SearchIndex(each["name"], each["latestDefinition"]))
             else:
                 unavailable[use] = f"the index {each['name']} is {each['status']}"
-    plain = yield from driver.read(collection.list_indexes)
+    plain = yield from collection.list_indexes()
     text_fields = {path for each in plain for path in each.get("weights", ())}
-    time_type = yield from _stored_type(driver, collection, layout.time)
+    time_type = yield from _stored_type(collection, layout.time)
     return Capabilities(
         words=usable.get("words"),
         vectors=usable.get("vectors"),
-        fusion=(yield from _best_fusion(driver, collection)) if len(usable) == 2 else None,
+        fusion=(yield from _best_fusion(collection)) if len(usable) == 2 else None,
         text_index=not text_fields.isdisjoint((layout.text, "$**")),
         dated=bool(layout.time) and time_type in (None, "date"),
         unavailable={use: why for use, why in unavailable.items() if use not in usable},
     )
 
 
-def _best_fusion(driver: MongoDriver, collection: Any) -> Steps[str | None]:
+def _best_fusion(collection: MongoCollection) -> Steps[str | None]:
+    """Try each stage on inputs that match nothing, which is cheap."""
     for stage in FUSIONS:
-        if (yield from driver.supports(collection, fusion_trial(stage))):
+        ordering = {"$score": {"score": 1}} if stage == "$scoreFusion" else {"$sort": {"_id": 1}}
+        nothing: Pipeline = [{"$match": {"_id": {"$in": []}}}, ordering]
+        if (yield from collection.supports([fusion(stage, nothing, nothing), {"$limit": 1}])):
             return stage
     return None
 
 
-def _stored_type(driver: MongoDriver, collection: Any, path: str | None) -> Steps[str | None]:
+def _stored_type(collection: MongoCollection, path: str | None) -> Steps[str | None]:
     """A field's BSON type, sampled from one document: a full scan would take too long."""
     if path is None:
         return None
@@ -84,7 +87,7 @@ def _stored_type(driver: MongoDriver, collection: Any, path: str | None) -> Step
         {"$limit": 1},
         {"$project": {"type": {"$type": f"${path}"}}},
     ]
-    return next((each["type"] for each in (yield from driver.aggregate(collection, sample))), None)
+    return next((each["type"] for each in (yield from collection.aggregate(sample))), None)
 
 
 def _use_of(definition: Mapping[str, Any], layout: Layout) -> str | None:

@@ -1,13 +1,13 @@
 """Answers passes from an existing collection, with the best indexes and stages available."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from executors.drivers.steps import Deadline, Steps
 from executors.errors import StoreError
 from executors.records import Answer
-from executors.stores.mongo.driver import Document, MongoDriver, MongoError, Pipeline
-from executors.stores.mongo.existing import pipelines
+from executors.stores.mongo.driver import Document, MongoCollection, Pipeline, RefusedError
 from executors.stores.mongo.existing.capabilities import (
     Capabilities,
     SearchIndex,
@@ -26,13 +26,15 @@ from planner.plans import Pass
 _OVERFETCH = 3  # vector search fetches this many times the pass's limit
 _RANK_CONSTANT = 60  # as in `$rankFusion`
 _LONGEST_QUERY = 1000  # characters; in some scripts each is a clause, and `$search` allows 1,024
+# `$text` would read these as a phrase, a negation, an escape, and the end of the query.
+_TEXT_SYNTAX = re.compile(r'["\-\\\0]')
 
 
 class CollectionPasses:
     def __init__(
-        self, driver: MongoDriver, name: str, layout: Layout, embed: Callable[[str], Steps[Vectors]]
+        self, collection: MongoCollection, layout: Layout, embed: Callable[[str], Steps[Vectors]]
     ) -> None:
-        self._driver, self._name, self._layout, self._embed = driver, name, layout, embed
+        self._collection, self._layout, self._embed = collection, layout, embed
         self._known: tuple[Capabilities, Deadline] | None = None
 
     def catalog(self) -> Steps[Catalog]:
@@ -50,11 +52,8 @@ class CollectionPasses:
         features = yield from self._capabilities()
         try:
             answer = yield from self._answer(asked, features)
-        except MongoError as error:
-            if (
-                not error.refused
-                or (fresh := (yield from self._capabilities(refresh=True))) == features
-            ):
+        except RefusedError:
+            if (fresh := (yield from self._capabilities(refresh=True))) == features:
                 raise
             return (yield from self._answer(asked, fresh))
         # A search index that has been dropped finds nothing, and gives no error.
@@ -68,13 +67,12 @@ class CollectionPasses:
         known = self._known
         if known and not refresh and known[1].remaining != 0:
             return known[0]
-        features = yield from probe_capabilities(self._driver, self._name, self._layout)
+        features = yield from probe_capabilities(self._collection, self._layout)
         if not (features.words or features.vectors or features.text_index):
             self._known = None
-            why = next(
-                iter(features.unavailable.values()), "it has no search, vector or text index"
-            )
-            raise StoreError(f"cannot search {self._name} by {self._layout.text!r}: {why}")
+            name, text = self._collection.name, self._layout.text
+            reasons = [*features.unavailable.values(), "it has no search, vector or text index"]
+            raise StoreError(f"cannot search {name} by {text!r}: {reasons[0]}")
         incomplete = features.unavailable or (self._layout.vector and not features.vectors)
         self._known = features, Deadline(RECHECK_SECONDS if incomplete else None)
         return features
@@ -88,10 +86,12 @@ class CollectionPasses:
             return (yield from self._by_meaning(asked, features, query))
         if asked.kind not in (PassKind.NEWEST, PassKind.OLDEST) or not layout.time:
             raise InputError(f"cannot run a {asked.kind} pass here: plan with catalog()")
-        newest = asked.kind is PassKind.NEWEST
-        found = yield from self._run(
-            pipelines.by_time(layout.time, query, asked.limit, newest=newest)
-        )
+        pipeline: Pipeline = [
+            {"$match": all_of(query, {layout.time: {"$type": "date"}})},
+            {"$sort": {layout.time: -1 if asked.kind is PassKind.NEWEST else 1}},
+            {"$limit": asked.limit},
+        ]
+        found = yield from self._run(pipeline)
         return Answer(map(layout.candidate, found), "$sort")
 
     def _by_words(self, asked: Pass, features: Capabilities, query: Document) -> Steps[Answer]:
@@ -101,10 +101,14 @@ class CollectionPasses:
             pipeline = self._words_pipeline(asked, features, features.words, query)
         elif features.text_index:
             path, score = "$text", "textScore"
-            pipeline = pipelines.by_text_index(asked.query, query, asked.limit)
+            pipeline = [
+                {"$match": {"$text": {"$search": _TEXT_SYNTAX.sub(" ", asked.query)}, **query}},
+                {"$sort": {SCORE: {"$meta": score}}},
+                {"$limit": asked.limit},
+            ]
         else:
             return Answer([], "", f"vectors only: {outage or 'the text has no index'}")
-        found = yield from self._run(pipelines.scored(pipeline, score))
+        found = yield from self._run([*pipeline, {"$set": {SCORE: {"$meta": score}}}])
         candidates = (self._layout.candidate(each, each[SCORE]) for each in found)
         return Answer(candidates, path, outage and f"used $text: {outage}")
 
@@ -118,14 +122,13 @@ class CollectionPasses:
 
         def nearest(among: int) -> Pipeline:
             stage = stages.vector_search(index, path, vector.tolist(), among, pushed, exact=False)
-            return pipelines.narrowed(stage, query, asked.limit)
+            return [stage, {"$match": query}, {"$limit": asked.limit}]
 
         usual = nearest(_OVERFETCH * asked.limit)
         by_words = features.words and self._words_pipeline(asked, features, features.words, query)
         if by_words and features.fusion and complete:
-            found = yield from self._run(
-                pipelines.fused(features.fusion, by_words, usual, asked.limit)
-            )
+            fused = stages.fusion(features.fusion, by_words, usual)
+            found = yield from self._run([fused, {"$limit": asked.limit}])
             return self._with_cosines(found, vector, features.fusion)
         found, degraded = (yield from self._run(usual)), None
         if not complete and len(found) < asked.limit:  # filtered after the index's limit
@@ -143,7 +146,7 @@ class CollectionPasses:
         words = asked.query[:_LONGEST_QUERY].split()
         pushed, _ = self._pushed(asked, features, index)
         stage = stages.text_search(index.name, self._layout.text, words, pushed)
-        return pipelines.narrowed(stage, query, asked.limit)
+        return [stage, {"$match": query}, {"$limit": asked.limit}]
 
     def _pushed(
         self, asked: Pass, features: Capabilities, index: SearchIndex
@@ -181,7 +184,7 @@ class CollectionPasses:
         return Answer(candidates, path, degraded)
 
     def _run(self, pipeline: Pipeline) -> Steps[list[Document]]:
-        return self._driver.aggregate(self._driver.collection(self._name), pipeline)
+        return self._collection.aggregate(pipeline)
 
 
 def _fused_by_rank(rankings: Sequence[Sequence[Document]]) -> list[Document]:

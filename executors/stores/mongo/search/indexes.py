@@ -3,13 +3,13 @@
 import logging
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pymongo.operations import SearchIndexModel
 
 from executors.drivers.steps import Deadline, Steps
 from executors.stores.mongo.documents import LABEL_FIELDS
-from executors.stores.mongo.driver import Document, MongoDriver, MongoError
+from executors.stores.mongo.driver import Document, MongoCollection, MongoDriver, RefusedError
 from executors.stores.mongo.schema import PASSAGES, RECORDS
 
 logger = logging.getLogger("recallplan")
@@ -35,12 +35,12 @@ VECTORS = Index(RECORDS, "recallplan_vectors")
 LATER_VECTORS = Index(PASSAGES, "recallplan_later_vectors")
 
 
-def listed_indexes(driver: MongoDriver, collection: Any) -> Steps[list[Document] | None]:
+def listed_indexes(collection: MongoCollection) -> Steps[list[Document] | None]:
     """A collection's search indexes, or None if the deployment has no search nodes."""
     try:
         listing: list[Document] = [{"$listSearchIndexes": {}}]
-        return (yield from driver.aggregate(collection, listing, maxTimeMS=_LISTING_MS))
-    except MongoError as error:
+        return (yield from collection.aggregate(listing, maxTimeMS=_LISTING_MS))
+    except RefusedError as error:
         if error.code in _NO_SEARCH_NODES:
             return None
         raise
@@ -88,10 +88,8 @@ class SearchIndexes:
         """Make the next search check again. A dropped index gives no results and no error."""
         self._queryable, self._recheck = set(), None
 
-    def failed(self, error: MongoError) -> None:
-        """Avoid search nodes for RECHECK_SECONDS. Raises `error` if the server itself failed."""
-        if not error.refused:
-            raise error
+    def failed(self, error: RefusedError) -> None:
+        """Avoid search nodes for RECHECK_SECONDS."""
         logger.warning("searching without search nodes: %s", error)
         self._queryable, self._recheck = set(), Deadline(RECHECK_SECONDS)
 
@@ -99,12 +97,12 @@ class SearchIndexes:
         existing: dict[Index, Document] = {}
         try:
             for name in (RECORDS, PASSAGES) if self._possible else ():
-                listed = yield from listed_indexes(self.driver, self.driver.collection(name))
+                listed = yield from listed_indexes(self.driver.collection(name))
                 if listed is None:
                     self._possible = False
                     break
                 existing |= {Index(name, each["name"]): each for each in listed}
-        except MongoError as error:
+        except RefusedError as error:
             self.failed(error)
             return None
         for index in existing.keys() & {VECTORS, LATER_VECTORS}:
@@ -126,12 +124,12 @@ class SearchIndexes:
 
     def _create(self, index: Index, dimensions: int | None) -> Steps[bool]:
         model = _words_model() if index == WORDS else _vector_model(index, dimensions)
-        create = self.driver.collection(index.collection).create_search_index
-        return _index_command(self.driver.call(create, model), "create", index, _ALREADY_EXISTS)
+        command = self.driver.collection(index.collection).create_search_index(model)
+        return _index_command(command, "create", index, _ALREADY_EXISTS)
 
     def _drop(self, index: Index) -> Steps[bool]:
-        drop = self.driver.collection(index.collection).drop_search_index
-        return _index_command(self.driver.call(drop, index.name), "drop", index, _NOT_FOUND)
+        command = self.driver.collection(index.collection).drop_search_index(index.name)
+        return _index_command(command, "drop", index, _NOT_FOUND)
 
 
 def _index_command(
@@ -139,9 +137,7 @@ def _index_command(
 ) -> Steps[bool]:
     try:
         yield from command
-    except MongoError as error:
-        if not error.refused:
-            raise
+    except RefusedError as error:
         if error.code != already_done:
             logger.warning("cannot %s the search index %s: %s", verb, index.name, error)
             return False

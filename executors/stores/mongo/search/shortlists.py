@@ -7,9 +7,11 @@ terms across all tenants, and silently return nothing if an index has been dropp
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from executors.drivers.steps import Steps
 from executors.stores.mongo.documents import LABEL_FIELDS
-from executors.stores.mongo.driver import Document, MongoError
+from executors.stores.mongo.driver import Document, RefusedError
 from executors.stores.mongo.filters import ORDERINGS, all_of, translated
 from executors.stores.mongo.pipelines import HAS_VECTORS, holding_any, query_vector
 from executors.stores.mongo.reader import ONLY_IDS, RecordReader
@@ -20,17 +22,19 @@ from executors.stores.mongo.search.indexes import (
     Index,
     SearchIndexes,
 )
-from executors.stores.mongo.search.lag import Lag
-from executors.stores.mongo.search.stages import pushable, text_search, vector_search
+from executors.stores.mongo.search.stages import operator_for, pushable, text_search, vector_search
 from executors.stores.mongo.summary import TenantSummary
 from executors.stores.mongo.tags import path_tag, value_tag
 from executors.vectors import Vectors
 from planner.filters import Condition
 from planner.plans import Pass
 
+MOST_UNSEEN = 256  # an index that lacks this many of a tenant's writes is not used
+
 _OVERSAMPLING = 3  # hits requested for each that a pass needs
 _EXACT_UP_TO = 10_000  # records; below this, MongoDB advises against an approximate search
 _HAS_LATER_VECTORS = {"passages": {"$gt": 1}}
+_ID_AND_SEQUENCE = {"$project": {"_id": 0, "id": 1, "sequence": 1}}
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +47,7 @@ class Shortlists:
 
     @classmethod
     def of(
-        cls, indexes: SearchIndexes, tenant: str, summary: TenantSummary, lag: Lag
+        cls, indexes: SearchIndexes, tenant: str, summary: TenantSummary
     ) -> Steps["Shortlists | None"]:
         """None unless every index that the tenant needs is there, and not far behind."""
         needed = (WORDS, VECTORS, LATER_VECTORS)[: 1 + summary.most_passages]
@@ -52,11 +56,10 @@ class Shortlists:
         reader, unseen = RecordReader(indexes.driver, tenant), {}
         try:
             for index in needed:
-                ids = yield from lag.unseen(reader, indexes, index, summary.version.number)
-                if ids is None:
+                if (ids := (yield from _unseen(reader, summary, indexes, index))) is None:
                     return None
                 unseen[index] = ids
-        except MongoError as error:
+        except RefusedError as error:
             indexes.failed(error)
             return None
         return cls(indexes, unseen, exact=summary.records <= _EXACT_UP_TO)
@@ -100,7 +103,7 @@ class Shortlists:
             else:
                 limit = {"$limit": _OVERSAMPLING * asked.limit}
                 hits = yield from _ids(reader, [stage, {"$match": wanted}, limit], index)
-        except MongoError as error:
+        except RefusedError as error:
             self.indexes.failed(error)
             return None
         unseen = self.unseen[index]
@@ -112,6 +115,45 @@ class Shortlists:
                 self.indexes.invalidate()
             return None
         return shortlist
+
+
+def _unseen(
+    reader: RecordReader, summary: TenantSummary, indexes: SearchIndexes, index: Index
+) -> Steps[list[str] | None]:
+    """The ids whose latest write `index` lacks, or None if there are MOST_UNSEEN or more.
+
+    Each write of a record gives it the tenant's next sequence number. If an index finds a record
+    by its current number, the index has that write. Indexes apply writes in order.
+    """
+
+    def writes(*pipeline: Document) -> Steps[set[tuple[int, str]]]:
+        found = yield from reader.aggregate([*pipeline, _ID_AND_SEQUENCE], index.collection)
+        return {(each.get("sequence", 0), each["id"]) for each in found}
+
+    version, seen = summary.version.number, summary.indexed_up_to.get(index.name, 0)
+    if seen >= version:
+        return []
+    later = {"tenant": reader.tenant, "sequence": {"$gt": seen}}
+    unseen = yield from writes(
+        {"$match": later | (HAS_VECTORS if index == VECTORS else {})},
+        {"$sort": {"sequence": -1}},
+        {"$limit": MOST_UNSEEN},
+    )
+    if numbers := [sequence for sequence, _ in unseen]:
+        unseen -= yield from writes(_look_up(reader.tenant, indexes, index, numbers))
+    if len(unseen) == MOST_UNSEEN:
+        return None
+    summary.indexed_up_to[index.name] = min([version, *(sequence - 1 for sequence, _ in unseen)])
+    return [id for _, id in unseen]
+
+
+def _look_up(tenant: str, indexes: SearchIndexes, index: Index, numbers: list[int]) -> Document:
+    """The search stage that finds records by their sequence numbers."""
+    pushed = all_of({"tenant": {"$in": [tenant]}}, {"sequence": {"$in": numbers}})
+    if index == WORDS:
+        return {"$search": {"index": index.name, **operator_for(pushed)}}
+    any_vector = query_vector(np.ones(indexes.dimensions[index], np.float32))
+    return vector_search(index.name, "vector", any_vector, 2 * MOST_UNSEEN, pushed, exact=True)
 
 
 def _ids(reader: RecordReader, pipeline: Sequence[Document], index: Index) -> Steps[set[str]]:

@@ -1,8 +1,8 @@
-"""Builds `$search` and `$vectorSearch` stages within the limits that search nodes set."""
+"""Builds `$search`, `$vectorSearch` and fusion stages within the limits that search nodes set."""
 
 from collections.abc import Sequence
 
-from executors.stores.mongo.driver import Document
+from executors.stores.mongo.driver import Document, Pipeline
 from executors.stores.mongo.filters import ORDERINGS, on_field, stored
 from planner.filters import Condition
 
@@ -45,6 +45,14 @@ def vector_search(
     stage = {"index": index, "path": path, "queryVector": vector, "limit": limit}
     effort = {"exact": True} if exact else {"numCandidates": candidates}
     return {"$vectorSearch": stage | effort | ({"filter": pushed} if pushed else {})}
+
+
+def fusion(stage: str, by_words: Pipeline, by_meaning: Pipeline) -> Document:
+    """`stage` is "$scoreFusion" or "$rankFusion"."""
+    inputs: Document = {"pipelines": {"words": by_words, "meaning": by_meaning}}
+    if stage == "$scoreFusion":
+        inputs["normalization"] = "minMaxScaler"
+    return {stage: {"input": inputs}}
 
 
 def operator_for(pushed: Document) -> Document:

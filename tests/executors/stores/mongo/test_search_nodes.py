@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from executors.stores.mongo import schema
-from executors.stores.mongo.search import indexes, lag
+from executors.stores.mongo.search import indexes, shortlists
 from retrieval import Settings
 from tests.executors.stores.mongo.support import DIMENSIONS, embed, ids, paths
 
@@ -159,7 +159,7 @@ def test_writes_that_the_indexes_have_not_seen_are_merged(
 def test_indexes_that_are_far_behind_are_set_aside_until_they_catch_up(stand_in, memory):
     stand_in.pause()
     memory.add("silver samovar", id="samovar")
-    memory.add_many({"text": "black tea"} for _ in range(lag.MOST_UNSEEN))
+    memory.add_many({"text": "black tea"} for _ in range(shortlists.MOST_UNSEEN))
     assert best(memory, "silver samovar tea") == (["samovar"], {"index"})
     stand_in.resume()
     assert best(memory, "silver samovar tea") == (["samovar"], {"search"})
