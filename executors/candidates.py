@@ -192,8 +192,8 @@ class Candidates:
     def rarities(self, phrases: Sequence[Sequence[str]]) -> Floats:
         """1 for a phrase whose terms together are as rare as a term can be, 0 for the commonest."""
         idf = iter(self.idf(list(chain(*phrases))))
-        sums = [sum(islice(idf, len(phrase))) for phrase in phrases]
-        return np.minimum(np.array(sums) / bm25.idf(0, self._record_count()), 1)
+        most = bm25.idf(0, self._record_count())
+        return np.array([min(sum(islice(idf, len(phrase))) / most, 1.0) for phrase in phrases])
 
     def subject_share(self) -> Floats:
         """`share` without the verbs that any telling may swap: "go to the dentist", "see" one."""

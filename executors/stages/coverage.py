@@ -143,7 +143,8 @@ def _lacks_a_name(candidates: Candidates, top: list[int]) -> bool:
 def _shares_in_context(candidates: Candidates, features: Features, top: list[int]) -> list[float]:
     """Each top candidate's share of the question, with its neighbours and its hops."""
     (before, after), none = candidates.adjacent, len(candidates)
-    held = np.maximum.reduce(padded(candidates.held).take([top, before[top], after[top]], 1), 1)
+    around = np.array([top, before[top], after[top]])
+    held = np.maximum.reduce(padded(candidates.held).take(around, axis=1), axis=1)
     for rank, at in enumerate(top):
         if after[at] == none and only_asks(candidates.record(at).text):
             held[:, rank] /= 2  # it has the words, and nobody has answered it

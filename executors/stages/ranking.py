@@ -51,4 +51,5 @@ def scores_from(logits: Floats, best_score: float) -> Floats:
 
 def _settled(logits: Floats) -> Floats:
     """Without the last digits, which depend on the order of a sum."""
-    return np.asarray(np.rint(logits * 1e5) / 1e5)
+    settled: Floats = np.rint(logits * 1e5) / 1e5
+    return settled

@@ -14,7 +14,7 @@ class PassResult(NamedTuple):
 
     records: Sequence[StoredRow]
     path: str  # what answered, for the trace
-    statistics: TermStatistics | None = None  # from a text pass, for its query's terms
+    statistics: TermStatistics | None = None  # from a text pass, for its query's terms at least
     query_vector: Vectors | None = None  # from a vector pass
     # For each key among the records, the one that is current as of the request.
     current: Mapping[int, StoredRow] = {}

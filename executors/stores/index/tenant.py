@@ -106,13 +106,16 @@ class TenantIndex:
         table, results = self._table, []
         with self._lock:
             # The passes of a round repeat each other's queries, so each is scored once.
-            queries = {each.query for each in passes if each.kind is PassKind.TEXT}
-            by_words = {query: table.postings.search(terms(query)) for query in queries}
+            queries = {each.query: None for each in passes if each.kind is PassKind.TEXT}
+            if queries:
+                wanted = [list(dict.fromkeys(terms(query))) for query in queries]
+                scored, round_statistics = table.postings.search(wanted)
+                by_words = dict(zip(queries, scored, strict=True))
             near = {query: table.vectors.near(vector) for query, vector in vectors.items()}
             for asked in passes:
                 allowed, statistics, vector = self._filters.mask(asked.filter), None, None
                 if asked.kind is PassKind.TEXT:
-                    scores, statistics = by_words[asked.query]
+                    scores, statistics = by_words[asked.query], round_statistics
                     best = highest(scores, allowed, asked.limit, above=0)
                     rows = self._best(best, scores[best], asked.limit)
                 elif asked.kind is PassKind.VECTOR:

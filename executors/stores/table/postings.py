@@ -1,8 +1,8 @@
 """An inverted index from terms to rows, and BM25 over it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain, count, repeat
+from collections.abc import Mapping, Sequence
+from itertools import accumulate, chain, count, pairwise, repeat
 
 import numpy as np
 
@@ -80,18 +80,23 @@ class Postings:
         counts[lines, column_of.take(postings["row"], mode="clip")] = postings["count"]
         return counts[:, 1:]
 
-    def search(self, terms: Iterable[str]) -> tuple[Floats, bm25.TermStatistics]:
-        """The BM25 score of every row, which is 0 where no term matches, and the figures used."""
-        lists = {term: self._lists.get(term, b"") for term in terms}
-        frequencies = [len(each) // POSTING_BYTES for each in lists.values()]
+    def search(self, queries: Sequence[Sequence[str]]) -> tuple[list[Floats], bm25.TermStatistics]:
+        """For each list of distinct terms, the BM25 score of every row: 0 where none matches."""
+        terms = list(chain(*queries))
+        lists = list(map(self._lists.get, terms, repeat(b"")))
+        frequencies = [len(each) // POSTING_BYTES for each in lists]
         mean_length = self._total_length / max(self._records, 1)
-        postings = np.frombuffer(b"".join(lists.values()), _POSTING)
+        postings = np.frombuffer(b"".join(lists), _POSTING)
         earned = bm25.saturation(
             postings["count"].astype(np.float32), postings["length"].astype(np.float32), mean_length
         )
-        idf = [bm25.idf(frequency, self._records) for frequency in frequencies]
+        idf = list(map(bm25.idf, frequencies, repeat(self._records)))
         earned *= np.array(idf, np.float32).repeat(frequencies)
-        scores = np.zeros(self._rows, np.float32)
-        np.add.at(scores, postings["row"].astype(np.intp), earned)
-        by_term = dict(zip(lists, frequencies, strict=True))
+        rows, starts = postings["row"].astype(np.intp), [0, *accumulate(frequencies)]
+        scores: list[Floats] = []
+        for first, last in pairwise([0, *accumulate(map(len, queries))]):
+            own = slice(starts[first], starts[last])
+            scores.append(np.zeros(self._rows, np.float32))
+            np.add.at(scores[-1], rows[own], earned[own])
+        by_term = dict(zip(terms, frequencies, strict=True))
         return scores, bm25.TermStatistics(self._records, mean_length, by_term)

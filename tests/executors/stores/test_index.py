@@ -35,7 +35,7 @@ def test_bm25_agrees_with_bm25s_after_additions_and_removals(documents, query, r
     expected = np.zeros(len(documents))
     expected[kept] = oracle.get_scores(query)
 
-    np.testing.assert_allclose(postings.search(query)[0], expected, rtol=1e-5)
+    np.testing.assert_allclose(postings.search([["a"], query])[0][1], expected, rtol=1e-5)
 
 
 def by_letters(texts):
