@@ -72,13 +72,15 @@ class Postings:
         """How often each of `rows` holds each term, with a line of the matrix for each term."""
         lists = [bytes(self._lists.get(term, b"")) for term in terms]  # copies cannot grow
         postings = np.frombuffer(b"".join(lists), _POSTING)
-        # Each row's column. Postings of all other rows go to a spare column 0.
+        # Each row's column, from 1. The spare last entry stands for rows that are being added.
         column_of = np.zeros(self._rows + 1, np.int32)
-        column_of[rows] = np.arange(1, len(rows) + 1)
-        lines = np.arange(len(terms)).repeat([len(each) // POSTING_BYTES for each in lists])
-        counts = np.zeros((len(terms), len(rows) + 1))
-        counts[lines, column_of.take(postings["row"], mode="clip")] = postings["count"]
-        return counts[:, 1:]
+        column_of[rows] = np.arange(1, len(rows) + 1, dtype=np.int32)
+        columns = column_of.take(postings["row"], mode="clip")
+        found = (columns > 0).nonzero()[0]
+        ends = np.array(list(accumulate(map(len, lists)))) // POSTING_BYTES
+        counts = np.zeros((len(terms), len(rows)))
+        counts[ends.searchsorted(found, "right"), columns[found] - 1] = postings["count"][found]
+        return counts
 
     def search(self, queries: Sequence[Sequence[str]]) -> tuple[list[Floats], bm25.TermStatistics]:
         """For each list of distinct terms, the BM25 score of every row: 0 where none matches."""
