@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any, TypeVar
 
 from executors.drivers.steps import Steps, call
 from executors.records import Record
-from executors.stores.base import State, StateEdit
+from executors.stores.base import State, StateEdit, batched
 from executors.stores.rows import Row
 from planner.filters import Filter, having
 from retrieval.backend.kind import Kind
@@ -70,8 +69,8 @@ class TenantStore:
     def with_ids(self, ids: Iterable[str]) -> Steps[list[Row]]:
         """Ids that no record has are skipped."""
         found: list[Row] = []
-        for where in _batches(ids):
-            found += yield from self.select(where)
+        for batch in batched(ids, BATCH):
+            found += yield from self.select(having("id", "$in", *batch))
         return found
 
     def records_by_id(self, ids: Iterable[str]) -> Steps[dict[str, Record]]:
@@ -86,8 +85,8 @@ class TenantStore:
 
     def delete(self, ids: Iterable[str]) -> Steps[None]:
         """Delete rows without running any write hook."""
-        for where in _batches(ids):
-            yield from self.backend.store.delete(self.tenant, where)
+        for batch in batched(ids, BATCH):
+            yield from self.backend.store.delete(self.tenant, having("id", "$in", *batch))
 
     def state_rows(self, namespace: str) -> Steps[dict[str, State]]:
         store = yield from self.backend.ready()
@@ -125,9 +124,3 @@ class TenantStore:
 
     def cached(self, name: Hashable, version: object, derive: Steps[T]) -> Steps[T]:
         return self.backend.memo.get(self.tenant, name, version, derive)
-
-
-def _batches(ids: Iterable[str]) -> Iterable[Filter]:
-    remaining = iter(ids)
-    while batch := list(islice(remaining, BATCH)):
-        yield having("id", "$in", *batch)
