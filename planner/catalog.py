@@ -10,6 +10,8 @@ import xxhash
 
 from planner.checks import refusal
 from planner.name_sets import ActorSet, FoldedName, GrowingSet
+from planner.roles import Roles, roles_among
+from planner.text.names import plain_words
 
 
 class PassKind(StrEnum):
@@ -74,6 +76,20 @@ class Catalog:
     @cached_property
     def first_names(self) -> frozenset[str]:
         return self._actors.first_names
+
+    @property
+    def roles(self) -> Roles:
+        return self._actors.roles
+
+    def askers(self, name: str | None) -> tuple[str, ...]:
+        """The actors who are "I" in a question: those with this name, or else the chat's user."""
+        if name is None:
+            return self.roles.users
+        if name in self.actors:
+            return (name,)
+        # A name that no record bears may still be that of the person whom the records call "user".
+        unnamed_users = roles_among(self.roles.users).users
+        return self.actors_named(plain_words(name)) or unnamed_users or (name,)
 
     def actors_named(self, key: str) -> tuple[str, ...]:
         """The actors whose name has `key` as its `plain_words`."""

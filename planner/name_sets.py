@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from itertools import chain
 from typing import Any, NamedTuple
 
+from planner.roles import Roles, roles_among
 from planner.text.names import plain_words
 from planner.text.tokenizer import tokens
 
@@ -86,6 +87,10 @@ class ActorSet(frozenset[str]):
     @cached_property
     def first_names(self) -> frozenset[str]:
         return frozenset(self.tables.by_first_name)
+
+    @cached_property
+    def roles(self) -> Roles:
+        return roles_among(self)
 
     def extended(self, actors: Iterable[str]) -> "ActorSet":
         """Only the new names are analysed; the tables of the others are copied."""

@@ -23,6 +23,7 @@ from planner.times import TimeLike, Window, ZoneLike, read_time, read_zone
 DEFAULT_TENANT = "default"
 MAX_QUESTION_LENGTH = 20_000
 MAX_K = 10_000
+MAX_QUERIES = 8
 
 
 class Mode(StrEnum):
@@ -54,6 +55,8 @@ class SearchOptions(TypedDict, total=False):
     diversity: float | None
     rerank: bool | None
     timeout: float | None
+    asker: str | None
+    queries: Sequence[str] | None
 
 
 @dataclass(frozen=True, init=False)
@@ -79,6 +82,8 @@ class Request:
     diversity: float | None
     rerank: bool | None
     timeout: float | None
+    asker: str | None
+    queries: tuple[str, ...] | None
 
     def __init__(
         self, question: str, *, tenant: str = DEFAULT_TENANT, **options: Unpack[SearchOptions]
@@ -125,6 +130,12 @@ def _check_kinds(name: str, value: object) -> tuple[str, ...]:
     return tuple(dict.fromkeys(check_name("a kind", kind) for kind in value))
 
 
+def _check_queries(name: str, value: object) -> tuple[str, ...]:
+    if not isinstance(value, list | tuple) or len(value) > MAX_QUERIES:
+        raise refusal(name, f"a list of at most {MAX_QUERIES} other wordings", value)
+    return tuple(dict.fromkeys(check_text("a query", each, MAX_QUESTION_LENGTH) for each in value))
+
+
 _CHECKS: dict[str, Callable[[str, object], object]] = {
     "k": partial(check_count, most=MAX_K),
     "mode": _check_mode,
@@ -136,6 +147,8 @@ _CHECKS: dict[str, Callable[[str, object], object]] = {
     "diversity": check_share,
     "rerank": check_flag,
     "timeout": check_seconds,
+    "asker": check_name,
+    "queries": _check_queries,
 }
 _DEFAULTS: dict[str, Any] = dict.fromkeys(SearchOptions.__annotations__) | {
     "k": 10,
