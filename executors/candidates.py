@@ -13,6 +13,7 @@ import numpy as np
 
 from executors import bm25
 from executors.arrays import Floats, Integers, Mask, scaled
+from executors.cosines import rescaled, unrelated_cosine
 from executors.lazy import lazy
 from executors.mentions import is_spoken_of, name_terms
 from executors.pool import Pool
@@ -101,6 +102,10 @@ class Candidates:
     def turns(self) -> Mask:
         """Whether someone said it in a conversation."""
         return np.logical_and(self.codes("actor"), self.threads)
+
+    @lazy
+    def by_assistant(self) -> Mask:
+        return self.labelled("actor", self.plan.catalog.roles.assistants)
 
     # The people, threads and times that the question names
 
@@ -236,10 +241,18 @@ class Candidates:
         return scores
 
     def _cosines(self) -> Floats | None:
-        """The cosine of each candidate's best passage to the question, where there are vectors."""
+        """The cosine of each candidate's best passage, on a scale that holds for any model."""
         if (query := self.pool.query_vector) is not None:
-            return self.table.vectors.cosines(self.rows, query, self.usual_cosines)
-        if given := self.pool.given_cosines:
-            floor = 0.8 * min(given.values())  # below all that the vector pass returned
-            return np.array([given.get(row, floor) for row in self.row_list])
-        return None
+            cosines = self.table.vectors.cosines(
+                self.rows, query, lambda: np.full(len(self), np.nan)
+            )
+        elif given := self.pool.given_cosines:
+            low, high = min(given.values()), max(given.values())
+            below_all = max(low - (high - low) / 4, 0.8 * low)  # that the vector pass returned
+            cosines = np.array([given.get(row, below_all) for row in self.row_list])
+        else:
+            return None
+        if not np.count_nonzero(missing := np.isnan(cosines)):
+            return rescaled(cosines, unrelated_cosine(cosines))
+        cosines = rescaled(cosines, unrelated_cosine(cosines[~missing]))
+        return np.where(missing, self.usual_cosines(), cosines)

@@ -160,6 +160,8 @@ def _soft_constraints(
     found = []
     if reading.actors:
         found.append((Purpose.SCOPE, having("actor", "$in", *reading.actors)))
+    if reading.speakers and reading.speakers != reading.actors:
+        found.append((Purpose.SCOPE, having("actor", "$in", *reading.speakers)))
     if reading.threads:
         found.append((Purpose.SCOPE, having("thread", "$in", *reading.threads)))
     if reading.windows and not reading.dates_conversation:

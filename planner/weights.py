@@ -28,6 +28,7 @@ class Signal(StrEnum):
     RECENCY = "recency"
     AGGREGATION = "aggregation"
     DIVERSITY = "diversity"
+    ROLES = "roles"
 
 
 class Weights(NamedTuple):
@@ -70,6 +71,10 @@ class Weights(NamedTuple):
     routed_kind: float = 0.2  # its place among the kinds for the question's class
     restates: float = -2.0  # it is a summary, and none was asked for
     associated: float = 0.85  # the log-odds of the name that it is linked to
+    assistant: float = -3.0  # an assistant said it, and the question is not about "you"
+    asked_of_assistant: float = 1.0  # an assistant said it, and the question is about "you"
+    machine: float = -1.0  # it is a system prompt or a tool's output
+    other_person: float = -2.0  # the question says "I", and it is by and about others
 
 
 class Calibration(NamedTuple):

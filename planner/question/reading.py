@@ -23,6 +23,7 @@ from planner.question.topic import (
     spellings_by_term,
     topic_text,
 )
+from planner.question.voice import Voice, likely_speakers, voice_of
 from planner.question.wording import Route, line_of
 from planner.request import Request
 from planner.settings import Settings
@@ -80,6 +81,8 @@ class Reading:
     identifiers: tuple[str, ...]
     names: tuple[tuple[str, ...], ...]  # the terms of each name that is not an actor's
     actors: tuple[str, ...]
+    voice: Voice | None
+    speakers: tuple[str, ...]  # who is likely to have said the answer, by role or as the asker
     threads: tuple[str, ...]
     kinds: tuple[str, ...]  # of record: named in the question, or implied by its wording
     associations: tuple[Association, ...]
@@ -120,6 +123,8 @@ def read(request: Request, catalog: Catalog, settings: Settings, hints: Hints) -
     orders = {cue.order for cue in classification.cues if cue.order}
     order = orders.pop() if len(orders) == 1 else None  # "earliest to latest" prefers neither
 
+    voice = None if Signal.ROLES in off else voice_of(line, words.bare)
+
     # What it is about.
     topic = topic_text(words, mentions, dated) or question
     content = content_words(words, mentions, dated)
@@ -140,6 +145,8 @@ def read(request: Request, catalog: Catalog, settings: Settings, hints: Hints) -
         identifiers=identifiers_in(words, content, spelt),
         names=names_in(topic, spelt),
         actors=actors,
+        voice=voice,
+        speakers=() if Signal.ROLES in off else likely_speakers(voice, request.asker, catalog),
         threads=threads,
         kinds=kinds,
         associations=() if Signal.HOPS in off else hints.links.follow(question),
