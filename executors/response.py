@@ -100,6 +100,7 @@ class Response:
     cache: CacheStatus
     elapsed_ms: float = field(compare=False)
     _reading: tuple[str, ...] = field(repr=False)
+    _copied: frozenset[str] = field(default=frozenset(), repr=False)  # ids of hits with copies
 
     @property
     def rounds(self) -> int:

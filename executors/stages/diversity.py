@@ -6,6 +6,7 @@ import numpy as np
 
 from executors.arrays import Floats, Integers
 from executors.candidates import Candidates
+from executors.stages.repeats import eligible_ranks
 from executors.vectors import Vectors, unit_rows
 
 _CONSIDERED = 3  # times k
@@ -23,13 +24,14 @@ def choose(
     if len(order) <= k:
         return list(range(len(order)))
     chosen = list(dict.fromkeys([0, *reserved]))[:k]
+    eligible = eligible_ranks(candidates, order)
     if strength:
         picks = min(k, _MOST_PICKS)
-        ranks = sorted({*range(min(len(order), _CONSIDERED * picks + 20)), *chosen})
+        ranks = sorted({*eligible[: _CONSIDERED * picks + 20], *chosen})
         first = list(map(ranks.index, chosen))
         picked = _by_marginal_relevance(candidates, order[ranks], scores, first, picks)
         chosen = [ranks[pick] for pick in picked]
-    return sorted(list(dict.fromkeys([*chosen, *range(k)]))[:k])
+    return sorted(list(dict.fromkeys([*chosen, *eligible[:k]]))[:k])
 
 
 def _by_marginal_relevance(

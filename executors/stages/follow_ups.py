@@ -9,6 +9,7 @@ from executors.stages.constraints import on_topic
 from executors.stages.coverage import missing_facets, missing_words
 from executors.stages.hops import NewPass, choose_seeds, hop_passes
 from executors.stages.ranking import Ranking
+from executors.stages.repeats import passes_beyond_repeats
 from planner.catalog import PassKind
 from planner.constraints import Constraint, Reason, combined
 from planner.plans import Pass, Plan, Purpose
@@ -24,6 +25,7 @@ def follow_ups(draft: Ranking) -> list[Pass]:
     hard = combined(draft.admission.constraints)
     new_pass = partial(Pass, tenant=plan.request.tenant, kinds=plan.kinds, filter=hard)
     passes = [*_deeper(draft), *_for_what_is_missing(draft, new_pass)]
+    passes += passes_beyond_repeats(draft.candidates, draft.order)
     if Purpose.RELAXATION in plan.follow_ups and not draft.admission.relaxations:
         passes += _relaxation_trials(draft)
     if Purpose.NEIGHBOURS in plan.follow_ups:

@@ -13,6 +13,7 @@ from executors.stages.coverage import facet_shares, missing_facets, missing_word
 from executors.stages.diversity import choose
 from executors.stages.passages import best_passage
 from executors.stages.ranking import Ranking
+from executors.stages.repeats import copied
 from executors.stages.signals import FEATURES
 from executors.stages.signals.aggregation import counted
 from executors.trace import Trace
@@ -71,6 +72,7 @@ def respond(ranking: Ranking, trace: Trace) -> Response:
         cache=CacheStatus.OFF,
         elapsed_ms=0.0,
         _reading=tuple(plan.summary()),
+        _copied=copied(candidates, order, ranks),
     )
 
 

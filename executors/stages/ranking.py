@@ -8,6 +8,7 @@ from executors.response import Coverage
 from executors.stages.constraints import Admission
 from executors.stages.coverage import JUDGED, Evidence, assess, could_settle, missing_facets
 from executors.stages.recency import apply_recency
+from executors.stages.repeats import is_crowded
 from executors.stages.scoring import score
 
 SCORE_SPREAD = 0.2  # how fast scores fall away from the best, for each unit of log-odds
@@ -41,7 +42,8 @@ class Ranking:
     def is_sufficient(self) -> bool:
         """Whether another round would be wasted."""
         settled = bool(self.top) and could_settle(self.candidates, self.top[0])
-        return settled and self.evidence.coverage is Coverage.DIRECT
+        direct = settled and self.evidence.coverage is Coverage.DIRECT
+        return direct and not is_crowded(self.candidates, self.order)
 
 
 def scores_from(logits: Floats, best_score: float) -> Floats:

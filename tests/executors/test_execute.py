@@ -109,7 +109,7 @@ def test_a_high_score_from_the_callback_is_not_evidence():
     ("vectors", "second"), [((None,) * 3, "c"), (([1, 0], [0, 1], [1, 0]), "b")]
 )
 def test_diversity_uses_vectors_or_else_words(vectors, second):
-    texts = ["slow queue", "slow queue", "slow queue after disks were swapped"]
+    texts = ["slow queue", "queue slow", "slow queue after disks were swapped"]
     notes = [
         Candidate(id=i, text=t, vector=v) for i, t, v in zip("abc", texts, vectors, strict=True)
     ]
