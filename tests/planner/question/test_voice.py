@@ -18,7 +18,7 @@ def reading(question, catalog=CHAT, **options):
         ("Do you remember my shoe size?", Voice.ASKER),
         ("Did you know my sister's name?", Voice.ASKER),
         ("What did I tell you about the lease?", Voice.ASKER),
-        ("The thing I told you happened in May, what was it?", Voice.ASKER),
+        ("What was the thing I told you happened?", Voice.ASKER),
         ("Which tent did you pick for my trip?", Voice.ASSISTANT),
         ("the stretch you once showed me", Voice.ASSISTANT),
         ("What was your second idea?", Voice.ASSISTANT),
