@@ -13,7 +13,7 @@ from collections.abc import (
 )
 from dataclasses import replace
 from datetime import datetime, tzinfo
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -30,13 +30,14 @@ from executors.vectors import unit_rows
 from planner.checks import refusal
 from planner.fields import LABEL_NAMES
 from planner.plans import Pass, Plan
-from planner.text.analysis import ANALYSER_VERSION, analyse
+from planner.text.analysis import ANALYSER_VERSION, Analysis, analyse
 from planner.times import read_time, to_milliseconds
 
 PassCallback = Callable[[Pass], Iterable[Candidate]]
 AsyncPassCallback = Callable[
     [Pass], Awaitable[Iterable[Candidate]] | AsyncIterable[Candidate] | Iterable[Candidate]
 ]
+_Analyser = Callable[[str, str | None], Analysis]
 
 
 def execute(
@@ -64,7 +65,9 @@ def _execute(
         raise refusal("plan", "a Plan, as in execute(plan(Request(...)), run_pass)", plan)
     if not isinstance(cache, Cache | None):
         raise refusal("cache", "a Cache or None", cache)
-    run_round = partial(_run_round, run_pass, plan.request.tz)
+    # Passes often return the same record, which is analysed once in a search.
+    read = partial(_result, tz=plan.request.tz, analyser=lru_cache(maxsize=None)(analyse))
+    run_round = partial(_run_round, run_pass, read)
     fresh = apart(search(plan, run_round, Deadline(plan.request.timeout), Trace()), punctual=True)
     if cache is None:
         return (yield from fresh)
@@ -73,13 +76,16 @@ def _execute(
 
 
 def _run_round(
-    run_pass: AsyncPassCallback, tz: tzinfo, passes: Sequence[Pass], timeout: float | None
+    run_pass: AsyncPassCallback,
+    read: Callable[[Answer], PassResult],
+    passes: Sequence[Pass],
+    timeout: float | None,
 ) -> Steps[list[PassResult | Exception]]:
     answers = yield from gather([_run_pass(run_pass, each) for each in passes], timeout)
     results: list[PassResult | Exception] = []
     for answer in answers:  # here, because a branch's own code runs on the event loop
         try:
-            results.append(answer if isinstance(answer, Exception) else _result(answer, tz))
+            results.append(answer if isinstance(answer, Exception) else read(answer))
         except Exception as error:
             results.append(error)
     return results
@@ -94,13 +100,13 @@ def _run_pass(run_pass: AsyncPassCallback, asked: Pass) -> Steps[Answer]:
     return returned if isinstance(returned, Answer) else Answer(list(returned), "callback")
 
 
-def _result(answer: Answer, tz: tzinfo) -> PassResult:
+def _result(answer: Answer, tz: tzinfo, analyser: _Analyser) -> PassResult:
     offered = [_checked(candidate, tz) for candidate in answer]
     scores = [float(each.score) for each in offered if each.score is not None]
     if not all(map(math.isfinite, scores)):
         raise refusal("a candidate's score", "a finite number or None", scores)
     return PassResult(
-        list(map(_row, offered)),
+        [_row(candidate, analyser) for candidate in offered],
         answer.path,
         offered=offered,
         scores=scores if len(scores) == len(offered) else None,
@@ -119,12 +125,14 @@ def _checked(candidate: object, tz: tzinfo) -> Candidate:
     return replace(candidate, time=time, source=candidate.source or None)
 
 
-def _row(candidate: Candidate) -> Row:
+def _row(candidate: Candidate, analyser: _Analyser) -> Row:
     """What the table needs of it. Filters and hits read the candidate itself."""
     vector = np.asarray(() if candidate.vector is None else candidate.vector, np.float32)
     if vector.ndim != 1 or not np.isfinite(vector).all():
         raise refusal(f"the vector of {candidate.id!r}", "finite numbers", candidate.vector)
-    terms, traits, title_key = analyse(candidate.text, candidate.title)
+    terms, traits, title_key = analyser(candidate.text, candidate.title)
+    labels = {name: getattr(candidate, name) for name in LABEL_NAMES}
+    labels["key"] = candidate.key or None  # or all records with a blank one would share a key
     return Row(
         id=candidate.id,
         position=0,
@@ -138,5 +146,5 @@ def _row(candidate: Candidate) -> Row:
         title_key=title_key,
         passages=min(len(vector), 1),
         vectors=unit_rows(vector).astype("<f4").tobytes() if len(vector) else b"",
-        **{name: getattr(candidate, name) for name in LABEL_NAMES},
+        **labels,
     )

@@ -55,7 +55,7 @@ class Candidates:
         self.share: Floats = self.importance.dot(self.held)
         self.words = self._bm25(counts)
         self.cosines = self._cosines()
-        # A blend of words and meaning, from 0 to 1, for one candidate to lend another.
+        # A blend of words and meaning, from 0 to 1. Neighbours and threads are scored by it.
         self.relevance = self.words
         if self.cosines is not None:
             meaning = scaled(np.maximum(self.cosines, 0.0))

@@ -66,7 +66,8 @@ def run_rounds(plan: Plan, run_round: RoundRunner, model_steps: ModelSteps) -> S
         draft = Ranking(admitted, draft=True)
         if draft.is_sufficient():
             break
-        known, passes = len(admitted.candidates), follow_ups(draft)
+        known = len(admitted.candidates)
+        passes, seeds = follow_ups(draft)
         if number == 1:
             passes = [*passes, *(yield from model_steps.rewrite(plan))]
         if passes and deadline.remaining == 0:
@@ -75,6 +76,7 @@ def run_rounds(plan: Plan, run_round: RoundRunner, model_steps: ModelSteps) -> S
                 trace.raise_failure()
         if not passes or deadline.remaining == 0:
             break
+        pool.seeds += seeds
     return Ranking(admitted)
 
 

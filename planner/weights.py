@@ -50,7 +50,7 @@ class Weights(NamedTuple):
     answers_match: float = 1.27  # the turn before matches, and asks something
     completes_match: float = 1.52  # the turn before has the words that it lacks
     before_match: float = 0.51  # the turn after matches
-    two_after_match: float = 1.03  # most often the speaker of a match, going on
+    two_after_match: float = 1.03  # the turn two before matches, often the same speaker's
     thread_match: float = 2.64  # the best match in its thread
     sole_thread: float = 0.94  # no other thread has as large a share of the question
     first_mention: float = 0.92  # it is the first in its thread to use the words

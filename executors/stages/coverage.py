@@ -17,7 +17,7 @@ from planner.text.analysis import Trait, only_asks
 from planner.weights import Calibration
 
 JUDGED = 3  # candidates
-_BACKGROUND = 30  # cosines that show how close a record gets by sharing the store's subjects
+_BACKGROUND = 30  # the best cosine is compared with the mean of this many runners-up
 _UNRELATED = 0.1  # the cosine assumed where the store has too few records to tell
 _FACET_MET = 0.5
 _DIRECT_SHARE = 0.75

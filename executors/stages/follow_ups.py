@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import compress
 
+from executors.pool import Seed
 from executors.stages.constraints import on_topic
 from executors.stages.coverage import missing_facets, missing_words
 from executors.stages.hops import NewPass, choose_seeds, hop_passes
@@ -18,8 +19,8 @@ _MOST_TRIALS = 12
 _MOST_REWRITES = 3
 
 
-def follow_ups(draft: Ranking) -> list[Pass]:
-    """The passes that have not run yet. The seeds of any hops among them are added to the pool."""
+def follow_ups(draft: Ranking) -> tuple[list[Pass], list[Seed]]:
+    """The passes that have not run yet, and the seeds of the hops."""
     pool, plan = draft.candidates.pool, draft.candidates.plan
     hard = combined(draft.admission.constraints)
     new_pass = partial(Pass, tenant=plan.request.tenant, kinds=plan.kinds, filter=hard)
@@ -28,17 +29,17 @@ def follow_ups(draft: Ranking) -> list[Pass]:
         passes += _relaxation_trials(draft)
     if Purpose.NEIGHBOURS in plan.follow_ups:
         passes += _neighbours(draft, new_pass)
-    if Purpose.HOP in plan.follow_ups:
-        for seed in choose_seeds(draft.candidates, draft.recency.logits):
-            passes += hop_passes(draft.candidates, seed, new_pass)
-            pool.seeds.append(seed)
+    may_hop = Purpose.HOP in plan.follow_ups
+    seeds = list(choose_seeds(draft.candidates, draft.recency.logits)) if may_hop else []
+    for seed in seeds:
+        passes += hop_passes(draft.candidates, seed, new_pass)
     done = [_job(each.asked) for each in pool.passes]
     new: list[Pass] = []
     for each in passes:
         if (job := _job(each)) not in done:
             done.append(job)
             new.append(each)
-    return new
+    return new, seeds
 
 
 def rewritten(plan: Plan, queries: object) -> list[Pass]:

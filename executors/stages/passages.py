@@ -1,15 +1,21 @@
 """Finds the passage of a long record that fits the question best."""
 
+from threading import Lock
+
 import numpy as np
+import xxhash
+from cachetools import LRUCache, cached
 
 from executors.arrays import Integers, ranges
 from executors.candidates import Candidates
-from executors.text_cache import cached_by_text
 from planner.text.passages import PASSAGE_BYTES, passage_spans
 from planner.text.tokenizer import terms
 
 _WORTH_OF_COSINE = 2  # beside the share of the question's words
 _NUMBER_BITS = (1 << 24) - 1
+_CACHED_BYTES = 32 << 20
+
+_Index = tuple[list[tuple[int, int]], Integers]
 
 
 def best_passage(candidates: Candidates, at: int) -> str:
@@ -31,8 +37,18 @@ def best_passage(candidates: Candidates, at: int) -> str:
     return text[start:end].strip()
 
 
-@cached_by_text
-def _indexed(text: str) -> tuple[list[tuple[int, int]], Integers]:
+def _size(index: _Index) -> int:
+    spans, postings = index
+    return 500 + 120 * len(spans) + postings.nbytes
+
+
+def _digest(text: str) -> bytes:
+    return xxhash.xxh3_128_digest(text.encode(errors="surrogatepass"))
+
+
+# The cache holds only hashes and offsets, so a deletion need not empty it.
+@cached(LRUCache(_CACHED_BYTES, _size), key=_digest, lock=Lock())
+def _indexed(text: str) -> _Index:
     """The passages, and their sorted postings: a term's hash, ending in a passage's number."""
     spans = passage_spans(text)
     postings = [

@@ -258,3 +258,27 @@ def test_the_error_names_the_pass_that_failed_and_not_an_earlier_warning():
 
     with pytest.raises(PassError, match=r"^the vector pass failed: ZeroDivisionError"):
         execute(planned("boiler"), run_pass)
+
+
+def test_a_blank_key_is_no_key():
+    notes = [
+        Candidate(id="old", text="boiler serviced", key="", time="2026-02-01"),
+        Candidate(id="new", text="boiler room painted", key="", time="2026-03-01"),
+    ]
+
+    hits = execute(planned("boiler serviced"), over(notes)).hits
+
+    assert [(hit.id, hit.superseded) for hit in hits] == [("old", False), ("new", False)]
+
+
+def test_hops_count_only_if_their_round_has_run():
+    texts = ["boiler noise", "boiler is old and grey", "boiler is cheap", "roof leaks in the rain"]
+    notes = over([Candidate(id=text, text=text) for text in texts])
+
+    auto, direct = (
+        execute(planned("what about the boiler roof?", mode=mode), notes)
+        for mode in ("auto", "direct")
+    )
+
+    assert auto.rounds == 1
+    assert auto.hits == direct.hits

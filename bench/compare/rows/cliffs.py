@@ -125,6 +125,13 @@ def _long_texts(memory: Memory, bench: Workbench) -> Iterator[Pair]:
         harder, easier = partial(ask, long, length), partial(ask, short, length)
         yield Pair(f"{name}, with a hit of 1 MB / of 2 kB", harder, easier, goal)
 
+    def delete_and_ask(tenant: Memory, n: int) -> None:
+        tenant.delete(tenant.add("The parcel is late"))
+        ask(tenant, 5, n)
+
+    harder, easier = partial(delete_and_ask, long), partial(delete_and_ask, short)
+    yield Pair("a deletion and a search, with a hit of 1 MB / of 2 kB", harder, easier, 15)
+
 
 def _graphs(memory: Memory, bench: Workbench) -> Iterator[Pair]:
     def with_edges(count: int, purpose: str) -> Memory:

@@ -11,7 +11,7 @@ from planner.text.tokenizer import terms
 
 TEXT_READ = 2000  # characters of a seed in which names are looked for
 
-_LEAST_MISSING = 0.15  # so that a seed which lacks almost nothing cannot be completed for free
+_LEAST_MISSING = 0.15  # caps the reward for supplying the last few words that a seed lacks
 _WORTH_TELLING = 0.2
 
 
@@ -57,8 +57,8 @@ def _from_seed(
 def _shared_names(
     candidates: Candidates, seed: Seed, titles: list[str]
 ) -> tuple[list[str], Floats, Floats]:
-    """The seed's names and titles, and two matrices with a line for each: how tellingly each
-    candidate mentions it, and how tellingly the candidate is about it.
+    """The seed's names and titles, and two matrices with a line for each: which candidates
+    mention it, and which are about it. Both are weighted by the name's rarity.
     """
     phrases = list(seed.names.values())
     places = candidates.find(phrases)
@@ -77,7 +77,7 @@ def _shared_names(
 
 
 def _mentions_of_title(candidates: Candidates, key: str | None) -> Floats:
-    """How tellingly each candidate with another title mentions this one."""
+    """Which candidates with another title mention this one, weighted by its rarity."""
     if not key or not (phrase := terms(key)):
         return np.zeros(len(candidates))
     mentions = (candidates.find([phrase])[0] >= 0) & ~candidates.labelled("title_key", [key])

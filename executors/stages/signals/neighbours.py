@@ -37,6 +37,6 @@ SIGNAL = RankingSignal(
             "completes_match", "the turn before has the words that it lacks", "follows a match", 0.3
         ),
         Feature("before_match", "the turn after matches", "precedes a match", 0.5),
-        Feature("two_after_match", "most often the speaker of a match, going on"),
+        Feature("two_after_match", "the turn two before matches, often the same speaker's"),
     ],
 )

@@ -12,11 +12,11 @@ def measure(candidates: Candidates) -> Features:
     if plan.request.prefer:
         features["preferred"] = candidates.passing(plan.request.prefer)
     if any(map(kinds.__contains__, plan.kinds)):
-        worth = np.zeros(len(kinds.names))
+        worth, codes = np.zeros(len(candidates)), candidates.codes("kind")
         for rank, kind in enumerate(plan.kinds):
-            worth[kinds.codes_of([kind])] = 1 - rank / len(plan.kinds)
+            worth[kinds.among(codes, [kind])] = 1 - rank / len(plan.kinds)
         name = "asked_kind" if plan.request.kinds or plan.reading.kinds else "routed_kind"
-        features[name] = worth[candidates.codes("kind")]
+        features[name] = worth
     if candidates.is_summary is not None:
         features["restates"] = candidates.is_summary & ~candidates.labelled("kind", plan.kinds)
     return features

@@ -75,7 +75,7 @@ class TenantIndex:
 
     @property
     def needs_reload(self) -> bool:
-        """Whether it is torn, or has so many empty rows that a fresh one is worth its load."""
+        """Whether a change was interrupted, or so many rows are empty that reloading pays."""
         return self._torn or len(self._table) > 2 * len(self._table.row_of) + 1000
 
     def load(self, records: Sequence[Row]) -> None:

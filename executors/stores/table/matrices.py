@@ -121,6 +121,7 @@ class CompactMatrix:
         count = min(int(self.dimensions * _SIGNS_COMPARED), _MOST_SIGNS)
         compared = np.zeros(query.shape, bool)
         compared[0, np.abs(query[0]).argpartition(-count)[-count:]] = True
+        compared &= query != 0  # the zeros of a sparse query have no sign
         opposite, mask = _packed(query <= 0), _packed(compared)
         agreements = np.empty(len(self), np.uint8)
         for at in range(0, len(self), _SIGNS_BLOCK):

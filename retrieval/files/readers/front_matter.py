@@ -11,7 +11,7 @@ from contextlib import suppress
 _FENCED = re.compile(r"---\n([\w-]+:.*?\n)(?:---|\.\.\.)(?:\n|$)", re.DOTALL)
 _ENTRY_START = re.compile(r"\n(?=\S)")
 _AS_WRITTEN = re.compile(r"""^(["']?)(.*?)\1(?: #(?!\d).*)?$""")  # "#12" is not a comment
-_CONTROL = re.compile(r"[\0-\x1f\x85\u2028\u2029]")
+_CONTROL = re.compile(r"[\0-\x1f\x85\xa0\u2028\u2029]")
 _LONGEST_ENTRY = 2000  # characters
 _MOST_BRACKETS = 50  # PyYAML's time grows with the square of the nesting
 

@@ -173,3 +173,19 @@ def test_a_long_thread_stays_in_order_of_time_however_its_turns_arrive(batch):
         )
         (found,) = index.run([around], {}, None)
         assert [unpacked(record).id for record in found.records] == in_order[at - 2 : at + 3]
+
+
+def test_the_shortlist_of_a_large_index_holds_the_nearest_to_a_sparse_query():
+    random = np.random.default_rng(0)
+    vectors = unit_rows(
+        random.uniform(0.5, 1, (13_000, 384)) * (random.random((13_000, 384)) < 0.08)
+    )
+    index = VectorIndex()
+    index.add([1] * len(vectors), vectors.astype("<f4").tobytes())
+    found = 0
+    for places in random.integers(384, size=(20, 4)):
+        query = unit_rows(np.bincount(places, minlength=384).astype(np.float32))
+        shortlist, _ = index.near(query)(np.ones(len(vectors), bool), 30)
+        found += np.isin(np.argsort(vectors @ query)[-10:], shortlist).sum()
+
+    assert found / 200 > 0.95

@@ -80,6 +80,7 @@ ALIAS_BOMB = "a0: &a0 [x]\n" + "".join(
         ("title: Guide #draft\ndate: # none yet", "Guide"),
         ('title: "Bug #a: "x"" # draft', 'Bug #a: "x"'),
         ('title: "C:\\new\\table"', "C:\\new\\table"),
+        ('title: "a\\_b"', "a\\_b"),
         ("title: >5", ">5"),
         (f"title: {'[' * 900}\n {']' * 900}", "[" * 900),
         (f"{ALIAS_BOMB}title: *a30", "*a30"),
