@@ -85,6 +85,7 @@ LABELS = (
         FieldType.NAME,
         "A name such as home-city. The latest record with it supersedes the rest.",
         indexed=True,
+        cited=True,
     ),
     FieldSpec(
         "source", FieldType.TEXT, "Where it came from, to cite.", MAX_LABEL_LENGTH, cited=True

@@ -62,6 +62,7 @@ class Kind:
     wording: str | None = None  # a pattern for `wording`: such questions prefer `records`
     summarises: bool = False  # whether `records` only restate other records
     hidden_metadata: tuple[str, ...] = ()  # keys that the tools do not show to a model
+    attached_metadata: tuple[str, ...] = ()  # keys whose text `context` shows with the record
     metadata_hook: str | None = None  # (metadata) -> what the tools show of it
     write_hooks: str | None = None  # a module; `store` is a `TenantStore`
     context_hook: str | None = None  # (operations, search) -> Steps[context.packing.Section]

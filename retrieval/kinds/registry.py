@@ -35,6 +35,7 @@ class KindAccessors(Generic[CallStyle]):
             records=(Reserved("option"),),
             wording=f"how (?:do|can|could|should|would) {_WE}|how to|(?:steps|procedure) (?:to|for)"
             "|(?:best|right|a|any) way to",
+            attached_metadata=("payload",),
             metadata_hook="retrieval.kinds.options.stored:readable_metadata",
         )
     )
