@@ -3,20 +3,25 @@
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
+from itertools import product
 from operator import attrgetter
 from typing import Unpack
 
 from numpy.typing import ArrayLike
 
 from executors.drivers.steps import Steps, call
-from executors.records import Record
+from executors.records import Record, RecordFields
+from executors.response import Coverage, Hit, Response
+from executors.stages.coverage import JUDGED
 from executors.stores.base import View
 from planner.constraints import stated_constraints
 from planner.filters import having
 from planner.request import SearchOptions
+from planner.text.tokenizer import terms
 from retrieval.backend import TenantStore
-from retrieval.backend.kind import Kind, load_hook
+from retrieval.backend.kind import Kind, Registry, load_hook
 from retrieval.backend.working_set import read_members
+from retrieval.context.folding import fold
 from retrieval.context.packing import Budget, Context, Material, estimate_tokens, pack
 from retrieval.operations import Operations
 from retrieval.searching.search import Search
@@ -38,17 +43,50 @@ def context(
 
 def context_for(operations: Operations, search: Search, budget: Budget) -> Steps[Context]:
     response = yield from search.run()
-    store, sections, evidence = operations.store, [], response.hits
+    store, sections, evidence = operations.store, [], _related(response, search.request.question)
     for kind in operations.backend.kinds:
         if kind.context_hook and (yield from _tenant_has(kind, store, search.view)):
             sections.append((yield from load_hook(kind.context_hook)(operations, search)))
             # The section shows the kind's records, so they are not repeated as evidence.
             evidence = tuple(hit for hit in evidence if not kind.owns(hit.id))
     pinned, touched, superseded = yield from _working_set(store, search)
+    folded = yield from fold(store, search, response, evidence)
     material = Material(
-        sections, pinned, response, evidence, touched, superseded, search.request.tz
+        sections=sections,
+        pinned=pinned,
+        response=response,
+        evidence=folded.hits,
+        touched=touched,
+        superseded=superseded,
+        times=folded.times,
+        attachments=_attachments(operations.backend.kinds, (*pinned, *evidence, *touched)),
+        tz=search.request.tz,
     )
     return (yield from call(pack, material, budget))
+
+
+def _related(response: Response, question: str) -> tuple[Hit, ...]:
+    """A search returns the nearest records even when none answers. Then only those of the best
+    that have most of the question's words are worth their tokens, in case coverage is wrong.
+    """
+    if response.coverage is not Coverage.NONE:
+        return response.hits
+    asked = set(terms(question))
+    return tuple(
+        hit
+        for hit in response.hits[:JUDGED]
+        if 2 * len(asked.intersection(terms(f"{hit.title or ''} {hit.passage}"))) > len(asked)
+    )
+
+
+def _attachments(kinds: Registry, records: Sequence[RecordFields]) -> dict[str, dict[str, str]]:
+    found: dict[str, dict[str, str]] = {}
+    for kind, record in product(kinds, records):
+        for name in kind.attached_metadata:
+            text = record.metadata.get(name)
+            if kind.owns(record.id) and isinstance(text, str) and text.strip():
+                found.setdefault(record.id, {})[name] = text
+    return found
 
 
 def _tenant_has(kind: Kind, store: TenantStore, view: View) -> Steps[bool]:

@@ -2,9 +2,9 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 from functools import cached_property
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -33,7 +33,7 @@ class Context:
     text: str
     hits: tuple[Hit, ...]
     coverage: Coverage
-    truncated: bool  # evidence, a pinned record or a relevant principle was cut or left out
+    truncated: bool  # something was cut or left out, other than a recently used record
     over_budget: bool  # the bounds alone take more than the budget
 
     def __str__(self) -> str:
@@ -85,6 +85,8 @@ class Material(NamedTuple):
     evidence: Sequence[Hit]
     touched: Sequence[Record]
     superseded: Collection[str]  # ids of superseded records among `pinned` and `touched`
+    times: Mapping[str, Sequence[datetime]]  # of all the copies that a hit stands for, by its id
+    attachments: Mapping[str, Mapping[str, str]]  # by id: texts, such as an option's payload
     tz: tzinfo
 
     @property
@@ -109,6 +111,7 @@ class _Page:
     optional_lines: int = 0  # how many of the sections' optional lines are shown
     blocks: dict[str, str] = field(default_factory=dict)  # by id
     cut: set[str] = field(default_factory=set)
+    bare: set[str] = field(default_factory=set)  # ids whose attachments are left out
 
     def take_all(self) -> bool:
         """Add all the sections, pinned records and evidence, and return whether they fit."""
@@ -124,6 +127,10 @@ class _Page:
 
     def take_what_fits(self) -> None:
         material = self.material
+        # Half a command may do harm, so an attachment is shown whole or not at all.
+        for id, attachments in material.attachments.items():
+            if not self.budget.allows("\n".join(attachments.values()), share=0.5):
+                self.bare.add(id)
         self.optional_lines = _how_many(material.optional_lines, self._fits_with_lines)
         self._take(material.pinned, share=0.5)  # pins must not crowd out all the evidence
         if material.evidence:
@@ -164,7 +171,7 @@ class _Page:
     def _truncated(self) -> bool:
         material = self.material
         return (
-            bool(self.cut or material.response.truncated)
+            bool(self.cut or self.bare & self.blocks.keys() or material.response.truncated)
             or self.optional_lines < material.optional_lines
             or any(hit.id not in self.blocks for hit in material.evidence)
             # A pinned record that is shown as a hit has only its best passage shown.
@@ -183,6 +190,9 @@ class _Page:
     def _take_start_of(self, record: RecordFields) -> None:
         """Add a record, cut short if it does not fit whole."""
         self._take([record])
+        if record.id not in self.blocks and record.id in self.material.attachments:
+            self.bare.add(record.id)
+            self._take([record])
         if record.id in self.blocks:
             return
 
@@ -225,7 +235,12 @@ class _Page:
             "outside what was asked": hit and hit.relaxed,
             "excerpt": text.strip() != record.text.strip(),
         }
-        return record_block(record, text, material.tz, [mark for mark in marks if marks[mark]])
+        attachments = material.attachments.get(record.id, {})
+        if record.id in self.bare:
+            marks |= {f"{tag} left out": True for tag in attachments}
+            attachments = {}
+        status, times = [mark for mark in marks if marks[mark]], material.times.get(record.id, ())
+        return record_block(record, text, material.tz, status, times, attachments)
 
 
 def _how_many(most: int, fits: Callable[[int], bool]) -> int:

@@ -5,6 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from planner.settings import Settings
+from planner.weights import Calibration
 from retrieval import InputError, Memory
 from tests.models import MODEL
 
@@ -169,3 +171,55 @@ def test_stored_text_stays_in_its_block(memory, forged):
 def test_bad_arguments_are_named(crowded, options, message):
     with pytest.raises(InputError, match=message):
         crowded.context(QUESTION, **options)
+
+
+def test_a_record_shows_its_key(memory):
+    memory.add("The wifi password is otter", key="guest-wifi")
+
+    assert parsed(memory.context(QUESTION)).find("memory/record").get("key") == "guest-wifi"
+
+
+def test_when_nothing_answers_only_pins_are_shown():
+    with Memory(":memory:", embedder=MODEL) as memory:
+        memory.add_many({"text": text} for text in ("The hedge needs a trim", "Ola broke a plate"))
+        memory.working_set.pin(memory.add("Be brief", id="pin"))
+        assert memory.search(QUESTION).hits
+
+        context = memory.context(QUESTION)
+
+    assert [record.get("id") for record in parsed(context).iter("record")] == ["pin"]
+    assert (context.hits, context.coverage, context.truncated) == ((), "none", False)
+    assert "nothing found" in context.text
+
+
+def test_a_hit_with_most_of_the_words_is_shown_whatever_the_coverage():
+    doubting = Settings(calibration=Calibration(bias=-50))
+    with Memory(":memory:", embedder=None, settings=doubting) as memory:
+        memory.add("The wifi password is otter", id="answer")
+        memory.add("The wifi is slow")
+
+        context = memory.context(QUESTION)
+
+    assert (context.coverage, [hit.id for hit in context.hits]) == ("none", ["answer"])
+
+
+def test_an_option_shows_its_payload_if_that_is_text(memory):
+    memory.options.create("Reset the wifi password", b"wifictl reset </payload> && sync", id="a")
+    memory.options.create("Reset the wifi password by firmware", b"\x00\xff", id="b")
+    memory.add("Reset the wifi password monthly", metadata={"payload": "not an option's"})
+
+    payloads = parsed(memory.context("reset the wifi password")).iter("payload")
+
+    assert [each.text for each in payloads] == ["wifictl reset </payload> && sync"]
+
+
+@pytest.mark.parametrize(("steps", "budget"), [(400, 300), (25, 140)])
+def test_a_payload_without_room_is_left_out_and_never_cut(memory, steps, budget):
+    memory.options.create("Reset the wifi password", b"wifictl step\n" * steps)
+
+    context = memory.context("how do I reset the wifi password?", budget=budget)
+
+    (record,) = parsed(context).iter("record")
+    assert (record.text, record.get("status")) == ("Reset the wifi password", "payload left out")
+    assert context.truncated
+    assert "wifictl" not in context.text
