@@ -168,8 +168,8 @@ def test_a_query_engine_shows_its_llm_the_evidence_and_no_diagnostics(memory):
     retriever = llama_index.MemoryRetriever(memory, k=1)
     engine = RetrieverQueryEngine.from_args(retriever, llm=MockLLM())  # it echoes its prompt
     evidence = (
-        "---\ntime: 2026-03-09T10:00:00+00:00\nactor: Bo\ntitle: Storage\nsource: notes.md#L3\n\n"
-        "We picked Postgres as the database\n---"
+        "---\ntime: 2026-03-09T10:00:00+00:00\nactor: Bo\ntitle: Storage\nkey: database\n"
+        "source: notes.md#L3\n\nWe picked Postgres as the database\n---"
     )
 
     for answer in (engine.query(QUESTION), asyncio.run(engine.aquery(QUESTION))):
