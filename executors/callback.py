@@ -14,6 +14,7 @@ from collections.abc import (
 from dataclasses import replace
 from datetime import datetime, tzinfo
 from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 
@@ -23,21 +24,19 @@ from executors.records import Answer, Candidate
 from executors.response import Response
 from executors.rounds import search, timed
 from executors.stores.results import PassResult
-from executors.stores.rows import Row
-from executors.stores.table.records import NO_TIME
+from executors.stores.rows import NO_TIME, Row, analysis_fields, packed_list
 from executors.trace import Trace
 from executors.vectors import unit_rows
 from planner.checks import refusal
-from planner.fields import LABEL_NAMES
+from planner.fields import LABEL_NAMES, LIST_NAMES, LISTS
 from planner.plans import Pass, Plan
-from planner.text.analysis import ANALYSER_VERSION, Analysis, analyse
 from planner.times import read_time, to_milliseconds
 
 PassCallback = Callable[[Pass], Iterable[Candidate]]
 AsyncPassCallback = Callable[
     [Pass], Awaitable[Iterable[Candidate]] | AsyncIterable[Candidate] | Iterable[Candidate]
 ]
-_Analyser = Callable[[str, str | None], Analysis]
+_Analyser = Callable[[str, str | None, Sequence[str] | None], dict[str, Any]]
 
 
 def execute(
@@ -66,7 +65,7 @@ def _execute(
     if not isinstance(cache, Cache | None):
         raise refusal("cache", "a Cache or None", cache)
     # Passes often return the same record, which is analysed once in a search.
-    read = partial(_result, tz=plan.request.tz, analyser=lru_cache(maxsize=None)(analyse))
+    read = partial(_result, tz=plan.request.tz, analyser=lru_cache(maxsize=None)(analysis_fields))
     run_round = partial(_run_round, run_pass, read)
     fresh = apart(search(plan, run_round, Deadline(plan.request.timeout), Trace()), punctual=True)
     if cache is None:
@@ -122,7 +121,12 @@ def _checked(candidate: object, tz: tzinfo) -> Candidate:
     if not isinstance(candidate.metadata, Mapping | None):
         raise refusal(f"the metadata of {candidate.id!r}", "a mapping", candidate.metadata)
     time = None if candidate.time is None else read_time(candidate.time, tz)
-    return replace(candidate, time=time, source=candidate.source or None)
+    lists: dict[str, Any] = {
+        each.name: each.check_list(given or ())
+        for each in LISTS
+        if (given := getattr(candidate, each.name)) != ()
+    }
+    return replace(candidate, time=time, source=candidate.source or None, **lists)
 
 
 def _row(candidate: Candidate, analyser: _Analyser) -> Row:
@@ -130,9 +134,9 @@ def _row(candidate: Candidate, analyser: _Analyser) -> Row:
     vector = np.asarray(() if candidate.vector is None else candidate.vector, np.float32)
     if vector.ndim != 1 or not np.isfinite(vector).all():
         raise refusal(f"the vector of {candidate.id!r}", "finite numbers", candidate.vector)
-    terms, traits, title_key = analyser(candidate.text, candidate.title)
     labels = {name: getattr(candidate, name) for name in LABEL_NAMES}
     labels["key"] = candidate.key or None  # or all records with a blank one would share a key
+    labels |= {name: packed_list(getattr(candidate, name)) for name in LIST_NAMES}
     return Row(
         id=candidate.id,
         position=0,
@@ -140,11 +144,8 @@ def _row(candidate: Candidate, analyser: _Analyser) -> Row:
         time=to_milliseconds(candidate.time) if isinstance(candidate.time, datetime) else NO_TIME,
         text=candidate.text,
         metadata="{}",
-        analyser=ANALYSER_VERSION,
-        terms=" ".join(terms),
-        traits=traits,
-        title_key=title_key,
         passages=min(len(vector), 1),
         vectors=unit_rows(vector).astype("<f4").tobytes() if len(vector) else b"",
         **labels,
+        **analyser(candidate.text, candidate.title, candidate.keywords),
     )

@@ -3,13 +3,14 @@
 Each annotates the fields that `planner.fields` declares.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from typing import Any, TypedDict
 
 from numpy.typing import ArrayLike
 
+from planner.fields import ADDED_FIELDS, LIST_NAMES
 from planner.times import TimeLike
 
 
@@ -26,12 +27,17 @@ class RecordFields:
     kind: str | None = None
     key: str | None = None
     source: str | None = None
+    key_scope: str | None = None
+    keywords: tuple[str, ...] = ()
+    replaces: tuple[str, ...] = ()
     metadata: dict[str, Any] = field(default_factory=dict, hash=False)
 
     def to_dict(self) -> dict[str, Any]:
-        """The fields as JSON values."""
+        """The fields as JSON values. `key_scope`, `keywords` and `replaces` appear only if set."""
         values = {each.name: getattr(self, each.name) for each in fields(self)}
-        return values | {"time": self.time and self.time.isoformat()}
+        values = {name: each for name, each in values.items() if each or name not in ADDED_FIELDS}
+        lists = {name: list(values[name]) for name in LIST_NAMES if name in values}
+        return values | lists | {"time": self.time and self.time.isoformat()}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +58,9 @@ class Details(TypedDict, total=False):
     kind: str | None
     key: str | None
     source: str | None
+    key_scope: str | None
+    keywords: Sequence[str] | None
+    replaces: Sequence[str] | None
     metadata: Mapping[str, Any] | None
     vector: ArrayLike | None
 
@@ -75,6 +84,9 @@ class Candidate:
     kind: str | None = None
     key: str | None = None
     source: str | None = None
+    key_scope: str | None = None
+    keywords: Sequence[str] | None = field(default=(), hash=False)
+    replaces: Sequence[str] | None = field(default=(), hash=False)
     metadata: Mapping[str, Any] | None = field(default=None, hash=False)
     tenant: str | None = None
     vector: ArrayLike | None = field(default=None, compare=False, repr=False)

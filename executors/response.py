@@ -40,7 +40,7 @@ class Hit(RecordFields):
     passage: str
     why: tuple[str, ...]
     relaxed: bool = False  # it breaks a constraint as that was first stated
-    superseded: bool = False  # a later record has its key
+    superseded: bool = False  # a later record has its key, or another replaces it
 
     def to_dict(self) -> dict[str, Any]:
         return RecordFields.to_dict(self) | {"why": list(self.why)}

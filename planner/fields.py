@@ -8,16 +8,20 @@ derived from `RECORD_FIELDS`. Type checkers cannot read a table, so each name is
 from enum import Enum, auto
 from typing import NamedTuple
 
-from planner.checks import MAX_NAME_LENGTH, check_name, check_text
+from planner.checks import MAX_NAME_LENGTH, check_name, check_text, refusal
+from planner.errors import InputError
 
 DEFAULT_KIND = "event"
 MAX_TEXT_LENGTH = 1_000_000
 MAX_LABEL_LENGTH = 10_000
 MAX_METADATA_LENGTH = 256_000
+MAX_KEYWORDS = 100
+MAX_REPLACED = 1000
 
 
 class FieldType(Enum):
     NAME = auto()  # a short identifier that a database index can hold
+    LIST = auto()  # of distinct names; a filter tests each
     TEXT = auto()
     TIME = auto()
     OBJECT = auto()  # JSON; filters name the paths inside it
@@ -27,16 +31,24 @@ class FieldSpec(NamedTuple):
     name: str
     type: FieldType
     description: str  # shown in `--help` and to a model that calls the tools
-    limit: int = MAX_NAME_LENGTH  # in characters, for TEXT
+    limit: int = MAX_NAME_LENGTH  # in characters for TEXT, and in items for LIST
     indexed: bool = False  # MongoDB's search indexes can filter on it
     cited: bool = False  # shown beside the record's text in a prompt
     synonyms: tuple[str, ...] = ()  # other column names that an import accepts, best first
+    format: int = 1  # the version of the stored formats that brought it in
 
     def check(self, value: object) -> str:
         """Check the value of a NAME or TEXT field."""
         if self.type is FieldType.NAME:
             return check_name(self.name, value)
         return check_text(self.name, value, self.limit)
+
+    def check_list(self, value: object) -> tuple[str, ...]:
+        if not isinstance(value, list | tuple):
+            raise refusal(self.name, "a list of strings", value)
+        if len(value) > self.limit:
+            raise InputError(f"{self.name} has {len(value):,} items; the limit is {self.limit:,}")
+        return tuple(dict.fromkeys(check_name(f"each of {self.name}", each) for each in value))
 
 
 ID = FieldSpec("id", FieldType.NAME, "Replaces the record with this id.")
@@ -90,7 +102,34 @@ LABELS = (
     FieldSpec(
         "source", FieldType.TEXT, "Where it came from, to cite.", MAX_LABEL_LENGTH, cited=True
     ),
+    FieldSpec(
+        "key_scope",
+        FieldType.NAME,
+        "Whose fact it is, if several people use the key. Other scopes are not superseded.",
+        format=2,
+    ),
 )
 LABEL_NAMES = tuple(label.name for label in LABELS)
 
-RECORD_FIELDS = (ID, TEXT, TIME, *LABELS, METADATA)
+LISTS = (
+    FieldSpec(
+        "keywords",
+        FieldType.LIST,
+        "Words that a question may use and the text lacks, such as a category or a synonym.",
+        MAX_KEYWORDS,
+        format=2,
+    ),
+    FieldSpec(
+        "replaces",
+        FieldType.LIST,
+        "Ids of the records that this one makes out of date. They stay, marked superseded.",
+        MAX_REPLACED,
+        format=2,
+    ),
+)
+LIST_NAMES = tuple(each.name for each in LISTS)
+
+RECORD_FIELDS = (ID, TEXT, TIME, *LABELS, *LISTS, METADATA)
+# These are optional, and left out wherever they are unset. So a record that has none of them is
+# stored, exported and shown just as in format 1.
+ADDED_FIELDS = tuple(each.name for each in RECORD_FIELDS if each.format > 1)

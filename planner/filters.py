@@ -151,7 +151,7 @@ def verdict(where: Filter, record: object, *, complete: bool) -> bool | None:
         else:
             name, *keys = clause.steps
             value = record.get(name) if isinstance(record, Mapping) else getattr(record, name, None)
-            if value is None:
+            if value is None or value == ():
                 held = clause.accepts(()) if complete else None
             else:
                 if name == "time" and not getattr(value, "tzinfo", None):

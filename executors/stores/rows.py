@@ -1,6 +1,7 @@
 """A record in the form in which every store keeps it."""
 
 import json
+from collections.abc import Sequence
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -8,12 +9,16 @@ import numpy as np
 
 from executors.records import Record
 from executors.vectors import Vectors
-from planner.fields import RECORD_FIELDS
+from planner.fields import ADDED_FIELDS, LIST_NAMES, RECORD_FIELDS
 from planner.text.analysis import ANALYSER_VERSION, analyse
 from planner.times import from_milliseconds, to_milliseconds
 
+NO_TIME = -(1 << 62)  # a callback may not know a record's time, which then counts as the oldest
+
 _FIELD_NAMES = tuple(field.name for field in RECORD_FIELDS)
-_field_values = attrgetter(*_FIELD_NAMES)
+_FIRST_NAMES = tuple(name for name in _FIELD_NAMES if name not in ADDED_FIELDS)
+_field_values, _first_values = attrgetter(*_FIELD_NAMES), attrgetter(*_FIRST_NAMES)
+_added_values = attrgetter(*ADDED_FIELDS)
 
 
 class Row(NamedTuple):
@@ -30,9 +35,12 @@ class Row(NamedTuple):
     kind: str
     key: str | None
     source: str | None
+    key_scope: str | None
+    keywords: str | None  # a JSON list, which is never empty
+    replaces: str | None  # the same
     metadata: str  # JSON
     analyser: int  # the ANALYSER_VERSION that computed terms, traits and title_key
-    terms: str  # separated by spaces
+    terms: str  # of the title, the text and the keywords, separated by spaces
     traits: int
     title_key: str | None
     passages: int  # how many vectors follow
@@ -49,13 +57,23 @@ class Row(NamedTuple):
             "vectors": b"" if vectors is None else vectors.astype("<f4").tobytes(),
         }
         given = dict(zip(_FIELD_NAMES, _field_values(record), strict=True))
-        return cls(**given | stored | _analysis_fields(record.text, record.title))
+        for name in LIST_NAMES:
+            given[name] = packed_list(given[name])
+        return cls(**given | stored | analysis_fields(record.text, record.title, record.keywords))
 
     def up_to_date(self) -> "Row":
         """This row, analysed afresh if another release wrote it."""
         if self.analyser == ANALYSER_VERSION:
             return self
-        return self._replace(**_analysis_fields(self.text, self.title))
+        return self._replace(**analysis_fields(self.text, self.title, self.listed("keywords")))
+
+    def listed(self, name: str) -> tuple[str, ...]:
+        """The items of a field that holds a list."""
+        return tuple(json.loads(packed)) if (packed := getattr(self, name)) else ()
+
+    def scoped_key(self) -> str | None:
+        """Equal for the records that supersede each other. No name holds a NUL."""
+        return f"{self.key}\0{self.key_scope}" if self.key and self.key_scope else self.key
 
     def matrix(self) -> Vectors | None:
         if not self.vectors:
@@ -64,7 +82,10 @@ class Row(NamedTuple):
 
     def fields(self) -> dict[str, Any]:
         """The record's fields as users see them. The caller may keep and change them."""
-        fields = dict(zip(_FIELD_NAMES, _field_values(self)))  # noqa: B905 (strict is slower)
+        fields = dict(zip(_FIRST_NAMES, _first_values(self)))  # noqa: B905 (strict is slower)
+        if any(_added_values(self)):
+            for name in ADDED_FIELDS:
+                fields[name] = self.listed(name) if name in LIST_NAMES else getattr(self, name)
         fields["time"] = from_milliseconds(self.time)
         fields["metadata"] = {} if self.metadata == "{}" else json.loads(self.metadata)
         return fields
@@ -73,11 +94,17 @@ class Row(NamedTuple):
         return Record(**self.fields())
 
 
-def _analysis_fields(text: str, title: str | None) -> dict[str, Any]:
+def packed_list(items: Sequence[str] | None) -> str | None:
+    return json.dumps(items, separators=(",", ":")) if items else None
+
+
+def analysis_fields(text: str, title: str | None, keywords: Sequence[str] | None) -> dict[str, Any]:
+    """Keywords add to the terms only. Traits describe what the text itself says."""
     analysis = analyse(text, title)
+    terms = (*analysis.terms, *analyse("\n".join(keywords)).terms) if keywords else analysis.terms
     return {
         "analyser": ANALYSER_VERSION,
-        "terms": " ".join(analysis.terms),
+        "terms": " ".join(terms),
         "traits": analysis.traits,
         "title_key": analysis.title_key,
     }

@@ -2,13 +2,18 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from executors.drivers.steps import Steps, call
 from executors.records import Record
 from executors.stores.base import State, StateEdit, batched
 from executors.stores.rows import Row
+from executors.stores.supersession import current_for
+from planner.errors import InputError
 from planner.filters import Filter, having
+from planner.times import from_milliseconds
 from retrieval.backend.kind import Kind
 from retrieval.backend.resources import Backend
 
@@ -19,6 +24,10 @@ BATCH = 500  # few enough ids for every store to look them up in its index
 # Takes a namespace's values by name. Returns the values to write (None removes a row), and a
 # result for the caller.
 Change = Callable[[dict[str, Any]], tuple[Mapping[str, Any], T]]
+
+
+class NotFoundError(InputError, LookupError):
+    """No record has this id."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +84,35 @@ class TenantStore:
 
     def records_by_id(self, ids: Iterable[str]) -> Steps[dict[str, Record]]:
         return {row.id: row.record() for row in (yield from self.with_ids(ids))}
+
+    def replacing(self, ids: Iterable[str]) -> Steps[list[Row]]:
+        """The rows that name one of these ids in `replaces`."""
+        found: dict[str, Row] = {}
+        for batch in batched(ids, BATCH):
+            rows = yield from self.select(having("replaces", "$in", *batch))
+            found |= {row.id: row for row in rows}
+        return list(found.values())
+
+    def superseded(self, ids: Iterable[str], as_of: datetime | None = None) -> Steps[set[str]]:
+        """Those of the ids that a search would mark as superseded."""
+        reached = asked = yield from self.with_ids(ids)
+        found = {row.id: row for row in asked}
+        while reached:
+            rows = yield from self.replacing(row.id for row in reached)
+            for batch in batched((row for row in reached if row.key), BATCH):
+                rows += yield from self._latest_with_keys(batch, as_of)
+            reached = list({row.id: row for row in rows if row.id not in found}.values())
+            found |= {row.id: row for row in reached}
+        current = yield from call(current_for, found, as_of)
+        return {row.id for row in asked if row.id in current}
+
+    def _latest_with_keys(self, keyed: Sequence[Row], as_of: datetime | None) -> Steps[list[Row]]:
+        where = having("key", "$in", *{row.key for row in keyed})
+        where &= having("time", "$gte", from_milliseconds(min(row.time for row in keyed)))
+        if as_of:
+            where &= having("time", "$lte", as_of)
+        rows = sorted((yield from self.select(where)), key=attrgetter("time", "position"))
+        return list({row.scoped_key(): row for row in rows}.values())
 
     def with_prefix(self, prefix: str, where: Filter = Filter()) -> Steps[list[Row]]:
         """The matching rows whose ids start with `prefix` and are longer than it."""

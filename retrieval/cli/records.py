@@ -11,7 +11,7 @@ import typer
 from executors.drivers.steps import run
 from executors.printing import printable
 from planner.errors import InputError
-from planner.fields import RECORD_FIELDS, TEXT, FieldType
+from planner.fields import RECORD_FIELDS, TEXT, FieldSpec, FieldType
 from planner.request import DEFAULT_TENANT
 from planner.times import read_zone
 from retrieval.cli.options import (
@@ -39,13 +39,20 @@ def _with_field_options(command: Callable[..., None]) -> Callable[..., None]:
     options = []
     for field in RECORD_FIELDS:
         if field is not TEXT:
-            metavar = "JSON" if field.type is FieldType.OBJECT else None
-            option = Annotated[str | None, typer.Option(metavar=metavar, help=field.description)]
-            options.append(Parameter(field.name, text.kind, default=None, annotation=option))
+            options.append(
+                Parameter(field.name, text.kind, default=None, annotation=_option(field))
+            )
     vars(command)["__signature__"] = signature(command).replace(
         parameters=[text, *options, *others]
     )
     return command
+
+
+def _option(field: FieldSpec) -> object:
+    if field.type is FieldType.LIST:
+        return Annotated[list[str] | None, typer.Option(help=f"{field.description} Repeatable.")]
+    metavar = "JSON" if field.type is FieldType.OBJECT else None
+    return Annotated[str | None, typer.Option(metavar=metavar, help=field.description)]
 
 
 @_with_field_options
@@ -65,7 +72,8 @@ def add(
     fields["metadata"] = json_from("--metadata", fields["metadata"])
     # Checked before the store is opened, so that a bad record does not create one.
     draft({"text": text, **fields}, datetime.now(UTC), read_zone(tz))
-    with open_or_create(store, tenant, embedder, tz) as memory:
+    opened = open_existing if fields["replaces"] else open_or_create
+    with opened(store, tenant, embedder, tz) as memory:
         added = memory.add(text, **fields)
     show_result(as_json, {"id": added}, printable(added))
 

@@ -33,6 +33,10 @@ NowOption = Annotated[str | None, typer.Option(help="The time that 'yesterday' c
 SinceOption = Annotated[str | None, typer.Option(help="Only records from this time on.")]
 UntilOption = Annotated[str | None, typer.Option(help="Only records before this time.")]
 AsOfOption = Annotated[str | None, typer.Option(help="Answer as the memory stood then.")]
+AskerOption = Annotated[str | None, typer.Option(help="The actor who is 'I' in the question.")]
+QueriesOption = Annotated[
+    list[str] | None, typer.Option(help="Another wording of the question, or a part. Repeatable.")
+]
 RelaxOption = Annotated[
     bool | None, typer.Option("--relax/--no-relax", help="Loosen constraints that leave nothing.")
 ]
@@ -60,6 +64,8 @@ def search(
     as_of: AsOfOption = None,
     where: WhereOption = None,
     relax: RelaxOption = None,
+    asker: AskerOption = None,
+    queries: QueriesOption = None,
     min_score: Annotated[float | None, typer.Option(help="From 0 to 1.")] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show passes and reasons.")] = False,
     store: StoreOption = DEFAULT_STORE,
@@ -73,6 +79,7 @@ def search(
     """
     options = SearchOptions(k=k, mode=mode, now=now, since=since, until=until, as_of=as_of)
     options.update({"where": json_from("--where", where), "relax": relax, "min_score": min_score})
+    options.update({"asker": asker, "queries": queries or None})
     with open_existing(store, tenant, embedder, tz) as memory:
         response = memory.search(question, **options)
     if as_json:
@@ -92,6 +99,8 @@ def plan(
     as_of: AsOfOption = None,
     where: WhereOption = None,
     relax: RelaxOption = None,
+    asker: AskerOption = None,
+    queries: QueriesOption = None,
     store: StoreOption = DEFAULT_STORE,
     tenant: TenantOption = DEFAULT_TENANT,
     embedder: EmbedderOption = DEFAULT_MODEL,
@@ -103,6 +112,7 @@ def plan(
     """
     options = SearchOptions(k=k, mode=mode, now=now, since=since, until=until, as_of=as_of)
     options.update({"where": json_from("--where", where), "relax": relax, "tz": tz})
+    options.update({"asker": asker, "queries": queries or None})
     if store == DEFAULT_STORE and not store_exists(store):
         options["now"] = now or datetime.now(UTC)
         planned = build_plan(Request(question, tenant=tenant, **options))

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC
 from typing import IO, Any
@@ -14,7 +15,7 @@ from executors.stores.base import StateEdit
 from executors.stores.rows import Row
 from planner.checks import check_count, check_name, check_text
 from planner.errors import InputError
-from planner.fields import LABEL_NAMES
+from planner.fields import LABEL_NAMES, LISTS
 from planner.times import read_time
 from retrieval.embedding.identity import MODEL_KEYS, Identity
 from retrieval.files.lines import located, object_in
@@ -22,7 +23,7 @@ from retrieval.files.readers.base import Source
 from retrieval.writing.drafts import stamp
 
 FORMAT = "recallplan-export"
-VERSION = 1
+VERSION = 2
 
 _LAST_POSITION = 2**63 - 1
 
@@ -105,12 +106,16 @@ class ExportReader:
     def _row(self, line: dict[str, Any]) -> Row:
         fields = line["record"]
         labels = {name: check_text(name, fields[name]) for name in LABEL_NAMES if name in fields}
+        # With no limit, since deleting records can lengthen another's `replaces`.
+        unlimited = (each._replace(limit=sys.maxsize) for each in LISTS if each.name in fields)
+        lists = {each.name: each.check_list(fields[each.name]) for each in unlimited}
+        optional: dict[str, Any] = {**labels, **lists, "kind": check_name("kind", fields["kind"])}
         record = Record(
             id=check_name("id", fields["id"]),
             text=check_text("text", fields["text"]),
             time=read_time(fields["time"], UTC),
             metadata=dict(fields["metadata"]),
-            **labels | {"kind": check_name("kind", fields["kind"])},
+            **optional,
         )
         vectors = [np.frombuffer(base64.b64decode(each), "<f4") for each in line["vectors"]]
         dimensions = self.model["dimensions"] if self.model else None

@@ -1,5 +1,6 @@
 """Decides which column of a row gives which field of a record."""
 
+import json
 import re
 from collections.abc import Collection, Mapping
 from enum import StrEnum
@@ -8,11 +9,12 @@ from typing import Any
 
 from planner.checks import refusal
 from planner.errors import InputError
-from planner.fields import RECORD_FIELDS, FieldType
+from planner.fields import ADDED_FIELDS, LIST_NAMES, RECORD_FIELDS, FieldType
 from retrieval.writing.drafts import FIELD_NAMES
 
 _SYNONYMS = {field.name: field.synonyms for field in RECORD_FIELDS}
 _NAME_FIELDS = {field.name for field in RECORD_FIELDS if field.type is FieldType.NAME}
+_LIST_SEPARATOR = re.compile(r"[,;|\n]")
 _CLOCK = re.compile(r"\d{1,2}:\d\d[\d:.]*+[ a-z.]*(?:[-+][\d:]+)?", re.IGNORECASE)
 
 
@@ -55,7 +57,7 @@ class ColumnMapping:
         # Other programs write "" for a missing value, and numbers for ids.
         rest = {name: value for name, value in row.items() if value is not None and value != ""}
         fields = {
-            field: _as_name(value) if field in _NAME_FIELDS else value
+            field: _as_field(field, value)
             for field, column in sources.items()
             if (value := rest.get(column)) is not None
         }
@@ -94,11 +96,31 @@ def _sources(
         if column and (found := named.get(column) or named.get(_folded(column)))
     }
     for field in FIELD_NAMES:
+        # Another program's `keywords` column was metadata in format 1, and rows without an id are
+        # known by their fields. So it stays metadata, or importing a file again would double it.
+        if synonyms and field in ADDED_FIELDS:
+            continue
         names = (field, *_SYNONYMS.get(field, ())) if synonyms else (field,)
         free = [named[n] for n in names if n in named and named[n] not in sources.values()]
         if free and field not in dict(mapping):
             sources[field] = free[0]
     return sources
+
+
+def _as_field(field: str, value: object) -> object:
+    if field in LIST_NAMES:
+        items = _split(field, value) if isinstance(value, str) else value
+        return list(map(_as_name, items if isinstance(items, list) else [items]))
+    return _as_name(value) if field in _NAME_FIELDS else value
+
+
+def _split(field: str, cell: str) -> object:
+    if not cell.lstrip().startswith("["):
+        return list(filter(None, map(str.strip, _LIST_SEPARATOR.split(cell))))
+    try:
+        return json.loads(cell)
+    except (ValueError, RecursionError):
+        raise refusal(field, "a JSON list, or items separated by commas", cell) from None
 
 
 def _as_name(value: object) -> object:

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime, tzinfo
@@ -23,6 +23,7 @@ from retrieval.files.formats import FileFormat
 from retrieval.files.lines import located
 from retrieval.files.readers.base import RawRecord, ReadContext, Source
 from retrieval.writing.drafts import Draft, draft
+from retrieval.writing.replacements import check_replacements, note_replacements
 from retrieval.writing.spool import Spool
 from retrieval.writing.writes import put, remove, rows_for
 
@@ -48,6 +49,7 @@ class StagedRecords:
         self._order, self._now, self._tz = order, now, tz
         self._records = Spool[StagedRecord](files)
         self._last_number_of: dict[str, int] = {}
+        self.replacements: dict[str, Sequence[str]] = {}
         self.dimensions: int | None = None  # of the vectors that the files supply
 
     def __len__(self) -> int:
@@ -55,6 +57,9 @@ class StagedRecords:
 
     def __contains__(self, id: str) -> bool:
         return id in self._last_number_of
+
+    def ids(self) -> Iterator[str]:
+        return iter(self._last_number_of)
 
     def batches(self) -> Iterator[list[StagedRecord]]:
         """The records in order. Where several share an id, only the last is kept."""
@@ -107,6 +112,7 @@ class StagedRecords:
                 content = content | {"time": moment.isoformat()}
             new = new._replace(record=replace(new.record, id=_content_id(content, seen)))
         self._last_number_of[new.record.id] = number
+        note_replacements(self.replacements, [new.record])
         return StagedRecord(number, new, moment is not None)
 
 
@@ -122,6 +128,7 @@ def store_records(
 ) -> Steps[None]:
     """Embed everything, write it, and then delete the sections that documents no longer have."""
     store = yield from backend.ready()
+    yield from check_replacements(TenantStore(backend, tenant), staged.replacements, staged.ids())
     embeds = backend.vectoriser.model is not None
     with ExitStack() as files:
         rows, done = Spool[Row](files), 0

@@ -18,17 +18,14 @@ from planner.filters import Filter, Where, having
 from planner.plans import Plan
 from planner.request import Request, SearchOptions, UnknownOptionError
 from retrieval.backend import Backend, TenantStore
+from retrieval.backend.tenant_store import NotFoundError as NotFoundError
 from retrieval.embedding.models import EmbedderLike, read_vector
 from retrieval.searching.search import Search, search_each
-from retrieval.writing.writes import new_rows, put, remove, revise, write_many
+from retrieval.writing.writes import remove, revise, write_many, write_one
 
 T = TypeVar("T")
 
 _UPDATE_ATTEMPTS = 100
-
-
-class NotFoundError(InputError, LookupError):
-    """No record has this id."""
 
 
 @dataclass(frozen=True)
@@ -42,9 +39,7 @@ class Operations:
 
     def add(self, text: str, *, id: str | None = None, **details: Unpack[Details]) -> Steps[str]:
         """Store a record and return its id. One with the same id is replaced."""
-        (row,) = yield from new_rows(self.backend, {"text": text, "id": id, **details})
-        yield from put(self.store, [row], replaces=id is not None)
-        return row.id
+        return write_one(self.store, {"text": text, "id": id, **details})
 
     def add_many(self, records: Iterable[Mapping[str, Any]]) -> Steps[list[str]]:
         """Store mappings of `add`'s arguments. If one is not acceptable, none is stored."""
@@ -69,9 +64,12 @@ class Operations:
                 return new.record()
         raise StoreError(f"record {id!r} kept changing while it was being updated")
 
-    def history(self, key: str) -> Steps[list[Record]]:
-        """Every record with this key, oldest first. The last is the current one."""
-        rows = yield from self.store.select(having("key", "$eq", check_name("key", key)))
+    def history(self, key: str, *, key_scope: str | None = None) -> Steps[list[Record]]:
+        """Every record with this key, or those of one scope, oldest first."""
+        where = having("key", "$eq", check_name("key", key))
+        if key_scope is not None:
+            where &= having("key_scope", "$eq", check_name("key_scope", key_scope))
+        rows = yield from self.store.select(where)
         rows.sort(key=attrgetter("time", "position"))
         return (yield from call(list, map(Row.record, rows)))
 

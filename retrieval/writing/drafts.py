@@ -12,7 +12,7 @@ from executors.records import Record
 from executors.vectors import Vectors
 from planner.checks import check_text, refusal
 from planner.errors import InputError
-from planner.fields import DEFAULT_KIND, ID, LABELS, MAX_METADATA_LENGTH, RECORD_FIELDS, TEXT
+from planner.fields import DEFAULT_KIND, ID, LABELS, LISTS, MAX_METADATA_LENGTH, RECORD_FIELDS, TEXT
 from planner.request import UnknownOptionError
 from planner.times import read_time
 from retrieval.embedding.models import read_vector
@@ -38,13 +38,19 @@ def draft(fields: object, now: datetime, tz: tzinfo) -> Draft:
         )
     given = {name: value for name, value in fields.items() if value is not None}
     labels = {each.name: each.check(given[each.name]) for each in LABELS if each.name in given}
+    lists = {each.name: each.check_list(given[each.name]) for each in LISTS if each.name in given}
+    optional: dict[str, Any] = {"kind": DEFAULT_KIND, **labels, **lists}
     record = Record(
         id=ID.check(given["id"]) if "id" in given else new_id(),
         text=TEXT.check(given.get("text")),
         time=read_time(given.get("time", now), tz),
         metadata=_metadata(given.get("metadata", {})),
-        **{"kind": DEFAULT_KIND} | labels,
+        **optional,
     )
+    if record.key_scope and not record.key:
+        raise InputError("key_scope says whose key it is, so it needs a key")
+    if record.id in record.replaces:
+        raise InputError(f"record {record.id!r} cannot have its own id in replaces")
     return Draft(record, read_vector(given["vector"]) if "vector" in given else None)
 
 

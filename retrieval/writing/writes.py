@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import partial
 from itertools import islice, pairwise
 from typing import Any, Literal, TypeVar
@@ -16,6 +17,12 @@ from retrieval.backend import Backend, TenantStore
 from retrieval.backend.kind import Kind, load_hook
 from retrieval.backend.working_set import unlist_deleted
 from retrieval.writing.drafts import Draft, draft, stamp
+from retrieval.writing.replacements import (
+    Replaced,
+    check_replacements,
+    keeping_chains,
+    note_replacements,
+)
 from retrieval.writing.spool import Spool
 
 T = TypeVar("T")
@@ -40,7 +47,8 @@ def write_many(store: TenantStore, records: Iterable[Mapping[str, Any]]) -> Step
     yield from backend.ready()
     with ExitStack() as files:
         drafts, rows = Spool[tuple[int, Draft]](files), Spool[Row](files)
-        ids = yield from call(_check, backend, records, drafts)
+        ids, links = yield from call(_check, backend, records, drafts)
+        yield from check_replacements(store, links, ids)
         replaced = yield from call(_replaced_later, ids)
         batches = drafts.batches()
         while batch := (yield from call(lambda: next(batches, None))):
@@ -61,7 +69,12 @@ def put(store: TenantStore, rows: Rows, *, replaces: bool = True) -> Steps[None]
 def revise(store: TenantStore, row: Row, changes: Mapping[str, Any]) -> Steps[Row | None]:
     """Store `row` with some fields changed. Returns None if it has changed since it was read."""
     backend, old = store.backend, row.record()
-    edited = yield from call(draft, vars(old) | dict(changes), old.time, backend.tz)
+    fields = vars(old) | {"replaces": None} | dict(changes)
+    edited = yield from call(draft, fields, old.time, backend.tz)
+    if "replaces" not in changes:  # left unchecked, since deletions may have made it longer
+        edited = edited._replace(record=replace(edited.record, replaces=old.replaces))
+    elif added := [id for id in edited.record.replaces if id not in old.replaces]:
+        yield from check_replacements(store, {old.id: added}, [old.id])
     if edited.vector is None and (edited.record.text, edited.record.title) == (old.text, old.title):
         new = yield from call(Row.of, edited.record, stamp(), row.matrix())
     else:
@@ -76,8 +89,9 @@ def revise(store: TenantStore, row: Row, changes: Mapping[str, Any]) -> Steps[Ro
 def remove(store: TenantStore, where: Filter) -> Steps[int]:
     backend, tenant = store.backend, store.tenant
     yield from backend.ready()
+    delete = _hooked(store, "deleting", where, backend.store.delete(tenant, where))
     try:
-        deleted = yield from _hooked(store, "deleting", where, backend.store.delete(tenant, where))
+        deleted = yield from keeping_chains(store, where, delete)
     finally:  # a delete that failed or was cancelled may still have removed records
         backend.forget(tenant)
     with suppress(StoreError):  # harmless: readers of the working set skip deleted ids
@@ -85,6 +99,17 @@ def remove(store: TenantStore, where: Filter) -> Steps[int]:
     with suppress(StoreError):  # the next search will try again
         yield from backend.store.evict_deleted(tenant)
     return deleted
+
+
+def write_one(store: TenantStore, fields: Mapping[str, Any]) -> Steps[str]:
+    backend = store.backend
+    new = yield from call(draft, fields, backend.now(), backend.tz)
+    id, replaced = new.record.id, new.record.replaces
+    yield from backend.ready()
+    yield from check_replacements(store, {id: replaced} if replaced else {}, [id])
+    rows = yield from rows_for(backend, [new])
+    yield from put(store, rows, replaces=fields.get("id") is not None)
+    return id
 
 
 def new_rows(backend: Backend, *records: Mapping[str, Any]) -> Steps[list[Row]]:
@@ -150,7 +175,8 @@ def _replaced_later(ids: list[str]) -> set[int]:
 
 def _check(
     backend: Backend, records: Iterable[Mapping[str, Any]], drafts: Spool[tuple[int, Draft]]
-) -> list[str]:
+) -> tuple[list[str], Replaced]:
+    """Fill `drafts`, and return the ids, and the `replaces` of the records that have one."""
     now, numbered = backend.now(), enumerate(records)
 
     def checked(index: int, fields: Mapping[str, Any]) -> tuple[int, Draft]:
@@ -160,7 +186,9 @@ def _check(
             raise RecordError(index, str(error)) from None
 
     ids: list[str] = []
+    links: dict[str, Sequence[str]] = {}
     while batch := [checked(*each) for each in islice(numbered, _BATCH)]:
         ids += (each.record.id for _, each in batch)
+        note_replacements(links, (each.record for _, each in batch))
         drafts.append(batch)
-    return ids
+    return ids, links

@@ -63,6 +63,8 @@ def test_a_cut_or_overwritten_file_is_reported_and_left_as_it_is(path, damage):
         "time = 1e18",
         "terms = x'00'",
         "actor = x'00'",
+        "keywords = 'sport'",
+        "replaces = '[\"a\",1]'",
     ],
 )
 def test_garbage_in_a_row_is_named_and_the_row_can_be_replaced(path, garbage):

@@ -9,9 +9,9 @@ from bson.binary import VECTOR_SUBTYPE
 
 from executors.stores.mongo.driver import Document
 from executors.stores.mongo.tags import tags_of
-from executors.stores.rows import Row
+from executors.stores.rows import Row, packed_list
 from planner.errors import InputError
-from planner.fields import LABELS
+from planner.fields import LABELS, LIST_NAMES
 
 # Left out when empty, not stored as null: search indexes tell the two apart, and filters do not.
 OPTIONAL_FIELDS = (
@@ -54,8 +54,10 @@ def record_document(tenant: str, row: Row) -> Document:
         "length": counts.total(),
         "size": len(row.text) + len(row.terms) + len(row.metadata) + len(row.vectors),
         "tags": tags_of(json.loads(row.metadata)) or None,
+        **{name: list(row.listed(name)) or None for name in LIST_NAMES},
     }
     document: Document = {name: value for name, value in fields.items() if value is not None}
+    document["size"] += len(row.keywords or "") + len(row.replaces or "")
     if document["size"] > _SURELY_FITS and (size := len(bson.encode(document))) > _MOST_BYTES:
         raise InputError(
             f"record {row.id!r} takes {size:,} bytes with its terms and vectors, and a MongoDB "
@@ -89,5 +91,9 @@ def without_vectors(document: Document) -> Document:
 def row_of(document: Document) -> Row:
     # BSON has types of its own for dates and for 64-bit integers.
     numbers = {name: int(document[name]) for name in ("time", "position", "revision")}
-    converted = numbers | {"vectors": packed_vectors(document)}
-    return Row._make(map((document | converted).get, Row._fields))
+    fields = document | numbers
+    fields["vectors"] = packed_vectors(document)
+    for name in LIST_NAMES:
+        if name in document:
+            fields[name] = packed_list(document[name])
+    return Row._make(map(fields.get, Row._fields))

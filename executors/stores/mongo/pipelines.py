@@ -81,15 +81,41 @@ def around(tenant: str, anchors: Sequence[Row], reach: int) -> Pipeline:
     return _union(sides)
 
 
-def current(tenant: str, keys: Sequence[str], as_of: datetime | None) -> Pipeline:
-    """The latest record with each key."""
-    known = {"time": {"$lte": stored(as_of)}} if as_of else {}
+def current(tenant: str, keyed: Sequence[Row], as_of: datetime | None, *, scoped: bool) -> Pipeline:
+    """The latest record with each of these records' keys. `scoped` if any key has a scope."""
+    query = _known(tenant, as_of) | {"key": {"$in": list({row.key for row in keyed})}}
+    if scoped:
+        query["key_scope"] = {"$in": list({row.key_scope for row in keyed})}
+    # Grouping by the key alone lets the server skip through its index.
+    group = {"key": "$key", "scope": "$key_scope"} if scoped else "$key"
+    return [{"$match": query}, {"$sort": {"key": -1, **_NEWEST_FIRST}}, *_first_of_each(group)]
+
+
+def replacing(tenant: str, ids: Sequence[str], as_of: datetime | None) -> Pipeline:
+    """The records that replace one of `ids`, those that replace these, and so on."""
+    chain = {
+        "from": RECORDS,
+        "startWith": {"$literal": list(ids)},
+        "connectFromField": "id",
+        "connectToField": "replaces",
+        "restrictSearchWithMatch": _known(tenant, as_of),
+        "as": "chain",
+    }
     return [
-        {"$match": {"tenant": tenant, "key": {"$in": list(keys)}, **known}},
-        {"$sort": {"key": -1, **_NEWEST_FIRST}},
-        {"$group": {"_id": "$key", "record": {"$first": "$$ROOT"}}},
-        {"$replaceWith": "$record"},
+        {"$match": {"tenant": tenant, "replaces": {"$in": list(ids)}}},
+        {"$limit": 1},  # any document will do to start from, and most searches have none
+        {"$graphLookup": chain},
+        {"$unwind": "$chain"},
+        {"$replaceWith": "$chain"},
     ]
+
+
+def _known(tenant: str, as_of: datetime | None) -> Document:
+    return {"tenant": tenant, **({"time": {"$lte": stored(as_of)}} if as_of else {})}
+
+
+def _first_of_each(group: object) -> Pipeline:
+    return [{"$group": {"_id": group, "record": {"$first": "$$ROOT"}}}, {"$replaceWith": "$record"}]
 
 
 def frequencies(tenant: str, terms: Sequence[str]) -> Pipeline:
@@ -115,6 +141,8 @@ def totals(query: Document) -> Pipeline:
         "passages": {"$max": "$passages"},
         "title_key": {"$max": "$title_key"},
         "kinds": {"$addToSet": "$kind"},
+        "key_scope": {"$max": "$key_scope"},
+        "replaces": {"$max": {"$isArray": "$replaces"}},
     }
     return [
         {"$match": all_of(query, _BY_SEQUENCE)},

@@ -1,4 +1,4 @@
-"""The store's collections and indexes: creating them, recognising them, and sharding them."""
+"""The store's collections and indexes: creating, recognising, upgrading and sharding them."""
 
 from pymongo import IndexModel
 
@@ -6,7 +6,7 @@ from executors.drivers.steps import Steps
 from executors.errors import StoreError
 from executors.stores.mongo.driver import MongoDriver
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 SETTINGS = "recallplan_settings"
 TENANTS = "recallplan_tenants"
@@ -35,6 +35,7 @@ _INDEXES = {
         _index("by_key", "key", "time", "position", sparse=True),
         _index("by_title", "title_key", sparse=True),
         _index("by_term", "vocabulary"),
+        _index("by_replaced", "replaces", sparse=True),
         _index("by_tag", "tags", sparse=True),
         # Its later fields let a tenant be summarised without reading one document.
         _index(
@@ -47,8 +48,8 @@ _INDEXES = {
 }
 
 
-def prepare(driver: MongoDriver) -> Steps[None]:
-    """Create the store or check its format. An existing store needs only read access."""
+def prepare(driver: MongoDriver) -> Steps[int]:
+    """Create the store or check its format, which it returns. An existing one is only read."""
     settings = driver.collection(SETTINGS)
     if (marker := (yield from settings.find_one(_FORMAT))) is None:
         taken = yield from _taken_name(driver)
@@ -65,6 +66,17 @@ def prepare(driver: MongoDriver) -> Steps[None]:
             f"the store in {driver.database.name} has format {marker['version']}, and this release "
             f"reads up to {FORMAT_VERSION}: upgrade recallplan. Nothing was changed"
         )
+    return int(marker["version"])
+
+
+def upgrade(driver: MongoDriver) -> Steps[None]:
+    """Bring the store to this release's format. A field that a document lacks is just unset.
+
+    Both steps can be repeated and the marker is last, so after a crash the next writer finishes.
+    """
+    yield from _create_indexes(driver)
+    raised = {"$max": {"version": FORMAT_VERSION}}
+    yield from driver.collection(SETTINGS).update_one(_FORMAT, raised)
 
 
 def shard(driver: MongoDriver) -> Steps[None]:
@@ -88,10 +100,14 @@ def _taken_name(driver: MongoDriver) -> Steps[str | None]:
     return None
 
 
-def _create(driver: MongoDriver) -> Steps[None]:
+def _create_indexes(driver: MongoDriver) -> Steps[None]:
     for name, indexes in _INDEXES.items():
         # Asking for the default `_id` index creates a collection that has no other index.
         yield from driver.collection(name).create_indexes(indexes or [IndexModel("_id")])
+
+
+def _create(driver: MongoDriver) -> Steps[None]:
+    yield from _create_indexes(driver)
     # The marker is written last, so that after a crash the next client finishes the creation.
     marker = {"$setOnInsert": _FORMAT | {"version": FORMAT_VERSION}}
     yield from driver.collection(SETTINGS).update_one({"_id": _FORMAT["_id"]}, marker, upsert=True)

@@ -85,10 +85,26 @@ class ServerView:
                 found = _found((yield from self.reader.rows(pipeline)))
             case PassKind.NEIGHBOURS:
                 found = _found((yield from self._neighbours(asked)))
-        if keys := list(filter(None, {unpacked(record).key for record in found.records})):
-            rows = yield from self.reader.rows(pipelines.current(self.reader.tenant, keys, as_of))
-            found = found._replace(current=dict(enumerate(rows)))
-        return found
+        current = yield from self._current(list(map(unpacked, found.records)), as_of)
+        return found._replace(current=dict(enumerate(current)))
+
+    def _current(self, rows: list[Row], as_of: datetime | None) -> Steps[list[Row]]:
+        """The records that may supersede `rows`, and those that may supersede these in turn."""
+        reader, summary = self.reader, self.summary
+        found: dict[str, Row] = {}
+        while rows:
+            latest: list[Row] = []
+            if keyed := [row for row in rows if row.key]:
+                by_key = pipelines.current(reader.tenant, keyed, as_of, scoped=summary.key_scopes)
+                latest = yield from reader.rows(by_key)
+            found |= {row.id: row for row in latest}
+            if not summary.replacements:
+                break
+            ids = list({row.id for row in (*rows, *latest)})
+            replacing = yield from reader.rows(pipelines.replacing(reader.tenant, ids, as_of))
+            rows = [row for row in replacing if row.key and row.id not in found]
+            found |= {row.id: row for row in replacing}
+        return list(found.values())
 
     def _by_words(self, asked: Pass, counts: Mapping[str, int]) -> Steps[PassResult]:
         frequencies = {term: counts[term] for term in terms(asked.query)}

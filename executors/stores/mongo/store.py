@@ -35,6 +35,7 @@ class MongoStore:
         self._locks = Locks(asynchronous=connection.asynchronous)
         self._driver: MongoDriver | None = None
         self._opened: _Opened | None = None
+        self._needs_upgrade = False  # which waits for a write, since a reader may not be allowed to
 
     def open(self) -> Steps[None]:
         yield from self._ready()
@@ -128,6 +129,9 @@ class MongoStore:
 
     def _writer(self, tenant: str, generation: str | None = None) -> Steps[RecordWriter]:
         driver, journal, epochs, *_ = yield from self._ready()
+        if self._needs_upgrade:
+            yield from schema.upgrade(driver)
+            self._needs_upgrade = False
         return RecordWriter(RecordReader(driver, tenant), journal, epochs, generation)
 
     def _ready(self) -> Steps[_Opened]:
@@ -140,7 +144,7 @@ class MongoStore:
         driver = self._driver = self._driver or self._connection.open()
         hello = yield from driver.call(driver.database.command, "hello")
         replicated = "setName" in hello or hello.get("msg") == "isdbgrid"
-        yield from schema.prepare(driver)
+        self._needs_upgrade = (yield from schema.prepare(driver)) < schema.FORMAT_VERSION
         # Search nodes follow a change stream, which a standalone does not have.
         search_indexes = SearchIndexes(driver, possible=replicated)
         if replicated:

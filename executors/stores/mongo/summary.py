@@ -36,6 +36,8 @@ class TenantSummary:
     kinds: frozenset[str] = frozenset()
     most_passages: int = 0
     titles: bool = False
+    key_scopes: bool = False
+    replacements: bool = False
     # For each search index, by name: the sequence number up to which it has every write.
     indexed_up_to: dict[str, int] = field(default_factory=dict)
     _frequencies: dict[str, int] = field(default_factory=dict, init=False, repr=False)
@@ -73,6 +75,8 @@ class TenantSummary:
             kinds=self.kinds.union(*(each["kinds"] for each in groups)),
             most_passages=max([self.most_passages, *(each["passages"] for each in groups)]),
             titles=self.titles or any(each["title_key"] for each in groups),
+            key_scopes=self.key_scopes or any(each["key_scope"] for each in groups),
+            replacements=self.replacements or any(each["replaces"] for each in groups),
         )
 
 

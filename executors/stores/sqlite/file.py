@@ -13,7 +13,7 @@ from weakref import WeakSet
 
 from executors.drivers.workers import finish_even_if_cancelled, stop_if_cancelled
 from executors.errors import StoreError
-from executors.stores.sqlite.schema import CREATE_STATEMENTS, foreign, is_blank
+from executors.stores.sqlite.schema import create, foreign, is_blank, upgrade
 
 T = TypeVar("T")
 
@@ -63,6 +63,8 @@ class SqliteFile:
             connection = _retry_while_busy(lambda: self._begin(held, write=write))
             changes = connection.total_changes
             with connection:
+                if write:
+                    upgrade(connection, self.path)
                 yield connection
                 if write:
                     finish_even_if_cancelled()
@@ -213,8 +215,7 @@ def _prepare(connection: sqlite3.Connection, path: Path) -> None:
         with connection:
             connection.execute("BEGIN IMMEDIATE")
             if is_blank(connection, path):  # another process may have been quicker
-                for statement in CREATE_STATEMENTS:
-                    connection.execute(statement)
+                create(connection)
     connection.execute("PRAGMA synchronous = FULL")
     connection.execute("PRAGMA secure_delete = ON")
 

@@ -8,7 +8,8 @@ from typing import Any
 
 from executors.stores.rows import Row
 from executors.stores.sqlite.file import DamageError
-from executors.stores.sqlite.schema import IS_SOUND
+from executors.stores.sqlite.schema import IS_SOUND, stand_ins
+from planner.fields import LIST_NAMES
 from planner.filters import FIELDS, Condition, Filter, having
 from planner.times import to_milliseconds
 
@@ -30,11 +31,11 @@ def matching_rows(
     # Only if there is one: SQLite would take any bound on the id in place of a tighter one.
     bounded = having("id", "$gt", after) & where if after else where
     for clause in bounded.clauses[:_MOST_TESTS]:
-        narrowing = _narrowing(clause) if isinstance(clause, Condition) else None
+        narrowing = _narrowing(tenant, clause) if isinstance(clause, Condition) else None
         if narrowing and len(parameters) + len(narrowing[1]) <= _MOST_PARAMETERS:
             tests.append(narrowing[0])
             parameters += narrowing[1]
-    query = f"{_SELECT} WHERE {' AND '.join(tests)} ORDER BY id"
+    query = f"{stand_ins(db)}{_SELECT} WHERE {' AND '.join(tests)} ORDER BY id"
     with closing(db.execute(query, parameters)) as cursor:
         rows = map(_row, cursor)
         yield from (row for row in rows if where.matches(row.record())) if where else rows
@@ -46,9 +47,11 @@ def _row(selected: tuple[Any, ...]) -> Row:
     return tuple.__new__(Row, selected[:-1])  # quicker than Row._make
 
 
-def _narrowing(condition: Condition) -> tuple[str, list[object]] | None:
+def _narrowing(tenant: str, condition: Condition) -> tuple[str, list[object]] | None:
     if condition.path not in FIELDS or None in condition.operands:
         return None
+    if condition.path in LIST_NAMES:
+        return _replacing(tenant, condition) if condition.path == "replaces" else None
     values: list[object] = [
         to_milliseconds(value) if isinstance(value, datetime) else value
         for value in condition.operands
@@ -57,4 +60,14 @@ def _narrowing(condition: Condition) -> tuple[str, list[object]] | None:
         return f"{condition.path} IN ({', '.join('?' * len(values))})", values
     if condition.operator in _ORDERINGS:
         return f"{condition.path} {_ORDERINGS[condition.operator]} ?", values
+    return None
+
+
+def _replacing(tenant: str, condition: Condition) -> tuple[str, list[object]] | None:
+    among = "id IN (SELECT id FROM replacements WHERE tenant = ? {})"
+    if condition.operator == "$exists" and condition.operands[0]:
+        return among.format(""), [tenant]
+    if condition.operator in ("$eq", "$in"):
+        test = f"AND replaced IN ({', '.join('?' * len(condition.operands))})"
+        return among.format(test), [tenant, *condition.operands]
     return None

@@ -1,12 +1,13 @@
-"""The SQLite file's format: its tables, how to recognise it, and how to detect damage."""
+"""The SQLite file's format: its tables, how to recognise and upgrade it, and what is damage."""
 
 import sqlite3
 from pathlib import Path
 
 from executors.errors import StoreError
 from executors.stores.rows import Row
+from planner.fields import LIST_NAMES, RECORD_FIELDS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 APPLICATION_ID = 0x52504C4E  # "RPLN"
 
 # For each type in `Row`: the column's declaration, and a test of its value, since SQLite checks
@@ -19,15 +20,18 @@ _SQL_TYPES: dict[object, tuple[str, str]] = {
     bytes: ("BLOB NOT NULL", "{0} >= x''"),
 }
 _COLUMN_TYPES = {name: _SQL_TYPES[type] for name, type in Row.__annotations__.items()}
+_FORMAT_OF = {field.name: field.format for field in RECORD_FIELDS}
 
 # SQLite stores the text of a CREATE statement, so even its line breaks are part of the format.
 _LINE_BREAKS = dict.fromkeys(("revision", "thread", "analyser", "passages"), "\n" + " " * 8)
 _RECORD_COLUMNS = ",".join(
     f"{_LINE_BREAKS.get(name, ' ')}{name} {declaration}"
     for name, (declaration, _) in _COLUMN_TYPES.items()
+    if _FORMAT_OF.get(name, 1) == 1
 )
 
-CREATE_STATEMENTS = (
+# A new file is made in format 1 and then upgraded, so that all files of a format are alike.
+_FORMAT_1 = (
     "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
     "CREATE TABLE tenants (tenant TEXT PRIMARY KEY, epoch TEXT NOT NULL, version INTEGER NOT NULL)",
     """CREATE TABLE changes (
@@ -42,19 +46,77 @@ CREATE_STATEMENTS = (
         revision INTEGER NOT NULL, value TEXT NOT NULL,
         PRIMARY KEY (tenant, namespace, name))""",
     f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
+)
+# What each later format adds, apart from the columns of its fields.
+_ADDITIONS = {
+    2: (
+        """CREATE TABLE replacements (
+        tenant TEXT NOT NULL, id TEXT NOT NULL, replaced TEXT NOT NULL,
+        PRIMARY KEY (tenant, id, replaced)) WITHOUT ROWID""",
+        "CREATE INDEX replacements_by_replaced ON replacements (tenant, replaced)",
+    )
+}
+
+_IS_LIST = (
+    "({0} IS NULL OR {0} GLOB '[[]\"*' AND json_valid({0})"
+    " AND NOT EXISTS (SELECT 1 FROM json_each({0}) WHERE type != 'text'))"
 )
 
 # An SQL expression that is true for a row of `records` that can be read as a `Row`.
 IS_SOUND = " AND ".join(
     (
-        *(test.format(name) for name, (_, test) in _COLUMN_TYPES.items()),
+        *(test.format(name) for name, (_, test) in _COLUMN_TYPES.items() if name not in LIST_NAMES),
+        *map(_IS_LIST.format, LIST_NAMES),
         "time BETWEEN -62135596800000 AND 253402300799999",  # the years 1 to 9999
         "(metadata = '{}' OR (metadata GLOB '{*' AND json_valid(metadata)))",
         "passages >= 0 AND (passages = 0) = (length(vectors) = 0)",
         "(passages = 0 OR length(vectors) % (4 * passages) = 0)",
     )
 )
+
+
+def create(connection: sqlite3.Connection) -> None:
+    for statement in _FORMAT_1:
+        connection.execute(statement)
+    _upgrade_from(connection, 1)
+
+
+def upgrade(connection: sqlite3.Connection, path: object) -> None:
+    """Bring the file to this release's format, as part of the write transaction that is open.
+
+    No row is rewritten. Another process may have upgraded the file since we opened it.
+    """
+    if (version := format_of(connection)) != FORMAT_VERSION:
+        _refuse_newer(version, path)
+        _upgrade_from(connection, version)
+
+
+def _upgrade_from(connection: sqlite3.Connection, version: int) -> None:
+    for name in _fields_after(version):
+        connection.execute(f"ALTER TABLE records ADD COLUMN {name} {_COLUMN_TYPES[name][0]}")
+    for later in range(version + 1, FORMAT_VERSION + 1):
+        for statement in _ADDITIONS.get(later, ()):
+            connection.execute(statement)
+    connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+
+def format_of(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def stand_ins(connection: sqlite3.Connection) -> str:
+    """A WITH clause that makes an older file look upgraded, since reading must never write."""
+    if (version := format_of(connection)) >= FORMAT_VERSION:
+        return ""
+    unset = "".join(f", NULL AS {name}" for name in _fields_after(version))
+    tables = [f"records AS (SELECT *{unset} FROM main.records)"]
+    if version < 2:
+        tables.append("replacements (tenant, id, replaced) AS (SELECT '', '', '' WHERE 0)")
+    return f"WITH {', '.join(tables)} "
+
+
+def _fields_after(version: int) -> list[str]:
+    return [name for name, format in _FORMAT_OF.items() if format > max(version, 1)]
 
 
 def is_blank(connection: sqlite3.Connection, path: Path) -> bool:
@@ -67,12 +129,16 @@ def is_blank(connection: sqlite3.Connection, path: Path) -> bool:
         return True
     if application != APPLICATION_ID:
         raise foreign(path)
+    _refuse_newer(version, path)
+    return False
+
+
+def _refuse_newer(version: int, path: object) -> None:
     if version > FORMAT_VERSION:
         raise StoreError(
             f"{path} has format {version}, and this release reads up to "
             f"{FORMAT_VERSION}: upgrade recallplan. The file was not changed"
         )
-    return False
 
 
 def foreign(path: object) -> StoreError:

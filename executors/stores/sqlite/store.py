@@ -16,6 +16,7 @@ from executors.stores.index.tenant import TenantIndex, Version
 from executors.stores.rows import Row
 from executors.stores.sqlite.file import SqliteFile
 from executors.stores.sqlite.queries import COLUMNS, matching_rows
+from executors.stores.sqlite.replacements import Replacement, noting_links, relink
 from planner.filters import Filter, having
 
 P = ParamSpec("P")
@@ -87,7 +88,7 @@ class SqliteStore:
     def put(self, tenant: str, rows: Rows, generation: str | None = None) -> None:
         with self._file.transaction(write=True) as db:
             _check_generation(db, generation)
-            db.executemany(_UPSERT, ((tenant, *row) for row in rows))
+            _upsert(db, tenant, rows)
             _log_write(db, tenant, [row.id for row in islice(rows, _LOGGED_IDS + 1)])
 
     @_step
@@ -103,7 +104,7 @@ class SqliteStore:
                 if db.execute(query, (tenant, row.id, expected)).fetchone()
             }
             if won:
-                db.executemany(_UPSERT, ((tenant, *row) for row in won.values()))
+                _upsert(db, tenant, won.values())
                 _log_write(db, tenant, list(won))
         return [row.id for row, _ in swaps if row.id not in won]
 
@@ -131,6 +132,7 @@ class SqliteStore:
             if ids := [row.id for row in matching_rows(db, tenant, where)]:
                 query = "DELETE FROM records WHERE tenant = ? AND id = ?"
                 db.executemany(query, ((tenant, id) for id in ids))
+                relink(db, tenant, ids, ())
                 _log_write(db, tenant, ids)
         return len(ids)
 
@@ -144,7 +146,7 @@ class SqliteStore:
     @_step
     def drop(self, tenant: str) -> int:
         with self._file.transaction(write=True, erase=True) as db:
-            for table in ("tenants", "changes", "state", "records"):
+            for table in ("tenants", "changes", "state", "replacements", "records"):
                 dropped = db.execute(f"DELETE FROM {table} WHERE tenant = ?", [tenant]).rowcount
         self._indexes.discard(tenant)
         return dropped
@@ -206,6 +208,12 @@ class SqliteStore:
             return index
         self._indexes.discard(tenant)
         return None
+
+
+def _upsert(db: sqlite3.Connection, tenant: str, rows: Rows) -> None:
+    links: list[Replacement] = []
+    db.executemany(_UPSERT, ((tenant, *row) for row in noting_links(rows, links)))
+    relink(db, tenant, (row.id for row in rows), links)
 
 
 def _check_generation(db: sqlite3.Connection, generation: str | None) -> None:

@@ -70,7 +70,8 @@ class Arguments(BaseModel):
     @classmethod
     def _refuse_blank_text(cls, value: object, info: ValidationInfo) -> object:
         if isinstance(value, list):
-            return [check_name(f"each of {info.field_name}", each) for each in value]
+            check = check_text if info.field_name == "queries" else check_name
+            return [check(f"each of {info.field_name}", each) for each in value]
         return check_text(str(info.field_name), value) if isinstance(value, str) else value
 
 

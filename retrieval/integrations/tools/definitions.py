@@ -8,9 +8,9 @@ from pydantic import Field, create_model
 
 from executors.drivers.steps import Steps
 from planner.checks import MAX_NAME_LENGTH
-from planner.fields import LABELS, METADATA, TEXT, TIME
+from planner.fields import LABELS, LISTS, METADATA, TEXT, TIME
 from planner.filters import FIELDS
-from planner.request import MAX_QUESTION_LENGTH
+from planner.request import MAX_QUERIES, MAX_QUESTION_LENGTH
 from retrieval.integrations.tools import handlers
 from retrieval.integrations.tools.arguments import Arguments
 
@@ -49,6 +49,7 @@ _WHERE = (
 _RECORD: dict[str, Any] = {
     "text": (str, Field(description=TEXT.description, max_length=20_000)),
     **{field.name: (str, _short_text(field.description)) for field in (*LABELS, TIME)},
+    **{field.name: (list[str], _optional(field.description, max_length=50)) for field in LISTS},
     "metadata": (Mapping[Any, Any], _optional(METADATA.description)),
 }
 _RememberArguments = create_model("_RememberArguments", __base__=Arguments, **_RECORD)
@@ -61,6 +62,11 @@ class _QuestionArguments(Arguments):
         ),
         max_length=MAX_QUESTION_LENGTH,
     )
+    queries: list[str] = _optional(
+        "Other wordings of the question, or its parts, to search for as well.",
+        max_length=MAX_QUERIES,
+    )
+    asker: str = _short_text('The actor who is "I" in the question. Default: the user.')
     since: str = _short_text("Only records from this ISO 8601 date or time on.")
     until: str = _short_text("Only records before this ISO 8601 date or time.")
     where: Mapping[Any, Any] = _optional(_WHERE)

@@ -43,6 +43,9 @@ def remember(operations: Operations, text: str, **details: Any) -> Steps[str]:
     key = details.get("key")
     if key and (yield from _count_principles(operations, having("key", "$eq", key))):
         raise InputError(f"the key {key!r} belongs to a principle, and {_READ_ONLY}")
+    for id in details.get("replaces", ()):
+        if id.startswith(PRINCIPLE.prefix):
+            raise InputError(f"nothing was stored: {id!r} is a principle, and {_READ_ONLY}")
     return as_json({"id": (yield from operations.add(text, **details))})
 
 

@@ -19,6 +19,9 @@ FULL = {
     "text": "Café \x1b[2J\u2028 opens. " + "A long text needs several passages. " * 40,
     "time": "1969-07-20T20:17:40.123Z",
     **{name: f"a {name}" for name in ("actor", "thread", "title", "kind", "key", "source")},
+    "key_scope": "ana",
+    "keywords": ["tea", "crème"],
+    "replaces": ["c"],
     "metadata": {"$a.b": [1, 1.0, None, 2**70], "": {}},
 }
 SAME_TIME = [{"id": id, "text": f"turn {id}", "time": "2026-03-09", "thread": "t"} for id in "cab"]
@@ -98,7 +101,7 @@ def test_a_tenant_goes_whole_to_mongodb_and_back(recallplan, standalone_store, m
         (lambda lines: [line.replace("turn a", "turn A") for line in lines], "checksum"),
         (lambda lines: lines + lines, "more follows the end"),
         (lambda lines: [lines[0], '{"record": 1}\n', *lines[1:]], "line 2: the export is damaged"),
-        (lambda lines: [lines[0].replace('"version":1', '"version":2')], "upgrade recallplan"),
+        (lambda lines: [lines[0].replace('"version":2', '"version":3')], "upgrade recallplan"),
     ],
 )
 def test_a_damaged_export_is_refused(recallplan, exported, damage, cause):

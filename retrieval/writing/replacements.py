@@ -1,0 +1,111 @@
+"""Keeps `replaces` sound: it names records that exist, forms no circle, and outlives deletions."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from graphlib import CycleError, TopologicalSorter
+from itertools import chain
+
+from executors.drivers.steps import Steps, call
+from executors.errors import StoreError
+from executors.records import Record
+from executors.stores.base import Swap, batched
+from executors.stores.rows import Row, packed_list
+from planner.checks import brief
+from planner.errors import InputError
+from planner.filters import Filter, having
+from retrieval.backend import TenantStore
+from retrieval.backend.tenant_store import BATCH, NotFoundError
+from retrieval.writing.drafts import stamp
+
+Replaced = Mapping[str, Sequence[str]]  # by a record's id, the ids that it replaces
+
+_REPLACING = having("replaces", "$exists", True)
+
+
+def note_replacements(links: dict[str, Sequence[str]], records: Iterable[Record]) -> None:
+    """Collect what `check_replacements` needs. Of records with one id, the last counts."""
+    for record in records:
+        if record.replaces:
+            links[record.id] = record.replaces
+        elif links:
+            links.pop(record.id, None)
+
+
+def check_replacements(store: TenantStore, new: Replaced, written: Iterable[str]) -> Steps[None]:
+    """`written` has the ids of all the records that are about to be stored, those of `new` too."""
+    if not new:
+        return
+    incoming = yield from call(set, written)
+    targets = dict.fromkeys(chain.from_iterable(new.values()))
+    for batch in batched((id for id in targets if id not in incoming), BATCH):
+        stored = {row.id for row in (yield from store.with_ids(batch))}
+        for id in batch:
+            if id not in stored:
+                raise NotFoundError(f"replaces names {id!r}, and there is no record with that id")
+    # A circle would come back through the records that replace the new ones, which are few.
+    links, reached = dict(new), list(new)
+    while reached:
+        rows = yield from store.replacing(reached)
+        above = {row.id: row for row in rows if row.id not in incoming and row.id not in links}
+        links |= {id: row.listed("replaces") for id, row in above.items()}
+        reached = list(above)
+    try:
+        yield from call(lambda: TopologicalSorter(links).prepare())
+    except CycleError as error:
+        circle = brief(error.args[1][::-1])
+        raise InputError(f"replaces would form a circle, leaving none current: {circle}") from None
+
+
+def keeping_chains(store: TenantStore, where: Filter, delete: Steps[int]) -> Steps[int]:
+    """Run `delete`. A record that replaced a deleted one takes over what that one replaced.
+
+    Links are added before the deletion and removed after it, so a crash revives no record.
+    """
+    if not (yield from store.select(_REPLACING, limit=1)):
+        return (yield from delete)
+    doomed: dict[str, Sequence[str]] = {}
+    yield from store.scan(lambda page: doomed.update(_links(page)), where)
+    yield from _relink(store, doomed, doomed, partial(_with_inherited, doomed))
+    deleted = yield from delete
+    with suppress(StoreError):  # an id that no record has supersedes nothing
+        gone = doomed.keys() - {row.id for row in (yield from store.with_ids(doomed))}
+        yield from _relink(store, gone, (), lambda ids: [id for id in ids if id not in gone])
+    return deleted
+
+
+def _links(rows: Iterable[Row]) -> Replaced:
+    return {row.id: row.listed("replaces") for row in rows}
+
+
+def _with_inherited(doomed: Replaced, ids: Sequence[str]) -> list[str]:
+    """`ids`, and the surviving records that they lead to through doomed ones."""
+    reached, seen = list(ids), set(ids)
+    for id in reached:  # which grows
+        further = [each for each in doomed.get(id, ()) if each not in seen]
+        reached += further
+        seen.update(further)
+    return [*ids, *(id for id in reached[len(ids) :] if id not in doomed)]
+
+
+def _relink(
+    store: TenantStore,
+    targets: Collection[str],
+    skipped: Collection[str],
+    change: Callable[[Sequence[str]], Sequence[str]],
+) -> Steps[None]:
+    """Change `replaces` in each record that names one of `targets`, apart from the `skipped`."""
+
+    def swaps_for(rows: Iterable[Row]) -> list[Swap]:
+        kept = (row for row in rows if row.id not in skipped)
+        changed = ((row, packed_list(change(row.listed("replaces")))) for row in kept)
+        return [
+            Swap(row._replace(replaces=ids, revision=stamp()), row.revision)
+            for row, ids in changed
+            if ids != row.replaces
+        ]
+
+    rows = yield from store.replacing(targets)
+    while swaps := (yield from call(swaps_for, rows)):  # a swap is lost only to another's write
+        lost = yield from store.backend.store.swap_each(store.tenant, swaps)
+        rows = yield from store.with_ids(lost)
