@@ -12,6 +12,7 @@ from executors.bm25 import TermStatistics
 from executors.records import Candidate, RecordFields
 from executors.stores.results import PassResult
 from executors.stores.rows import Row
+from executors.stores.supersession import current_for
 from executors.stores.table.records import NO_TIME, RecordTable, StoredRow, unpacked
 from executors.vectors import Vectors
 from planner.catalog import PassKind
@@ -105,16 +106,23 @@ class Pool:
         return [row for row in rows if first.setdefault(self.record(row).id, row) == row]
 
     def current(self) -> dict[int, int]:
-        """For the code of each key that was found, the row that is current as of the request."""
+        """For each row that is superseded as of the request, the row that is current instead."""
         table, as_of = self.table, self.plan.request.as_of
+        if table.replacements.ever_used:
+            return current_for({row: self.record(row) for row in list(self._records)}, as_of)
         if not (keys := table.labels["key"]):
             return {}
+        # With keys alone, the columns give the same answer, and no record is unpacked.
         rows = np.array(list(self._records), np.intp)
-        times = table.times.values[rows]
-        dated = (times > NO_TIME) & (times <= to_milliseconds(as_of) if as_of else True)
-        rows = rows[dated & (keys.codes.values[rows] > 0)]
+        rows = rows[keys.codes.values[rows] > 0]
         rows = rows[table.time_order(rows)]
-        return dict(zip(keys.codes.values[rows].tolist(), rows.tolist(), strict=True))
+        codes, times = keys.codes.values[rows], table.times.values[rows]
+        known = (times > NO_TIME) & (times <= to_milliseconds(as_of) if as_of else True)
+        latest = dict(zip(codes[known].tolist(), rows[known].tolist(), strict=True))
+        keyed = zip(rows.tolist(), codes.tolist(), strict=True)
+        pairs = ((row, latest.get(code, row)) for row, code in keyed)
+        order = table.sort_key
+        return {row: last for row, last in pairs if row != last and order(row) < order(last)}
 
     def _add(self, number: int, asked: Pass, result: PassResult) -> None:
         if result.table is None:

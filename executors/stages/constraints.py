@@ -23,7 +23,7 @@ class Admission(NamedTuple):
     constraints: Sequence[Constraint]  # as loosened
     relaxations: Sequence[Relaxation]
     rejected: dict[int, Rejection]  # by row
-    current: dict[int, int]  # for the code of each key, the row of its current record
+    current: dict[int, int]  # for each superseded row, the row that is current instead
 
 
 def admit(pool: Pool, *, may_relax: bool) -> Admission:
@@ -37,8 +37,7 @@ def admit(pool: Pool, *, may_relax: bool) -> Admission:
     if rejected:
         rows = [row for row in rows if row not in rejected]
     if current := pool.current():  # a record that replaces a candidate becomes one too
-        keys = pool.table.labels["key"].codes.values[rows].tolist()
-        successors = dict.fromkeys(current[key] for key in keys if key in current)
+        successors = dict.fromkeys(current[row] for row in rows if row in current)
         unseen = (row for row in successors if row not in pool.rows)
         rows = pool.distinct(rows + _meeting(pool, unseen, constraints))
     return Admission(Candidates(pool, rows), constraints, relaxations, rejected, current)

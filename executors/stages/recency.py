@@ -28,7 +28,7 @@ class Recency(NamedTuple):
 def apply_recency(
     candidates: Candidates, logits: Floats, current: dict[int, int], *, guess_updates: bool = True
 ) -> Recency:
-    """`current` has the row of each key. `guess_updates` also looks for updates without a key."""
+    """`current` is by superseded row. `guess_updates` also looks for updates without a key."""
     result = Recency(logits.copy(), _successors(candidates, current) if current else {}, {})
     if candidates and candidates.plan.settings.uses(Signal.RECENCY):
         reading = candidates.reading
@@ -42,12 +42,7 @@ def apply_recency(
 
 
 def _successors(candidates: Candidates, current: dict[int, int]) -> dict[int, int]:
-    sort_key, rows = candidates.table.sort_key, candidates.row_list
-    return {
-        at: current[key]
-        for at, key in enumerate(candidates.codes("key").tolist())
-        if key in current and sort_key(rows[at]) < sort_key(current[key])
-    }
+    return {at: current[row] for at, row in enumerate(candidates.row_list) if row in current}
 
 
 def _promote_successors(candidates: Candidates, result: Recency) -> None:
@@ -59,7 +54,10 @@ def _promote_successors(candidates: Candidates, result: Recency) -> None:
             continue  # at the time asked about, the old record still held
         if (successor := candidates.at_row.get(row)) is not None:
             logits[successor] = max(logits[successor], logits[at])
-            result.reasons[successor] = f"current for key {candidates.record(successor).key!r}"
+            new = candidates.record(successor)
+            result.reasons[successor] = (
+                f"current for key {new.key!r}" if new.key else "replaces another match"
+            )
         logits[at] -= _DEMOTION
 
 

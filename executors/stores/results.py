@@ -16,7 +16,8 @@ class PassResult(NamedTuple):
     path: str  # what answered, for the trace
     statistics: TermStatistics | None = None  # from a text pass, for its query's terms at least
     query_vector: Vectors | None = None  # from a vector pass
-    # For each key among the records, the one that is current as of the request.
+    # The latest record with each of their keys as of the request, those that replace them, and
+    # the same for these in turn.
     current: Mapping[int, StoredRow] = {}
 
     # From an index: where the records are. Without a table, the numbers in `current` mean nothing.

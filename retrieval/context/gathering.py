@@ -1,10 +1,8 @@
 """Gathers what a context may show: the kinds' sections, the working set and the evidence."""
 
 from collections.abc import Callable, Sequence
-from datetime import datetime
 from functools import partial
 from itertools import product
-from operator import attrgetter
 from typing import Unpack
 
 from numpy.typing import ArrayLike
@@ -15,7 +13,6 @@ from executors.response import Coverage, Hit, Response
 from executors.stages.coverage import JUDGED
 from executors.stores.base import View
 from planner.constraints import stated_constraints
-from planner.filters import having
 from planner.request import SearchOptions
 from planner.text.tokenizer import terms
 from retrieval.backend import TenantStore
@@ -106,23 +103,9 @@ def _working_set(
     members = yield from store.cached("working set", version, read_members(store))
     stated = [each.filter for each in stated_constraints(search.request)]
     allowed = [(each, pin) for each, pin in members if all(test.matches(each) for test in stated)]
-    finding = _superseded(store, [record for record, _ in members], as_of)
+    finding = store.superseded([record.id for record, _ in members], as_of)
     return (
         [record for record, pinned in allowed if pinned],
         [record for record, pinned in allowed if not pinned],
         (yield from store.cached("superseded", (version, as_of), finding)),
     )
-
-
-def _superseded(
-    store: TenantStore, records: Sequence[Record], as_of: datetime | None
-) -> Steps[set[str]]:
-    if not (keyed := [each for each in records if each.key]):
-        return set()
-    same_key = having("key", "$in", *{each.key for each in keyed})
-    same_key &= having("time", "$gte", min(each.time for each in keyed))
-    if as_of:
-        same_key &= having("time", "$lte", as_of)
-    rows = yield from store.select(same_key)
-    current = {row.key: row.id for row in sorted(rows, key=attrgetter("time", "position"))}
-    return {each.id for each in keyed if current.get(each.key) != each.id}

@@ -117,6 +117,18 @@ def test_diversity_uses_vectors_or_else_words(vectors, second):
     assert ids(execute(planned("slow queue", k=2, diversity=0.6), over(notes))) == ["a", second]
 
 
+def test_a_callbacks_candidates_may_have_keywords_and_replace_each_other():
+    notes = [
+        Candidate(id="old", text="3A", keywords=["demo room"]),
+        Candidate(id="new", text="7C", replaces=["old", "new", "not returned"], keywords=None),
+    ]
+
+    new, old = execute(planned("demo room"), over(notes)).hits
+
+    assert (new.id, new.superseded, new.keywords) == ("new", False, ())
+    assert (old.id, old.superseded, old.keywords) == ("old", True, ("demo room",))
+
+
 def test_a_key_supersedes_among_what_a_callback_returns():
     notes = [
         Candidate(id="old", text="demo room 3A", key="room", time="2026-01-01"),

@@ -13,6 +13,7 @@ from executors.arrays import Mask
 from executors.stores.index.field_index import FieldIndex
 from executors.stores.rows import Row
 from executors.stores.table.records import RecordTable, unpacked
+from planner.fields import LIST_NAMES
 from planner.filters import AnyOf, Condition, Filter, values_at
 from planner.times import to_milliseconds
 
@@ -70,6 +71,8 @@ class FilterIndex:
         """False where one of the table's own columns can answer."""
         if condition.path == "time":
             return condition.operator not in _ORDERINGS
+        if condition.path == "key" and self._table.has_key_scopes:
+            return True
         return condition.path not in self._table.labels or condition.operator not in ("$eq", "$in")
 
     def _index_fields(self, where: Filter) -> None:
@@ -113,6 +116,8 @@ def _values(paths: Sequence[str], records: Sequence[Row | None]) -> Iterator[lis
         if keys:
             metadata = metadata or [json.loads(each.metadata) if each else {} for each in records]
             yield [values_at(each, keys) if keys[0] in each else [] for each in metadata]
+        elif field in LIST_NAMES:
+            yield [list(each.listed(field)) if each else [] for each in records]
         else:
             values = (getattr(each, field, None) for each in records)
             yield [[] if value is None else [value] for value in values]

@@ -156,12 +156,23 @@ class TenantIndex:
         return list(filter(allowed.item, dict.fromkeys(rows)))
 
     def _current(self, rows: list[int], as_of: datetime | None) -> dict[int, StoredRow]:
-        """For each key among `rows`, the record that is current."""
+        """The records that may supersede `rows`, and those that may supersede these in turn."""
+        table = self._table
+        found = self._latest_with_keys(rows, as_of)
+        reached = found.union(rows) if table.replacements.ever_used else ()
+        while reached:
+            ids = (unpacked(table.stored[row]).id for row in reached)
+            replacing = table.replacements.rows_replacing(ids)
+            reached = (replacing | self._latest_with_keys(list(replacing), as_of)) - found
+            found |= reached
+        return {row: table.stored[row] for row in found}
+
+    def _latest_with_keys(self, rows: list[int], as_of: datetime | None) -> set[int]:
         if not (keys := self._table.labels["key"]):
-            return {}
+            return set()
         until, latest = to_milliseconds(as_of) if as_of else None, self._groups["key"].latest
         current = (latest(code, until) for code in set(keys.codes.values[rows].tolist()) if code)
-        return {row: self._table.stored[row] for row in current if row is not None}
+        return {row for row in current if row is not None}
 
     def _revisions(self, ids: Iterable[str]) -> dict[str, int]:
         return {id: unpacked(self._table.stored[self._table.row_of[id]]).revision for id in ids}

@@ -9,17 +9,18 @@ import numpy as np
 
 from executors.arrays import Integers
 from executors.errors import StoreError
+from executors.stores.rows import NO_TIME as NO_TIME
 from executors.stores.rows import Row
 from executors.stores.table.growing import Growing
 from executors.stores.table.labels import Labels
 from executors.stores.table.postings import Postings
+from executors.stores.table.replacements import Replacements
 from executors.stores.table.vectors import VectorIndex
 from planner.text.analysis import ANALYSER_VERSION
 
 # Packed with marshal, a record takes less than half the memory of a tuple of objects.
 StoredRow = Row | bytes
 
-NO_TIME = -(1 << 62)  # a callback may not know a record's time, which then counts as the oldest
 ROW_BYTES = 400  # beyond its text: its other fields, and its places in the look-up tables
 
 UNPACKED_ROWS = 2000  # most tenants have no more, and their searches need not unpack anything
@@ -52,6 +53,8 @@ class RecordTable:
         self.lengths = Growing(np.int32)  # in terms
         self.traits = Growing(np.int16)
         self.labels = {field: Labels() for field in _LABELLED}
+        self.has_key_scopes = False  # if so, the labels of "key" are keys with their scopes
+        self.replacements = Replacements()
         self.postings = Postings()
         self.vectors = VectorIndex(compact=compact)
         self._compact = compact
@@ -66,7 +69,7 @@ class RecordTable:
         """An estimate, in bytes."""
         labels = sum(each.size for each in self.labels.values())
         rows = self._stored_bytes + len(self) * ROW_BYTES // 2
-        return rows + labels + self.postings.size + self.vectors.size
+        return rows + labels + self.replacements.size + self.postings.size + self.vectors.size
 
     def sort_key(self, row: int) -> tuple[int, int]:
         """Orders rows by time."""
@@ -92,6 +95,9 @@ class RecordTable:
         self.positions.extend(columns["position"])
         self.traits.extend(columns["traits"])
         self.alive.extend(np.ones(len(rows), bool))
+        self.replacements.add(rows, records, columns["replaces"])
+        if any(columns["key_scope"]):
+            self.has_key_scopes, columns["key"] = True, tuple(map(Row.scoped_key, records))
         for field, labels in self.labels.items():
             labels.extend(columns[field])
         fields = map(_WITHOUT_VECTORS, records)
@@ -116,8 +122,9 @@ class RecordTable:
         for row, record in removed.items():
             self._stored_bytes -= _size(self.stored[row])
             self.stored[row] = b""
+            self.replacements.remove(row, record)
             for field, labels in self.labels.items():
-                labels.release(getattr(record, field))
+                labels.release(record.scoped_key() if field == "key" else getattr(record, field))
         return removed
 
     def _check_vectors(self, columns: dict[str, tuple[Any, ...]]) -> None:

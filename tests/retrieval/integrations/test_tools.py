@@ -100,6 +100,17 @@ def test_a_superseded_hit_is_marked(model):
     assert [hit["id"] for hit in hits if hit.get("superseded")] == ["decision"]
 
 
+def test_a_model_gives_keywords_and_says_what_it_replaces(model, memory):
+    new = {"text": "We went over to MySQL", "keywords": ["engine"], "replaces": ["decision"]}
+
+    assert "no record with that id" in model.error("remember", new | {"replaces": ["typo"]})
+    id = model.result("remember", **new)["id"]
+
+    found = model.text("search", query="engine", queries=[QUESTION], asker="Bo")
+    marks = {hit["id"]: hit.get("superseded") for hit in json.loads(found)["hits"]}
+    assert (marks[id], marks["decision"], memory.get(id).keywords) == (None, True, ("engine",))
+
+
 @pytest.mark.parametrize("tool", ["search", "context"])
 def test_constraints_reach_the_search(model, tool):
     assert "Postgres" in model.text(tool, query=QUESTION, since="2026-03-09", until="2026-03-10")
@@ -193,6 +204,7 @@ def test_remember_leaves_principles_as_they_are(model, memory, bound):
 
     assert "unknown argument 'id'" in model.error("remember", text=text, id=bound)
     assert "belongs to a principle" in model.error("remember", text=text, key="the owner's key")
+    assert "is a principle" in model.error("remember", text=text, replaces=[bound])
     for kind in ("principle", " Principle", "value", "episode", "experience", "option"):
         assert "cannot be written here" in model.error("remember", text=text, kind=kind)
     for key in (bound, "secrets"):

@@ -172,7 +172,7 @@ def test_a_newer_format_is_refused_untouched(blank, database_at, commands):
     Memory(database).close()
     database[schema.SETTINGS].update_one({"_id": "format"}, {"$inc": {"version": 1}})
     commands.sent.clear()
-    with pytest.raises(StoreError, match=r"format 2.*upgrade"):
+    with pytest.raises(StoreError, match=r"format 3.*upgrade"):
         Memory(database)
     assert set(commands.names) == {"hello", "find"}
 

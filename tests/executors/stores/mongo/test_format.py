@@ -10,8 +10,8 @@ from bson import json_util
 
 from executors.drivers.steps import run
 from executors.stores.mongo import schema
-from retrieval import Embedder, ModelError, Settings
-from tests.executors.stores.mongo.support import ids, paths
+from retrieval import Embedder, ModelError, Settings, StoreError
+from tests.executors.stores.mongo.support import failing, ids, paths, with_options
 from tests.servers.databases import new_database
 from tests.toy_models import NEW, makers, store_of
 
@@ -77,3 +77,41 @@ def test_format_1_keeps_its_model_and_can_be_changed(restore, open_memory):
 
     assert makers(memory) == {"new"}
     assert database[schema.PASSAGES].count_documents({}) == 1
+
+
+def format_of(database):
+    indexes = database[schema.RECORDS].index_information()
+    return database[schema.SETTINGS].find_one("format")["version"], "by_replaced" in indexes
+
+
+def marks(memory):
+    return [(hit.id, hit.superseded) for hit in memory.search("postgres").hits]
+
+
+@pytest.mark.parametrize("budget", [1 << 30, 1])
+def test_the_first_write_upgrades_format_1_under_a_reader(restore, open_memory, budget):
+    database, options = restore("mongod"), {"tenant": "ana", "embedder": None}
+    reader = open_memory(database, settings=Settings(memory_budget=budget), **options)
+    before = list(database[schema.RECORDS].find())
+    assert (("a", False) in marks(reader), format_of(database)) == (True, (1, False))
+
+    open_memory(database, **options).add("Went over to MySQL", id="new", replaces=["a"])
+
+    assert (marks(reader)[:2], format_of(database)) == ([("new", False), ("a", True)], (2, True))
+    assert list(database[schema.RECORDS].find({"id": {"$ne": "new"}})) == before
+
+
+def test_an_upgrade_that_is_cut_off_at_any_step_is_finished_later(restore, open_memory, mongod):
+    database = restore("mongod")
+    address = with_options(mongod.uri(database.name), appName="upgrading")
+    steps = ["createIndexes", "update"]
+
+    for done in range(5):  # a command for each of four collections, and one for the marker
+        memory = open_memory(address, tenant="ana", embedder=None)
+        cut = failing(address, "upgrading", steps, {"skip": done}, closeConnection=True)
+        with cut, pytest.raises(StoreError):
+            memory.add("Went over to MySQL", replaces=["a"])
+        assert (format_of(database)[0], memory.count()) == (1, 3)
+
+    memory.add("Went over to MySQL", replaces=["a"])
+    assert (format_of(database), memory.count()) == ((2, True), 4)
