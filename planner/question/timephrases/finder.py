@@ -28,7 +28,7 @@ _TRIGGER_WORDS = word_set("""
     q h cy nineteen twenty thousand
 """).union(*(VOCABULARY[symbol] for symbol in _TRIGGER_SYMBOLS))
 _TRIGGER_BYTES = frozenset(map(str.encode, _TRIGGER_WORDS))
-_TRIGGER_DIGITS = re.compile(rb"\d(?:\d{3}|/\d|'?s|nd|rd|th)")
+_TRIGGER_DIGITS = re.compile(rb"\d(?:\d{3}|/\d|'?s|nd|rd|th|(?:mo|[mhdwy])\b)")
 _DAY_OPENING = re.compile(r"the|\d\d?(?:st|nd|rd|th)?")
 _LETTERS_ONLY = bytes(byte if bytes([byte]).isalpha() else ord(" ") for byte in range(256))
 
@@ -105,7 +105,7 @@ def _is_numeric(word: str) -> bool:
 
 
 def _has_trigger_digits(word: str) -> bool:
-    return len(word) > 2 and _TRIGGER_DIGITS.search(word.encode("ascii", "replace")) is not None
+    return len(word) > 1 and _TRIGGER_DIGITS.search(word.encode("ascii", "replace")) is not None
 
 
 def _phrases(tokens: Tokens, chart: dict[int, Edges], now: datetime) -> Iterator[TimePhrase]:

@@ -8,6 +8,7 @@ Beyond the symbols of `lexicon`:
     TIME        a window shorter than a day, or counted in hours: "last night"
     RANGE       a span or an open end, which no other rule extends: "since May"
     POINT       "the end of May" as an instant. A SPAN has one for an end, and POINTS has two
+    TWO_DAYS    a day of the month and the next, as one token: "18/19"
     LISTED      a day that takes its month from the next date: "8 and 9 May"
 """
 
@@ -72,6 +73,7 @@ _NUMBERS = [
     Rule("FULL_YEAR", "SMALL TENS -? SMALL", lambda _, a, b, c: spoken_year(a, b + c)),
     Rule("FULL_YEAR", "two thousand", always(named.year(2000))),
     Rule("AMOUNT", "NUMBER UNIT|UNITS", lambda _, n, unit: Amount(n, n, unit)),
+    Rule("AMOUNT", "NUMBER h", lambda _, n: Amount(n, n, Grain.HOUR)),
     Rule("AMOUNT", "a|an UNIT", no_clock(one)),
     Rule(
         "AMOUNT", "a? VAGUE of? UNITS", lambda _, counts, unit: Amount(counts[0], counts[1], unit)
@@ -104,6 +106,8 @@ _DATES = [
             f"between the? {ANY_DAY} and the? {ANY_DAY} of? MONTH",
         )
     ),
+    Rule("DATE", "MONTH TWO_DAYS", lambda _, month, day: named.days_in(month, day, day + 1)),
+    Rule("DATE", "TWO_DAYS MONTH", lambda _, day, month: named.days_in(month, day, day + 1)),
     Rule("DATE", "DATE ,|of|in|-|/? FULL_YEAR|YEAR", no_clock(named.inside)),
     Rule("DATE", "FULL_YEAR ,|-|/? DATE", lambda _, year, day: named.inside(day, year)),
     Rule("DATE", "DAY -|/ MONTH -|/ SHORT_YEAR", no_clock(named.full_date)),
@@ -274,6 +278,10 @@ _SPANS = [
     Rule("RANGE", f"from PAIR {TO} PAIR", spans.span),
     Rule("RANGE", "on PAIR -|– PAIR", spans.span),
     Rule("RANGE", f"{SURE}|WEEKDAY {TO} {SURE}|WEEKDAY|NOW", spans.span),
+    Rule("RANGE", "DATE|WEEKDAY / DATE|WEEKDAY", spans.span),
+    Rule("RANGE", f"{SURE}|WEEKDAY . . {SURE}|WEEKDAY", spans.span),
+    Rule("RANGE", f"DATE /|{TO} LONE_DAY", spans.up_to_day),
+    Rule("RANGE", "DATE . . LONE_DAY", spans.up_to_day),
     Rule("RANGE", f"MONTH {TO} {SURE}|MONTH", spans.span),
     Rule("RANGE", f"YEAR {TO} {SURE}|YEAR|NOW", spans.span),
     Rule("RANGE", f"PAIR {TO} DATE", spans.span),

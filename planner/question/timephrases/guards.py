@@ -23,6 +23,8 @@ _LABELS = word_set(
 )
 _NUMBERED = word_set("account case commit invoice no order pin release seed serial")
 _AUXILIARIES = word_set("is are was were did do does has have had will")
+_PERSONS = word_set("i we you he she they everyone everybody people")
+_BUSY_VERBS = word_set("been get got getting")
 _UNPARSED_SUFFIXES = word_set("ago bc bce hundred thousand")
 _DETERMINERS = word_set("the my our your his their its a")
 _HABITUAL = word_set("every each")
@@ -52,6 +54,8 @@ _CUES: Mapping[str, frozenset[str]] = {
 def lacks_cue(symbol: str, tokens: Tokens, start: int, end: int) -> bool:
     """Whether a phrase that needs a preposition to be a time stands without one."""
     words = tokens.words
+    if words[start] == "up":
+        return _asks_what_someone_did(tokens, start)
     cues = _CUES.get(words[start] if symbol in ("MONTH", "WEEKDAY") else symbol)
     if cues is None or words[start - 1] in cues:
         return False
@@ -59,6 +63,15 @@ def lacks_cue(symbol: str, tokens: Tokens, start: int, end: int) -> bool:
         # "the May release", "the 2019 budget"; but not "the march was long".
         return not (_is_content(words[end]) and not tokens.written(start).islower())
     return True
+
+
+def _asks_what_someone_did(tokens: Tokens, up: int) -> bool:
+    """In "what was Bo up to last week", the words "up to" do not mean "until"."""
+    words = tokens.words
+    if words[up + 1] != "to" or up < 2 or "what" not in words[max(up - 6, 0) : up]:
+        return False
+    is_person = words[up - 1] in _PERSONS or tokens.written(up - 1).istitle()
+    return words[up - 1] in _BUSY_VERBS or (is_person and words[up - 2] in (*_AUXILIARIES, "'s"))
 
 
 def plausible(readings: Readings, tokens: Tokens, index: int) -> Readings:
@@ -186,6 +199,12 @@ def _is_no_numeric_date(tokens: Tokens, index: int) -> bool:
     return labelled or name or _is_content(words[index + 1]) or _is_fraction(tokens, index)
 
 
+def _is_no_amount(tokens: Tokens, index: int) -> bool:
+    """As in "last 3d print" and "the last 100m sprint"."""
+    word, following = tokens.words[index : index + 2]
+    return word[-1] in "dm" and _is_content(following) and following not in ("ago", "back")
+
+
 _VETOES: Mapping[str, Callable[[Tokens, int], bool]] = {
     "MONTH": _is_no_month,
     "WEEKDAY": _is_ordinary_word,
@@ -198,6 +217,7 @@ _VETOES: Mapping[str, Callable[[Tokens, int], bool]] = {
     "SHORT_YEAR": _is_no_year,
     "FULL_YEAR": _is_round_quantity,
     "PAIR": _is_fraction,
+    "AMOUNT": _is_no_amount,
     "LOOSE_YEAR": _is_no_loose_year,
     "NUMERIC_DATE": _is_no_numeric_date,
     "SPELT_DAY": _is_no_spelt_day,

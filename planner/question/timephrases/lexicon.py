@@ -10,6 +10,7 @@ from itertools import chain
 from planner.question.timephrases import named
 from planner.question.timephrases.named import LAST, Stage
 from planner.question.timephrases.periods import Grain, Period, one_day, starting
+from planner.question.timephrases.relative import Amount
 
 Readings = Mapping[str, object]
 
@@ -22,6 +23,14 @@ _WEEKDAYS = (
     "saturday sat, sunday sun"
 )
 _UNITS = "minute min, hour hr, day, week wk, fortnight, month, quarter, year yr, decade, century"
+_UNIT_SUFFIXES = {
+    "m": Grain.MINUTE,
+    "h": Grain.HOUR,
+    "d": Grain.DAY,
+    "w": Grain.WEEK,
+    "mo": Grain.MONTH,
+    "y": Grain.YEAR,
+}
 _CARDINALS = (
     "one, two, three, four, five, six, seven, eight, nine, ten, eleven, twelve, thirteen, fourteen,"
     "fifteen, sixteen, seventeen, eighteen, nineteen"
@@ -89,6 +98,7 @@ YEARS = range(1600, 2200)
 LONE_YEARS = range(1900, 2100)
 
 _NUMBER = re.compile(r"(')?([0-9]{1,18})(st|nd|rd|th|'?s)?")
+_SHORT_AMOUNT = re.compile(f"([0-9]{{1,3}})({'|'.join(_UNIT_SUFFIXES)})")
 _NUMERIC_DATE = re.compile(r"([0-9]{1,4})([-/.])([0-9]{1,4})(?:\2([0-9]{1,4}))?")
 _TIMESTAMP = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}t")
 
@@ -99,6 +109,8 @@ def numeric_readings(word: str, this_year: int) -> Readings:
     try:
         if match := _NUMBER.fullmatch(word):
             return dict(_number(*match.groups(), this_year=this_year))
+        if match := _SHORT_AMOUNT.fullmatch(word):
+            return {"AMOUNT": Amount(int(match[1]), int(match[1]), _UNIT_SUFFIXES[match[2]])}
         if match := _NUMERIC_DATE.fullmatch(word):
             return _numeric_date(*match.groups(), this_year=this_year)
     except ValueError:
@@ -185,9 +197,13 @@ def _numeric_pair(a: str, separator: str, b: str) -> Readings:
         if len(b) == 4:
             readings["DAY_AND_YEAR"] = month, named.year(year)
         return readings
+    readings = {"TWO_DAYS": int(a)} if int(a) + 1 == int(b) else {}
     month, day = _month_and_day(int(a), separator, int(b))
-    date(2000, month, day)  # raises unless some year has this day
-    return {"PAIR": named.day_of_year(month, day)} if (a, b) != ("24", "7") else {}
+    with suppress(ValueError):
+        date(2000, month, day)  # raises unless some year has this day
+        if (a, b) != ("24", "7"):
+            readings["PAIR"] = named.day_of_year(month, day)
+    return readings
 
 
 def _month_and_day(first: int, separator: str, second: int) -> tuple[int, int]:

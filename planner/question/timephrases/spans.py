@@ -40,6 +40,13 @@ def span(now: datetime, first: When, last: When) -> Period:
     return Period(start.start, end.end)
 
 
+def up_to_day(now: datetime, first: When, day: int) -> Period | None:
+    """To a later day of the same month, as in ISO 8601's "2026-04-18/19"."""
+    if not isinstance(first, Period) or first.unit is not Grain.DAY or day <= first.start.day:
+        return None
+    return Period(first.start, first.start.replace(day=day) + DAY)
+
+
 def _ends(now: datetime, first: When, last: When) -> tuple[Period, Period]:
     """An end that recurs takes its year, month or week from the other."""
     if isinstance(first, Period):

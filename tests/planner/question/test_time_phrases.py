@@ -204,6 +204,16 @@ May 2023 and after                      | 2023-05-01 ...
 May 2023 or before                      | ... 2023-05-31
 as late as last week                    | ... 2026-03-08
 as of February                          | ... 2026-02-28
+the last 7d                             | 2026-03-04 2026-03-11
+2w ago                                  | 2026-02-22 2026-02-28
+past 3mo                                | 2025-12-11 2026-03-11
+2026-02-07/09                           | 2026-02-07 2026-02-09
+2026-02-07..09                          | 2026-02-07 2026-02-09
+2026-01-30/2026-02-02                   | 2026-01-30 2026-02-02
+2026-01-30..2026-02-02                  | 2026-01-30 2026-02-02
+14/15 February                          | 2026-02-14 2026-02-15
+March 3/4                               | 2026-03-03 2026-03-04
+on Fri/Sat                              | 2026-03-06 2026-03-07
 """
 
 HOURS = """
@@ -216,6 +226,9 @@ the morning of May 8                    | 2025-05-08T00:00 2025-05-08T12:00
 in the past 2 hours                     | 2026-03-11T13:30 2026-03-11T15:31
 in the last hour                        | 2026-03-11T14:30 2026-03-11T15:31
 3 hours ago                             | 2026-03-11T12:00 2026-03-11T13:01
+last 12h                                | 2026-03-11T03:30 2026-03-11T15:31
+the past 48 h                           | 2026-03-09T15:30 2026-03-11T15:31
+last 45m                                | 2026-03-11T14:45 2026-03-11T15:31
 20 minutes ago                          | 2026-03-11T15:05 2026-03-11T15:16
 from Monday evening to Tuesday morning  | 2026-03-09T17:00 2026-03-10T12:00
 2026-03-09T23:30:05+09:00               | 2026-03-09T14:30 2026-03-09T14:31
@@ -235,6 +248,7 @@ the Sunday Times | my last week there | the next day | the last 2 weeks of schoo
 week 3 of the course | in her 30s | a 30s timeout | today.txt | logs/2023-05-08 | good morning
 order 20230508 | ticket 2023-05 | the 2011-12 season | odds of 1/2000 | you may one day
 fifteen hundred | in 1900 BC | in 3 weeks since May 8 | May 8 11 | the last 3/4 | version 5.12
+24h support | my last 3d print | the last 100m sprint | logs/2026-02-07/09 | 2026-02-07/09.log
 """
 
 IMPOSSIBLE = """
@@ -328,6 +342,20 @@ def test_impossible_time_is_no_phrase(text: str) -> None:
 )
 def test_phrases_are_cut_from_their_sentence(text: str, phrases: list[str]) -> None:
     assert [phrase for phrase, _ in found(text)] == phrases
+
+
+@pytest.mark.parametrize(
+    ("text", "phrase"),
+    [
+        ("what were you up to yesterday?", "yesterday"),
+        ("what's Bo up to today", "today"),
+        ("what did the kids get up to last week", "last week"),
+        ("what did we pay Bo up to last week", "up to last week"),
+        ("what was the total up to yesterday", "up to yesterday"),
+    ],
+)
+def test_being_up_to_something_leaves_no_open_start(text: str, phrase: str) -> None:
+    assert [words for words, _ in found(text)] == [phrase]
 
 
 def test_days_begin_in_the_zone_of_now() -> None:
@@ -440,6 +468,7 @@ FILLERS = {symbol: sorted(words) for symbol, words in VOCABULARY.items()} | {
     "THE_PERIOD": ["H1", "the 90s", "week 53"],
     "TIME": ["last night", "0 minutes ago"],
     "TIMESTAMP": ["0001-01-01T00:00+14:00", "2023-02-30T25:00"],
+    "TWO_DAYS": ["18/19", "31/32"],
     "WHOLE": ["the day", "the year"],
     "YEAR": ["2023"],
 }
