@@ -1,7 +1,6 @@
 """The default summary: the most central and informative sentences of some records."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -11,12 +10,9 @@ import numpy as np
 from executors.stores.rows import Row
 from executors.vectors import unit_rows
 from planner.text.analysis import Trait, analyse
+from planner.text.sentences import sentence_spans
 from retrieval.kinds.vectors import mean_vectors
 
-_SENTENCE_END = re.compile(
-    r"""(?<!\b[A-Z])(?<!\b[DMS][rst])(?<!\bMrs)(?<!\bvs)(?<!\be\.g)(?<!\bi\.e)[.!?]["')\]”’]?\s+"""
-    r"|[。！？]|\n"
-)
 _LONGEST = 400  # characters of a sentence that are quoted
 _LEAST_CONTENT = 3  # terms plus informative traits; "Sounds good!" has two
 _INFORMATIVE = (
@@ -76,7 +72,8 @@ def _best(candidates: list[_Sentence], weights: dict[str, float], most: int) -> 
 
 def _sentences(rows: Sequence[Row]) -> Iterator[_Sentence]:
     for row, closeness in zip(rows, _closeness(rows), strict=True):
-        for text in filter(None, map(_quotable, _split(row.text))):
+        for start, end in sentence_spans(row.text):
+            text = _quotable(row.text[start:end])
             terms, traits, _ = analyse(text)
             yield _Sentence(row, text, tuple(dict.fromkeys(terms)), traits, closeness)
 
@@ -86,14 +83,6 @@ def _closeness(rows: Sequence[Row]) -> Iterable[float]:
     if vectors is None:
         return [1.0] * len(rows)
     return map(float, (vectors @ unit_rows(vectors.mean(axis=0))).clip(min=0) ** 2)
-
-
-def _split(text: str) -> Iterator[str]:
-    start = 0
-    for end in _SENTENCE_END.finditer(text):
-        yield text[start : end.end()]
-        start = end.end()
-    yield text[start:]
 
 
 def _quotable(sentence: str) -> str:
