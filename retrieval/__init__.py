@@ -17,6 +17,7 @@ from executors import (
     StoreError,
 )
 from planner import InputError, RecallplanError, Settings
+from retrieval.checking import CheckedSentence
 from retrieval.context import Context
 from retrieval.embedding.models import Embedder
 from retrieval.memory import AsyncMemory, Memory
@@ -25,6 +26,7 @@ from retrieval.operations import NotFoundError
 __all__ = [
     "AsyncMemory",
     "Cache",
+    "CheckedSentence",
     "Context",
     "Coverage",
     "DeadlineError",

@@ -16,6 +16,7 @@ from planner.settings import Settings
 from planner.times import ZoneLike, read_zone
 from retrieval.backend import Backend, store_at
 from retrieval.backend.kind import KindSettings
+from retrieval.checking import check
 from retrieval.context.gathering import context
 from retrieval.embedding.models import DEFAULT_MODEL, EmbedderLike, Model
 from retrieval.embedding.vectoriser import Vectoriser
@@ -23,6 +24,7 @@ from retrieval.kinds.registry import KINDS, KindAccessors, consolidate
 from retrieval.operations import Operations
 from retrieval.operations.parts import Awaited, Blocking, CallStyle, awaited, blocking
 from retrieval.operations.working_set import WorkingSet
+from retrieval.related import related
 
 
 class _BaseMemory(KindAccessors[CallStyle]):
@@ -133,6 +135,8 @@ class Memory(_BaseMemory[Blocking]):
     context = blocking(context)
     search_many = blocking(Operations.search_many)
     plan = blocking(Operations.plan)
+    related = blocking(related)
+    check = blocking(check)
 
     def close(self) -> None:
         run(self._close())
@@ -164,6 +168,8 @@ class AsyncMemory(_BaseMemory[Awaited]):
     context = awaited(context)
     search_many = awaited(Operations.search_many)
     plan = awaited(Operations.plan)
+    related = awaited(related)
+    check = awaited(check)
 
     async def close(self) -> None:
         await arun(self._close())

@@ -24,7 +24,8 @@ __all__ = ["serve"]
 
 _INSTRUCTIONS = (
     "Long-term memory. Call context before a task that may depend on the past, search to look "
-    "something up, and remember for what is worth keeping. Cite records by their ids."
+    "something up, check to test a draft, and remember for what is worth keeping. "
+    "Cite records by their ids."
 )
 
 

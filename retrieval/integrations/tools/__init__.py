@@ -1,4 +1,4 @@
-"""A memory as four tools for a model: remember, search, context and forget."""
+"""A memory as tools for a model: remember, search, context, forget and check."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

@@ -55,6 +55,9 @@ _RECORD: dict[str, Any] = {
 _RememberArguments = create_model("_RememberArguments", __base__=Arguments, **_RECORD)
 
 
+_ASKER = 'The actor who is "I" in a question, and "you" in a draft. Default: the user.'
+
+
 class _QuestionArguments(Arguments):
     query: str = Field(
         description=(
@@ -66,7 +69,7 @@ class _QuestionArguments(Arguments):
         "Other wordings of the question, or its parts, to search for as well.",
         max_length=MAX_QUERIES,
     )
-    asker: str = _short_text('The actor who is "I" in the question. Default: the user.')
+    asker: str = _short_text(_ASKER)
     since: str = _short_text("Only records from this ISO 8601 date or time on.")
     until: str = _short_text("Only records before this ISO 8601 date or time.")
     where: Mapping[Any, Any] = _optional(_WHERE)
@@ -98,12 +101,19 @@ class _ForgetArguments(Arguments):
     )
 
 
+class _CheckArguments(Arguments):
+    draft: str = Field(description="What you are about to say.", max_length=MAX_QUESTION_LENGTH)
+    asker: str = _short_text(_ASKER)
+
+
 TOOLS = (
     Tool(
         name="remember",
         description=(
             "Store one thing in long-term memory, and get its id. This only adds. "
-            "For a fact that may change, give a key, and later store the new fact under it."
+            "For a fact that may change, give a key, and later store the new fact under it. "
+            "It also returns related records. If the text makes some of them out of date, "
+            "repeat the call with their ids in replaces."
         ),
         arguments=_RememberArguments,
         run=handlers.remember,
@@ -139,5 +149,16 @@ TOOLS = (
         arguments=_ForgetArguments,
         run=handlers.forget,
         destructive=True,
+    ),
+    Tool(
+        name="check",
+        description=(
+            "Check a draft against long-term memory when you are unsure of its facts. Returns "
+            "evidence and coverage for each statement, and the words in it that the "
+            "evidence lacks. Coverage does not mean agreement: read the evidence."
+        ),
+        arguments=_CheckArguments,
+        run=handlers.check,
+        read_only=True,
     ),
 )

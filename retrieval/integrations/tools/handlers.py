@@ -1,18 +1,27 @@
 """What each tool does, and the limits that it puts on a model."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from executors.drivers.steps import Steps
 from executors.printing import clipped
 from executors.records import Record
-from planner.errors import InputError
+from executors.trace import logger
+from planner.errors import InputError, RecallplanError
 from planner.filters import Filter, Where, having
+from retrieval import checking
 from retrieval.backend.kind import Reserved
 from retrieval.context import gathering
-from retrieval.integrations.tools.results import as_json, search_result
+from retrieval.integrations.tools.results import (
+    as_json,
+    check_result,
+    remember_result,
+    search_result,
+)
 from retrieval.kinds.registry import KINDS
 from retrieval.operations import NotFoundError, Operations
+from retrieval.related import related
+from retrieval.writing import drafts
 
 DEFAULT_K = 10
 DEFAULT_BUDGET = 1000
@@ -36,6 +45,11 @@ def context(
     return f"{found.text}\nCoverage: {found.coverage}.{advice}".lstrip()
 
 
+def check(operations: Operations, draft: str, **options: Any) -> Steps[str]:
+    sentences = yield from checking.check(operations, draft, **options)
+    return check_result(sentences, operations.backend.tz)
+
+
 def remember(operations: Operations, text: str, **details: Any) -> Steps[str]:
     """A model cannot choose the id, so it can neither replace a record nor forge a reserved one."""
     if (kind := details.get("kind", "").strip().casefold()) in KINDS.record_kinds:
@@ -46,7 +60,40 @@ def remember(operations: Operations, text: str, **details: Any) -> Steps[str]:
     for id in details.get("replaces", ()):
         if id.startswith(PRINCIPLE.prefix):
             raise InputError(f"nothing was stored: {id!r} is a principle, and {_READ_ONLY}")
-    return as_json({"id": (yield from operations.add(text, **details))})
+    backend, alike, failure = operations.backend, [], None
+    new = drafts.draft({"text": text, **details}, backend.now(), backend.tz).record
+    try:
+        alike = yield from related(operations, text)
+    except RecallplanError as error:  # which is no reason to lose the text
+        logger.warning("remember could not look for related records: %s", error)
+        failure = str(error)
+    if twin := (yield from _just_stored(operations, new, details, alike)):
+        id = twin.id
+        yield from operations.update(id, replaces=(*twin.replaces, *new.replaces))
+    else:
+        id = yield from operations.add(text, **details)
+    others = [each for each in alike if each.id != id and not _supersedes(new, each)]
+    return remember_result(id, others, failure, backend.tz)
+
+
+def _just_stored(
+    operations: Operations, new: Record, given: Collection[str], alike: Sequence[Record]
+) -> Steps[Record | None]:
+    """The record of an earlier call that this one repeats, only to add `replaces` to it."""
+    compared = {"text", "actor", "key_scope", *given} - {"replaces"}
+    for old in alike if new.replaces else ():
+        same = all(getattr(old, name) == getattr(new, name) for name in compared)
+        if same and old.id not in new.replaces:
+            # One that is older than what it would replace is a fact that has become true again.
+            replaced = yield from operations.store.records_by_id(new.replaces)
+            if "time" in given or all(each.time <= old.time for each in replaced.values()):
+                return old
+    return None
+
+
+def _supersedes(new: Record, old: Record) -> bool:
+    same_key = new.key is not None and (new.key, new.key_scope) == (old.key, old.key_scope)
+    return old.id in new.replaces or (same_key and old.time <= new.time)
 
 
 def forget(

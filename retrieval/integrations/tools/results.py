@@ -1,14 +1,17 @@
-"""Formats search results for a model, as compact JSON of bounded size."""
+"""Formats results for a model, as compact JSON of bounded size."""
 
 import json
+from collections.abc import Sequence
 from datetime import tzinfo
 from itertools import accumulate
 from typing import Any
 
 from executors.printing import clipped
+from executors.records import Record, RecordFields
 from executors.response import Coverage, Hit, Response
 from planner.fields import LABEL_NAMES
 from planner.times import in_zone
+from retrieval.checking import CheckedSentence
 from retrieval.kinds.registry import KINDS
 
 MOST_CHARACTERS = 16_000  # of all the hits together
@@ -16,6 +19,9 @@ _LABEL_LENGTH = 200
 _METADATA_LENGTH = 1000
 _NOTE_LENGTH = 300
 _MOST_NOTES = 8
+_RELATED_LENGTH = 300
+_SENTENCE_LENGTH = 200
+_MOST_UNCONFIRMED = 10
 _NOT_FOUND = "memory does not seem to hold the answer; any hits are only the nearest records"
 
 
@@ -37,18 +43,56 @@ def search_result(response: Response, tz: tzinfo) -> str:
     return as_json({"coverage": response.coverage, **_present(extras), "hits": hits[:shown]})
 
 
+def remember_result(id: str, related: Sequence[Record], failure: str | None, tz: tzinfo) -> str:
+    shown = [_cited(each, tz) | {"text": clipped(each.text, _RELATED_LENGTH)} for each in related]
+    degraded = failure and clipped(f"stored, but not compared with others: {failure}", _NOTE_LENGTH)
+    return as_json(_present({"id": id, "related": shown, "degraded": degraded}))
+
+
+def check_result(sentences: Sequence[CheckedSentence], tz: tzinfo) -> str:
+    """Sentences name their evidence by id, so that a record which serves several is shown once."""
+    shown: list[dict[str, Any]] = []
+    hits: dict[tuple[str, str], dict[str, Any]] = {}
+    size = 0
+    for sentence in sentences:
+        # A wrong name lowers the coverage, and the nearest record may have the right one.
+        found = sentence.coverage is not Coverage.NONE
+        evidence = sentence.hits if found else sentence.hits[:1]
+        unconfirmed = sentence.unconfirmed[:_MOST_UNCONFIRMED]
+        degraded = sentence.response.degraded
+        entry = {
+            "text": clipped(sentence.text, _SENTENCE_LENGTH),
+            "coverage": sentence.coverage,
+            "unconfirmed": [clipped(word, _LABEL_LENGTH) for word in unconfirmed],
+            "evidence" if found else "nearest": [hit.id for hit in evidence],
+            "degraded": degraded and clipped(degraded, _NOTE_LENGTH),
+        }
+        new = {(x.id, x.passage): _hit(x, tz) for x in evidence if (x.id, x.passage) not in hits}
+        if (size := size + len(as_json([entry, *new.values()]))) > MOST_CHARACTERS and shown:
+            break
+        shown.append(_present(entry))
+        hits |= new
+    notes = [f"{len(sentences) - len(shown)} more sentences had no room: check them separately"]
+    if len(shown) == len(sentences):
+        notes = [] if sentences else ["the draft states nothing to check"]
+    return as_json({"sentences": shown, **_present({"hits": list(hits.values()), "notes": notes})})
+
+
 def as_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
+def _cited(record: RecordFields, tz: tzinfo) -> dict[str, Any]:
+    time = record.time and in_zone(record.time, tz).isoformat(timespec="seconds")
+    labels = {name: clipped(getattr(record, name) or "", _LABEL_LENGTH) for name in LABEL_NAMES}
+    return _present({"id": record.id, "time": time, **labels})
+
+
 def _hit(hit: Hit, tz: tzinfo) -> dict[str, Any]:
-    labels = {name: clipped(getattr(hit, name) or "", _LABEL_LENGTH) for name in LABEL_NAMES}
     metadata = KINDS.readable_metadata(hit.id, hit.metadata)
     too_large = len(as_json(metadata)) > _METADATA_LENGTH
     fields = {
-        "id": hit.id,
-        "time": hit.time and in_zone(hit.time, tz).isoformat(timespec="seconds"),
-        **labels,
+        **_cited(hit, tz),
         "text": hit.passage,
         "metadata": "too large to show" if too_large else metadata,
         "excerpt": hit.passage.strip() != hit.text.strip(),

@@ -142,7 +142,7 @@ async def test_tools_are_listed_while_the_model_loads_and_its_failure_is_a_tool_
     listed = [tool.model_dump(include={"name", "description", "input_schema"}) for tool in tools]
     assert listed == tool_schemas("anthropic")
     hints = [(tool.annotations.read_only_hint, tool.annotations.destructive_hint) for tool in tools]
-    assert hints == [(False, False), (True, False), (True, False), (False, True)]
+    assert hints == [(False, False), (True, False), (True, False), (False, True), (True, False)]
 
 
 @pytest.mark.parametrize("status", [0, -signal.SIGINT], ids=["end of input", "interrupt"])

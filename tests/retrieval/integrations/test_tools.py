@@ -5,7 +5,7 @@ import json
 import pytest
 from jsonschema import Draft202012Validator
 
-from retrieval import InputError, Memory
+from retrieval import Embedder, InputError, Memory
 from retrieval.context.packing import estimate_tokens
 from retrieval.integrations.tools import Tools, tool_schemas
 from retrieval.integrations.tools.results import MOST_CHARACTERS
@@ -65,7 +65,7 @@ def plain():
 def test_each_style_holds_the_same_valid_schemas():
     tools = tool_schemas()
 
-    assert [tool["name"] for tool in tools] == ["remember", "search", "context", "forget"]
+    assert [tool["name"] for tool in tools] == ["remember", "search", "context", "forget", "check"]
     assert json.loads(json.dumps(tools)) == tools
     assert tool_schemas("openai") == [{"type": "function", "function": tool} for tool in tools]
     for tool, other in zip(tools, tool_schemas("anthropic"), strict=True):
@@ -111,6 +111,76 @@ def test_a_model_gives_keywords_and_says_what_it_replaces(model, memory):
     assert (marks[id], marks["decision"], memory.get(id).keywords) == (None, True, ("engine",))
 
 
+def test_remember_shows_related_records_and_a_repeat_replaces_them(model, memory):
+    new = {"text": "We moved the database from Postgres to MySQL", "actor": "Bo"}
+
+    first = model.result("remember", **new)
+    second = model.result("remember", **new, replaces=["decision"])
+
+    assert first["related"][0] == {n: v for n, v in DECISION.items() if n != "metadata"}
+    assert (second["id"], memory.get(first["id"]).replaces) == (first["id"], ("decision",))
+    assert {each["id"] for each in second["related"]} <= {"backup", "slow"}
+
+
+def test_a_fact_that_is_true_again_or_anothers_is_a_new_record(plain):
+    model = Model(plain)
+    leeds = plain.add("I live in Leeds", time="2020-01-01")
+    porto = plain.add("I live in Porto", time="2022-01-01")
+
+    again = model.result("remember", text="I live in Leeds", replaces=[porto])["id"]
+    hers = model.result("remember", text="I live in Leeds", actor="Ana", replaces=[porto])["id"]
+
+    assert len({leeds, again, hers}) == 3
+
+
+def test_remember_does_not_offer_what_its_key_has_superseded(plain):
+    plain.add("The room is 3A", id="mine", key="room", key_scope="ana")
+    plain.add("The room is 4B", id="his", key="room", key_scope="bo")
+
+    result = Model(plain).result("remember", text="The room is 7C", key="room", key_scope="ana")
+
+    assert [each["id"] for each in result["related"]] == ["his"]
+
+
+def test_remember_keeps_the_text_if_it_cannot_be_compared():
+    def broken(texts):
+        raise OSError("out of order")
+
+    with Memory(":memory:", embedder=Embedder("e", lambda x: [[1, 0]] * len(x), broken)) as memory:
+        memory.add("The room is 3A")
+
+        result = Model(memory).result("remember", text="The room is 7C")
+
+        assert "out of order" in result["degraded"]
+        assert memory.get(result["id"]).text == "The room is 7C"
+
+
+def test_check_gives_each_sentence_its_evidence_and_shows_a_record_once(model):
+    draft = "We picked Oracle as the database. The database is Postgres. Our broker is in Riga."
+
+    found = model.result("check", draft=draft)
+
+    wrong, right, unknown = found["sentences"]
+    assert (wrong["unconfirmed"], wrong.get("evidence", wrong.get("nearest"))[0]) == (
+        ["Oracle"],
+        "decision",
+    )
+    assert ("unconfirmed" in right, right["evidence"][0]) == (False, "decision")
+    assert (unknown["coverage"], "evidence" in unknown) == ("none", False)
+    assert [hit["id"] for hit in found["hits"]].count("decision") == 1
+    assert "states nothing" in model.result("check", draft="Sure! Which one?")["notes"][0]
+
+
+def test_a_check_is_bounded_and_counts_what_it_leaves_out(plain):
+    plain.add_many({"text": f"Plot{n} has roses. " * 40} for n in range(60))
+
+    text = Model(plain).text("check", draft=" ".join(f"Plot{n} is wet." for n in range(60)))
+
+    found = json.loads(text)
+    assert len(text) < MOST_CHARACTERS + 500
+    assert found["notes"][0].startswith(f"{60 - len(found['sentences'])} more sentences")
+
+
 @pytest.mark.parametrize("tool", ["search", "context"])
 def test_constraints_reach_the_search(model, tool):
     assert "Postgres" in model.text(tool, query=QUESTION, since="2026-03-09", until="2026-03-10")
@@ -153,7 +223,7 @@ def test_no_argument_reaches_another_tenant(model, memory):
     other = memory.for_tenant("ben")
     other.add("Ben picked the Oracle database", id="ben's", actor="Cy")
 
-    for tool in ("remember", "search", "context", "forget"):
+    for tool in ("remember", "search", "context", "forget", "check"):
         assert "unknown argument 'tenant'" in model.error(tool, tenant="ben")
     assert "cannot filter on 'tenant'" in model.error("search", query="x", where={"tenant": "ben"})
     assert "Ben" not in model.text("search", query=QUESTION) + model.text("context", query=QUESTION)
@@ -241,6 +311,7 @@ BREAKS_THE_SCHEMA = [
     ("search", {"query": "x", "k": 51}, "k must be at most 50"),
     ("search", {"query": "x", "kinds": "fact"}, "kinds must be a list"),
     ("context", {"query": "x", "budget": 8001}, "budget must be at most 8,000"),
+    ("check", {"draft": "x" * 20_001}, "the limit is 20,000"),
     ("forget", {"ids": [1]}, "each of ids must be text"),
 ]
 WRONG_OTHERWISE = [
