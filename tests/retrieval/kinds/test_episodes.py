@@ -448,7 +448,7 @@ def test_a_tenant_without_episodes_pays_two_look_ups(text_only, monkeypatch):
     id = text_only.add("New")
     assert asked == []
     text_only.delete(id)
-    assert [each["limit"] for each in asked] == [1, 1]
+    assert [each["limit"] for each in asked] == [1, 1, 1]  # the first is for `replaces`
 
 
 @pytest.mark.parametrize(
