@@ -49,7 +49,11 @@ class Candidates:
         # Each of the question's terms' share of its IDF.
         self.importance: Floats = np.array(idf) / (sum(idf) or 1)
         # A line for each association: its strength, where a candidate is by or about its name.
-        self.linked = [way.strength * self._about(way.key) for way in reading.associations]
+        # One that has the question's own name needs no link.
+        self.linked = [
+            way.strength * (self._about(way.key) & ~self._mentions(way.source))
+            for way in reading.associations
+        ]
         counts = self._question_counts()
         # A line for each term: 1 where the candidate holds it, and less if it has another wording.
         self.held: Floats = np.minimum(counts, 1.0)
@@ -214,8 +218,11 @@ class Candidates:
         return max(statistics.records if statistics else 2 * len(self), _FEWEST_RECORDS)
 
     def _about(self, name: str) -> Mask:
-        spoke = self.labelled("actor", self.plan.catalog.actors_named(name))
-        return spoke | (self.find([tokenizer.terms(name)]) >= 0).ravel()
+        return self.labelled("actor", self.plan.catalog.actors_named(name)) | self._mentions(name)
+
+    def _mentions(self, name: str) -> Mask:
+        terms = tokenizer.terms(name)
+        return (self.find([terms]) >= 0).ravel() if terms else np.zeros(len(self), bool)
 
     def _question_counts(self) -> Floats:
         terms, off = self.reading.terms, self.plan.settings.off

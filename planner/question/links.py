@@ -1,5 +1,6 @@
 """Weighted links between names, and the walk from a question's names along them."""
 
+import re
 import threading
 from bisect import bisect_left, insort
 from collections import Counter, defaultdict
@@ -14,7 +15,9 @@ K = TypeVar("K", bound=Hashable)
 
 ASKER = "I"  # the name of whoever asks
 
-_ASKER_WORDS = {"me": "i", "my": "i"}
+_ASKER_WORDS = frozenset({"i", "me", "my"})
+_WORD = re.compile(r"[^\W_]+")
+_OWNED = re.compile(r"\bmy ((?:(?:own|new|current|main|next|latest|big) )*\w+)")
 _DEPTH = 2
 _MOST_FOLLOWED = 6
 _LONGEST_NAME = 8  # words
@@ -29,6 +32,7 @@ class Link(NamedTuple):
     other: str
     weight: float
     rank: tuple[Any, ...] = ()  # a name is shown as its lowest-ranked link spells it
+    extracted: bool = False  # from a text, where a capital letter may be all that made it a name
 
 
 class Association(NamedTuple):
@@ -36,6 +40,7 @@ class Association(NamedTuple):
 
     path: tuple[str, ...]
     strength: float
+    owned: str = ""  # what its end may be: "project", for a link from "I" and "my project"
 
     @property
     def key(self) -> str:
@@ -57,7 +62,7 @@ class Links:
     """
 
     def __init__(self, links: Iterable[Link] = ()) -> None:
-        self._spellings: dict[str, list[tuple[Any, ...]]] = {}  # (*rank, end, spelling)
+        self._spellings: dict[str, list[tuple[Any, ...]]] = {}  # (extracted, *rank, end, spelling)
         self._sizes: dict[tuple[str, str], list[float]] = {}  # of all the links between two names
         self._neighbours: dict[str, list[tuple[float, str]]] = {}  # (-largest size, name)
         self._lock = threading.Lock()
@@ -73,16 +78,29 @@ class Links:
             _edit_sorted(self._sizes, old_sizes, new_sizes)
             _edit_sorted(self._neighbours, old_neighbours, self._neighbour_entries(pairs))
 
-    def follow(self, question: str) -> tuple[Association, ...]:
+    def follow(self, question: str, asker: str | None = None) -> tuple[Association, ...]:
         """The names that are most strongly linked to those in the question."""
         with self._lock:
             if not self._neighbours:
                 return ()
-            words = plain_words(question).split()
-            starts = {name: _FADING if name == "i" else 1.0 for name in self._names_in(words)}
+            me = _key_of(asker) if asker and _key_of(asker) in self._neighbours else _key_of(ASKER)
+            words, lower_case = plain_words(question).split(), _lower_case_words(question)
+            starts = {
+                name: 1.0
+                for name in self._names_in(words)
+                if not (self._is_extracted(name) and self._lacks_capital(name, lower_case))
+            }
+            if me in self._neighbours and not _ASKER_WORDS.isdisjoint(words):
+                starts.setdefault(me, _FADING)
             # Read twice as many neighbours as are kept, since some lead back to the start.
             ways = self._walk(starts, _DEPTH, 2 * _MOST_FOLLOWED)
-        return tuple(islice((way for way in ways if terms(way.key)), _MOST_FOLLOWED))
+        owned = _OWNED.search(" ".join(words))
+        return tuple(
+            way._replace(owned=owned[1])
+            if owned and way.source == me and len(way.path) == 2
+            else way
+            for way in islice((way for way in ways if terms(way.key)), _MOST_FOLLOWED)
+        )
 
     def around(self, name: str, depth: int) -> list[Association]:
         """Every name within `depth` links."""
@@ -96,7 +114,7 @@ class Links:
         found: dict[str, Association] = {}
         for step in range(depth):
             further = {}
-            for name, (path, strength) in reached.items():
+            for name, (path, strength, _) in reached.items():
                 for other, share in self._shares(name, width):
                     left = strength * share * (_FADING if step else 1)
                     if other not in starts and (other not in found or found[other].strength < left):
@@ -115,13 +133,21 @@ class Links:
     def _spelling(self, name: str) -> str:
         return str(self._spellings[name][0][-1])
 
+    def _is_extracted(self, name: str) -> bool:
+        """Whether all its links are."""
+        return bool(self._spellings[name][0][0])
+
+    def _lacks_capital(self, name: str, lower_case: set[str]) -> bool:
+        """The film "Father" is not what "Ana's father" means."""
+        return name in lower_case and not self._spelling(name).islower()
+
     def _names_in(self, words: list[str]) -> Iterator[str]:
         """The longest match wins, so that "Ana Silva" does not also name an "Ana"."""
         at = 0
         while at < len(words):
             for end in range(min(at + _LONGEST_NAME, len(words)), at, -1):
                 name = " ".join(words[at:end])
-                if (name := _ASKER_WORDS.get(name, name)) in self._neighbours:
+                if name in self._neighbours and name not in _ASKER_WORDS:
                     yield name
                     at = end - 1
                     break
@@ -137,6 +163,13 @@ class Links:
         return entries
 
 
+def _lower_case_words(question: str) -> set[str]:
+    """Empty if the question has no capitals after its first word, since then case tells nothing."""
+    words = [word for word in _WORD.findall(question)[1:] if word != ASKER]
+    capitalised = {plain_words(word) for word in words if word != word.lower()}
+    return set(map(plain_words, words)) - capitalised if capitalised else set()
+
+
 def _key_of(name: str) -> str:
     """The id "project_atlas" matches "Project Atlas". A name without words is its own key."""
     return plain_words(name) or name
@@ -147,10 +180,10 @@ def _entries(
 ) -> tuple[dict[str, list[Any]], dict[tuple[str, str], list[float]]]:
     """The links' entries in `Links._spellings` and `Links._sizes`."""
     spellings, sizes = defaultdict(list), defaultdict(list)
-    for first, second, weight, rank in links:
+    for first, second, weight, rank, extracted in links:
         one, other = _key_of(first), _key_of(second)
-        spellings[one].append((*rank, 0, first))
-        spellings[other].append((*rank, 1, second))
+        spellings[one].append((extracted, *rank, 0, first))
+        spellings[other].append((extracted, *rank, 1, second))
         if weight and one != other:
             sizes[(one, other) if one < other else (other, one)].append(abs(weight))
     return spellings, sizes

@@ -149,7 +149,7 @@ def read(request: Request, catalog: Catalog, settings: Settings, hints: Hints) -
         speakers=() if Signal.ROLES in off else likely_speakers(voice, request.asker, catalog),
         threads=threads,
         kinds=kinds,
-        associations=() if Signal.HOPS in off else hints.links.follow(question),
+        associations=() if Signal.HOPS in off else hints.links.follow(question, request.asker),
         windows=tuple(phrase.window for phrase in phrases) if phrases else (),
         dates_conversation=bool(phrases)
         and dates_conversation(phrases, words, request.now, alone=no_topic and not mentions),

@@ -48,10 +48,11 @@ class TenantStore:
         return next(iter((yield from self.select(having("id", "$eq", id)))), None)
 
     def has_records(self, kind: Kind) -> Steps[bool]:
+        """Whether the tenant has any of the kind's records or state rows."""
         for each in kind.records:
             if (yield from self.select(each.filter, each.prefix, limit=1)):
                 return True
-        return False
+        return bool(kind.state and (yield from self.state_rows(kind.state)))
 
     def for_each_page(
         self,

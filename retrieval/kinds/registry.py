@@ -78,7 +78,13 @@ class KindAccessors(Generic[CallStyle]):
         return Principles(self._operations)
 
     @property
-    @KINDS.register(Kind(state="graph.tick", links_hook="retrieval.kinds.graph.repository:links"))
+    @KINDS.register(
+        Kind(
+            state="graph.tick",
+            links_hook="retrieval.kinds.graph.repository:links",
+            write_hooks="retrieval.kinds.graph.upkeep",
+        )
+    )
     def graph(self) -> "Graph[CallStyle]":
         """Who and what is linked."""
         from retrieval.kinds.graph import Graph

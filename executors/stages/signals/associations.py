@@ -4,12 +4,20 @@ A linked name stands in for the name in the question, at a discount: what Ana sa
 comes before what her friend did.
 """
 
+import re
+from collections.abc import Collection
+
 import numpy as np
 
-from executors.arrays import Floats
+from executors.arrays import Floats, Mask
 from executors.candidates import Candidates
 from executors.stages.signals.actors import worth_of_speaker
 from executors.stages.signals.base import Feature, Features, RankingSignal
+from executors.stores.rows import Row
+from planner.text.tokenizer import terms
+
+_NAME = r"\b(?!(?:The|My|Our|A|An|This|That|I)\b)[A-Z]\w*+"
+_OWNED_WORTH = 1.5  # paths from the asker have half their strength
 
 
 def measure(candidates: Candidates) -> Features:
@@ -18,16 +26,49 @@ def measure(candidates: Candidates) -> Features:
 
 def is_associated(candidates: Candidates, at: int) -> bool:
     """Whether only a link ties the candidate to the names in the question."""
-    return any(linked[at] for linked in candidates.linked) and not candidates.involved[at]
+    if not any(linked[at] for linked in candidates.linked) or candidates.involved[at]:
+        return False
+    sources = {tuple(terms(way.source)) for way in candidates.reading.associations} - {()}
+    return not (candidates.find(list(sources))[:, at] >= 0).any()
 
 
 def _earned(candidates: Candidates) -> Floats:
     """A line for each association: what the name in the question would earn, times its strength."""
-    plan = candidates.plan
-    as_actor, as_name = worth_of_speaker(candidates), plan.settings.weights.name
-    sources = (way.source for way in plan.reading.associations)
-    worths = [[as_actor if plan.catalog.actors_named(name) else as_name] for name in sources]
+    plan, ways = candidates.plan, candidates.reading.associations
+    weights = plan.settings.weights
+    as_actor = worth_of_speaker(candidates)
+    worths = np.array(
+        [[as_actor if plan.catalog.actors_named(w.source) else weights.name] for w in ways]
+    )
+    if owned := next((way.owned for way in ways if way.owned), None):
+        # It has to outdo rivals that match the question's noun in both word and meaning.
+        as_owned = _OWNED_WORTH * (weights.words + weights.meaning)
+        from_asker = [bool(way.owned) for way in ways]
+        worths = worths + as_owned * np.outer(from_asker, _may_be(candidates, owned))
     return np.asarray(np.array(candidates.linked) * ~candidates.involved * worths)
+
+
+def _may_be(candidates: Candidates, owned: str) -> Mask:
+    """The candidates in which a linked name may stand for the "project" of "my project".
+
+    They match the rest of the question. There are none if a record that does so too speaks of a
+    project without naming one, as "the project" and "my project" do: that is the asker's.
+    """
+    noun, asked = owned.split()[-1], candidates.reading.terms
+    has_noun = candidates.held[np.isin(asked, terms(noun))].any(axis=0)
+    rest = candidates.importance * ~np.isin(asked, terms(owned))
+    fits: Mask = rest @ candidates.held >= rest.sum() / 2 if rest.any() else has_noun
+    rivals = np.flatnonzero(fits & has_noun & ~np.any(candidates.linked, axis=0)).tolist()
+    askers = candidates.plan.catalog.askers(candidates.plan.request.asker)
+    return fits & all(_names_another(candidates.record(at), noun, askers) for at in rivals)
+
+
+def _names_another(record: Row, noun: str, askers: Collection[str]) -> bool:
+    """As "the Cobalt project" and "project Cobalt" do, unless the asker calls it "my"."""
+    word, is_askers = f"(?i:{re.escape(noun)})", record.actor is None or record.actor in askers
+    if is_askers and re.search(rf"\b[Mm]y (?:\w+ )?{word}", record.text):
+        return False
+    return bool(re.search(rf"{_NAME} {word}|{word} {_NAME}", record.text))
 
 
 def _path(candidates: Candidates, at: int) -> str:

@@ -58,15 +58,20 @@ SLOTS_OF: Mapping[EdgeKind, tuple[str, ...]] = {
 }
 
 
-class Edge(NamedTuple):
-    """An edge and its weight. The slots that its kind does not have are None."""
-
+class _EdgeFields(NamedTuple):
     edge_kind: EdgeKind
     weight: float
     subject_id: str | None = None
     related_agent_id: str | None = None
     object_id: str | None = None
     token_id: str | None = None
+
+
+class Edge(_EdgeFields):
+    """An edge and its weight. The slots that its kind does not have are None."""
+
+    # The ids of the records that it was extracted from. Not an item: callers unpack the six.
+    sources: tuple[str, ...] = ()
 
 
 class Key(NamedTuple):
@@ -143,6 +148,11 @@ def read_name(field: str, spelt: object, names: type[Name]) -> Name:
         return names("_".join(word.lower() for word in words if word))
     except ValueError:
         raise GrammarError(f"unknown {field} {brief(spelt)}: use {', '.join(names)}") from None
+
+
+def is_name(text: str) -> bool:
+    """Whether a slot can hold it."""
+    return 0 < len(text) <= _LONGEST_NAME and not _CONTROL.search(text)
 
 
 def _check_slot(slot: str, value: object) -> str:

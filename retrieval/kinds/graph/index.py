@@ -1,30 +1,52 @@
 """A tenant's edges in memory. A patch updates them in time proportional to what it changes."""
 
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
+from typing import NamedTuple
 
 from planner.question.links import ASKER, Link, Links
 from retrieval.kinds.graph.grammar import Edge, EdgeKind, Key, Pattern, PatternIndex
+from retrieval.kinds.graph.mentions import MentionChanges, Mentions
 from retrieval.kinds.graph.patches import Edit, WeightChanges, changes
 
 _OBSERVERS_OWN = (EdgeKind.SELF_TO_AGENT, EdgeKind.SELF_TO_OBJECT)
 
 
-class EdgeIndex:
-    """Threads may share it. The links and the pattern index are built when first needed."""
+class _Weight(NamedTuple):
+    value: float
+    extracted: bool
 
-    def __init__(self, weights: dict[Key, float], revisions: dict[Key, int]) -> None:
-        self._weights = weights
-        self.revisions = revisions  # of the edges' state rows
+
+class EdgeIndex:
+    """Threads may share it. The links and the pattern index are built when first needed.
+
+    An edge has the weight that patches gave it, or else the one that follows from its mentions.
+    """
+
+    def __init__(self) -> None:
+        self.revisions: dict[Key | str, int] = {}  # of the state rows: by edge, or by record id
+        self._patched: dict[Key, float] = {}
+        self._mentions = Mentions()
+        self._weights: dict[Key, _Weight] = {}
         self._patterns: PatternIndex | None = None
         self._links: Links | None = None
         self._lock = threading.Lock()
 
     def edges(self, pattern: Pattern) -> list[Edge]:
         with self._lock:
-            keys = sorted(self._matching(pattern))
-            return [Edge(key.kind, self._weights[key], **key.slots) for key in keys]
+            return list(map(self._edge, sorted(self._matching(pattern))))
+
+    def records(self) -> list[str]:
+        """The ids of the records whose names were extracted."""
+        with self._lock:
+            return list(self._mentions.by_record)
+
+    def read_as(self, id: str) -> str | None:
+        """The fingerprint that a record had when its names were extracted."""
+        with self._lock:
+            mention = self._mentions.by_record.get(id)
+        return mention.fingerprint if mention else None
 
     def links(self) -> Links:
         """The same object each time, which `update` keeps current."""
@@ -34,22 +56,51 @@ class EdgeIndex:
             return self._links
 
     def changes(self, edits: Sequence[Edit]) -> WeightChanges:
-        with self._lock:
-            return changes(edits, self._weights, self._matching)
+        def matching(pattern: Pattern) -> Iterable[Key]:
+            return filter(self._patched.__contains__, self._matching(pattern))
 
-    def update(self, changed: WeightChanges, revision: int) -> None:
         with self._lock:
-            if self._links:
-                self._links.update(_links_of(changed, self._weights), _links_of(changed, changed))
-            for key, weight in changed.items():
-                if weight is None:
-                    del self._weights[key], self.revisions[key]
-                    if self._patterns:
-                        self._patterns.remove(key)
+            return changes(edits, self._patched, matching)
+
+    def update(
+        self, weights: WeightChanges, mentions: MentionChanges, revision: Callable[[Key | str], int]
+    ) -> None:
+        with self._lock:
+            for name, value in (*weights.items(), *mentions.items()):
+                if value is None:
+                    del self.revisions[name]
                 else:
-                    if self._patterns and key not in self._weights:
-                        self._patterns.add(key)
-                    self._weights[key], self.revisions[key] = weight, revision
+                    self.revisions[name] = revision(name)
+            for key, weight in weights.items():
+                if weight is None:
+                    del self._patched[key]
+                else:
+                    self._patched[key] = weight
+            touched = {*weights, *self._mentions.update(mentions)}
+            new = {key: self._weight(key) for key in touched}
+            self._reweigh({key: new[key] for key in new if new[key] != self._weights.get(key)})
+
+    def _weight(self, key: Key) -> _Weight | None:
+        value = self._patched.get(key, self._mentions.weight(key))
+        return None if value is None else _Weight(value, extracted=key not in self._patched)
+
+    def _reweigh(self, changed: Mapping[Key, _Weight | None]) -> None:
+        if self._links:
+            self._links.update(_links_of(changed, self._weights), _links_of(changed, changed))
+        for key, weight in changed.items():
+            if weight is None:
+                del self._weights[key]
+                if self._patterns:
+                    self._patterns.remove(key)
+            else:
+                if self._patterns and key not in self._weights:
+                    self._patterns.add(key)
+                self._weights[key] = weight
+
+    def _edge(self, key: Key) -> Edge:
+        edge = Edge(key.kind, self._weights[key].value, **key.slots)
+        edge.sources = tuple(sorted(self._mentions.sources.get(key, ())))
+        return edge
 
     def _matching(self, pattern: Pattern) -> Iterable[Key]:
         if self._patterns is None:
@@ -57,7 +108,7 @@ class EdgeIndex:
         return self._patterns.matching(pattern)
 
 
-def _links_of(keys: Iterable[Key], weights: Mapping[Key, float | None]) -> Iterator[Link]:
+def _links_of(keys: Iterable[Key], weights: Mapping[Key, _Weight | None]) -> Iterator[Link]:
     """A link for each pair of names in an edge. Keys that have no weight are skipped."""
     for key in keys:
         if (weight := weights.get(key)) is not None:
@@ -65,4 +116,4 @@ def _links_of(keys: Iterable[Key], weights: Mapping[Key, float | None]) -> Itera
             if key.kind in _OBSERVERS_OWN:  # the subject is the observer, whom questions call "I"
                 pairs.append((ASKER, key.names[-1]))
             for number, (one, other) in enumerate(pairs):
-                yield Link(one, other, weight, (key, number))
+                yield Link(one, other, weight.value, (key, number), weight.extracted)

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from executors.drivers.steps import Steps, call
-from planner.checks import check_count, check_name
+from planner.checks import check_count, check_name, refusal
+from retrieval.kinds.graph.extraction import FindNames, extract
 from retrieval.kinds.graph.grammar import SLOTS, Edge, Pattern
 from retrieval.kinds.graph.patches import read_patch
 from retrieval.kinds.graph.repository import GraphRepository
@@ -33,6 +34,16 @@ class Graph(MemoryPart[CallStyle]):
         return (yield from self._repository.apply(edits))
 
     @operation
+    def extract(self, names: FindNames | None = None) -> Steps[int]:
+        """Link the names that occur together in new records, and return how many were read.
+
+        `names` is a function from a record to its names. By default, rules find them.
+        """
+        if names is not None and not callable(names):
+            raise refusal("names", "a function from a record to a list of names", names)
+        return self._store.locked(extract(self._repository, names), "extract")
+
+    @operation
     def tick(self) -> Steps[int]:
         """How many patches have been applied."""
         return self._repository.tick()
@@ -59,8 +70,8 @@ class Graph(MemoryPart[CallStyle]):
         name, depth = check_name("name", name), check_count("depth", depth)
         index = yield from self._repository.index()
         ways = yield from call(lambda: index.links().around(name, depth))
-        return [Neighbour(path[-1], strength, path) for path, strength in ways]
+        return [Neighbour(way.path[-1], way.strength, way.path) for way in ways]
 
     @property
     def _repository(self) -> GraphRepository:
-        return GraphRepository(self._backend, self._tenant)
+        return GraphRepository.of(self._store)

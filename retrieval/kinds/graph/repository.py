@@ -1,30 +1,45 @@
-"""Stores the graph in a tenant's state rows: one for each edge, and one for the tick."""
+"""Stores the graph in a tenant's state rows: one for each patched edge, one for the names of each
+record that was read, and one for the tick.
+"""
 
 import json
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from typing import Any, Self
 
 from executors.drivers.steps import Steps, call
 from executors.errors import StoreError
-from executors.stores.base import State, StateEdit
+from executors.stores.base import State, StateEdit, batched
 from planner.errors import InputError
 from planner.question.links import Links
-from retrieval.backend import TenantStore
+from retrieval.backend.tenant_store import BATCH, TenantStore
 from retrieval.kinds.graph.grammar import EdgeKind, Key
 from retrieval.kinds.graph.index import EdgeIndex
+from retrieval.kinds.graph.mentions import Mention, MentionChanges
 from retrieval.kinds.graph.patches import Edit, WeightChanges
 
-_EDGES, _TICKS = "graph", "graph.tick"  # state namespaces
+_EDGES, _NAMES, _TICKS = "graph", "graph.names", "graph.tick"  # state namespaces
 _TICK = "tick"
 # MongoDB commits a patch in one document of at most 16 MB, which also holds the tenant's log.
 # Every store has the same limit, so that code which works on one works on the others.
 _MOST_BYTES = 12_000_000
 _BYTES_BESIDE_NAME = 90
 
+Changes = tuple[WeightChanges, MentionChanges]
+
 
 class GraphRepository(TenantStore):
     """Caches the edges under the tick, and reads them again only after another client's patch."""
+
+    @classmethod
+    def of(cls, store: TenantStore) -> Self:
+        return cls(**vars(store))
+
+    def last_extraction(self) -> Steps[str | None]:
+        """A stamp that is new whenever names are stored, or None if none ever were."""
+        tick = yield from self._tick_row()
+        return tick.value.get("extraction") if tick else None
 
     def tick(self) -> Steps[int]:
         return _count((yield from self._tick_row()))
@@ -38,30 +53,48 @@ class GraphRepository(TenantStore):
         return index
 
     def apply(self, edits: Sequence[Edit]) -> Steps[int]:
-        return self.locked(self._apply(edits), _EDGES)
+        return self.locked(self._commit(lambda index: (index.changes(edits), {}), 1), _EDGES)
 
-    def _apply(self, edits: Sequence[Edit]) -> Steps[int]:
+    def cite(self, mentions: Mapping[str, Mention]) -> Steps[int]:
+        return self.locked(self._commit(lambda index: ({}, mentions), 0), _EDGES)
+
+    def uncite(self, ids: Sequence[str]) -> Steps[None]:
+        """Remove the names of these records, if they were read."""
+
+        def removal(batch: list[str]) -> Callable[[EdgeIndex], Changes]:
+            return lambda index: ({}, dict.fromkeys(filter(index.read_as, batch)))
+
+        for batch in batched(ids, BATCH):
+            yield from self.locked(self._commit(removal(batch), 0), _EDGES)
+
+    def _commit(self, changes_to: Callable[[EdgeIndex], Changes], patches: int) -> Steps[int]:
         while True:  # an attempt fails only when another client's has succeeded
             old, index = yield from self._current()
-            changed = yield from call(index.changes, edits)
-            rows = yield from call(_state_edits, changed, index.revisions)
+            weights, mentions = changes = yield from call(changes_to, index)
+            if not (patches or mentions):
+                return _count(old)
+            rows = yield from call(_state_edits, weights, mentions, index.revisions)
             # The count restarts if the tenant is dropped, so a random stamp keeps ticks distinct.
-            tick = {"count": _count(old) + 1, "stamp": secrets.token_hex(8)}
+            tick: dict[str, Any] = {**(old.value if old else {}), "stamp": secrets.token_hex(8)}
+            tick["count"] = _count(old) + patches
+            if any(mentions.values()):
+                tick["extraction"] = tick["stamp"]
             rows.append(StateEdit(_TICKS, _TICK, old.revision if old else None, tick))
             if (yield from self.edit_state(rows)):
-                yield from self._update_cache(index, changed, tick)
-                return _count(old) + 1
+                yield from self._update_cache(index, changes, tick)
+                return _count(old) + patches
             self.backend.state_memo.clear(self.tenant)
 
-    def _update_cache(self, index: EdgeIndex, changed: WeightChanges, tick: object) -> Steps[None]:
+    def _update_cache(self, index: EdgeIndex, changes: Changes, tick: object) -> Steps[None]:
         backend, stored = self.backend, None
         backend.state_memo.clear(self.tenant)  # stays empty if the update below is interrupted
         with suppress(StoreError):  # the patch is stored, and an error would invite a repeat
             stored = yield from self._tick_row()
-        if stored and stored.value == tick:  # the rows of one patch share its revision
-            yield from call(index.update, changed, stored.revision)
+        if stored and stored.value == tick:
+            revision = stored.revision  # the rows of one commit share it
+            yield from call(index.update, *changes, lambda _: revision)
             backend.state_memo.put(self.tenant, _EDGES, stored, index)
-        if None in changed.values():  # cached responses may name what was removed
+        if any(None in each.values() for each in changes):  # cached responses may name them
             backend.forget(self.tenant)
 
     def _current(self) -> Steps[tuple[State | None, EdgeIndex]]:
@@ -75,11 +108,12 @@ class GraphRepository(TenantStore):
         return (yield from self.state_rows(_TICKS)).get(_TICK)
 
     def _read(self) -> Steps[EdgeIndex]:
-        return (yield from call(_index_of, (yield from self.state_rows(_EDGES))))
+        edges, names = (yield from self.state_rows(_EDGES)), (yield from self.state_rows(_NAMES))
+        return (yield from call(_index_of, edges, names))
 
 
 def links(store: TenantStore) -> Steps[Links]:
-    index = yield from GraphRepository(store.backend, store.tenant).index()
+    index = yield from GraphRepository.of(store).index()
     return (yield from call(index.links))
 
 
@@ -87,20 +121,27 @@ def _count(tick: State | None) -> int:
     return int(tick.value["count"]) if tick else 0
 
 
-def _index_of(rows: Mapping[str, State]) -> EdgeIndex:
-    weights, revisions = {}, {}
-    for name, (weight, revision) in rows.items():
-        kind, *names = json.loads(name)
-        key = Key(EdgeKind(kind), tuple(names))
+def _index_of(edges: Mapping[str, State], names: Mapping[str, State]) -> EdgeIndex:
+    weights, mentions = {}, {}
+    revisions: dict[Key | str, int] = {}
+    for name, (weight, revision) in edges.items():
+        kind, *slots = json.loads(name)
+        key = Key(EdgeKind(kind), tuple(slots))
         weights[key], revisions[key] = weight, revision
-    return EdgeIndex(weights, revisions)
+    for id, (value, revision) in names.items():
+        mentions[id], revisions[id] = Mention(value["fingerprint"], tuple(value["names"])), revision
+    index = EdgeIndex()
+    index.update(weights, mentions, revisions.__getitem__)
+    return index
 
 
 def _row_name(key: Key) -> str:
     return json.dumps([key.kind, *key.names], ensure_ascii=False, separators=(",", ":"))
 
 
-def _state_edits(changed: WeightChanges, revisions: Mapping[Key, int]) -> list[StateEdit]:
+def _state_edits(
+    changed: WeightChanges, mentions: MentionChanges, revisions: Mapping[Key | str, int]
+) -> list[StateEdit]:
     rows = [StateEdit(_EDGES, _row_name(key), revisions.get(key), changed[key]) for key in changed]
     size = sum(len(row.name.encode()) + _BYTES_BESIDE_NAME for row in rows)
     if size > _MOST_BYTES:
@@ -108,4 +149,7 @@ def _state_edits(changed: WeightChanges, revisions: Mapping[Key, int]) -> list[S
             f"the patch changes {len(rows):,} edges, which take {size:,} bytes; the limit is "
             f"{_MOST_BYTES:,}: split it, or decay one edge_kind or subject_id at a time"
         )
+    for id, mention in mentions.items():
+        value = mention and {"fingerprint": mention.fingerprint, "names": list(mention.names)}
+        rows.append(StateEdit(_NAMES, id, revisions.get(id), value))
     return rows

@@ -13,6 +13,7 @@ from executors.drivers.steps import call, run
 from retrieval import InputError, Memory
 from retrieval.kinds.graph import Edge, EdgeKind, GrammarError, SchemaError
 from retrieval.memory import operations_of
+from tests.models import MODEL
 from tests.retrieval.writing.test_forgetting import in_process
 
 SLOTS = ("subject_id", "object_id", "related_agent_id", "token_id")
@@ -430,3 +431,44 @@ def test_an_actors_own_word_comes_before_a_friends_and_a_link_is_never_direct_ev
 
     memory.add("I live in Oslo", actor="Ana")
     assert [hit.actor for hit in memory.search("where does Ana live?").hits[:2]] == ["Ana", "Bo"]
+
+
+@pytest.fixture
+def boats():
+    with Memory(":memory:", embedder=MODEL) as memory:
+        texts = [
+            "The Petrel boat launches in April",
+            "Our neighbours' boat Skua launches in May",
+            "The harbour cafe has new owners",
+        ]
+        memory.add_many({"text": text} for text in texts)
+        memory.add("Fulmar launches in June", id="mine")
+        yield memory
+
+
+@pytest.mark.parametrize("question", ["when does my boat launch?", "My new boat launches when?"])
+@pytest.mark.parametrize(("kind", "asker"), [("self_to_object", None), ("agent_to_object", "Ida")])
+def test_a_link_from_the_asker_says_which_one_is_mine(boats, question, kind, asker):
+    assert boats.search(question, asker=asker).hits[0].id != "mine"
+    boats.graph.apply([setting(uses("Ida", "Fulmar") | {"edge_kind": kind}, 1)])
+
+    response = boats.search(question, asker=asker)
+
+    assert response.hits[0].id == "mine"
+    assert response.coverage in ("indirect", "partial")
+
+
+@pytest.mark.parametrize(
+    ("text", "question"),
+    [
+        ("My boat launches in July", "when does my boat launch?"),
+        ("The podcast launches in July", "when does my podcast launch?"),
+        ("The Eduroam password is gannet", "what is my password?"),
+        ("The Aviva insurance expires in July", "when does my insurance expire?"),
+    ],
+)
+def test_but_it_does_not_stand_for_all_that_is_mine(boats, text, question):
+    boats.graph.apply([setting(uses("Ida", "Fulmar") | {"edge_kind": "self_to_object"}, 1)])
+    boats.add(text)
+
+    assert boats.search(question).hits[0].text == text
