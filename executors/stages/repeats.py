@@ -37,7 +37,7 @@ _DAY_OR_MONTH = re.compile(
 
 def copy_key(record: Row | RecordFields) -> Hashable:
     """Equal for records that say the same, whenever and wherever they said it."""
-    return record.text, record.actor, record.title, record.kind, record.key
+    return record.text, record.actor, record.title, record.kind, record.key, record.key_scope
 
 
 def eligible_ranks(candidates: Candidates, order: Integers) -> Sequence[int]:
