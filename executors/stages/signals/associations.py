@@ -57,10 +57,11 @@ def _may_be(candidates: Candidates, owned: str) -> Mask:
     noun, asked = owned.split()[-1], candidates.reading.terms
     has_noun = candidates.held[np.isin(asked, terms(noun))].any(axis=0)
     rest = candidates.importance * ~np.isin(asked, terms(owned))
-    fits: Mask = rest @ candidates.held >= rest.sum() / 2 if rest.any() else has_noun
+    fits = np.asarray(rest @ candidates.held >= rest.sum() / 2 if rest.any() else has_noun)
     rivals = np.flatnonzero(fits & has_noun & ~np.any(candidates.linked, axis=0)).tolist()
     askers = candidates.plan.catalog.askers(candidates.plan.request.asker)
-    return fits & all(_names_another(candidates.record(at), noun, askers) for at in rivals)
+    all_others = all(_names_another(candidates.record(at), noun, askers) for at in rivals)
+    return fits if all_others else np.zeros_like(fits)
 
 
 def _names_another(record: Row, noun: str, askers: Collection[str]) -> bool:

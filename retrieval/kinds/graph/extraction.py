@@ -11,7 +11,7 @@ from planner.checks import check_unicode, refusal
 from planner.text.names import plain_words
 from retrieval.kinds.graph import upkeep
 from retrieval.kinds.graph.grammar import is_name
-from retrieval.kinds.graph.mentions import Mention, fingerprint
+from retrieval.kinds.graph.mentions import NameList, fingerprint
 from retrieval.kinds.graph.naming import names_in
 from retrieval.kinds.graph.repository import GraphRepository
 
@@ -44,11 +44,11 @@ def extract(repository: GraphRepository, find_names: FindNames | None) -> Steps[
     return count
 
 
-def _by_rules(rows: list[Row]) -> dict[str, Mention]:
+def _by_rules(rows: list[Row]) -> dict[str, NameList]:
     return {row.id: _mention(row, names_in(row.record())) for row in rows}
 
 
-def _ask(find_names: FindNames, row: Row) -> Steps[Mention]:
+def _ask(find_names: FindNames, row: Row) -> Steps[NameList]:
     try:
         names: object = yield from call(find_names, row.record())
         listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else None
@@ -64,9 +64,9 @@ def _ask(find_names: FindNames, row: Row) -> Steps[Mention]:
         ) from error
 
 
-def _mention(row: Row, names: Iterable[str]) -> Mention:
+def _mention(row: Row, names: Iterable[str]) -> NameList:
     """Keeps the first spelling of each name, and none that an edge could not hold."""
     spellings: dict[str, str] = {}
     for name in filter(is_name, (" ".join(each.split()) for each in names)):
         spellings.setdefault(plain_words(name) or name, name)
-    return Mention(fingerprint(row), tuple(spellings.values())[:_MOST_NAMES])
+    return NameList(fingerprint(row), tuple(spellings.values())[:_MOST_NAMES])

@@ -65,8 +65,9 @@ class EdgeIndex:
     def update(
         self, weights: WeightChanges, mentions: MentionChanges, revision: Callable[[Key | str], int]
     ) -> None:
+        rows: list[tuple[Key | str, object]] = [*weights.items(), *mentions.items()]
         with self._lock:
-            for name, value in (*weights.items(), *mentions.items()):
+            for name, value in rows:
                 if value is None:
                     del self.revisions[name]
                 else:

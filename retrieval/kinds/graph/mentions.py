@@ -15,14 +15,14 @@ _STRONGEST = 0.35  # any more, and names that merely share a record push the bes
 _LEADS_NOWHERE = 0.1  # the weight where neither name is in any other record
 
 
-class Mention(NamedTuple):
+class NameList(NamedTuple):
     """The names in one record, as it was when it had this fingerprint."""
 
     fingerprint: str
     names: tuple[str, ...]
 
 
-MentionChanges = Mapping[str, Mention | None]  # by the record's id; None removes one
+MentionChanges = Mapping[str, NameList | None]  # by the record's id; None removes one
 
 
 def fingerprint(row: Row) -> str:
@@ -31,7 +31,7 @@ def fingerprint(row: Row) -> str:
 
 class Mentions:
     def __init__(self) -> None:
-        self.by_record: dict[str, Mention] = {}
+        self.by_record: dict[str, NameList] = {}
         self.sources: dict[Key, set[str]] = {}  # the ids of each edge's records
         self._holders: Counter[str] = Counter()  # how many records have each name
         self._edges_of: dict[str, set[Key]] = {}
@@ -65,7 +65,7 @@ class Mentions:
         """Rounded down to a power of two, so that a common name's edges are seldom reweighed."""
         return 1 << self._holders[name].bit_length() >> 1
 
-    def _add(self, id: str, mention: Mention) -> Iterator[Key]:
+    def _add(self, id: str, mention: NameList) -> Iterator[Key]:
         self.by_record[id] = mention
         self._holders.update(mention.names)
         for key in _edges(mention.names):
@@ -74,7 +74,7 @@ class Mentions:
                 self._edges_of.setdefault(name, set()).add(key)
             yield key
 
-    def _remove(self, id: str, mention: Mention) -> Iterator[Key]:
+    def _remove(self, id: str, mention: NameList) -> Iterator[Key]:
         for key in _edges(mention.names):
             self.sources[key].remove(id)
             if not self.sources[key]:

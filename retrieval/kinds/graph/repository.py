@@ -16,7 +16,7 @@ from planner.question.links import Links
 from retrieval.backend.tenant_store import BATCH, TenantStore
 from retrieval.kinds.graph.grammar import EdgeKind, Key
 from retrieval.kinds.graph.index import EdgeIndex
-from retrieval.kinds.graph.mentions import Mention, MentionChanges
+from retrieval.kinds.graph.mentions import MentionChanges, NameList
 from retrieval.kinds.graph.patches import Edit, WeightChanges
 
 _EDGES, _NAMES, _TICKS = "graph", "graph.names", "graph.tick"  # state namespaces
@@ -55,7 +55,7 @@ class GraphRepository(TenantStore):
     def apply(self, edits: Sequence[Edit]) -> Steps[int]:
         return self.locked(self._commit(lambda index: (index.changes(edits), {}), 1), _EDGES)
 
-    def cite(self, mentions: Mapping[str, Mention]) -> Steps[int]:
+    def cite(self, mentions: Mapping[str, NameList]) -> Steps[int]:
         return self.locked(self._commit(lambda index: ({}, mentions), 0), _EDGES)
 
     def uncite(self, ids: Sequence[str]) -> Steps[None]:
@@ -129,7 +129,10 @@ def _index_of(edges: Mapping[str, State], names: Mapping[str, State]) -> EdgeInd
         key = Key(EdgeKind(kind), tuple(slots))
         weights[key], revisions[key] = weight, revision
     for id, (value, revision) in names.items():
-        mentions[id], revisions[id] = Mention(value["fingerprint"], tuple(value["names"])), revision
+        mentions[id], revisions[id] = (
+            NameList(value["fingerprint"], tuple(value["names"])),
+            revision,
+        )
     index = EdgeIndex()
     index.update(weights, mentions, revisions.__getitem__)
     return index
