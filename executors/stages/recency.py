@@ -7,15 +7,13 @@ import numpy as np
 from executors.arrays import Floats, Integers, Mask
 from executors.candidates import Candidates
 from executors.stages.scoring import EDGE
+from executors.stages.updates import promote_update
 from executors.stores.table.records import NO_TIME
 from planner.question.classify import Order
-from planner.text.analysis import Trait
 from planner.times import hull, to_milliseconds
 from planner.weights import Signal
 
 _DEMOTION = 2.0
-_RESTATEMENT_GAP = 0.5  # how far behind the best a later restatement may be
-_UPDATE_GAP = 5.0  # and one that says that something changed
 _CLOSE_IN_MEANING = 0.1
 
 
@@ -37,7 +35,7 @@ def apply_recency(
         if reading.order:
             _order_by_time(candidates, result, reading.order)
         elif guess_updates and reading.asks_present:
-            _promote_update(candidates, result)
+            result.reasons.update(promote_update(candidates, result.logits, result.successors))
     return result
 
 
@@ -76,25 +74,6 @@ def _order_by_time(candidates: Candidates, result: Recency, order: Order) -> Non
     if len(places := _in_order(candidates, peers, order)):
         logits[places] = np.sort(logits[places])[::-1] + np.linspace(EDGE, 0, len(places))
         result.reasons[int(places[0])] = f"the {order} match"
-
-
-def _promote_update(candidates: Candidates, result: Recency) -> None:
-    """With no key to go by, a later record on the very same subject is taken as an update."""
-    logits, held = result.logits, candidates.held
-    best = logits.argmax()
-    if candidates.share[best] < 0.5 or (then := candidates.times[best]) == NO_TIME:
-        return
-    rivals = (candidates.times > then) & (held >= held[:, best, np.newaxis]).all(axis=0)
-    if not rivals.any():
-        return
-    # One shared word does not make a subject: "my office plant moved" is not about the office.
-    changes = candidates.has(Trait.TELLS_CHANGE) & (np.count_nonzero(held[:, best]) > 1)
-    rivals &= logits >= logits[best] - np.where(changes, _UPDATE_GAP, _RESTATEMENT_GAP)
-    rivals &= ~candidates.has(Trait.ENDS_ASKING)
-    rivals[list(result.successors)] = False
-    for newest in _in_order(candidates, rivals, Order.NEWEST)[:1].tolist():
-        logits[newest] = logits[best] + EDGE
-        result.reasons[newest] = "a later word on the same subject"
 
 
 def _in_order(candidates: Candidates, chosen: Mask, order: Order) -> Integers:
