@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from planner.text.english import BASE_FORMS, CHANGE_WORDS, NUMBER_WORDS, TIME_WORDS
 from planner.text.names import title_key
-from planner.text.tokenizer import terms, token_terms, tokens
+from planner.text.spellings import other_terms
+from planner.text.tokenizer import emoji, terms, token_terms, tokens
 
 # Raise it with any change to what `analyse` returns: stores then analyse older records afresh.
-ANALYSER_VERSION = 1
+ANALYSER_VERSION = 2
 
 
 class Trait(IntFlag):
@@ -42,7 +43,7 @@ _TRAIT_PATTERNS = (
 
 
 class Analysis(NamedTuple):
-    terms: tuple[str, ...]  # of the title, then the text
+    terms: tuple[str, ...]  # of the title, then the text, then their other spellings
     traits: int
     title_key: str | None
 
@@ -51,8 +52,14 @@ def analyse(text: str, title: str | None = None) -> Analysis:
     folded = tokens(text)
     traits = {trait for trait, cues in _TRAIT_WORDS if not cues.isdisjoint(folded)}
     traits.update(trait for trait, pattern in _TRAIT_PATTERNS if pattern.search(text))
+    own = [term for token in folded for term in token_terms(token)] + emoji(text)
+    others = dict.fromkeys(other_terms(text, folded))
+    if title:
+        own = terms(title) + own
+        others.update(dict.fromkeys(other_terms(title, tokens(title))))
+    known = set(own) if others else ()
     return Analysis(
-        (*terms(title or ""), *(term for token in folded for term in token_terms(token))),
+        (*own, *(term for term in others if term not in known)),
         sum(traits),
         (title_key(title) or None) if title else None,
     )

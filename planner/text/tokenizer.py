@@ -20,6 +20,12 @@ _SPACED = r"{0}(?:(?:[-./@'’:]|_+){0})*+(?:\+\+|#(?!\w))?"
 _TOKEN = re.compile(f"([{_UNSPACED}]+|{_SPACED.format(_LETTERS)})")
 _ASCII_TOKEN = re.compile(f"({_SPACED.format('[a-zA-Z0-9]++')})")  # the same on ASCII, but faster
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
+# A flag is a pair of letters. Skin tones and joiners are left out, so that variants match.
+_EMOJI = re.compile(
+    "[\U0001f1e6-\U0001f1ff]{2}"
+    "|[\u231a\u231b\u23e9-\u23fa\u2600-\u2775\u2794-\u27bf\u2b1b-\u2b55"
+    "\U0001f300-\U0001f3fa\U0001f400-\U0001faff]"
+)
 _JOINT = re.compile(r"[-./@:_]+")
 _JOINT_BESIDE_LETTER = re.compile(r"(?<!\d)[-./@:_]+|[-./@:_]+(?!\d)")
 _IDENTIFIER_MARK = re.compile(r"[\d_.@]")
@@ -75,8 +81,18 @@ def tokens(text: str) -> list[str]:
 
 
 def terms(text: str) -> list[str]:
-    """The stemmed, informative words of `text`, in order and with repeats."""
-    return [term for token in tokens(text) for term in token_terms(token)]
+    """The stemmed, informative words of `text`, in order and with repeats, and then its emoji."""
+    return [term for token in tokens(text) for term in token_terms(token)] + emoji(text)
+
+
+def emoji(text: str) -> list[str]:
+    return [] if text.isascii() else _EMOJI.findall(text)
+
+
+def stems(words: list[str]) -> list[str]:
+    """The term of each folded word. Quicker for many than `token_terms`, and not cached."""
+    # A stemmer may not be shared between threads, and a new one without a cache is cheap.
+    return list(Stemmer.Stemmer("english", 0).stemWords(list(map(BASE_FORMS.get, words, words))))
 
 
 def token_terms(token: str) -> tuple[str, ...]:
@@ -112,7 +128,4 @@ def _spaced_terms(token: str) -> tuple[str, ...]:
 
 
 def _stem(word: str) -> str:
-    if not word.isalpha():
-        return word
-    # A stemmer may not be shared between threads, and a new one without a cache is cheap.
-    return str(Stemmer.Stemmer("english", 0).stemWord(BASE_FORMS.get(word, word)))
+    return stems([word])[0] if word.isalpha() else word

@@ -32,6 +32,7 @@ def test_spellings_that_a_reader_takes_for_one(one, other):
         ("C++ or C#", ["c++", "c#"]),
         ("self-care", ["self", "care"]),
         ("don't be that", []),
+        ("done ✅ 👍🏽 🇫🇷 →", ["✅", "👍", "🇫🇷"]),
         ("周末", ["周", "末", "周末"]),
         ("हिन्दी भाषा", ["हिन्दी", "भाषा"]),
     ],
@@ -40,12 +41,51 @@ def test_terms(text, expected):
     assert terms(text) == expected
 
 
+@pytest.mark.parametrize(
+    ("text", "spelling"),
+    [
+        ("pinned to v3.10.2", "3.10.2"),
+        ("pinned to left-pad@1.3.0-beta", "1.3.0"),
+        ("see src/billing/tax_rules.py:88", "tax_rules.py"),
+        ("see src/billing/tax_rules.py:88", "billing/tax_rules.py"),
+        ("see src/billing/tax_rules.py:88", "taxRules"),
+        ("on fix/OPS-77-retry", "OPS-77"),
+        ("ops77 is open", "OPS-77"),
+        ("readHTTPHeaders is slow", "read http headers"),
+        ("readHTTPHeaders is slow", "read_http_headers"),
+        ("the Wi-Fi is down", "wifi"),
+        ("paid €1,250,000.00", "1250000"),
+        ("paid 8\u202f400 francs", "8400"),
+        ("paid 8.4k", "8400"),
+        ("reverts 0a1b2c3d4e5f60718293a4b5c6d7e8f901234567", "0a1b2c3"),
+        ("## 3.1.0\nFaster export", "release"),
+    ],
+)
+def test_a_record_is_indexed_under_its_other_spellings(text, spelling):
+    assert set(terms(spelling)) - set(terms(text))
+    assert set(terms(spelling)) <= set(analyse(text).terms)
+
+
+@pytest.mark.parametrize(
+    ("text", "term"),
+    [
+        ("pinned to 3.10.2", "10.2"),
+        ("see cookies.test.ts", "cookiets"),
+        ("rooms 1,2,300", "2300"),
+        ("10.0.0.1 is down", "releas"),
+        ("12.03.2026 was wet", "releas"),
+    ],
+)
+def test_a_look_alike_is_no_other_spelling(text, term):
+    assert term not in analyse(text).terms
+
+
 def test_the_analysis_that_stores_keep_is_tied_to_its_version():
     analysis = analyse("We bought 2 kettles in Köln yesterday. Did PN-77 arrive?", "Trip (2026)")
 
     assert (ANALYSER_VERSION, " ".join(analysis.terms), analysis.title_key) == (
-        1,
-        "trip 2026 buy 2 kettl koln yesterday pn 77 pn77 arriv",
+        2,
+        "trip 2026 buy 2 kettl koln yesterday pn 77 pn77 arriv #77",
         "trip",
     )
     assert Trait(analysis.traits) == ~Trait.TELLS_CHANGE
