@@ -19,6 +19,7 @@ from planner.checks import (
 from planner.errors import InputError
 from planner.filters import Filter, Where
 from planner.times import TimeLike, Window, ZoneLike, read_time, read_zone
+from planner.wrapping import unwrapped
 
 DEFAULT_TENANT = "default"
 MAX_QUESTION_LENGTH = 20_000
@@ -63,7 +64,7 @@ class SearchOptions(TypedDict, total=False):
 class Request:
     """What the caller wants. A bad option fails here, before anything is planned or run."""
 
-    question: str
+    question: str  # without any prompt or envelope that it came in
     tenant: str
     k: int
     mode: Mode
@@ -96,7 +97,7 @@ class Request:
         fields = _DEFAULTS.copy()
         zone = options.pop("tz", None)
         fields["tz"] = tz = UTC if zone is None else read_zone(zone)
-        fields["question"] = check_text("the question", question, MAX_QUESTION_LENGTH)
+        fields["question"] = unwrapped(check_text("the question", question, MAX_QUESTION_LENGTH))
         fields["tenant"] = tenant if tenant is DEFAULT_TENANT else check_name("tenant", tenant)
         for name, value in options.items():
             if value is None:
