@@ -14,6 +14,7 @@ from executors.response import CacheStatus, Response
 from executors.vectors import Vectors
 from planner.checks import check_count, check_seconds, check_share
 from planner.frozen import altered
+from planner.question.expansion import alternatives
 
 _Key = tuple[str, bytes]  # starts with the tenant, so that `clear` can find its entries
 
@@ -34,7 +35,7 @@ class CacheStatistics:
 
 
 class Meaning(NamedTuple):
-    """Paraphrases have equal guards, their shared terms in the same order, and close vectors."""
+    """Paraphrases have equal guards, the same terms or their synonyms, and close vectors."""
 
     guard: bytes  # from `paraphrase_guard`
     terms: tuple[str, ...]
@@ -104,7 +105,7 @@ class CacheSlot:
             earlier = [
                 (float(other.vector @ meaning.vector), slot)
                 for other, slot in cache._alike.get(self._alike_key(meaning), ())
-                if not _reorders(other.terms, meaning.terms)
+                if _mean_the_same(other.terms, meaning.terms)
             ]
             cosine, nearest = max(earlier, key=lambda pair: pair[0], default=(0, None))
             if nearest and cache._semantic is not None and cosine >= cache._semantic:
@@ -138,10 +139,13 @@ class CacheSlot:
         return self.key[0], meaning.guard + self._version
 
 
-def _reorders(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
-    """Whether the terms that two questions share come in another order, as in "did ann pay bob"."""
-    shared = set(one).intersection(other)
-    return [term for term in one if term in shared] != [term for term in other if term in shared]
+def _mean_the_same(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
+    """Whether each term is the other question's in the same place, or a known synonym of it.
+
+    A model puts opposites as close together as synonyms, and no list of opposites is complete.
+    """
+    pairs = zip(one, other, strict=False)
+    return len(one) == len(other) and all(a == b or b in alternatives(a) for a, b in pairs)
 
 
 def _detached(response: Response, status: CacheStatus) -> Response:

@@ -41,13 +41,24 @@ def test_questions_that_differ_in_a_guard_never_share_a_response(lenient):
         ("the train from Paris", "the train to Paris"),
         ("invoices over budget", "invoices under budget"),
         ("did erik pay fay back", "did fay pay erik"),
-        ("latest invoice", "earliest invoice"),
+        ("is the invoice paid", "is the invoice unpaid"),
+        ("the highest invoice", "the lowest invoice"),
+        ("die höchste Rechnung", "die niedrigste Rechnung"),
+        ("refundable invoices", "non-refundable invoices"),
+        ("invoices > 100", "invoices < 100"),
+        ("who logged in", "who logged out"),
+        ("what did he pay", "what did she pay"),
+        ("my son's invoice", "my daughter's invoice"),
+        ("invoices not from Ann", "invoices not from Bob"),
+        ("latest invoice I paid", "earliest invoice I paid"),
     ]
     for pair in pairs:
         lenient.cache.clear()
         assert [lenient.search(question, now=NOW).cache for question in pair] == ["miss"] * 2, pair
 
-    assert lenient.search("oldest bill, the earliest", now=NOW).cache == "semantic"
-    assert lenient.search("oldest bill, the earliest", now=NOW, k=1).cache == "miss"
+    assert lenient.search("the oldest invoice I paid", now=NOW).cache == "semantic"
+    assert lenient.search("the oldest invoice I paid", now=NOW, k=1).cache == "miss"
+    assert lenient.search("which film did we pick").cache == "miss"
+    assert lenient.search("which movie did we choose").cache == "semantic"
     assert lenient.search("who paid yesterday", now="2026-03-10T23:59Z").cache == "miss"
     assert lenient.search("who paid yesterday", now="2026-03-11T00:01Z").cache == "miss"
