@@ -1,13 +1,14 @@
 """Pools what the passes of one search have found, as rows of one table."""
 
 from collections.abc import Iterable, Sequence
-from copy import deepcopy
+from copy import copy, deepcopy
 from dataclasses import fields
-from itertools import compress
+from itertools import chain, compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from executors.arrays import Mask
 from executors.bm25 import TermStatistics
 from executors.records import Candidate, RecordFields
 from executors.stores.results import PassResult
@@ -18,6 +19,7 @@ from executors.vectors import Vectors
 from planner.catalog import PassKind
 from planner.filters import Filter, verdict
 from planner.plans import Pass, Plan, Purpose
+from planner.question.codes import with_id
 from planner.times import to_milliseconds
 
 _RANK_CONSTANT = 10  # a result without scores falls to half its worth at about this rank
@@ -46,25 +48,41 @@ class Pool:
     """An index lends its own table. Records from a server or a callback go into a new one."""
 
     def __init__(self, plan: Plan) -> None:
-        self.plan = plan
         self.passes: list[PassRows] = []
         self.rows: dict[int, None] = {}  # in the order in which they were found
         self.seeds: list[Seed] = []  # of the hops so far
         self.foreign: list[str] = []  # ids that a callback offered from another tenant
         self.statistics: TermStatistics | None = None
-        self.query_vector: Vectors | None = None
+        self.event: int | None = None  # the row of "I moved", in "just before I moved"
         # Pairs of rows that are known to follow each other in a thread: the earlier, the later.
         self.adjacent: tuple[list[int], list[int]] = ([], [])
-        # By row, from the passes whose order cannot be recomputed: a callback's, and those by time
-        # or title. They are cosines, or else scaled to run from 0 to 1.
-        self.given_cosines: dict[int, float] = {}
-        self.given_scores: dict[int, float] = {}
         self._table: RecordTable | None = None
         # Held here, because a writer may empty the table's row while the search goes on.
         self._records: dict[int, StoredRow] = {}
         self._offered: dict[int, Candidate] = {}
         self._frequencies: dict[str, int] = {}
+        self._scored: list[tuple[Pass, PassResult, Sequence[int]]] = []
+        self._allowed: Mask | None = None
+        self._measure_against(plan)
+
+    def _measure_against(self, plan: Plan) -> None:
+        """Set all that depends on the question's wording."""
+        self.plan = plan
+        self.query_vector: Vectors | None = None
+        # By row, from the passes whose order cannot be recomputed: a callback's, and those by time
+        # or title. They are cosines, or else scaled to run from 0 to 1.
+        self.given_cosines: dict[int, float] = {}
+        self.given_scores: dict[int, float] = {}
         self._main_queries = {each.query for each in plan.passes if each.purpose is Purpose.MAIN}
+        for scored in self._scored:
+            self._note_scores(*scored)
+
+    def asked_as(self, plan: Plan) -> "Pool":
+        """The same rows, to be measured against another wording of the question."""
+        pool = copy(self)
+        pool.seeds, pool.event = [], None
+        pool._measure_against(plan)
+        return pool
 
     @property
     def table(self) -> RecordTable:
@@ -78,6 +96,23 @@ class Pool:
         for asked, result in zip(passes, results, strict=True):
             if isinstance(result, PassResult):
                 self._add(number, asked, result)
+
+    def allowed(self) -> Mask:
+        """The table's rows that the search may see."""
+        if self._allowed is not None:
+            return self._allowed
+        allowed = np.zeros(len(self.table), bool)
+        allowed[list(self.rows)] = True
+        return allowed
+
+    def with_asked_id(self) -> list[int]:
+        """The rows whose id is a word of the question."""
+        if not (ids := self.plan.reading.ids):
+            return []
+        wanted = with_id(ids)
+        by_id = (each.rows for each in self.passes if not each.asked.query)
+        rows = dict.fromkeys((*map(self.table.row_of.get, ids), *chain(*by_id)))
+        return [row for row in rows if row in self.rows and self.verdict(wanted, row)]
 
     def record(self, row: int) -> Row:
         if isinstance(record := self._records[row], bytes):
@@ -132,6 +167,8 @@ class Pool:
             self._records.update(zip(rows, result.records, strict=True))
             self._records.update(result.current)
         self.rows.update(dict.fromkeys(rows))
+        if asked.purpose is Purpose.MAIN:
+            self._allowed = result.allowed
         filtered = result.table is not None
         self.passes.append(PassRows(asked, number, rows, len(result.records), filtered))
         if statistics := result.statistics:
@@ -139,11 +176,9 @@ class Pool:
             self.statistics = TermStatistics(*statistics[:2], self._frequencies)
         elif asked.kind is PassKind.NEIGHBOURS:
             self._link_turns(asked, rows)
-        elif asked.query in self._main_queries:
-            if result.query_vector is not None:
-                self.query_vector = result.query_vector
-            elif rows:
-                self._note_scores(asked, result, rows)
+        elif asked.purpose is not Purpose.ORDER:
+            self._scored.append((asked, result, rows))
+            self._note_scores(asked, result, rows)
 
     def _add_fetched(self, result: PassResult) -> Sequence[int]:
         """Put records from a server or a callback into the table, and return their rows."""
@@ -162,6 +197,12 @@ class Pool:
         return candidate.tenant in (None, self.plan.request.tenant)
 
     def _note_scores(self, asked: Pass, result: PassResult, rows: Sequence[int]) -> None:
+        if asked.query not in self._main_queries:
+            return
+        if result.query_vector is not None:
+            self.query_vector = result.query_vector
+        if result.query_vector is not None or not rows:
+            return
         are_cosines, scores = _comparable_scores(asked, result)
         if result.offered:
             scores = list(compress(scores, map(self._is_own, result.offered)))

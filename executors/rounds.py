@@ -9,6 +9,9 @@ draft suggests the next round's passes: the turns around the best candidates, th
 the words that they lack, or looser constraints. When the rounds are over, the full ranking runs
 once, and the best candidates become hits.
 
+If the first round shows that a word of the question is mistyped, the question is planned again,
+and the next round runs the new plan's passes.
+
 Nothing here does I/O. The search yields its passes to a driver, so it serves every store, sync and
 async.
 """
@@ -21,9 +24,12 @@ from executors.errors import DeadlineError
 from executors.model_steps import Models, ModelSteps
 from executors.pool import Pool
 from executors.response import Response
+from executors.spelling import respelt_plan
 from executors.stages.constraints import admit
 from executors.stages.follow_ups import follow_ups
 from executors.stages.hits import respond
+from executors.stages.ordering import awaits_order
+from executors.stages.queries import with_queries
 from executors.stages.ranking import Ranking
 from executors.stores.results import PassResult
 from executors.trace import Trace, logger
@@ -56,6 +62,8 @@ def run_rounds(plan: Plan, run_round: RoundRunner, model_steps: ModelSteps) -> S
         results = yield from run_round(passes, deadline.remaining)
         trace.add_round(plan, number, passes, results)
         pool.add_round(number, passes, results)
+        if number == 1 and (revised := (yield from respelt_plan(pool))):
+            plan, pool = revised, pool.asked_as(revised)
         is_last = number == plan.max_rounds
         # Deeper passes get their turn before any constraint is loosened.
         admitted = admit(pool, may_relax=is_last or number > 1)
@@ -63,11 +71,11 @@ def run_rounds(plan: Plan, run_round: RoundRunner, model_steps: ModelSteps) -> S
             trace.raise_failure()  # or the failure would pass for "nothing found"
         if is_last or (number > 1 and len(admitted.candidates) <= known):
             break
-        draft = Ranking(admitted, draft=True)
-        if draft.is_sufficient():
+        draft = with_queries(Ranking(admitted, draft=True), draft=True)
+        if draft.is_sufficient() and not awaits_order(draft.candidates):
             break
         known = len(admitted.candidates)
-        passes, seeds = follow_ups(draft)
+        passes, seeds, event = follow_ups(draft)
         if number == 1:
             passes = [*passes, *(yield from model_steps.rewrite(plan))]
         if passes and deadline.remaining == 0:
@@ -77,7 +85,8 @@ def run_rounds(plan: Plan, run_round: RoundRunner, model_steps: ModelSteps) -> S
         if not passes or deadline.remaining == 0:
             break
         pool.seeds += seeds
-    return Ranking(admitted)
+        pool.event = event
+    return with_queries(Ranking(admitted), draft=False)
 
 
 def timed(steps: Steps[Response]) -> Steps[Response]:

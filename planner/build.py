@@ -2,19 +2,23 @@
 
 from __future__ import annotations  # or each call would evaluate nested functions' annotations
 
+from collections.abc import Mapping
+
 from planner.catalog import Catalog, PassKind
 from planner.checks import refusal
 from planner.classes import QuestionClass
 from planner.constraints import Constraint, combined, hard_constraints
 from planner.filters import Filter, having, within
-from planner.frozen import quick_constructor
-from planner.plans import Pass, Plan, Purpose
+from planner.frozen import altered, quick_constructor
+from planner.plans import Pass, Plan, Purpose, job_of
 from planner.question.classify import Order
+from planner.question.codes import with_id
 from planner.question.expansion import expanded_query
 from planner.question.reading import NO_HINTS, Hints, Reading, read
 from planner.request import Mode, Request
 from planner.settings import Settings
 from planner.text.names import title_candidates
+from planner.text.tokenizer import split_words
 from planner.times import hull
 from planner.weights import Signal
 
@@ -44,7 +48,26 @@ def hinted_plan(request: Request, catalog: Catalog, settings: Settings, hints: H
     elif Signal.WORDS in settings.off:
         catalog = catalog.without(_TEXT)
     reading = read(request, catalog, settings, hints)
-    constraints = hard_constraints(request, reading)
+    planned = _plan(request, reading, hard_constraints(request, reading), catalog, settings, hints)
+    return _with_queries(planned) if request.queries else planned
+
+
+def respelt(planned: Plan, respellings: Mapping[str, str]) -> Plan:
+    """The plan for the same question, with some of its words replaced."""
+    pieces = split_words(planned.request.question).pieces
+    request = altered(planned.request, question="".join(map(respellings.get, pieces, pieces)))
+    revised = hinted_plan(request, planned.catalog, planned.settings, planned.hints)
+    return altered(revised, respellings=tuple(respellings.items()))
+
+
+def _plan(
+    request: Request,
+    reading: Reading,
+    constraints: tuple[Constraint, ...],
+    catalog: Catalog,
+    settings: Settings,
+    hints: Hints,
+) -> Plan:
     hard = combined(constraints) if constraints else _NO_FILTER
     kinds = request.kinds
     if kinds is None:
@@ -60,7 +83,30 @@ def hinted_plan(request: Request, catalog: Catalog, settings: Settings, hints: H
         summaries=hints.summaries,
         diversity=_diversity(request, reading, settings),
         settings=settings,
+        hints=hints,
     )
+
+
+def _with_queries(main: Plan) -> Plan:
+    """Plan each of the caller's queries under the question's constraints, and add its passes."""
+    plans, catalog, settings = [], main.catalog, main.settings
+    for query in main.request.queries or ():
+        request = altered(main.request, question=query, queries=None)
+        own, asked = read(request, catalog, settings, main.hints), main.reading
+        # A query may leave out the people and the time, which the question has given already.
+        reading = altered(
+            own,
+            actors=own.actors or asked.actors,
+            speakers=own.speakers if own.voice or own.actors else asked.speakers,
+            windows=own.windows or asked.windows,
+            dates_conversation=asked.dates_conversation and not own.windows,
+            order=own.order or asked.order,
+        )
+        plans.append(_plan(request, reading, main.constraints, catalog, settings, main.hints))
+    done = set(map(job_of, main.passes))
+    new = {job: each for p in plans for each in p.passes if (job := job_of(each)) not in done}
+    passes = (*main.passes, *(altered(each, purpose=Purpose.QUERY) for each in new.values()))
+    return altered(main, passes=passes, queries=tuple(plans))
 
 
 def _depth(request: Request, reading: Reading, settings: Settings) -> int:
@@ -90,7 +136,8 @@ def _first_round(
     passes: list[Pass] = []
     depth = _depth(request, reading, settings)
     half = max(depth // 2, 1)
-    keywords = " ".join(dict.fromkeys(reading.spellings))
+    keywords = " ".join(dict.fromkeys(reading.spellings + reading.codes.plain))
+    by_time = PassKind.OLDEST if reading.order is Order.OLDEST else PassKind.NEWEST
 
     def add(
         purpose: Purpose,
@@ -126,7 +173,6 @@ def _first_round(
             add(purpose, _TEXT, words or topic, limit, where)
         add(purpose, _VECTOR, topic, limit, where)
         if reading.vague:
-            by_time = PassKind.OLDEST if reading.order is Order.OLDEST else PassKind.NEWEST
             add(purpose, by_time, "", limit, where)
 
     search(Purpose.MAIN, limit=depth)
@@ -135,6 +181,11 @@ def _first_round(
         add(Purpose.MAIN, PassKind.TITLE, "", depth, targets=tuple(titles))
     for purpose, preferred in _soft_constraints(request, reading, settings):
         search(purpose, hard & preferred)
+    if reading.ids:
+        add(Purpose.ID, by_time, "", where=hard & with_id(reading.ids))
+    if reading.lists_kinds:
+        listed = hard & having("kind", "$in", *reading.kinds)
+        add(Purpose.SCOPE, by_time, "", depth, listed & _scope(reading))
     if reading.actors:  # what other people said about these actors
         query = " ".join((*reading.actors, keywords)).strip()
         add(Purpose.SCOPE, _TEXT, query, max(depth // 4, 1))
@@ -151,6 +202,15 @@ def _first_round(
         add(Purpose.EXPANSION, _TEXT, expanded)
     may_repeat = reading.facets or reading.associations or request.prefer
     return tuple(dict.fromkeys(passes) if may_repeat else passes)  # hashing a pass is slow
+
+
+def _scope(reading: Reading) -> Filter:
+    """The people, threads and times that the question names, all at once."""
+    scope = within(hull(reading.windows)) if reading.windows else _NO_FILTER
+    for field, names in (("actor", reading.actors), ("thread", reading.threads)):
+        if names:
+            scope &= having(field, "$in", *names)
+    return scope
 
 
 def _soft_constraints(

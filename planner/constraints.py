@@ -23,6 +23,7 @@ class Reason(StrEnum):
     AS_OF = "as_of"
     NO_SOURCE = "no_source"  # exact_evidence
     TIME_PHRASE = "time_phrase"  # the question's own wording
+    EXCLUDED_ACTOR = "excluded_actor"  # the question's "not from Bo"
     MIN_SCORE = "min_score"
     UNVERIFIABLE = "unverifiable"  # the candidate lacks a field that a constraint tests
 
@@ -45,6 +46,9 @@ def combined(constraints: Iterable[Constraint]) -> Filter:
 
 def hard_constraints(request: Request, reading: Reading) -> tuple[Constraint, ...]:
     found = stated_constraints(request)
+    if reading.excluded:
+        others = having("actor", "$nin", *reading.excluded)
+        found.append(_stated(Reason.EXCLUDED_ACTOR, others, request))
     if reading.dates_conversation:
         loosens = request.relax is not False
         found.append(_during(Reason.TIME_PHRASE, reading.windows, loosens=loosens))

@@ -1,7 +1,7 @@
 """A plan and its passes: frozen, printable, hashable values."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
@@ -11,7 +11,7 @@ from planner.catalog import Catalog, PassKind
 from planner.constraints import Constraint
 from planner.filters import Filter
 from planner.question.classify import Classification
-from planner.question.reading import Reading
+from planner.question.reading import NO_HINTS, Hints, Reading
 from planner.request import Request
 from planner.settings import Settings
 from planner.signature import canonical, to_json
@@ -27,11 +27,14 @@ class Purpose(StrEnum):
     FACET = "facet"
     EXPANSION = "expansion"
     HOP = "hop"
+    ID = "id"
+    QUERY = "query"  # one of the caller's `queries`
     # The rest depend on what earlier rounds found.
     NEIGHBOURS = "neighbours"
     CORRECTION = "correction"
     RELAXATION = "relaxation"
     REWRITE = "rewrite"
+    ORDER = "order"  # later or earlier records than those found
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +68,11 @@ class Pass:
         }
 
 
+def job_of(asked: Pass) -> tuple[object, ...]:
+    """What a store would have to do, whatever the purpose."""
+    return asked.kind, asked.query, asked.limit, asked.targets, asked.filter
+
+
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     """The first round's passes, and what later rounds may do while evidence is missing."""
@@ -79,6 +87,9 @@ class Plan:
     summaries: Filter | None  # the records that only restate others
     diversity: float
     settings: Settings
+    queries: tuple["Plan", ...] = ()  # one for each of the request's
+    respellings: tuple[tuple[str, str], ...] = ()  # a word as it was typed, and as it is read
+    hints: Hints = field(default=NO_HINTS, compare=False, repr=False)  # to plan again with
 
     @property
     def classification(self) -> Classification:
@@ -92,7 +103,13 @@ class Plan:
     def canonical(self) -> bytes:
         """Everything that decides the answer, as canonical JSON. Time windows replace `now`."""
         reading = self.reading
-        hinted = [reading.classification.main, reading.kinds, reading.associations, self.summaries]
+        hinted: list[object] = [
+            reading.classification.main,
+            reading.kinds,
+            reading.associations,
+            self.summaries,
+        ]
+        hinted += [reading.kind_terms, [each.signature for each in self.queries]]
         catalog = to_json([self.catalog.digest, reading.threads, *hinted]).encode()
         return canonical(self.request, self.settings) + catalog
 
@@ -131,6 +148,8 @@ class Plan:
         lines = [f"class: {' + '.join(found.classes)} ({found.confidence:.2f})"]
         if found.cues:
             lines[0] += ", from " + ", ".join([repr(cue.words) for cue in found.cues])
+        for typed, read in self.respellings:
+            lines.append(f"read: {typed!r} as {read!r}")
         for constraint in self.constraints:
             lines.append(f"must: {constraint.label}")
         for preference in self._preferences():
@@ -150,6 +169,8 @@ class Plan:
             found += [f"time {window}" for window in reading.windows]
         if reading.order:
             found.append(f"the {reading.order}")
+        if reading.beside:
+            found.append(f"what came {reading.beside} the best match")
         if self.kinds:
             found.append(f"kind {', '.join(self.kinds)}")
         if self.request.prefer:

@@ -18,10 +18,21 @@ _NEGATIONS = word_set("no not never none nobody nothing neither nor without cann
 _PIVOTS = word_set("""
     who whom whose where when why how before after more less most least first last best worst
     i my we our you your from off up down over under above below since until against
+    into out or all some few only he him his she her they their
     one two three four five six seven eight nine ten second third twice
 """)
 _NOT_CONDITIONS = frozenset({"question", "now", "timeout"})
-_SAME_PIVOT = {"my": "i", "our": "we", "your": "you", "whom": "who"}
+_SAME_PIVOT = {
+    "my": "i",
+    "our": "we",
+    "your": "you",
+    "whom": "who",
+    "his": "he",
+    "him": "he",
+    "her": "she",
+    "their": "they",
+}
+_SIGN = re.compile(r"[<>=+%$€£¥≤≥≠]|(?<!\w)-(?=\d)")
 
 
 def canonical(request: Request, settings: Settings) -> bytes:
@@ -42,7 +53,8 @@ def paraphrase_guard(request: Request, reading: Reading, settings: Settings) -> 
             sorted({_SAME_PIVOT.get(word, word) for word in words if word in _PIVOTS}),
             [word for word in words if re.search(r"\d", word)],
             reading.identifiers,
-            reading.actors,
+            _SIGN.findall(request.question),
+            (reading.actors, reading.excluded, reading.ids, reading.beside),
             reading.names,
             reading.associations,
             words if capped else _order_of_names(request.question, reading),
@@ -56,7 +68,11 @@ def _conditions(request: Request, settings: Settings) -> list[object]:
         for name, value in vars(request).items()
         if value is not None and name not in _NOT_CONDITIONS
     }
-    windows = [(each.window, age_of(each.window, request.now)) for each in time_phrases(request)]
+    windows = [
+        (each.window, age_of(each.window, request.now))
+        for text in (request.question, *(request.queries or ()))
+        for each in time_phrases(text, request)
+    ]
     return [options, windows, settings.digest]
 
 

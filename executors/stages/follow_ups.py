@@ -4,29 +4,40 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import compress
+from typing import NamedTuple
 
 from executors.pool import Seed
 from executors.stages.constraints import on_topic
 from executors.stages.coverage import missing_facets, missing_words
 from executors.stages.hops import NewPass, choose_seeds, hop_passes
+from executors.stages.ordering import find_event, passes_beside_event, passes_further_in_time
 from executors.stages.ranking import Ranking
 from executors.stages.repeats import passes_beyond_repeats
 from planner.catalog import PassKind
 from planner.constraints import Constraint, Reason, combined
-from planner.plans import Pass, Plan, Purpose
+from planner.plans import Pass, Plan, Purpose, job_of
 
 _DEEPER = 5  # times the limit
 _MOST_TRIALS = 12
 _MOST_REWRITES = 3
 
 
-def follow_ups(draft: Ranking) -> tuple[list[Pass], list[Seed]]:
-    """The passes that have not run yet, and the seeds of the hops."""
+class FollowUps(NamedTuple):
+    passes: list[Pass]  # that have not run yet
+    seeds: list[Seed]  # of the hops among them
+    event: int | None  # the row that they look beside
+
+
+def follow_ups(draft: Ranking) -> FollowUps:
     pool, plan = draft.candidates.pool, draft.candidates.plan
     hard = combined(draft.admission.constraints)
     new_pass = partial(Pass, tenant=plan.request.tenant, kinds=plan.kinds, filter=hard)
-    passes = [*_deeper(draft), *_for_what_is_missing(draft, new_pass)]
+    passes = list(plan.passes) if plan.respellings else []
+    passes += [*_deeper(draft), *_for_what_is_missing(draft, new_pass)]
     passes += passes_beyond_repeats(draft.candidates, draft.order)
+    passes += passes_further_in_time(draft.candidates, draft.weighted)
+    if (event := find_event(draft.candidates, draft.weighted)) is not None:
+        passes += passes_beside_event(draft.candidates, event, new_pass)
     if Purpose.RELAXATION in plan.follow_ups and not draft.admission.relaxations:
         passes += _relaxation_trials(draft)
     if Purpose.NEIGHBOURS in plan.follow_ups:
@@ -35,13 +46,13 @@ def follow_ups(draft: Ranking) -> tuple[list[Pass], list[Seed]]:
     seeds = list(choose_seeds(draft.candidates, draft.recency.logits)) if may_hop else []
     for seed in seeds:
         passes += hop_passes(draft.candidates, seed, new_pass)
-    done = [_job(each.asked) for each in pool.passes]
+    done = [job_of(each.asked) for each in pool.passes]
     new: list[Pass] = []
     for each in passes:
-        if (job := _job(each)) not in done:
+        if (job := job_of(each)) not in done:
             done.append(job)
             new.append(each)
-    return new, seeds
+    return FollowUps(new, seeds, event)
 
 
 def rewritten(plan: Plan, queries: object) -> list[Pass]:
@@ -55,11 +66,6 @@ def rewritten(plan: Plan, queries: object) -> list[Pass]:
         for each in _main_passes(plan)
         if each.query
     ]
-
-
-def _job(asked: Pass) -> object:
-    """What a store would have to do, whatever the purpose."""
-    return asked.kind, asked.query, asked.limit, asked.targets, asked.filter
 
 
 def _main_passes(plan: Plan) -> Iterator[Pass]:

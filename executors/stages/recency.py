@@ -2,19 +2,15 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from executors.arrays import Floats, Integers, Mask
+from executors.arrays import Floats
 from executors.candidates import Candidates
-from executors.stages.scoring import EDGE
+from executors.stages.ordering import order_by_time, raise_beside_event
 from executors.stages.updates import promote_update
-from executors.stores.table.records import NO_TIME
 from planner.question.classify import Order
 from planner.times import hull, to_milliseconds
 from planner.weights import Signal
 
 _DEMOTION = 2.0
-_CLOSE_IN_MEANING = 0.1
 
 
 class Recency(NamedTuple):
@@ -33,7 +29,9 @@ def apply_recency(
         if result.successors and reading.order is not Order.OLDEST:
             _promote_successors(candidates, result)
         if reading.order:
-            _order_by_time(candidates, result, reading.order)
+            result.reasons.update(order_by_time(candidates, result.logits, reading.order))
+        elif reading.beside:
+            result.reasons.update(raise_beside_event(candidates, result.logits))
         elif guess_updates and reading.asks_present:
             result.reasons.update(promote_update(candidates, result.logits, result.successors))
     return result
@@ -57,27 +55,3 @@ def _promote_successors(candidates: Candidates, result: Recency) -> None:
                 f"current for key {new.key!r}" if new.key else "replaces another match"
             )
         logits[at] -= _DEMOTION
-
-
-def _order_by_time(candidates: Candidates, result: Recency, order: Order) -> None:
-    """The records that fit the question equally well trade scores, to stand in order of time."""
-    logits = result.logits
-    best = logits.argmax()
-    peers = (candidates.times > NO_TIME) & np.isfinite(logits)
-    if candidates.in_scope[best]:
-        peers &= candidates.in_scope
-    if not candidates.reading.vague:
-        if (shares := candidates.subject_share())[best] > 0:
-            peers &= shares >= 0.9 * shares[best]
-        elif candidates.cosines is not None:
-            peers &= candidates.cosines >= candidates.cosines[best] - _CLOSE_IN_MEANING
-    if len(places := _in_order(candidates, peers, order)):
-        logits[places] = np.sort(logits[places])[::-1] + np.linspace(EDGE, 0, len(places))
-        result.reasons[int(places[0])] = f"the {order} match"
-
-
-def _in_order(candidates: Candidates, chosen: Mask, order: Order) -> Integers:
-    """The places of the chosen candidates. Of two at the same time, the first found goes first."""
-    step = -1 if order is Order.NEWEST else 1
-    places = chosen.nonzero()[0][::step]
-    return places[candidates.table.time_order(candidates.rows[places])[::step]]

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from executors.arrays import Mask
 from executors.bm25 import TermStatistics
 from executors.records import Candidate
 from executors.stores.table.records import RecordTable, StoredRow
@@ -23,6 +24,7 @@ class PassResult(NamedTuple):
     # From an index: where the records are. Without a table, the numbers in `current` mean nothing.
     table: RecordTable | None = None
     rows: Sequence[int] = ()
+    allowed: Mask | None = None  # the rows that the pass's filter let through
 
     # From a callback: the records as it gave them, and its scores, which cannot be recomputed.
     offered: Sequence[Candidate] = ()

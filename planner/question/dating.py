@@ -25,14 +25,14 @@ _RECENT_SPAN = timedelta(days=32)
 _ANY_TWO_DAYS = (datetime(2001, 2, 3, tzinfo=UTC), datetime(2032, 11, 18, tzinfo=UTC))
 
 
-def time_phrases(request: Request) -> tuple[TimePhrase, ...]:
-    """The question's time phrases. Without `now`, one that depends on the date is an error."""
+def time_phrases(text: str, request: Request) -> tuple[TimePhrase, ...]:
+    """Of the request's question or a query. Without `now`, one that needs it is an error."""
     if request.now:
-        return find_time_phrases(request.question, _local(request.now, request))
-    one, other = (find_time_phrases(request.question, _local(d, request)) for d in _ANY_TWO_DAYS)
+        return find_time_phrases(text, _local(request.now, request))
+    one, other = (find_time_phrases(text, _local(d, request)) for d in _ANY_TWO_DAYS)
     if one != other:
         phrase = next(phrase for phrase in (*one, *other) if (phrase in one) != (phrase in other))
-        words = request.question[phrase.start : phrase.end]
+        words = text[phrase.start : phrase.end]
         raise InputError(f"{words!r} depends on today's date: pass now= to the Request")
     return one
 

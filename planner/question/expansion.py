@@ -6,6 +6,10 @@ from planner.question.reading import Reading
 from planner.text.tokenizer import terms
 
 LIGHT_VERBS = frozenset(terms("go get see take make give come put visit attend"))
+# A record gives the figure, and seldom says that it is one.
+MEASURES = frozenset(
+    terms("reading measurement value figure number level count amount result total")
+)
 
 # Each line is a group of synonyms. Words after a colon are special cases of the group ("son" of
 # "child"): each matches the general words, but not the other special cases.

@@ -10,15 +10,18 @@ from planner.classes import QuestionClass
 from planner.filters import Filter
 from planner.frozen import quick_constructor
 from planner.question.classify import Classification, Cue, Order, classify
+from planner.question.codes import Codes, possible_ids, read_codes
 from planner.question.dating import dates_conversation, time_phrases
+from planner.question.events import Beside, beside_event
 from planner.question.facets import comparison_sides, subquestions
 from planner.question.links import Association, Links
+from planner.question.listing import lists_records, named_kinds
+from planner.question.news import news_idiom
 from planner.question.scope import Mention, actor_mentions, find_mentions
 from planner.question.timephrases import TimePhrase
 from planner.question.topic import (
     content_words,
     framing_words,
-    identifiers_in,
     names_in,
     spellings_by_term,
     topic_text,
@@ -78,21 +81,30 @@ class Reading:
     terms: tuple[str, ...]
     spellings: tuple[str, ...]  # each term as the question wrote it
     vague: bool  # there is no topic, so any record of the right time and people is an answer
-    identifiers: tuple[str, ...]
+    codes: Codes
+    ids: tuple[str, ...]  # the words that may be a record's id
     names: tuple[tuple[str, ...], ...]  # the terms of each name that is not an actor's
     actors: tuple[str, ...]
+    excluded: tuple[str, ...]  # the actors of "not from Bo"
     voice: Voice | None
     speakers: tuple[str, ...]  # who is likely to have said the answer, by role or as the asker
     threads: tuple[str, ...]
     kinds: tuple[str, ...]  # of record: named in the question, or implied by its wording
+    kind_terms: tuple[tuple[str, str], ...]  # a term, and the kind of record that it is a name of
+    lists_kinds: bool  # it asks for records of `kinds`, whatever they are about
     associations: tuple[Association, ...]
     windows: tuple[Window, ...]
     dates_conversation: bool  # the windows say when the records were written
     order: Order | None
+    beside: Beside | None
     expects: Trait | None  # what an answer is likely to hold
     is_question: bool  # rather than keywords or a statement
     asks_present: bool
     facets: tuple[Facet, ...]
+
+    @property
+    def identifiers(self) -> tuple[str, ...]:
+        return self.codes.identifiers
 
     def is_a(self, question_class: QuestionClass) -> bool:
         return question_class in self.classification.classes
@@ -107,29 +119,43 @@ def read(request: Request, catalog: Catalog, settings: Settings, hints: Hints) -
 
     # The people and times that it names. `dated` holds the indexes of the words in time phrases.
     mentions = [] if Signal.ACTORS in off else find_mentions(words, catalog)
-    phrases: Sequence[TimePhrase] = () if Signal.WINDOWS in off else time_phrases(request)
+    phrases: Sequence[TimePhrase] = () if Signal.WINDOWS in off else time_phrases(question, request)
     dated: Collection[int] = ()
     if phrases:
         mentions, phrases, dated = _resolve_overlaps(words, mentions, phrases)
-    actors, threads, kinds = _mentioned_values(mentions)
+    actors, threads, kinds, excluded = _mentioned_values(mentions)
 
     # What sort of question it is.
     line = line_of(words.folded)
     undated = line_of(w for at, w in enumerate(words.folded) if at not in dated) if dated else line
-    classification = classify(undated, _other_cues(question, phrases, mentions, hints))
+    news = news_idiom(undated)
     routes = [route for route in hints.routes if route.wording.search(line)] if hints.routes else []
+    cues = _other_cues(question, phrases, mentions, hints)
+    if news and not routes:  # summaries, where there are any, tell the news better
+        cues.append(Cue(QuestionClass.TEMPORAL, 0.85, news, Order.NEWEST))
+    classification = classify(undated, cues)
     if routes and not kinds:
         kinds = tuple(kind for route in routes for kind in route.kinds)
     orders = {cue.order for cue in classification.cues if cue.order}
     order = orders.pop() if len(orders) == 1 else None  # "earliest to latest" prefers neither
 
-    voice = None if Signal.ROLES in off else voice_of(line, words.bare)
+    voice = None if Signal.ROLES in off or news else voice_of(line, words.bare)
+    speakers = () if Signal.ROLES in off else likely_speakers(voice, request.asker, catalog)
+    beside = None if Signal.RECENCY in off else beside_event(undated, words, mentions, speakers)
 
     # What it is about.
     topic = topic_text(words, mentions, dated) or question
     content = content_words(words, mentions, dated)
-    spelt = spellings_by_term(words, content, framing_words(words, classification.cues, routes))
+    idioms = news or (beside and beside.wording) or ""
+    framing = framing_words(words, classification.cues, routes, idioms)
+    spelt = spellings_by_term(words, content, framing)
+    codes = read_codes(question, words, content, spelt)
+    kind_terms = named_kinds(spelt, catalog, hints.routes)
+    lists = lists_records(spelt, kind_terms, words, is_picked=bool(order or phrases))
+    if lists_kinds := lists and bool(kind_terms):
+        kinds = tuple(dict.fromkeys(kind for _, kind in kind_terms))
     no_topic = not spelt or (bool(phrases) and "what" in words.bare and _VAGUE.issuperset(spelt))
+    no_topic = no_topic or (lists and not lists_kinds)
     if phrases and not no_topic:
         # A year may be in a record's text ("the 1998 film") and not in its time.
         spelt |= spellings_by_term(words, [at for at in dated if _is_year(words.folded[at])])
@@ -142,21 +168,26 @@ def read(request: Request, catalog: Catalog, settings: Settings, hints: Hints) -
         terms=tuple(spelt),
         spellings=tuple(spelt.values()),
         vague=no_topic and bool(phrases or mentions or routes or order),
-        identifiers=identifiers_in(words, content, spelt),
+        codes=codes,
+        ids=() if Signal.IDENTIFIERS in off else possible_ids(question, words, spelt),
         names=names_in(topic, spelt),
         actors=actors,
+        excluded=excluded,
         voice=voice,
-        speakers=() if Signal.ROLES in off else likely_speakers(voice, request.asker, catalog),
+        speakers=speakers,
         threads=threads,
         kinds=kinds,
+        kind_terms=kind_terms,
+        lists_kinds=lists_kinds,
         associations=() if Signal.HOPS in off else hints.links.follow(question, request.asker),
         windows=tuple(phrase.window for phrase in phrases) if phrases else (),
         dates_conversation=bool(phrases)
         and dates_conversation(phrases, words, request.now, alone=no_topic and not mentions),
-        order=order,
+        order=None if beside else order,
+        beside=beside if spelt else None,
         expects=_answer_type(question),
         is_question="?" in question or not _ASKING.isdisjoint(words.bare[:2]),
-        asks_present=not phrases and _PAST.isdisjoint(words.bare),
+        asks_present=not (phrases or beside) and _PAST.isdisjoint(words.bare),
         facets=() if Signal.FACETS in off else _facets(question, classification, catalog, spelt),
     )
 
@@ -180,8 +211,8 @@ def _resolve_overlaps(
 
 
 def _mentioned_values(mentions: Sequence[Mention]) -> Iterable[tuple[str, ...]]:
-    """The distinct actors, threads and kinds."""
-    found: dict[str, dict[str, None]] = {"actor": {}, "thread": {}, "kind": {}}
+    """The distinct actors, threads, kinds and excluded actors."""
+    found: dict[str, dict[str, None]] = {"actor": {}, "thread": {}, "kind": {}, "excluded": {}}
     for field, values, _, _ in mentions:
         for value in values:
             found[field][value] = None
@@ -217,7 +248,7 @@ def _facets(
     facets = []
     for label in (compares and comparison_sides(question)) or subquestions(question):
         side = split_words(label)
-        actors, _, _ = _mentioned_values(actor_mentions(side, catalog))
+        actors, *_ = _mentioned_values(actor_mentions(side, catalog))
         spellings = spellings_by_term(side, range(len(side.raw)))
         spelt = {term: raw for term, raw in spellings.items() if term in topic}
         if spelt or actors:

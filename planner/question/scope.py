@@ -1,5 +1,6 @@
 """Finds the actors, threads and kinds of record that a question names."""
 
+import re
 from typing import NamedTuple
 
 from planner.catalog import Catalog
@@ -18,10 +19,22 @@ _SUBJECTS = word_set("i you he she it we they the there this that my our")
 _PREPOSITIONS = word_set("in at from during")
 _THREAD_NOUNS = word_set("thread channel conversation chat")
 _KIND_NOUNS = {"docs": "document", "documents": "document", "facts": "fact", "events": "event"}
+_EXCLUDING = word_set("not except excluding other apart but besides aren't weren't isn't wasn't")
+_WROTE = "(?:(?:written|sent|made|said|posted|authored|added) )?"
+_BUT = "(?:but|except|other than|apart from|besides)"
+# The words that stand before a name to rule out that actor's records.
+_NOT_FROM = re.compile(
+    f"\\b(?:(?:not|[a-z]+n't|except|other than) {_WROTE}(?:from|by)"
+    "|excluding|except(?: for)?|but not"
+    f"|(?:from|by) (?:anyone|anybody|everyone|everybody|someone|people) {_BUT})$"
+)
+_LONGEST_EXCLUSION = 4  # words
+# "Why was it not sent by Bo?" and "is it not from Bo?" are about Bo.
+_ASKS_ABOUT_IT = word_set("why is was are were isn't wasn't aren't weren't did does")
 
 
 class Mention(NamedTuple):
-    """The words `first` to `last` name these values of a record field."""
+    """The words `first` to `last` name these values of a record field, or "excluded" actors."""
 
     field: str
     values: tuple[str, ...]
@@ -32,6 +45,8 @@ class Mention(NamedTuple):
 def find_mentions(words: Words, catalog: Catalog) -> list[Mention]:
     """Actors first, in the order of the question, and then threads and kinds."""
     found = actor_mentions(words, catalog)
+    if found and not _EXCLUDING.isdisjoint(words.folded) and words.folded[0] not in _ASKS_ABOUT_IT:
+        found = _with_exclusions(words, found)
     return (
         found if _PREPOSITIONS.isdisjoint(words.folded) else found + _place_mentions(words, catalog)
     )
@@ -50,6 +65,23 @@ def actor_mentions(words: Words, catalog: Catalog) -> list[Mention]:
         if len(name) > 1 or (name and (word not in _ALSO_WORDS or _is_name(words, at))):
             found.append(Mention("actor", known[name], at, at + len(name) - 1))
     return found
+
+
+def _with_exclusions(words: Words, mentions: list[Mention]) -> list[Mention]:
+    """Marks the actors in phrases like "not from Bo or Ana"."""
+    marked: list[Mention] = []
+    for mention in mentions:
+        after = marked[-1].last + 1 if marked else 0
+        lead_in = words.folded[max(mention.first - _LONGEST_EXCLUSION, after) : mention.first]
+        if match := _NOT_FROM.search(" ".join(lead_in)):
+            first = mention.first - len(match[0].split())
+            mention = mention._replace(field="excluded", first=first)
+        elif (
+            marked and marked[-1].field == "excluded" and lead_in in ([], ["or"], ["nor"], ["and"])
+        ):
+            mention = mention._replace(field="excluded", first=after)
+        marked.append(mention)
+    return marked
 
 
 def _is_name(words: Words, at: int) -> bool:

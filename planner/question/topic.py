@@ -10,7 +10,7 @@ from planner.question.scope import Mention
 from planner.question.wording import Route, line_of
 from planner.text.english import BASE_FORMS, STOP_WORDS, word_set
 from planner.text.names import names
-from planner.text.tokenizer import Words, identifier, terms, token_terms
+from planner.text.tokenizer import Words, fold, identifier, terms, token_terms
 
 MOST_NAMES = 32  # and as many identifiers, since ranking looks each one up
 
@@ -29,7 +29,7 @@ _CLASS_WORDS = word_set("""
     times time often frequently number every total altogether list show find give everything count
     vs versus compare compared comparison difference differences differ differs common pros cons
     latest newest recent last earliest first long day date month year examples ways days
-    previous conversation chat session
+    previous conversation chat session oldest
 """)
 _FIRST_PERSON = {"he": "I", "she": "I", "him": "me", "his": "my", "her": "my"}
 _MAY_HAVE_NAME = re.compile(r"[^a-z ,'?](?<!I(?!\w))")  # any other character, except a final "I"
@@ -50,9 +50,11 @@ def content_words(words: Words, mentions: Iterable[Mention], dated: Iterable[int
     return [at for at, w in enumerate(words.bare) if w not in STOP_WORDS and at not in dropped]
 
 
-def framing_words(words: Words, cues: Iterable[Cue], routes: Iterable[Route]) -> frozenset[str]:
+def framing_words(
+    words: Words, cues: Iterable[Cue], routes: Iterable[Route], idioms: str
+) -> frozenset[str]:
     """The base forms that are framing wherever they stand in this question."""
-    own: set[str] = set()
+    own = {BASE_FORMS.get(word, word) for word in idioms.split()} if idioms else set()
     for cue in cues:
         own |= _CLASS_WORDS.intersection(cue.words.split())
     for route in routes:
@@ -73,22 +75,19 @@ def spellings_by_term(
     }
 
 
-def identifiers_in(
-    words: Words, indexes: Iterable[int], wanted: Collection[str]
-) -> tuple[str, ...]:
-    if "".join(words.bare).isalpha():
-        return ()
-    found = [code for at in indexes if (code := identifier(words.folded[at])) and code in wanted]
-    return tuple(found[:MOST_NAMES])
-
-
 def names_in(topic: str, wanted: Collection[str]) -> tuple[tuple[str, ...], ...]:
     """The `wanted` terms of each name."""
     text = topic[0].lower() + topic[1:]  # the first word is capitalised even if it is no name
     if not _MAY_HAVE_NAME.search(text):
         return ()
-    found = [tuple([term for term in terms(name) if term in wanted]) for name in names(text)]
+    found = [tuple([term for term in _name_terms(name) if term in wanted]) for name in names(text)]
     return tuple(filter(None, found))[:MOST_NAMES]
+
+
+def _name_terms(name: str) -> list[str]:
+    """A code is one term, which a record also has where the code is part of a longer one."""
+    code = None if " " in name else identifier(fold(name))
+    return [code] if code else terms(name)
 
 
 def topic_text(words: Words, mentions: Sequence[Mention], dated: Iterable[int]) -> str:

@@ -5,6 +5,7 @@ import operator
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import reduce
+from itertools import compress, repeat
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from planner.times import to_milliseconds
 _MASKS_KEPT = 16
 _MOST_FIELDS = 1000  # beyond this, the indexes of fields that no record has are dropped
 _BATCH = 2000  # records decoded at a time
-_ORDERINGS = {"$gt": np.greater, "$gte": np.greater_equal, "$lt": np.less, "$lte": np.less_equal}
+_ORDERINGS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 
 
 class FilterIndex:
@@ -62,10 +63,22 @@ class FilterIndex:
         if self._needs_index(clause):
             stored = [to_milliseconds(x) if isinstance(x, datetime) else x for x in operands]
             return self._fields[clause.path].mask(test, stored)
+        if clause.path == "id":
+            return self._with_id(test, operands)
         if isinstance(bound := next(iter(operands), None), datetime):
             return np.asarray(_ORDERINGS[test](self._table.times.values, to_milliseconds(bound)))
         labels = self._table.labels[clause.path]
         return labels.among(labels.codes.values, operands)
+
+    def _with_id(self, test: str, operands: Sequence[Any]) -> Mask:
+        """From the table's own ids, since an index of them would be as large again."""
+        row_of, mask = self._table.row_of, np.zeros(len(self._table), bool)
+        if test in _ORDERINGS:
+            ids = compress(row_of, map(_ORDERINGS[test], row_of, repeat(operands[0])))
+            mask[np.fromiter(map(row_of.__getitem__, ids), np.intp)] = True
+        else:
+            mask[[row_of[id] for id in operands if id in row_of]] = True
+        return mask
 
     def _needs_index(self, condition: Condition) -> bool:
         """False where one of the table's own columns can answer."""
@@ -73,6 +86,9 @@ class FilterIndex:
             return condition.operator not in _ORDERINGS
         if condition.path == "key" and self._table.has_key_scopes:
             return True
+        if condition.path == "id":
+            is_range = condition.operator in _ORDERINGS and isinstance(condition.operands[0], str)
+            return not is_range and condition.operator not in ("$eq", "$in")
         return condition.path not in self._table.labels or condition.operator not in ("$eq", "$in")
 
     def _index_fields(self, where: Filter) -> None:

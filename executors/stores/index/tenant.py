@@ -126,7 +126,7 @@ class TenantIndex:
                 records = list(map(table.stored.__getitem__, rows))
                 current = self._current(rows, as_of)
                 results.append(
-                    PassResult(records, "index", statistics, vector, current, table, rows)
+                    PassResult(records, "index", statistics, vector, current, table, rows, allowed)
                 )
         return results
 

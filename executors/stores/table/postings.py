@@ -1,13 +1,13 @@
 """An inverted index from terms to rows, and BM25 over it."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate, chain, count, pairwise, repeat
 
 import numpy as np
 
 from executors import bm25
-from executors.arrays import Floats, Integers
+from executors.arrays import Floats, Integers, Mask
 
 # A record's length rides along, which saves looking it up. Larger numbers are cut to the most.
 _POSTING = np.dtype([("row", "<i4"), ("count", "<u2"), ("length", "<u2")])
@@ -17,7 +17,7 @@ _TERM_BYTES = 200  # a key, an empty bytearray and their place in the dict
 
 
 class Postings:
-    """Rows count up from 0 and are never reused. Only `counts` may run beside a write."""
+    """Rows count up from 0 and are never reused. Only `search` may not run beside a write."""
 
     def __init__(self) -> None:
         self._lists: defaultdict[str, bytearray] = defaultdict(bytearray)  # it grows in place
@@ -67,6 +67,16 @@ class Postings:
                 kept = np.delete(postings.view(np.int64), postings["row"].searchsorted(rows))
                 self._lists[term] = bytearray(kept.tobytes())
         self._records -= len(records)
+
+    def known(self, terms: Iterable[str]) -> set[str]:
+        """The terms that some row holds."""
+        return set(filter(self._lists.__contains__, terms))
+
+    def holders(self, term: str, allowed: Mask) -> Integers:
+        """The allowed rows that hold the term."""
+        rows = np.frombuffer(bytes(self._lists.get(term, b"")), _POSTING)["row"]
+        rows = rows[rows < len(allowed)]
+        return np.asarray(rows[allowed[rows]])
 
     def counts(self, terms: Sequence[str], rows: Integers) -> Floats:
         """How often each of `rows` holds each term, with a line of the matrix for each term."""

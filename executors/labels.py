@@ -1,0 +1,24 @@
+"""Lets a record answer for a question's word by its kind or its id, where its text lacks it."""
+
+import numpy as np
+
+from executors.arrays import Floats, Integers
+from executors.pool import Pool
+from planner.question.codes import id_terms
+
+
+def credit_labels(pool: Pool, rows: Integers, counts: Floats) -> None:
+    """Raise `counts`, which has a line for each term of the question and a column for each row."""
+    reading, table = pool.plan.reading, pool.table
+    credits = []
+    for term, kind in reading.kind_terms:
+        kinds = table.labels["kind"]
+        credits.append((term, kinds.among(kinds.codes.values[rows], [kind])))
+    for term, stand_in in reading.codes.stand_ins:
+        credits.append((term, table.postings.counts([stand_in], rows)[0] > 0))
+    if named := pool.with_asked_id():
+        credits += [(term, np.isin(rows, named)) for term in id_terms(reading.ids)]
+    for term, credited in credits:
+        if term in reading.terms:
+            line = counts[reading.terms.index(term)]
+            np.maximum(line, credited, out=line)
