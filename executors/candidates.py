@@ -14,6 +14,7 @@ import numpy as np
 from executors import bm25
 from executors.arrays import Floats, Integers, Mask, scaled
 from executors.cosines import rescaled, unrelated_cosine
+from executors.labels import credit_labels
 from executors.lazy import lazy
 from executors.mentions import is_spoken_of, name_terms
 from executors.pool import Pool
@@ -231,6 +232,7 @@ class Candidates:
             if others and off.isdisjoint((Signal.WORDS, Signal.EXPANSION)):
                 reworded = _WORTH_OF_ALTERNATIVE * self.counts(others).any(axis=0)
                 np.maximum(counts[line], reworded, out=counts[line])
+        credit_labels(self.pool, self.rows, counts)
         for way, linked in zip(self.reading.associations, self.linked, strict=True):
             source = tokenizer.terms(way.source)
             lines = [line for line, term in enumerate(terms) if term in source]

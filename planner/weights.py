@@ -28,6 +28,7 @@ class Signal(StrEnum):
     RECENCY = "recency"
     AGGREGATION = "aggregation"
     DIVERSITY = "diversity"
+    SPELLING = "spelling"
     ROLES = "roles"
 
 
@@ -75,6 +76,7 @@ class Weights(NamedTuple):
     asked_of_assistant: float = 1.0  # an assistant said it, and the question is about "you"
     machine: float = -1.0  # it is a system prompt or a tool's output
     other_person: float = -2.0  # the question says "I", and it is by and about others
+    own_id: float = 15.0  # the question gives its id
 
 
 class Calibration(NamedTuple):

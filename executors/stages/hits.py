@@ -147,6 +147,8 @@ def _notes(ranking: Ranking, hits: Sequence[Hit], matching: int, left_out: int) 
         yield f"nothing found that meets: {'; '.join(each.label for each in plan.constraints)}"
     elif candidates and not hits:
         yield f"nothing scored at least {plan.request.min_score}"
+    for typed, read in plan.respellings:
+        yield f"no record has {typed!r}, so it was read as {read!r}"
     if _filter_was_ignored(ranking):
         yield "a pass returned candidates that its filter does not allow, so matches may be missing"
     if left_out:

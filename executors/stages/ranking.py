@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from executors.arrays import Floats, highest_value
+from executors.arrays import Floats, Integers, highest_value
+from executors.candidates import Candidates
 from executors.lazy import lazy
 from executors.response import Coverage
 from executors.stages.constraints import Admission
 from executors.stages.coverage import JUDGED, Evidence, assess, could_settle, missing_facets
+from executors.stages.lookups import rests_on_a_guess, with_floor
 from executors.stages.recency import apply_recency
 from executors.stages.repeats import is_crowded
 from executors.stages.scoring import score
@@ -21,14 +23,17 @@ class Ranking:
         self.admission, self.candidates = admission, admission.candidates
         self.features, self.weighted = score(self.candidates, draft=draft)
         self.recency = apply_recency(self.candidates, self.weighted, admission.current)
-        # Places, best first. Ties go to the later record, then to the one found first.
-        self.order = np.lexsort((-self.candidates.times, -_settled(self.recency.logits)))
+        self.order = best_first(self.candidates, self.recency.logits)
         self.top: list[int] = self.order[:JUDGED].tolist()
         self.reranked = False
 
     @lazy
     def evidence(self) -> Evidence:
-        return assess(self.candidates, self.features, self.top, capped=self.is_capped())
+        capped = self.is_capped()
+        fitted = assess(self.candidates, self.features, self.top, capped=capped)
+        return (
+            with_floor(fitted, self.candidates, self.top[0], capped=capped) if self.top else fitted
+        )
 
     @lazy
     def scores(self) -> Floats:
@@ -37,13 +42,19 @@ class Ranking:
 
     def is_capped(self) -> bool:
         """Whether direct coverage is out of reach, however well the best candidates match."""
-        return bool(self.admission.relaxations or missing_facets(self.candidates))
+        is_guess = rests_on_a_guess(self.candidates)
+        return bool(is_guess or self.admission.relaxations or missing_facets(self.candidates))
 
     def is_sufficient(self) -> bool:
         """Whether another round would be wasted."""
         settled = bool(self.top) and could_settle(self.candidates, self.top[0])
         direct = settled and self.evidence.coverage is Coverage.DIRECT
         return direct and not is_crowded(self.candidates, self.order)
+
+
+def best_first(candidates: Candidates, logits: Floats) -> Integers:
+    """Places. Ties go to the later record, then to the one found first."""
+    return np.lexsort((-candidates.times, -_settled(logits)))
 
 
 def scores_from(logits: Floats, best_score: float) -> Floats:
