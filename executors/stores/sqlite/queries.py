@@ -19,7 +19,10 @@ _ORDERINGS = {"$gt": ">", "$gte": ">=", "$lt": "<", "$lte": "<="}
 _MOST_PARAMETERS = 900
 _MOST_TESTS = 100  # each makes the expression deeper, and SQLite limits that
 
-_SELECT = f"SELECT {COLUMNS}, CASE WHEN {IS_SOUND} THEN 1 END FROM records"
+# The last column is never NULL otherwise, so it can stand for the row's soundness at no cost.
+_SELECT = f"""
+    SELECT {", ".join(Row._fields[:-1])}, CASE WHEN {IS_SOUND} THEN {Row._fields[-1]} END
+    FROM records"""
 
 
 def matching_rows(
@@ -42,9 +45,9 @@ def matching_rows(
 
 
 def _row(selected: tuple[Any, ...]) -> Row:
-    if not selected[-1]:
+    if selected[-1] is None:
         raise DamageError(f"record {selected[0]!r} is unreadable; adding its id again replaces it")
-    return tuple.__new__(Row, selected[:-1])  # quicker than Row._make
+    return tuple.__new__(Row, selected)  # quicker than Row._make
 
 
 def _narrowing(tenant: str, condition: Condition) -> tuple[str, list[object]] | None:

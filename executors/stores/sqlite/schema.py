@@ -5,7 +5,7 @@ from pathlib import Path
 
 from executors.errors import StoreError
 from executors.stores.rows import Row
-from planner.fields import LIST_NAMES, RECORD_FIELDS
+from planner.fields import ADDED_FIELDS, LIST_NAMES, RECORD_FIELDS
 
 FORMAT_VERSION = 2
 APPLICATION_ID = 0x52504C4E  # "RPLN"
@@ -62,11 +62,17 @@ _IS_LIST = (
     " AND NOT EXISTS (SELECT 1 FROM json_each({0}) WHERE type != 'text'))"
 )
 
+
+def _test_of(name: str) -> str:
+    return (_IS_LIST if name in LIST_NAMES else _COLUMN_TYPES[name][1]).format(name)
+
+
 # An SQL expression that is true for a row of `records` that can be read as a `Row`.
 IS_SOUND = " AND ".join(
     (
-        *(test.format(name) for name, (_, test) in _COLUMN_TYPES.items() if name not in LIST_NAMES),
-        *map(_IS_LIST.format, LIST_NAMES),
+        *(_test_of(name) for name in _COLUMN_TYPES if name not in ADDED_FIELDS),
+        f"(coalesce({', '.join(ADDED_FIELDS)}) IS NULL"  # as in most rows
+        f" OR {' AND '.join(map(_test_of, ADDED_FIELDS))})",
         "time BETWEEN -62135596800000 AND 253402300799999",  # the years 1 to 9999
         "(metadata = '{}' OR (metadata GLOB '{*' AND json_valid(metadata)))",
         "passages >= 0 AND (passages = 0) = (length(vectors) = 0)",
