@@ -106,6 +106,7 @@ LABELS = (
         "key_scope",
         FieldType.NAME,
         "Whose fact it is, if several people use the key. Other scopes are not superseded.",
+        cited=True,
         format=2,
     ),
 )

@@ -129,6 +129,7 @@ def test_people_with_one_key_supersede_only_themselves(text_only):
     assert dict(found) == {"a1": True, "a2": False, "all": False, "b": False}
     assert [each.id for each in text_only.history("diet")] == ["a1", "all", "a2", "b"]
     assert [each.id for each in text_only.history("diet", key_scope="ana")] == ["a1", "a2"]
+    assert "ana" in text_only.context("vegan").text
     text_only.delete("a2")
     assert dict(marks(text_only, "diet")) == {"a1": False, "all": False, "b": False}
     with pytest.raises(InputError, match="needs a key"):

@@ -1,6 +1,8 @@
-"""What `replaces` costs on the server: nothing unless it is used, and then no scan."""
+"""How the server follows `replaces`: not at all unless it is used, and then without a scan."""
 
 from retrieval import Settings
+from tests.executors.stores.mongo.support import ids, paths
+from tests.servers.databases import empty_store
 
 FILLER = 300
 
@@ -27,6 +29,17 @@ def test_replacements_are_found_by_their_index(standalone, open_memory, database
         plan = database.command("explain", command, verbosity="executionStats")
         assert "by_replaced" in str(plan)
         assert max(examined(plan)) < FILLER / 10
+
+
+def test_a_chain_is_followed_through_mongos(sharded_store, open_memory):
+    address = empty_store(sharded_store)
+    memory = open_memory(address, embedder=None, settings=Settings(memory_budget=1))
+    memory.add("Leeds", id="0")
+    memory.add_many({"id": str(n + 1), "text": "Porto", "replaces": [str(n)]} for n in range(2))
+
+    response = memory.search("Leeds", mode="direct")
+
+    assert (ids(response), paths(response)) == (["2", "0"], {"server"})
 
 
 def examined(plan):
