@@ -31,7 +31,11 @@ class DatasetFormat(StrEnum):
 
 
 _FOR_EVERY_FORMAT = {"format", "path", "as_json", "out", "fail_under"}
-_FOR_ONE_FORMAT = {"split": DatasetFormat.BEIR, "records": DatasetFormat.JSONL}
+_FOR_ONE_FORMAT = {
+    "split": DatasetFormat.BEIR,
+    "records": DatasetFormat.JSONL,
+    "unit": DatasetFormat.LONGMEMEVAL,
+}
 
 
 def _option(metavar: str, help: str) -> Any:
@@ -59,6 +63,9 @@ def evaluate(
     records: Annotated[
         Path | None, _option("FILE", "jsonl: the records, if not records.jsonl beside PATH.")
     ] = None,
+    unit: Annotated[
+        str, _option("NAME", "longmemeval: score by message, conversation or thread.")
+    ] = "thread",
     no_baselines: Annotated[
         bool, typer.Option("--no-baselines", help="Skip BM25, vectors and hybrid.")
     ] = False,
@@ -97,7 +104,7 @@ def evaluate(
         raise InputError("--fail-under auroc needs --abstention")
     readers: dict[DatasetFormat, Callable[[], evaluation.Dataset]] = {
         DatasetFormat.LOCOMO: lambda: evaluation.read_locomo(path),
-        DatasetFormat.LONGMEMEVAL: lambda: evaluation.read_longmemeval(path),
+        DatasetFormat.LONGMEMEVAL: lambda: evaluation.read_longmemeval(path, unit=unit),
         DatasetFormat.BEIR: lambda: evaluation.read_beir(path, split=split),
         DatasetFormat.JSONL: lambda: evaluation.read_jsonl(path, records=records),
     }

@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from datetime import datetime
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 from planner.checks import check_count, check_name, check_text, refusal
 from planner.errors import InputError
 from planner.request import MAX_QUESTION_LENGTH
 
-EvidenceUnit = Literal["record", "thread"]
+# The last two both name threads. For "thread", k counts hits; for "conversation", distinct threads.
+EvidenceUnit = Literal["record", "thread", "conversation"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,13 +61,13 @@ class Dataset:
     corpora: Sequence[Corpus] = field(hash=False)
     _: KW_ONLY
     unit: EvidenceUnit = "record"  # what the ids in `Question.relevant` name
-    measure: Literal["recall", "ndcg"] = "recall"  # the measure usually published for it
+    measure: Literal["recall", "all-evidence", "ndcg"] = "recall"  # the one usually published
     abstention_categories: frozenset[str] | None = None  # None means every question
     left_out: Mapping[str, int] = field(default_factory=dict, hash=False)  # counts, by reason
 
     def __post_init__(self) -> None:
-        if self.unit not in ("record", "thread"):
-            raise refusal("unit", "'record' or 'thread'", self.unit)
+        if self.unit not in get_args(EvidenceUnit):
+            raise refusal("unit", "'record', 'thread' or 'conversation'", self.unit)
         if not self.questions:
             raise InputError(f"{self.name} has no question with evidence")
         _refuse_repeats((corpus.name for corpus in self.corpora), f"corpora of {self.name}")

@@ -11,12 +11,12 @@ from typing import Any, TypeVar
 
 from executors.response import Response
 from planner.errors import InputError
-from planner.request import Mode
+from planner.request import MAX_K, Mode
 from planner.settings import Settings
 from planner.weights import Signal
 from retrieval.evaluation.baselines import Scorer, best, build_baselines
 from retrieval.evaluation.cached_model import CachedModel
-from retrieval.evaluation.datasets import Corpus, Dataset, Question
+from retrieval.evaluation.datasets import Corpus, Dataset, EvidenceUnit, Question
 from retrieval.evaluation.negatives import abstention_questions, without_evidence
 from retrieval.evaluation.trials import OURS, SystemResult, Trial, Verdict, ablated
 from retrieval.files.batches import Progress
@@ -26,6 +26,8 @@ from retrieval.writing.writes import RecordError
 T = TypeVar("T")
 
 _Ranking = tuple[list[str], Verdict | None]  # the ids of records, best first
+_System = Callable[[Question, int], _Ranking]  # given the number of hits to return
+_Threads = Mapping[str, str | None]  # by the id of a record
 
 _ADD_BATCH = 256  # records; small enough for progress to move while a model embeds them
 
@@ -95,33 +97,41 @@ class TrialRunner:
             finally:
                 memory.drop_tenant()
 
-    def _ask(
-        self, name: str, corpus: Corpus, system: Callable[[Question], _Ranking]
-    ) -> list[SystemResult]:
-        system(corpus.questions[0])  # an index is built on first use, and building is not timed
+    def _ask(self, name: str, corpus: Corpus, system: _System) -> list[SystemResult]:
+        system(corpus.questions[0], self.k)  # an index is built on first use, which is not timed
         threads = {record["id"]: record.get("thread") for record in corpus.records}
-        outcomes = []
-        for question in self._tracked(name, corpus, corpus.questions):
+        return [
+            self._result(partial(system, question), threads)
+            for question in self._tracked(name, corpus, corpus.questions)
+        ]
+
+    def _result(self, rank: Callable[[int], _Ranking], threads: _Threads) -> SystemResult:
+        """For k conversations, asks for more and more hits. Only the last search counts."""
+        unit, depth = self.dataset.unit, self.k
+        while True:
             started = self._clock()
-            ids, verdict = system(question)
+            ids, verdict = rank(depth)
             milliseconds = (self._clock() - started) * 1000
-            ranking = _by_thread(ids, threads) if self.dataset.unit == "thread" else ids
-            outcomes.append(SystemResult(tuple(ranking), milliseconds, verdict))
-        return outcomes
+            ranking = ids if unit == "record" else _by_thread(ids, threads, unit)
+            if len(ranking) >= self.k or len(ids) < depth or depth == MAX_K:
+                return SystemResult(tuple(ranking[: self.k]), milliseconds, verdict)
+            depth = min(2 * depth, MAX_K)
 
     def _clock(self) -> float:
         """Seconds on a clock that stands still while a question is embedded."""
         return perf_counter() - (self.model.seconds if self.model else 0)
 
-    def _search(self, memory: Memory, question: Question) -> Response:
-        return memory.search(question.text, k=self.k, mode=self.mode, now=question.now)
+    def _search(self, memory: Memory, question: Question, k: int) -> Response:
+        return memory.search(question.text, k=k, mode=self.mode, now=question.now)
 
-    def _rank_with_memory(self, memory: Memory, question: Question) -> _Ranking:
-        response = self._search(memory, question)
+    def _rank_with_memory(self, memory: Memory, question: Question, k: int) -> _Ranking:
+        response = self._search(memory, question, k)
         return [hit.id for hit in response.hits], Verdict.of(response)
 
-    def _rank_with_baseline(self, corpus: Corpus, scorer: Scorer, question: Question) -> _Ranking:
-        return [corpus.records[place]["id"] for place in best(scorer(question.text), self.k)], None
+    def _rank_with_baseline(
+        self, corpus: Corpus, scorer: Scorer, question: Question, k: int
+    ) -> _Ranking:
+        return [corpus.records[place]["id"] for place in best(scorer(question.text), k)], None
 
     def _negatives(self, memory: Memory, corpus: Corpus) -> dict[str, Verdict]:
         questions = abstention_questions(self.dataset, corpus)
@@ -130,7 +140,7 @@ class TrialRunner:
             for _, question in zip(
                 self._tracked("abstention", corpus, questions), asked, strict=True
             ):
-                verdicts[question.id] = Verdict.of(self._search(memory, question))
+                verdicts[question.id] = Verdict.of(self._search(memory, question, self.k))
         return verdicts
 
     def _tracked(self, stage: str, corpus: Corpus, items: Sequence[T]) -> Iterator[T]:
@@ -142,10 +152,11 @@ class TrialRunner:
         self.progress(title, len(items), len(items))
 
 
-def _by_thread(ids: Sequence[str], threads: Mapping[str, str | None]) -> list[str]:
-    """Rank threads by their first hits. A later hit in a thread uses a rank and scores nothing."""
+def _by_thread(ids: Sequence[str], threads: _Threads, unit: EvidenceUnit) -> list[str]:
+    """Rank threads by their first hits. For "thread", each later hit uses up a rank as well."""
     ranking: dict[str, None] = {}
     for id in ids:
         thread = threads[id]
-        ranking[f"record:{id}" if thread is None or thread in ranking else thread] = None
+        is_filler = thread is None or (unit == "thread" and thread in ranking)
+        ranking[f"record:{id}" if is_filler else str(thread)] = None
     return list(ranking)

@@ -77,7 +77,8 @@ def _our_groups(report: Results) -> str:
         for label, part in groups(report, "split", "category", "class")
     ]
     header = ["", "n", "recall", "all-ev", "ndcg", "mrr", "p50 ms", "rounds"]
-    return table(f"recallplan by group, at {k} hits", header, rows) if len(rows) > 1 else ""
+    counted = "conversations" if report.conditions.unit == "conversation" else "hits"
+    return table(f"recallplan by group, at {k} {counted}", header, rows) if len(rows) > 1 else ""
 
 
 def _baseline_groups(report: Results) -> str:

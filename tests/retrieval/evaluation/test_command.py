@@ -72,10 +72,18 @@ def test_beir_is_headed_by_ndcg(run, tmp_path):
     assert out.endswith("\nndcg@10: 1.000\n")
 
 
-def test_longmemeval_counts_conversations(run, tmp_path):
+@pytest.mark.parametrize(
+    ("options", "headline"),
+    [
+        ([], "recall@1: 0.500"),
+        (["--unit", "message"], "recall@1: 0.200"),
+        (["--unit", "conversation"], "all-evidence@1: 0.000"),
+    ],
+)
+def test_longmemeval_is_scored_in_the_unit_asked_for(run, tmp_path, options, headline):
     path = samples.write_json(tmp_path / "data.json", [samples.longmemeval_question("q")])
-    _, out, _ = run("longmemeval", path, "--embedder", "none", "--k", "1")
-    assert out.endswith("\nrecall@1: 0.500\n")
+    _, out, _ = run("longmemeval", path, "--embedder", "none", "--k", "1", *options)
+    assert out.endswith(f"\n{headline}\n")
 
 
 @pytest.mark.parametrize(("floor", "expected"), [("0.83", 0), ("0.84", 1)])
@@ -110,6 +118,8 @@ def test_dates(run, tmp_path):
         ("locomo --fail-under recall@10=83", "a number from 0 to 1"),
         ("locomo --fail-under auroc=0.8", "needs --abstention"),
         ("locomo --split dev", "--split does not apply to the locomo format"),
+        ("locomo --unit message", "--unit does not apply to the locomo format"),
+        ("longmemeval --unit turn", "unit must be one of message, conversation, thread"),
         ("locomo --out {path}", "cannot write to"),
         ("dates --ablate", "--ablate does not apply to the dates format"),
         ("beir", "is not a folder"),

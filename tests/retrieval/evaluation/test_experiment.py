@@ -93,6 +93,26 @@ def test_a_thread_is_credited_once_and_its_other_hits_take_up_ranks(tmp_path):
     assert report.score("recall@3", system="vectors") == 1
 
 
+def test_by_conversation_each_system_goes_on_until_it_has_k_of_them():
+    def chat(thread, *texts):
+        return [{"id": f"{thread}{n}", "thread": thread, "text": t} for n, t in enumerate(texts)]
+
+    records = [
+        *chat("a", *(f"Bees, bees: hive {n}" for n in range(9))),
+        *chat("b", "We once talked about whether bees would suit a roof like ours"),
+        *chat("c", *(f"Invoice {n} is overdue" for n in range(12))),
+    ]
+    corpus = Corpus("bees", records, [Question("q", "bees", {"a": 1, "b": 1})])
+
+    report = evaluate(Dataset("bees", [corpus], unit="conversation"), embedder=None, k=[1, 2])
+    (trial,) = report.trials
+    assert {each.ranking for each in trial.outcomes.values()} == {("a", "b")}
+    assert [report.score(f"all-evidence@{k}") for k in (1, 2)] == [0, 1]
+
+    (trial,) = evaluate(Dataset("bees", [corpus], unit="conversation"), embedder=None).trials
+    assert trial.outcomes["bm25"].ranking == ("a", "b", "c")
+
+
 def test_an_ablation_equals_a_run_with_that_signal_off():
     settings = Settings(off={Signal.MEANING})
     report = evaluate(TEAM, embedder=MODEL, settings=settings, ablate=True, baselines=False)

@@ -1,6 +1,7 @@
 import gzip
 import json
 from datetime import UTC, datetime
+from itertools import chain
 
 import pytest
 
@@ -80,6 +81,46 @@ def test_longmemeval_hides_which_sessions_are_evidence(tmp_path, pack):
     ]
     assert question.now == datetime(2023, 3, 1, 23, 48, tzinfo=UTC)
     assert (dataset.unit, dataset.left_out) == ("thread", {"abstention questions": 1})
+
+
+@pytest.fixture
+def marked(tmp_path):
+    """The answer is in a message of each role, only in the assistant's, and in none."""
+    entries = [samples.longmemeval_question(id) for id in ("both", "assistant", "none")]
+    for entry in entries:
+        for message in chain.from_iterable(entry["haystack_sessions"]):
+            del message["has_answer"]
+    for entry in entries[:2]:
+        entry["haystack_sessions"][2][0] |= {"role": "assistant", "has_answer": True}
+    entries[0]["haystack_sessions"][0][0]["has_answer"] = False
+    entries[0]["haystack_sessions"][0][2]["has_answer"] = True
+    return write_json(tmp_path / "data.json", entries)
+
+
+def evidence(dataset, field):
+    return {
+        corpus.name: [r["text"] for r in corpus.records if r[field] in corpus.questions[0].relevant]
+        for corpus in dataset.corpora
+    }
+
+
+def test_longmemeval_by_message_counts_the_marked_ones_of_either_role(marked):
+    dataset = read_longmemeval(marked, unit="message")
+
+    assert evidence(dataset, "id") == {
+        "both": ["My bees swarmed.", "Honey is ready."],
+        "assistant": ["Honey is ready."],
+    }
+    assert dataset.left_out == {"questions with no message marked has_answer": 1}
+    assert "answer" not in repr(dataset.corpora[0].records)
+
+
+def test_longmemeval_by_conversation_needs_a_marked_message_of_the_users(marked):
+    dataset = read_longmemeval(marked, unit="conversation")
+
+    assert evidence(dataset, "thread") == {"both": ["I keep bees on the roof.", "My bees swarmed."]}
+    assert list(dataset.left_out.values()) == [2]
+    assert len(read_longmemeval(marked).questions) == 3
 
 
 def test_beir_reads_grades_titles_and_blank_texts(tmp_path):
