@@ -1,10 +1,12 @@
 """A store's record of its embedding model. All of this is part of the stored format.
 
+A hub model or a folder may add its pins: "revision", a commit on the hub, and "recipe".
 `reembed` adds two keys: "generation", which is new with each change of model, and "reembedding",
 which holds its phase until it has finished.
 """
 
 import json
+import re
 import secrets
 from collections.abc import Mapping
 from enum import StrEnum
@@ -14,10 +16,13 @@ import numpy as np
 from xxhash import xxh3_64_hexdigest
 
 from executors.vectors import Vectors
-from retrieval.embedding.models import Model
+from planner.errors import InputError
+from retrieval.embedding.models import Model, Pins
+from retrieval.embedding.recipe import Recipe
 
 Identity = Mapping[str, Any]
 MODEL_KEYS = ("name", "known_by_name", "dimensions", "probe")  # which every identity has
+_PIN_KEYS = ("revision", "recipe")
 
 # Stores keep this text's vector, so it must never change.
 PROBE = "On Tuesday the team moved 42 boxes to the harbour, and Ana asked why."
@@ -33,9 +38,11 @@ class Phase(StrEnum):
 def of_model(model: Model, probe: Vectors) -> Identity:
     return {
         "name": model.name,
-        "known_by_name": model.known_by_name,
+        # Otherwise a client that knows nothing of pins would trust the name, and not the probe.
+        "known_by_name": model.known_by_name and not model.pins,
         "dimensions": len(probe),
         "probe": probe.tolist(),
+        **model.pins,
     }
 
 
@@ -63,8 +70,22 @@ def finished(stored: Identity) -> Identity:
     return {key: value for key, value in stored.items() if key != "reembedding"}
 
 
+def pins_of(stored: Identity) -> Pins:
+    return {key: stored[key] for key in _PIN_KEYS if key in stored}
+
+
+def exported(stored: Identity) -> Identity:
+    """What describes the vectors, without the state of the store that holds them."""
+    return {**{key: stored[key] for key in MODEL_KEYS}, **pins_of(stored)}
+
+
 def is_whole(stored: Identity) -> bool:
-    return all(key in stored for key in MODEL_KEYS)
+    try:
+        Recipe.from_dict(stored.get("recipe", {}))
+    except (InputError, TypeError, AttributeError):
+        return False
+    is_commit = "revision" not in stored or re.fullmatch("[0-9a-f]+", str(stored["revision"]))
+    return bool(is_commit) and all(key in stored for key in MODEL_KEYS)
 
 
 def phase(stored: Identity | None) -> Phase | None:
@@ -72,7 +93,21 @@ def phase(stored: Identity | None) -> Phase | None:
 
 
 def names_differ(stored: Identity, model: Model) -> bool:
-    return model.known_by_name and stored["known_by_name"] and stored["name"] != model.name
+    is_named = stored["known_by_name"] or "revision" in stored
+    return model.known_by_name and is_named and stored["name"] != model.name
+
+
+def is_certain_by_name(stored: Identity, model: Model) -> bool:
+    named = model.known_by_name and stored["known_by_name"] and stored["name"] == model.name
+    return bool(named and not model.pins)
+
+
+def is_unchanged_by(stored: Identity, model: Model, probe: Vectors) -> bool:
+    """Whether a move to `model` would leave the store's vectors as they are."""
+    # The probe is too short to show a change of length, and is not a query.
+    has_recipe = model.reads is not None  # only a model that runs here has one, or a tokenizer
+    same_recipe = not has_recipe or stored.get("recipe") == model.pins.get("recipe")
+    return same_recipe and has_probe(stored, probe) and not names_differ(stored, model)
 
 
 def has_probe(stored: Identity, probe: Vectors) -> bool:

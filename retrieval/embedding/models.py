@@ -1,11 +1,11 @@
 """Embedders, and the checks on what they return."""
 
 import os
-import threading
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,9 +15,12 @@ from executors.errors import ModelError
 from executors.vectors import Vectors, unit_rows
 from planner.checks import check_text, refusal
 from planner.errors import RecallplanError
+from retrieval.embedding import local
+from retrieval.embedding.local import DEFAULT_MODEL as DEFAULT_MODEL
+from retrieval.embedding.model_files import split_revision
+from retrieval.embedding.recipe import PLAIN, Recipe
 
-DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
-
+Pins = Mapping[str, Any]  # "revision" and "recipe": how a hub model or a folder made its vectors
 Embed = Callable[[list[str]], ArrayLike | Awaitable[ArrayLike]]
 
 
@@ -38,9 +41,6 @@ class Embedder:
             raise refusal("an embedder's documents and queries", "functions", self)
 
 
-EmbedderLike = str | os.PathLike[str] | Embed | Embedder | None
-
-
 @dataclass(frozen=True)
 class Model:
     """The common form of everything that `embedder=` accepts."""
@@ -49,25 +49,31 @@ class Model:
     documents: Embed
     queries: Embed
     known_by_name: bool  # False for a folder or a bare function, identified by a probe vector
+    reads: Callable[[str], bool] | None = None  # whether a text's vector means anything, if known
+    pins: Pins = field(default_factory=dict)
+    # Until it is pinned: gives the model with a store's pins, or for None with its own.
+    pin: "Callable[[Pins | None], Model] | None" = None
 
     @classmethod
-    def of(cls, embedder: EmbedderLike) -> "Model | None":
-        if embedder is None:
-            return None
+    def of(cls, embedder: "EmbedderLike") -> "Model | None":
+        if embedder is None or isinstance(embedder, Model):
+            return embedder
         if isinstance(embedder, Embedder):
             return cls(
                 embedder.name, embedder.documents, embedder.queries or embedder.documents, True
             )
         if isinstance(embedder, str | os.PathLike):
-            name = check_text("embedder", os.fspath(embedder))
-            embed = partial(embed_with, name)
-            return cls(name, embed, embed, not Path(name).is_dir())
+            return _local(check_text("embedder", os.fspath(embedder)))
         if callable(embedder):
             name = getattr(embedder, "__name__", type(embedder).__name__)
             return cls(f"function {name}", embedder, embedder, False)
         raise refusal(
             "embedder", "a model name, a folder, a function, an Embedder or None", embedder
         )
+
+    def pinned(self, pins: Pins | None = None) -> Steps["Model"]:
+        """The model as a store with these pins runs it, or as a new store would."""
+        return (yield from call(self.pin, pins)) if self.pin else self
 
     def embed(self, texts: Sequence[str], *, queries: bool = False) -> Steps[Vectors]:
         try:
@@ -88,6 +94,9 @@ class Model:
         return unit_rows(vectors)
 
 
+EmbedderLike = str | os.PathLike[str] | Embed | Embedder | Model | None
+
+
 def read_vector(vector: object) -> Vectors:
     """A caller's ready vector, at unit length."""
     try:
@@ -99,15 +108,40 @@ def read_vector(vector: object) -> Vectors:
     return unit_rows(values)
 
 
-_loaded: dict[str, Callable[[Sequence[str]], Vectors]] = {}
-_loading = threading.Lock()
+def embed_with(source: str, texts: list[str], recipe: Recipe = PLAIN, prefix: str = "") -> Vectors:
+    """Embed with a hub model or a folder."""
+    return local.model(source).embed(texts, recipe, prefix)
 
 
-def embed_with(name: str, texts: list[str]) -> Vectors:
-    """Embed with a hub model or a folder, which is loaded on first use and once a process."""
-    with _loading:
-        if name not in _loaded:
-            from retrieval.embedding.onnx_model import load
+def _local(given: str) -> Model:
+    """This reads no file: a store may yet say which revision to run, and how."""
+    on_hub = not Path(given).is_dir()
+    name, asked = split_revision(given)
 
-            _loaded[name] = load(name)
-    return _loaded[name](texts)
+    def pin(pins: Pins | None) -> Model:
+        if pins is None:
+            revision, recipe = local.declaration(given)
+        else:  # if the caller asked for another revision, the probe tells whether the two agree
+            revision = asked or pins.get("revision")
+            recipe = Recipe.from_dict(pins.get("recipe", {}))
+        return _running(name, revision if on_hub else None, recipe, known_by_name=on_hub)
+
+    if given == DEFAULT_MODEL:
+        return pin({})
+    return Model(
+        name,
+        lambda texts: pin(None).documents(texts),
+        lambda texts: pin(None).queries(texts),
+        known_by_name=on_hub,
+        pin=pin,
+    )
+
+
+def _running(name: str, revision: str | None, recipe: Recipe, *, known_by_name: bool) -> Model:
+    source = f"{name}@{revision}" if revision else name
+    documents = queries = partial(embed_with, source, recipe=recipe, prefix=recipe.document_prefix)
+    if recipe.query_prefix != recipe.document_prefix:
+        queries = partial(documents, prefix=recipe.query_prefix)
+    stated = {"revision": revision, "recipe": recipe.to_dict()}
+    pins = {key: value for key, value in stated.items() if value}
+    return Model(name, documents, queries, known_by_name, partial(local.reads, source), pins)

@@ -1,8 +1,8 @@
-"""Runs text models in ONNX form, from the Hugging Face hub or a local folder."""
+"""Runs text models through onnxruntime."""
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -10,77 +10,87 @@ import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
-from executors.errors import ModelError
-from executors.vectors import unit_rows
+from executors.vectors import Vectors, unit_rows
+from retrieval.embedding import bert_graph
+from retrieval.embedding.model_files import ONNX_FILES, ModelFiles
+from retrieval.embedding.pooling import dense_layer, pooled
+from retrieval.embedding.recipe import Recipe
+from retrieval.embedding.vocabulary import Vocabulary
 
-_WINDOW_TOKENS = 512
 _BATCH_TOKENS = 1024  # larger batches fall out of the CPU's cache and run slower
-ONNX_FILES = ("onnx/model.onnx", "model.onnx")
 
 
 class OnnxModel:
-    """Mean-pooled token states. A text longer than the model's window is pooled over several."""
+    """An embedding model. A text longer than its window is pooled over several."""
 
-    def __init__(self, weights: Path, tokenizer: Path) -> None:
-        self._tokenizer = Tokenizer.from_file(str(tokenizer))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(_WINDOW_TOKENS)
-        self._session = open_session(weights)
+    def __init__(self, files: ModelFiles) -> None:
+        self._session = open_session(_graph(files))
+        self._tokenizer = open_tokenizer(files)
+        self._dense_layer = cache(partial(dense_layer, files))
+        self.vocabulary = Vocabulary(self._tokenizer)
 
-    def __call__(self, texts: Sequence[str]) -> NDArray[np.float32]:
+    def embed(self, texts: Sequence[str], recipe: Recipe, prefix: str) -> Vectors:
+        if recipe.lower_case:
+            texts, prefix = [text.lower() for text in texts], prefix.lower()
+        # Tokenizers join a space to the word after it, so the prefix's last goes with the text.
+        words = prefix.rstrip()
+        head, space = self._encode(words), prefix[len(words) :]
         windows = [
             (owner, window)
-            for owner, encoding in enumerate(map(self._tokenizer.encode, texts))
-            for window in (encoding, *encoding.overflowing)
+            for owner, text in enumerate(texts)
+            for window in self._windows(head, space + text, recipe.max_tokens)
         ]
-        sums: dict[int, NDArray[np.float32]] = {}
+        unpooled = 0
+        if prefix and not recipe.pools_prefix:
+            unpooled = self._tokenizer.post_process(head).special_tokens_mask.index(0) + len(head)
+        sums: dict[int, Vectors] = {}
+        counts = np.zeros((len(texts), 1), np.float32)
         for batch in batches_of_like_length(windows):
-            states = self._summed_states([window for _, window in batch])
-            for (owner, _), state in zip(batch, states, strict=True):
-                sums[owner] = sums[owner] + state if owner in sums else state
+            states, mask = run_batch(self._session, [window for _, window in batch])
+            if states.ndim != 3:
+                raise ValueError("the graph's first output must be the states of the tokens")
+            mask[:, :unpooled] = 0
+            vectors = pooled(recipe.pooling, states, mask.astype(np.float32))
+            for (owner, window), vector in zip(batch, vectors, strict=True):
+                sums[owner] = sums[owner] + vector if owner in sums else vector
+                counts[owner] += len(window) - unpooled
         vectors = np.stack([sums[owner] for owner in range(len(texts))])
+        if recipe.dense:
+            vectors /= counts
+            for folder in recipe.dense:
+                vectors = self._dense_layer(folder)(vectors)
         return unit_rows(vectors)
 
-    def _summed_states(self, batch: list[Encoding]) -> NDArray[np.float32]:
-        states, mask = run_batch(self._session, batch)
-        return np.asarray(np.einsum("btd,bt->bd", states, mask.astype(np.float32)), np.float32)
+    def _windows(self, head: Encoding, text: str, size: int) -> Iterator[Encoding]:
+        """Each begins with `head`, and has at most `size` tokens."""
+        room = size - len(head) - self._tokenizer.num_special_tokens_to_add(False)
+        if room < 1:
+            raise ValueError(f"a maximum length of {size} tokens leaves no room for text")
+        body = self._encode(text)
+        body.truncate(room)
+        for part in (body, *body.overflowing):
+            yield self._tokenizer.post_process(Encoding.merge([head, part]) if len(head) else part)
+
+    def _encode(self, text: str) -> Encoding:
+        return self._tokenizer.encode(text, add_special_tokens=False)
 
 
-def load(name: str) -> OnnxModel:
-    """Load the model in the folder `name`, or else the hub's model of that name."""
-    try:
-        return OnnxModel(find_file(name, *ONNX_FILES), find_file(name, "tokenizer.json"))
-    except Exception as error:  # the hub client, tokenizers and onnxruntime share no base class
-        cause = str(error).strip().partition("\n")[0]
-        raise ModelError(
-            f"cannot load the embedding model {name!r}: {cause} "
-            "-- to work offline, give a folder that holds tokenizer.json and onnx/model.onnx "
-            "(embedder=FOLDER, --embedder FOLDER), or search text only "
-            "(embedder=None, --embedder none)"
-        ) from error
+def _graph(files: ModelFiles) -> Path | bytes:
+    """The model's own ONNX file, or else one built from its weights."""
+    if found := files.find(*ONNX_FILES):
+        return found
+    if not bert_graph.can_build(config := files.json("config.json")):
+        return files.require(*ONNX_FILES)
+    bert_graph.check_installed("safetensors")  # before a download that would be of no use
+    return bert_graph.encoder(config, files.require(*ONNX_FILES, "model.safetensors"))
 
 
-def find_file(model: str, *choices: str) -> Path:
-    """The first of `choices` that exists in `model`, which is a folder or a name on the hub."""
-    if Path(model).is_dir():
-        for choice in choices:
-            if Path(model, choice).is_file():
-                return Path(model, choice)
-        raise FileNotFoundError(f"the folder has no {' or '.join(choices)}")
-    if Path(model).is_absolute() or model.startswith("."):  # no hub name looks like this
-        raise FileNotFoundError("there is no such folder")
-
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from huggingface_hub.errors import EntryNotFoundError
-
-    # The cache goes first, so a model that is already here costs no network call.
-    for choice in choices:
-        if isinstance(cached := try_to_load_from_cache(model, choice), str):
-            return Path(cached)
-    for choice in choices[:-1]:
-        with suppress(EntryNotFoundError):
-            return Path(hf_hub_download(model, choice))
-    return Path(hf_hub_download(model, choices[-1]))
+def open_tokenizer(files: ModelFiles) -> Tokenizer:
+    """One that leaves padding and truncation to its caller."""
+    tokenizer = Tokenizer.from_file(str(files.require("tokenizer.json")))
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    return tokenizer
 
 
 def open_session(graph: Path | bytes) -> onnxruntime.InferenceSession:
@@ -103,6 +113,7 @@ def run_batch(
         types[row, : len(window)] = window.type_ids
         mask[row, : len(window)] = 1
     inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": types}
+    inputs["position_ids"] = mask.cumsum(axis=1) - 1
     wanted = {entry.name: inputs[entry.name] for entry in session.get_inputs()}
     return session.run(None, wanted)[0], mask
 

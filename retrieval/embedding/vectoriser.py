@@ -94,12 +94,15 @@ class Vectoriser:
         return identity.fingerprint(stored) if stored else None
 
     def for_queries(self, queries: Sequence[str]) -> Steps[dict[str, Vectors]]:
+        """A query that the model cannot read gets zeros, which are near to nothing."""
         with self._lock:
             known = {query: self._queries[query] for query in queries if query in self._queries}
         if missing := [query for query in dict.fromkeys(queries) if query not in known]:
-            assert self.model
-            vectors = yield from self.model.embed(missing, queries=True)
+            model = yield from self._pinned_model()
+            vectors = yield from model.embed(missing, queries=True)
             yield from self.check(vectors.shape[1], claim=False)
+            if model.reads:
+                vectors[~np.array((yield from call(list, map(model.reads, missing))))] = 0
             known.update(zip(missing, vectors, strict=True))
             with self._lock:
                 self._queries.update(known)
@@ -131,9 +134,8 @@ class Vectoriser:
         # Batching texts of similar length minimises padding.
         distinct = sorted(dict.fromkeys(texts), key=len)
         for start in range(0, len(distinct), _BATCH):
-            assert self.model
             batch = distinct[start : start + _BATCH]
-            vectors = yield from self.model.embed(batch)
+            vectors = yield from (yield from self._pinned_model()).embed(batch)
             yield from self.check(vectors.shape[1], claim=True)
             embedded.update(zip(batch, vectors, strict=True))
         return embedded
@@ -141,7 +143,7 @@ class Vectoriser:
     def _identity(self, dimensions: int) -> Steps[Identity]:
         if self.model is None:
             return identity.of_ready_vectors(dimensions)
-        probe = yield from self._probe_vector(self.model)
+        probe = yield from self._probe_vector()
         if len(probe) != dimensions:
             raise ModelError(f"{self.model.name!r} gives {len(probe)} dimensions, not {dimensions}")
         return identity.of_model(self.model, probe)
@@ -149,21 +151,40 @@ class Vectoriser:
     def _is_ours(self, stored: Identity) -> Steps[bool]:
         if self.model is None or stored["probe"] is None:
             return True  # the caller vouches for ready vectors, and only their size can be checked
-        if self.model.known_by_name and stored["known_by_name"]:
-            return bool(stored["name"] == self.model.name)
-        return identity.has_probe(stored, (yield from self._probe_vector(self.model)))
+        if identity.names_differ(stored, self.model):
+            return False
+        if identity.is_certain_by_name(stored, (yield from self._pinned_model())):
+            return True
+        return identity.has_probe(stored, (yield from self._probe_vector()))
 
-    def _probe_vector(self, model: Model) -> Steps[Vectors]:
+    def _pinned_model(self) -> Steps[Model]:
+        """The model at the revision and with the recipe that made the store's vectors."""
+        assert self.model
+        if (model := self.model).pin:
+            stored = yield from self.generation.read()
+            if stored and identity.names_differ(stored, model):
+                raise self._mismatch(stored)
+            pinned = yield from model.pinned(stored and identity.pins_of(stored))
+            with self._lock:  # the first to finish decides, so that two ways never mix
+                self.model = pinned if self.model is model else self.model
+        return self.model
+
+    def _probe_vector(self) -> Steps[Vectors]:
         if self._probe is None:
+            model = yield from self._pinned_model()
             self._probe = (yield from model.embed([identity.PROBE]))[0]
         return self._probe
 
     def _mismatch(self, stored: Identity) -> ModelError:
         assert self.model
+        theirs, ours = repr(stored["name"]), repr(self.model.name)
+        if theirs == ours:
+            theirs += f" at the revision {stored['revision']}" if "revision" in stored else ""
+            ours = "what now has that name"
         return ModelError(
-            f"the store's vectors come from {stored['name']!r}, and {self.model.name!r} is another "
-            "model: open the store with its own, or with embedder=None to search text only, or to "
-            "change its model with reembed"
+            f"the store's vectors come from {theirs}, and {ours} is another model: open the store "
+            "with its own, or with embedder=None to search text only, or to change its model with "
+            "reembed"
         )
 
 

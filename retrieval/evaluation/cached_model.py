@@ -1,9 +1,11 @@
 """Keeps embeddings on disk, so that a data set is embedded once however often it is evaluated."""
 
+import json
 import os
 import sqlite3
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from time import perf_counter
@@ -14,7 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from executors.drivers.steps import run
 from executors.vectors import Vectors
-from retrieval.embedding.models import Embedder, EmbedderLike, Model
+from retrieval.embedding.models import Embedder, Model, Pins
 
 _COMMIT_EVERY = 256  # texts; an interrupted run keeps all but the last batch
 
@@ -65,11 +67,8 @@ class CachedModel:
     def __init__(self, model: Model, folder: Path) -> None:
         self.name = model.name
         self.seconds = 0.0
-        self._model = model
-        key = model.name if model.known_by_name else _folder_key(Path(model.name))
-        queries_key = key if model.queries is model.documents else f"{key}\0queries"
-        self._documents = VectorCache(key, partial(self._embed, queries=False), folder)
-        self._queries = VectorCache(queries_key, partial(self._embed, queries=True), folder)
+        self._given, self._folder = model, folder
+        self._pin(None)
 
     @staticmethod
     def is_identifiable(model: Model) -> bool:
@@ -77,11 +76,15 @@ class CachedModel:
         return model.known_by_name or Path(model.name).is_dir()
 
     @property
-    def embedder(self) -> EmbedderLike:
+    def model(self) -> Model:
         """For `Memory(embedder=)`. A store identifies it as it would the unwrapped model."""
-        if self._model.known_by_name:
-            return Embedder(self.name, self.documents, self.queries)
-        return self.queries
+        wrapped = replace(self._model, documents=self.documents, queries=self.queries)
+        return replace(wrapped, pin=self._pin) if self._given.pin else wrapped
+
+    @property
+    def embedder(self) -> Embedder:
+        """The same in the public form, which other releases accept too."""
+        return Embedder(self.name, self.documents, self.queries)
 
     def documents(self, texts: list[str]) -> Vectors:
         return self._documents(texts)
@@ -91,6 +94,17 @@ class CachedModel:
         vectors = self._queries(texts)
         self.seconds += perf_counter() - started
         return vectors
+
+    def _pin(self, pins: Pins | None) -> Model:
+        """Follow a store's pins, so that the baselines have the same vectors as the store."""
+        model = self._model = self._given.pin(pins) if self._given.pin else self._given
+        key = model.name if model.known_by_name else _folder_key(Path(model.name))
+        if model.pins:
+            key += json.dumps(model.pins, sort_keys=True)
+        queries_key = key if model.queries is model.documents else f"{key}\0queries"
+        self._documents = VectorCache(key, partial(self._embed, queries=False), self._folder)
+        self._queries = VectorCache(queries_key, partial(self._embed, queries=True), self._folder)
+        return replace(model, documents=self.documents, queries=self.queries)
 
     def _embed(self, texts: list[str], *, queries: bool) -> Vectors:
         return run(self._model.embed(texts, queries=queries))

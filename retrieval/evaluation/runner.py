@@ -76,7 +76,7 @@ class TrialRunner:
         return Memory(
             self.store,
             tenant=tenant,
-            embedder=self.model.embedder if self.model else None,
+            embedder=self.model.model if self.model else None,
             settings=settings,
             clock=lambda: self.started,
             cache=False,

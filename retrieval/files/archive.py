@@ -17,7 +17,7 @@ from planner.checks import check_count, check_name, check_text
 from planner.errors import InputError
 from planner.fields import LABEL_NAMES, LISTS
 from planner.times import read_time
-from retrieval.embedding.identity import MODEL_KEYS, Identity
+from retrieval.embedding.identity import Identity, exported, is_whole
 from retrieval.files.lines import located, object_in
 from retrieval.files.readers.base import Source
 from retrieval.writing.drafts import stamp
@@ -44,7 +44,7 @@ class ExportWriter:
         self._digest = hashlib.sha256()
 
     def header(self, tenant: str, model: Identity | None) -> None:
-        model = model and {key: model[key] for key in MODEL_KEYS}
+        model = model and exported(model)
         self._write({"format": FORMAT, "version": VERSION, "tenant": tenant, "model": model})
 
     def record(self, row: Row) -> None:
@@ -137,4 +137,8 @@ def _model(header: dict[str, Any]) -> Identity | None:
             f"the export has version {header['version']}, and this release reads up to "
             f"{VERSION}: upgrade recallplan"
         )
-    return {key: header["model"][key] for key in MODEL_KEYS} if header["model"] else None
+    if not header["model"]:
+        return None
+    if not is_whole(model := exported(header["model"])):
+        raise InputError("the export is damaged: its model's revision or recipe cannot be read")
+    return model

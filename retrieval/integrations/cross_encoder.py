@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from executors.arrays import sigmoid
 from executors.errors import ModelError
 from planner.checks import check_share, check_text
-from retrieval.extras import require
+from retrieval.embedding import bert_graph
 from retrieval.integrations.texts import check_texts
 
 if TYPE_CHECKING:
@@ -35,8 +35,7 @@ class CrossEncoder:
         )
         self.blend_weight = check_share("blend_weight", blend_weight)
         # Checked here, because a search would only note a missing extra and skip the reranker.
-        for module in ("onnx", "safetensors"):
-            require(module, "cross-encoder")
+        bert_graph.check_installed("cross-encoder")
         self._loaded: PairModel | None = None
         self._loading = threading.Lock()
 

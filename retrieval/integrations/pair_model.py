@@ -5,17 +5,17 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Encoding, Tokenizer
+from tokenizers import Encoding
 
 from executors.drivers.workers import stop_if_cancelled
+from retrieval.embedding import bert_graph
+from retrieval.embedding.model_files import ONNX_FILES, ModelFiles
 from retrieval.embedding.onnx_model import (
-    ONNX_FILES,
     batches_of_like_length,
-    find_file,
     open_session,
+    open_tokenizer,
     run_batch,
 )
-from retrieval.integrations import bert_graph
 
 _WINDOW_TOKENS = 512
 _QUESTION_TOKENS = 128
@@ -26,16 +26,15 @@ class PairModel:
     """A passage longer than the model's window gets the best score of its overlapping windows."""
 
     def __init__(self, name: str) -> None:
-        config = json.loads(find_file(name, "config.json").read_bytes())
+        files = ModelFiles(name)
+        config = json.loads(files.require("config.json").read_bytes())
         if (outputs := len(config.get("id2label", ()))) != 1:
             raise ValueError(f"it is no cross-encoder: its config names {outputs} outputs, not 1")
-        buildable = ["model.safetensors"] if bert_graph.can_build(config) else []
-        weights = find_file(name, *buildable, *ONNX_FILES)
-        self._tokenizer = Tokenizer.from_file(str(find_file(name, "tokenizer.json")))
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
+        buildable = ["model.safetensors"] if bert_graph.can_build_classifier(config) else []
+        weights = files.require(*buildable, *ONNX_FILES)
+        self._tokenizer = open_tokenizer(files)
         self._tokenizer.encode_special_tokens = True  # a "[SEP]" in a text is only text
-        graph = weights if weights.suffix == ".onnx" else bert_graph.build(config, weights)
+        graph = weights if weights.suffix == ".onnx" else bert_graph.classifier(config, weights)
         self._session = open_session(graph)
 
     def logits(self, question: str, texts: Sequence[str]) -> NDArray[np.float64]:

@@ -35,6 +35,7 @@ def reembed(
     if not callable(progress):
         raise refusal("progress", "a function", progress)
     store = yield from backend.ready()
+    model = yield from model.pinned()
     probe = yield from _probe(model)
     try:
         stored = yield from _install(backend, model, probe)
@@ -66,7 +67,7 @@ def _install(backend: Backend, model: Model, probe: Vectors) -> Steps[Identity]:
     while True:  # an attempt fails only when another reembed has got further
         stored = yield from store.model(identity.filling(new, generation_of(None)))
         assert stored
-        if identity.has_probe(stored, probe) and not identity.names_differ(stored, model):
+        if identity.is_unchanged_by(stored, model, probe):
             return stored
         if (yield from store.replace_model(stored, clearing)):
             break

@@ -80,9 +80,10 @@ def embedded(monkeypatch):
     """Replaces every model with a cheap one, and lists the texts that it embeds."""
     texts = []
 
-    def embed(name, batch):
+    def embed(name, batch, **how):
         texts.extend(text for text in batch if text != PROBE)
         return [[len(text), sum(text.encode()) % 97, len(name)] for text in batch]
 
     monkeypatch.setattr(embedding, "embed_with", embed)
+    monkeypatch.setattr(embedding.local, "declaration", lambda name: (None, embedding.PLAIN))
     return texts

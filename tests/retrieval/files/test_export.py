@@ -70,7 +70,7 @@ def test_a_tenant_goes_whole_to_mongodb_and_back(recallplan, standalone_store, m
         found = [hit.id for hit in memory.search("long passages").hits]
     with Memory("old.db", tenant="ana", embedder=None) as memory:
         memory.add("has no vector", id="bare")
-    monkeypatch.setattr(embedding, "embed_with", lambda *_: pytest.fail("a model was loaded"))
+    monkeypatch.setattr(embedding, "embed_with", lambda *_, **__: pytest.fail("a model ran"))
     mongodb = empty_store(standalone_store)
 
     recallplan("export", "out.jsonl", "--store", "old.db", "--tenant", "ana")

@@ -127,7 +127,7 @@ def test_a_model_that_fails_leaves_no_store_or_no_change(recallplan, embedded, m
     write("a.csv", "text\n" + "".join(f"row {n}\n" for n in range(600)))
     working = embedding.embed_with
 
-    def failing(name, texts):
+    def failing(name, texts, **how):
         if "row 599" in texts or name == "typo":
             raise ModelError("no such model")
         return working(name, texts)

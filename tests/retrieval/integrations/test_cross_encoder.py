@@ -9,8 +9,9 @@ import pytest
 from scipy.special import logit
 
 from retrieval import InputError, Memory, ModelError
-from retrieval.embedding.onnx_model import find_file
-from retrieval.integrations import bert_graph, pair_model
+from retrieval.embedding import bert_graph
+from retrieval.embedding.model_files import ModelFiles
+from retrieval.integrations import pair_model
 from retrieval.integrations.cross_encoder import DEFAULT_MODEL, CrossEncoder
 from tests.models import MODEL
 
@@ -31,7 +32,7 @@ def model():
 
 def folder_with(folder, *files):
     for file in files:
-        (folder / file).symlink_to(find_file(DEFAULT_MODEL, file))
+        (folder / file).symlink_to(ModelFiles(DEFAULT_MODEL).require(file))
     return folder
 
 
@@ -53,8 +54,8 @@ def test_a_folder_is_loaded_on_first_use_and_once_for_all_threads(tmp_path, monk
 
 
 def test_another_architecture_runs_from_its_onnx_file(tmp_path):
-    config = json.loads(find_file(DEFAULT_MODEL, "config.json").read_text())
-    graph = bert_graph.build(config, find_file(DEFAULT_MODEL, "model.safetensors"))
+    config = json.loads(ModelFiles(DEFAULT_MODEL).require("config.json").read_text())
+    graph = bert_graph.classifier(config, ModelFiles(DEFAULT_MODEL).require("model.safetensors"))
     (tmp_path / "model.onnx").write_bytes(graph)
     (tmp_path / "model.safetensors").write_text("of no use to us")
     (tmp_path / "config.json").write_text(json.dumps(config | {"architectures": ["Other"]}))
