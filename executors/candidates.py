@@ -24,6 +24,7 @@ from planner.filters import Filter
 from planner.question.expansion import LIGHT_VERBS, alternatives
 from planner.text import tokenizer
 from planner.text.analysis import Trait
+from planner.text.passages import embedding_inputs
 from planner.times import Window, to_milliseconds
 from planner.weights import Signal
 
@@ -249,12 +250,23 @@ class Candidates:
             scores /= 2
         return scores
 
+    @lazy
+    def unread(self) -> list[int]:
+        """The places of candidates whose vectors mean nothing: the model cannot read their text."""
+        if (reads := self.pool.reads) is None:
+            return []
+        doubtful = np.flatnonzero(~self.table.is_ascii.values[self.rows]).tolist()
+        records = zip(doubtful, map(self.record, doubtful), strict=True)
+        return [at for at, r in records if not any(map(reads, embedding_inputs(r.text, r.title)))]
+
     def _cosines(self) -> Floats | None:
         """The cosine of each candidate's best passage, on a scale that holds for any model."""
         if (query := self.pool.query_vector) is not None:
             cosines = self.table.vectors.cosines(
                 self.rows, query, lambda: np.full(len(self), np.nan)
             )
+            if self.unread:
+                cosines[self.unread] = np.nan
         elif given := self.pool.given_cosines:
             low, high = min(given.values()), max(given.values())
             below_all = max(low - (high - low) / 4, 0.8 * low)  # that the vector pass returned
@@ -264,4 +276,7 @@ class Candidates:
         if not np.count_nonzero(missing := np.isnan(cosines)):
             return rescaled(cosines, unrelated_cosine(cosines))
         cosines = rescaled(cosines, unrelated_cosine(cosines[~missing]))
-        return np.where(missing, self.usual_cosines(), cosines)
+        usual = self.usual_cosines()
+        # The vector pass may have found these, which says nothing for them.
+        usual[self.unread] *= self.share[self.unread] > 0
+        return np.where(missing, usual, cosines)

@@ -1,6 +1,6 @@
 """Pools what the passes of one search have found, as rows of one table."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy, deepcopy
 from dataclasses import fields
 from itertools import chain, compress
@@ -69,6 +69,7 @@ class Pool:
         """Set all that depends on the question's wording."""
         self.plan = plan
         self.query_vector: Vectors | None = None
+        self.reads: Callable[[str], bool] | None = None  # whether its model can read a text
         # By row, from the passes whose order cannot be recomputed: a callback's, and those by time
         # or title. They are cosines, or else scaled to run from 0 to 1.
         self.given_cosines: dict[int, float] = {}
@@ -200,7 +201,7 @@ class Pool:
         if asked.query not in self._main_queries:
             return
         if result.query_vector is not None:
-            self.query_vector = result.query_vector
+            self.query_vector, self.reads = result.query_vector, result.reads
         if result.query_vector is not None or not rows:
             return
         are_cosines, scores = _comparable_scores(asked, result)

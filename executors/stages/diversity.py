@@ -41,7 +41,8 @@ def _by_marginal_relevance(
     strength, scores = candidates.plan.diversity, scores[rivals]
     gain = (1 - strength) / (scores[0] or 1) * scores * _thread_discounts(candidates, rivals)
     vectors = candidates.table.vectors.firsts(candidates.rows[rivals])
-    vectors = _word_vectors(candidates, rivals) if vectors is None else vectors
+    if vectors is None or (candidates.unread and np.isin(rivals, candidates.unread).any()):
+        vectors = _word_vectors(candidates, rivals)
     # Cubed: records on one subject are all somewhat alike, and only near-copies should pay.
     alike = vectors @ vectors.T
     gain_beside = gain - strength * np.maximum(alike * alike * alike, 0)  # a line for each pick

@@ -1,6 +1,6 @@
 """What a pass returns, whichever store or callback ran it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from executors.arrays import Mask
@@ -30,3 +30,6 @@ class PassResult(NamedTuple):
     offered: Sequence[Candidate] = ()
     scores: Sequence[float] | None = None
     degraded: str | None = None
+
+    # From a vector pass, where it is known: whether the model can read a text.
+    reads: Callable[[str], bool] | None = None

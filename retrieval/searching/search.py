@@ -47,6 +47,7 @@ class Search:
         self._vectoriser = vectoriser  # that of the view, though `reembed` may give us another
         self._plan: Plan | None = None
         self._trace = Trace()
+        self._has_unread_query = False
 
     @classmethod
     def prepare(cls, backend: Backend, request: Request, vector: Vectors | None) -> Steps["Search"]:
@@ -110,7 +111,22 @@ class Search:
     def _run(self, passes: Sequence[Pass]) -> Steps[list[PassResult | Exception]]:
         vectors = yield from self._vectors(vector_queries(passes))
         as_of = self.request.as_of
-        return (yield from self.view.run(passes, vectors, as_of, self.deadline.remaining))
+        results = yield from self.view.run(passes, vectors, as_of, self.deadline.remaining)
+        if self.vector is None and vectors:
+            results = list(map(self._screened, results))
+        return results
+
+    def _screened(self, result: PassResult | Exception) -> PassResult | Exception:
+        """Text that the model cannot read is no evidence, in a query or in a record."""
+        model = self._vectoriser.model
+        if isinstance(result, Exception) or result.query_vector is None:
+            return result
+        if model is None or model.reads is None:
+            return result
+        if result.query_vector.any():
+            return result._replace(reads=model.reads)
+        self._has_unread_query = True
+        return result._replace(records=(), rows=(), current={}, query_vector=None)
 
     def _through_cache(self) -> Steps[Response]:
         backend, request = self._backend, self.request
@@ -159,6 +175,9 @@ class Search:
             return altered(response, degraded="; ".join(filter(None, (response.degraded, cause))))
         if self._vectoriser.model and PassKind.VECTOR not in self.view.catalog.passes:
             note = "no record of the tenant has a vector, so only words were searched"
+            return altered(response, notes=(*response.notes, note))
+        if self._has_unread_query:
+            note = "the embedding model cannot read a query, so only its words were searched"
             return altered(response, notes=(*response.notes, note))
         return response
 

@@ -1,8 +1,10 @@
 import pytest
 
 from retrieval import Embedder, ModelError
+from retrieval.embedding.models import DEFAULT_MODEL
 from tests.conformance.matrix import (
     on_each_database,
+    on_each_ranking_path,
     on_each_search_path,
     on_each_write_path,
     on_one_store,
@@ -56,6 +58,15 @@ def test_a_store_with_vectors_can_be_searched_and_added_to_without_its_model(con
 
     for memory in (connect(embedder=None), connect()):
         assert {hit.id for hit in memory.search("kettle").hits} == {"a", "b"}
+
+
+@on_each_ranking_path
+def test_text_that_the_model_cannot_read_is_not_matched_by_its_vector(connect):
+    memory = connect(embedder=DEFAULT_MODEL)
+    memory.add_many([{"text": "รถไฟมาสาย"}, {"text": "Bo adopted a puppy", "id": "a"}])
+
+    assert not memory.search("🍕").hits
+    assert memory.search("any new pets? 🐕 🐈").hits[0].id == "a"
 
 
 @on_each_search_path

@@ -52,6 +52,7 @@ class RecordTable:
         self.positions = Growing(np.int64)  # they order the records of equal time
         self.lengths = Growing(np.int32)  # in terms
         self.traits = Growing(np.int16)
+        self.is_ascii = Growing(bool)
         self.labels = {field: Labels() for field in _LABELLED}
         self.has_key_scopes = False  # if so, the labels of "key" are keys with their scopes
         self.replacements = Replacements()
@@ -94,6 +95,7 @@ class RecordTable:
         self.times.extend(columns["time"])
         self.positions.extend(columns["position"])
         self.traits.extend(columns["traits"])
+        self.is_ascii.extend(list(map(str.isascii, columns["text"])))
         self.alive.extend(np.ones(len(rows), bool))
         self.replacements.add(rows, records, columns["replaces"])
         if any(columns["key_scope"]):
