@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from executors.errors import ModelError
-from retrieval.embedding.model_files import ModelFiles, split_revision
+from retrieval.embedding.model_files import ModelFiles
 from retrieval.embedding.recipe import PLAIN, Recipe, declared_by
 from retrieval.extras import MissingExtraError
 
@@ -47,17 +47,16 @@ def _loaded_once(load: Callable[[ModelFiles], T]) -> Callable[[str], T]:
 
 @contextmanager
 def _explained(source: str) -> Iterator[None]:
-    name, _ = split_revision(source)
     try:
         yield
     except MissingExtraError as error:
-        raise ModelError(f"the embedding model {name!r} has no ONNX file, and {error}") from error
+        raise ModelError(f"the embedding model {source!r} has no ONNX file, and {error}") from error
     except Exception as error:  # the hub client, tokenizers and onnxruntime share no base class
         cause = str(error).strip().partition("\n")[0]
         if isinstance(error, KeyError):
             cause = f"its files lack {cause}"
         raise ModelError(
-            f"cannot load the embedding model {name!r}: {cause} "
+            f"cannot load the embedding model {source!r}: {cause} "
             "-- to work offline, give a folder that holds tokenizer.json and onnx/model.onnx "
             "(embedder=FOLDER, --embedder FOLDER), or search text only "
             "(embedder=None, --embedder none)"

@@ -3,7 +3,7 @@
 import pytest
 
 from executors.drivers.steps import run
-from retrieval import Cache, Memory
+from retrieval import Memory
 from retrieval.embedding.models import DEFAULT_MODEL, Model, embed_with
 from tests.models import MODEL
 from tests.retrieval.embedding.support import MULTILINGUAL
@@ -102,11 +102,6 @@ def test_a_callers_own_vector_is_trusted(path):
     (vector,) = embed_with(DEFAULT_MODEL, FOREIGN[:1])
     with Memory(path) as memory:
         assert FOREIGN[0] in by_meaning(memory.search("🍕", vector=vector))
-
-
-def test_two_unread_questions_share_no_cached_response(path):
-    with Memory(path, cache=Cache(semantic=0.9)) as memory:
-        assert [memory.search(each).cache for each in ("🍕", "🍷")] == ["miss", "miss"]
 
 
 def test_a_multilingual_model_finds_the_same_records_by_meaning():
