@@ -10,6 +10,7 @@ from executors.drivers.steps import Steps, call
 from planner.checks import check_count, check_share, check_text
 from planner.errors import InputError
 from planner.request import UnknownOptionError
+from retrieval.kinds.options.matching import UsualThreshold, matchings
 from retrieval.kinds.options.observing import Trajectory, observe
 from retrieval.kinds.options.planning import Chain, Network, ranked
 from retrieval.kinds.options.repository import OptionRepository
@@ -18,6 +19,8 @@ from retrieval.kinds.options.states import OptionState, StateLike
 from retrieval.kinds.options.stored import Option, StoredOption, check_id, renewal_fields
 from retrieval.operations.parts import CallStyle, MemoryPart, operation
 from retrieval.writing.drafts import new_id
+
+_USUAL_THRESHOLD = UsualThreshold(0.9)
 
 
 class OptionChanges(TypedDict, total=False):
@@ -104,11 +107,12 @@ class Options(MemoryPart[CallStyle]):
         self,
         start_state: StateLike | None = None,
         target_feature: StateLike | None = None,
-        similarity_thresh: float = 0.9,
+        similarity_thresh: float = _USUAL_THRESHOLD,
         max_options: int = 10,
     ) -> Steps[Chain]:
         """The cheapest chain of live options to the target or, failing that, towards it.
 
+        Unless `similarity_thresh` is given, texts also match by their words: see docs/options.md.
         Without a start state, or if no option has states, returns the live options by rank.
         """
         threshold = check_share("similarity_thresh", similarity_thresh)
@@ -124,11 +128,16 @@ class Options(MemoryPart[CallStyle]):
         settings, now = self._settings, self._backend.now()
         live: list[StoredOption] = [each for each in options if not each.expired(settings, now)]
         if start and target:
-            built = call(Network, live, threshold, settings)
-            network = yield from self._store.cached("network of options", (threshold, *live), built)
-            chain = yield from call(network.chain, start, target, most)
-            if network.ids or chain.reached:
-                return chain
+            chains = []
+            for matching in matchings(threshold, stated=similarity_thresh is not _USUAL_THRESHOLD):
+                name = ("network of options", matching.takes_rewordings)
+                built = call(Network, live, matching, settings)
+                network = yield from self._store.cached(name, (matching, *live), built)
+                chains.append((yield from call(network.chain, start, target, most)))
+                if chains[-1].reached:
+                    return chains[-1]
+            if network.ids:
+                return chains[0] or chains[-1]
         return Chain(each.id for each in (yield from call(ranked, live, settings, target))[:most])
 
     @property

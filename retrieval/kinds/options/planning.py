@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from retrieval.kinds.options import rules
+from retrieval.kinds.options.matching import Matching
 from retrieval.kinds.options.settings import OptionSettings
 from retrieval.kinds.options.states import OptionState, check_comparable, cosines, points
 from retrieval.kinds.options.stored import StoredOption
@@ -66,7 +67,7 @@ class Network:
     """
 
     def __init__(
-        self, options: Sequence[StoredOption], threshold: float, settings: OptionSettings
+        self, options: Sequence[StoredOption], matching: Matching, settings: OptionSettings
     ) -> None:
         links = [each for each in options if each.start and each.final]
         named = {
@@ -78,7 +79,11 @@ class Network:
         check_comparable(named)
         states = list(named.values())
         self.ids = [each.id for each in links]
-        self._threshold = threshold
+        self._matching = matching
+        self._start_states, self._final_states = states[::2], states[1::2]
+        # An option leads somewhere, so its two ends are not rewordings of each other.
+        ends = zip(states[::2], states[1::2], strict=True)
+        self._distinct = {frozenset((start.text, final.text)) for start, final in ends}
         self._sample = dict(islice(named.items(), 1))
         self._starts, self._finals = points(states[::2]), points(states[1::2])
         self._floors = np.array([rules.floor(each.outcomes, settings) for each in links])
@@ -90,29 +95,41 @@ class Network:
 
     def chain(self, start: OptionState, target: OptionState, most: int) -> Chain:
         check_comparable({"start_state": start, "target_feature": target, **self._sample})
-        here, there, threshold = points([start]), points([target]), self._threshold
-        similarity = cosines(here, there).item()
-        stay = Chain(reached=similarity >= threshold, similarity=similarity, cost=0.0)
+        here, there = points([start]), points([target])
+        similarity = cosines(here, there)
+        arrived = self._matches([start], [target], similarity).item()
+        stay = Chain(reached=arrived, similarity=similarity.item(), cost=0.0)
         if stay.reached:
             return stay
         closeness = cosines(there, self._finals)[0]
+        arrives = self._matches([target], self._final_states, closeness[np.newaxis])[0]
         costs = rules.costs(self._floors, self._utilities + self._target_weights * closeness)
         route = cheapest(
             np.rint(costs * _COST_UNITS).astype(np.int64).tolist(),
-            np.maximum(threshold - closeness, 0).tolist(),
-            cosines(here, self._starts)[0] >= threshold,
+            np.where(arrives, 0, 2 - closeness).tolist(),
+            self._matches([start], self._start_states, cosines(here, self._starts))[0],
             self._successors,
             most,
         )
-        if route is None or (nearest := closeness[route.steps[-1]].item()) <= similarity:
+        if route is None:
+            return stay
+        reached, nearest = arrives[route.steps[-1]].item(), closeness[route.steps[-1]].item()
+        if not reached and nearest <= similarity.item():
             return stay
         ids, cost = (self.ids[step] for step in route.steps), route.cost / _COST_UNITS
-        return Chain(ids, reached=nearest >= threshold, similarity=nearest, cost=cost)
+        return Chain(ids, reached=reached, similarity=nearest, cost=cost)
+
+    def _matches(
+        self, rows: Sequence[OptionState], columns: Sequence[OptionState], alike: rules.Numbers
+    ) -> StepMask:
+        return self._matching.mask(rows, columns, alike, self._distinct)
 
     def _successors(self, steps: list[int]) -> StepMask:
         """Which options may follow each step. Computed on demand, and cached."""
         if new := [step for step in steps if step not in self._follows]:
-            rows = cosines(self._finals[new], self._starts) >= self._threshold
+            finals = [self._final_states[step] for step in new]
+            alike = cosines(self._finals[new], self._starts)
+            rows = self._matches(finals, self._start_states, alike)
             self._follows.update(zip(new, rows, strict=True))
         return np.array([self._follows[step] for step in steps])
 

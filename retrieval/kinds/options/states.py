@@ -15,6 +15,7 @@ from executors.vectors import Vectors, unit_rows
 from planner.checks import check_text, refusal
 from planner.errors import InputError
 from retrieval.embedding.models import read_vector
+from retrieval.kinds.options.wording import StateWording
 
 StateLike = str | ArrayLike
 # States to be compared: a unit vector for each or, with no model, their texts.
@@ -58,6 +59,10 @@ class OptionState:
     @cached_property
     def unit(self) -> Vectors:
         return unit_rows(np.asarray(self.vector, np.float32))
+
+    @cached_property
+    def wording(self) -> StateWording | None:
+        return StateWording.of(self.text) if self.text else None
 
     @property
     def size(self) -> int | None:
