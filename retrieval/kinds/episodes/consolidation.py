@@ -13,6 +13,7 @@ from executors.stores.rows import Row
 from planner.checks import check_text, refusal
 from planner.fields import MAX_TEXT_LENGTH
 from planner.filters import having
+from planner.roles import Roles, roles_among
 from planner.text.tokenizer import terms
 from retrieval.backend import TenantStore
 from retrieval.kinds.episodes import stored, upkeep
@@ -50,7 +51,7 @@ def _consolidate(store: TenantStore, summarise: Summarise | None) -> Steps[list[
     # The episode of a thread that has only grown is still valid, and stays until it is replaced.
     yield from upkeep.remove_stale(store, outdated)
     settings, idf = store.backend.settings_of(EpisodeSettings), (yield from call(survey.idf))
-    writer = _EpisodeWriter(store, summarise, idf, settings.sentences)
+    writer = _EpisodeWriter(store, summarise, idf, survey.roles(), settings.sentences)
     written = yield from writer.write(
         [_Job(stored.id_for(stored.THREADS, t), list(survey.threads[t]), t) for t in threads]
     )
@@ -99,6 +100,9 @@ class _ThreadSurvey:
         idf = {term: math.log1p(records / n) for term, n in self._frequencies.items()}
         return idf | {term: 0.0 for actor in self._actors for term in terms(actor)}
 
+    def roles(self) -> Roles:
+        return roles_among(filter(None, self._actors))
+
     def compare(self, episodes: Iterable[Row]) -> tuple[list[str], list[Row]]:
         """The threads that need a new episode, and the episodes that are not up to date."""
         outdated = {row.id: row for row in episodes}
@@ -118,6 +122,7 @@ class _EpisodeWriter:
     store: TenantStore
     summarise: Summarise | None
     idf: Mapping[str, float]
+    roles: Roles
     sentences: int
 
     def write(self, jobs: Sequence[_Job]) -> Steps[list[str]]:
@@ -148,7 +153,9 @@ class _EpisodeWriter:
 
     def _summary(self, job: _Job, sources: Sequence[Row]) -> Steps[EpisodeText]:
         if self.summarise is None:
-            return (yield from call(central_sentences, sources, self.idf, self.sentences))
+            return (
+                yield from call(central_sentences, sources, self.idf, self.sentences, self.roles)
+            )
         originals = yield from call(lambda: [row.record() for row in sources])
         try:
             text = cast(object, (yield from call(self.summarise, originals)))

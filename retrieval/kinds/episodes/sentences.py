@@ -9,12 +9,22 @@ import numpy as np
 
 from executors.stores.rows import Row
 from executors.vectors import unit_rows
+from planner.roles import Roles
 from planner.text.analysis import Trait, analyse
 from planner.text.sentences import sentence_spans
+from planner.text.standing import standing_statements
+from planner.text.tokenizer import terms
 from retrieval.kinds.vectors import mean_vectors
 
 _LONGEST = 400  # characters of a sentence that are quoted
 _LEAST_CONTENT = 3  # terms plus informative traits; "Sounds good!" has two
+_COURTESY = frozenset(
+    terms("""
+        thanks helpful great good perfect awesome wonderful nice cool appreciate sounds okay ok yes
+        sure hello hi hey lot tips advice suggestions ideas information definitely makes sense got
+        keep mind try check please
+    """)
+)
 _INFORMATIVE = (
     Trait.TELLS_DEED | Trait.TELLS_TIME | Trait.TELLS_NAME | Trait.TELLS_NUMBER | Trait.TELLS_CHANGE
 )
@@ -39,20 +49,59 @@ class _Sentence(NamedTuple):
     def informative_traits(self) -> int:
         return (self.traits & _INFORMATIVE.value).bit_count()
 
+    @property
+    def content(self) -> int:
+        return len(self.terms) + self.informative_traits
 
-def central_sentences(rows: Sequence[Row], idf: Mapping[str, float], most: int) -> EpisodeText:
+    @property
+    def asks(self) -> bool:
+        return bool(self.traits & Trait.ENDS_ASKING)
+
+    @property
+    def is_personal(self) -> bool:
+        """Whether it tells an assistant something, however briefly, beyond being polite."""
+        courtesy = len(_COURTESY.intersection(self.terms))
+        return self.content - courtesy >= _LEAST_CONTENT - 1 or any(standing_statements(self.text))
+
+
+def central_sentences(
+    rows: Sequence[Row], idf: Mapping[str, float], most: int, roles: Roles
+) -> EpisodeText:
     """Up to `most` distinct sentences, one on a line, in their order and with their speakers."""
     sentences = list(_sentences(rows))
-    statements = [each for each in sentences if not each.traits & Trait.ENDS_ASKING]
-    substantial = [
-        each for each in statements if len(each.terms) + each.informative_traits >= _LEAST_CONTENT
-    ]
-    candidates = list({s.terms: s for s in substantial or statements or sentences}.values())
     mentions = Counter(term for each in sentences for term in each.terms)
     weights = {term: math.log1p(n) * idf.get(term, 1.0) for term, n in mentions.items()}
-    chosen = {id(each) for each in _best(candidates, weights, most)}
+    chosen: set[int] = set()
+    for tier in _tiers(sentences, roles):
+        candidates = list({each.terms: each for each in tier}.values())
+        chosen.update(map(id, _best(candidates, weights, most - len(chosen))))
     lines = [each for each in sentences if id(each) in chosen]
     return EpisodeText("\n".join(map(_line, lines)), frozenset(each.row.id for each in lines))
+
+
+def _tiers(sentences: list[_Sentence], roles: Roles) -> list[list[_Sentence]]:
+    """What may be quoted, the most wanted first.
+
+    An assistant's advice is long and central, but it is what people said that nobody else knows.
+    """
+    automatic = {*roles.assistants, *roles.machines}
+    people = [each for each in sentences if each.row.actor not in automatic]
+    replies = [each for each in sentences if each.row.actor in roles.assistants]
+    if len(people) in (0, len(sentences)):
+        return [_statements(people or replies or sentences)]
+    told = [each for each in people if not each.asks and each.is_personal]
+    asked = [each for each in people if each.asks and each.terms]
+    done = [each for each in replies if each.traits & Trait.TELLS_DEED and not each.asks]
+    if not told:  # then the answers are all that the thread has to tell
+        return [asked[:1], _statements(replies or people)]
+    return [told, done, asked]
+
+
+def _statements(sentences: list[_Sentence]) -> list[_Sentence]:
+    statements = [each for each in sentences if not each.asks]
+    return (
+        [each for each in statements if each.content >= _LEAST_CONTENT] or statements or sentences
+    )
 
 
 def _best(candidates: list[_Sentence], weights: dict[str, float], most: int) -> Iterator[_Sentence]:
@@ -74,8 +123,8 @@ def _sentences(rows: Sequence[Row]) -> Iterator[_Sentence]:
     for row, closeness in zip(rows, _closeness(rows), strict=True):
         for start, end in sentence_spans(row.text):
             text = _quotable(row.text[start:end])
-            terms, traits, _ = analyse(text)
-            yield _Sentence(row, text, tuple(dict.fromkeys(terms)), traits, closeness)
+            found = analyse(text)
+            yield _Sentence(row, text, tuple(dict.fromkeys(found.terms)), found.traits, closeness)
 
 
 def _closeness(rows: Sequence[Row]) -> Iterable[float]:

@@ -457,3 +457,41 @@ def test_a_tenant_without_episodes_pays_two_look_ups(text_only, monkeypatch):
 def test_bad_settings_are_refused(bad):
     with pytest.raises(InputError, match=next(iter(bad))):
         EpisodeSettings(**bad)
+
+
+def summary_of(memory, *turns):
+    memory.add_many({"actor": actor, "text": text, "thread": "chat"} for actor, text in turns)
+    (id,) = memory.consolidate()
+    return memory.get(id).text.splitlines()
+
+
+ADVICE = (
+    "A cycling tour is a fine holiday! Most cycling tours cover 60 km a day. Book 3 nights ahead "
+    "on a summer tour. Padded shorts make cycling in France far more pleasant."
+)
+
+
+@on_one_store
+@pytest.mark.parametrize(("user", "assistant"), [("human", "ai"), ("Noa", "gpt-4o")])
+def test_a_chat_with_an_assistant_is_summarised_by_what_the_user_said(memory, user, assistant):
+    said = ["We cycle to Nantes in July.", "I'm diabetic.", "Pia joins us."]
+    turns = [turn for text in said for turn in ((user, text), (assistant, ADVICE))]
+
+    lines = summary_of(
+        memory,
+        ("system", "You are a travel agent for cycling tours in France since 1999."),
+        *turns,
+        (user, "Thanks a lot, those are great tips!"),
+        (assistant, "I booked the ferry for 2 July."),
+    )
+
+    done = f"{assistant}: I booked the ferry for 2 July."
+    assert lines == [*(f"{user}: {text}" for text in said), done]
+
+
+@on_one_store
+def test_if_the_user_only_asked_it_has_the_question_and_the_answer(memory):
+    first, *rest = summary_of(memory, ("user", "How far can one cycle?"), ("assistant", ADVICE))
+
+    assert first == "user: How far can one cycle?"
+    assert "assistant: Most cycling tours cover 60 km a day." in rest
