@@ -1,27 +1,35 @@
 """Gathers what a context may show: the kinds' sections, the working set and the evidence."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import product
 from typing import Unpack
 
 from numpy.typing import ArrayLike
 
-from executors.drivers.steps import Steps, call
+from executors.drivers.steps import Steps, call, limited
+from executors.errors import DeadlineError
 from executors.records import Record, RecordFields
 from executors.response import Coverage, Hit, Response
 from executors.stages.coverage import JUDGED
 from executors.stores.base import View
-from planner.constraints import stated_constraints
+from planner.checks import check_flag
+from planner.constraints import combined, stated_constraints
 from planner.request import SearchOptions
 from planner.text.tokenizer import terms
+from planner.times import from_milliseconds
 from retrieval.backend import TenantStore
 from retrieval.backend.kind import Kind, Registry, load_hook
 from retrieval.backend.working_set import read_members
 from retrieval.context.folding import fold
-from retrieval.context.packing import Budget, Context, Material, estimate_tokens, pack
+from retrieval.context.markup import dated_line
+from retrieval.context.packing import Budget, Context, Material, Section, estimate_tokens, pack
+from retrieval.context.profile import by_relevance, read_profile
 from retrieval.operations import Operations
 from retrieval.searching.search import Search
+
+_PROFILE_SHARE = 1 / 3  # of the budget
 
 
 def context(
@@ -30,15 +38,22 @@ def context(
     *,
     budget: int = 1000,
     count_tokens: Callable[[str], int] = estimate_tokens,
+    profile: bool = False,
     vector: ArrayLike | None = None,
     **options: Unpack[SearchOptions],
 ) -> Steps[Context]:
-    """Text for a prompt, within `budget` tokens: principles, pinned records and evidence."""
-    packing = partial(context_for, operations, budget=Budget(budget, count_tokens))
+    """Text for a prompt, within `budget` tokens: principles, pinned records and evidence.
+
+    With `profile`, it leads with the asker's own facts and preferences.
+    """
+    check_flag("profile", profile)
+    packing = partial(context_for, operations, budget=Budget(budget, count_tokens), profile=profile)
     return operations.with_search(query, vector, options, packing)
 
 
-def context_for(operations: Operations, search: Search, budget: Budget) -> Steps[Context]:
+def context_for(
+    operations: Operations, search: Search, budget: Budget, profile: bool = False
+) -> Steps[Context]:
     response = yield from search.run()
     store, sections, evidence = operations.store, [], _related(response, search.request.question)
     for kind in operations.backend.kinds:
@@ -46,6 +61,8 @@ def context_for(operations: Operations, search: Search, budget: Budget) -> Steps
             sections.append((yield from load_hook(kind.context_hook)(operations, search)))
             # The section shows the kind's records, so they are not repeated as evidence.
             evidence = tuple(hit for hit in evidence if not kind.owns(hit.id))
+    if profile:
+        sections.append((yield from _profile_section(store, search, budget)))
     pinned, touched, superseded = yield from _working_set(store, search)
     folded = yield from fold(store, search, response, evidence)
     material = Material(
@@ -60,6 +77,26 @@ def context_for(operations: Operations, search: Search, budget: Budget) -> Steps
         tz=search.request.tz,
     )
     return (yield from call(pack, material, budget))
+
+
+def _profile_section(store: TenantStore, search: Search, budget: Budget) -> Steps[Section]:
+    request, vectoriser, vector = search.request, store.backend.vectoriser, search.vector
+    stated = combined(stated_constraints(request))
+    entries = yield from read_profile(store, search.view, request.asker, stated, request.as_of)
+    if vector is None and vectoriser.model and any(each.row.vectors for each in entries):
+        topic = (yield from search.planned()).reading.topic  # which the search has just embedded
+        with suppress(DeadlineError):  # fall back on words alone, as the search did
+            embedded = yield from limited(
+                vectoriser.for_queries([topic]), search.deadline.remaining
+            )
+            vector = embedded[topic]
+
+    def lines() -> list[str]:
+        ranked = by_relevance(entries, request.question, vector)
+        dated = (dated_line(from_milliseconds(x.row.time), x.text, request.tz) for x in ranked)
+        return budget.lines_within(dated, _PROFILE_SHARE)
+
+    return Section("profile", (), (yield from call(lines)))
 
 
 def _related(response: Response, question: str) -> tuple[Hit, ...]:

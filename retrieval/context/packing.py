@@ -2,10 +2,11 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from functools import cached_property
+from itertools import islice
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -66,6 +67,15 @@ class Budget:
 
     def allows(self, text: str, share: float = 1) -> bool:
         return not text or self.count(text) <= share * self.tokens
+
+    def lines_within(self, lines: Iterable[str], share: float) -> list[str]:
+        """The first of the lines that fit whole in this share of the budget."""
+        room, taken = share * self.tokens, []
+        for line in islice(lines, int(room)):  # a line takes a token at least
+            if (cost := self.count(line) + 1) <= room:
+                taken.append(line)
+                room -= cost
+        return taken
 
 
 class Section(NamedTuple):

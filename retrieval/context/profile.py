@@ -1,0 +1,124 @@
+"""`memory.profile`: the records in which the asker says what is still true of them."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from executors.drivers.steps import Steps, call
+from executors.records import Record
+from executors.stores.base import View
+from executors.stores.rows import Row
+from executors.vectors import Vectors
+from planner.catalog import Catalog
+from planner.checks import check_name
+from planner.filters import Filter, having
+from planner.text.analysis import only_asks
+from planner.text.standing import Statement, standing_statements
+from planner.text.tokenizer import terms
+from retrieval.backend import TenantStore
+from retrieval.context.outdating import LaterStatements
+from retrieval.operations import Operations
+
+
+class ProfileEntry(NamedTuple):
+    """A record, and those of its statements that no later one has made out of date."""
+
+    row: Row
+    statements: Sequence[Statement]
+
+    @property
+    def text(self) -> str:
+        return " ".join(dict.fromkeys(each.sentence for each in self.statements))
+
+
+def profile(operations: Operations, *, asker: str | None = None) -> Steps[list[Record]]:
+    """The asker's current facts and preferences, as their own records, the newest first.
+
+    The asker is an actor. By default it is the user of an assistant's chat.
+    """
+    asker = None if asker is None else check_name("asker", asker)
+    view = yield from (yield from operations.backend.ready()).view(operations.tenant)
+    entries = yield from read_profile(operations.store, view, asker)
+    return (yield from call(lambda: [each.row.record() for each in entries]))
+
+
+def read_profile(
+    store: TenantStore,
+    view: View,
+    asker: str | None,
+    where: Filter = Filter(),
+    as_of: datetime | None = None,
+) -> Steps[list[ProfileEntry]]:
+    """The newest first. The list is shared, and must not be changed."""
+    actors = _actors_of(asker, view.catalog)
+    reading = _read(store, actors, where, as_of)
+    return store.cached(("profile", actors), (view.version, where, as_of), reading)
+
+
+def by_relevance(
+    entries: Sequence[ProfileEntry], question: str, vector: Vectors | None
+) -> list[ProfileEntry]:
+    """An allergy, a diet or an instruction matters even to a question that is nothing like it."""
+    asked = set(terms(question))
+
+    def relevance(entry: ProfileEntry) -> float:
+        matrix, cosine = entry.row.matrix(), 0.0
+        if vector is not None and matrix is not None and matrix.shape[1] == len(vector):
+            cosine = float((matrix @ vector).max())
+        held = asked.intersection(term for each in entry.statements for term in each.terms)
+        binds = any(each.binds for each in entry.statements)
+        return cosine + (len(held) / (len(asked) or 1) + binds) / 3
+
+    return sorted(entries, key=relevance, reverse=True)
+
+
+def _actors_of(asker: str | None, catalog: Catalog) -> tuple[str | None, ...]:
+    """Records without an actor are the owner's: notes to self, and an agent's notes on its user."""
+    named = catalog.askers(asker)
+    is_owner = asker is None or not catalog.actors or set(named) <= set(catalog.roles.users)
+    return (*named, None) if is_owner else named
+
+
+def _read(
+    store: TenantStore, actors: tuple[str | None, ...], where: Filter, as_of: datetime | None
+) -> Steps[list[ProfileEntry]]:
+    backend, name = store.backend, ("statements", actors)
+    # Every write outdates the profile, but only new records need to be parsed.
+    known = backend.memo.find(store.tenant, name, None) or {}
+    parsed: dict[tuple[str, int], Sequence[Statement]] = {}
+    found: list[ProfileEntry] = []
+
+    def take(rows: Iterable[Row]) -> None:
+        for row in rows:
+            if row.kind != "document" and not any(kind.owns(row.id) for kind in backend.kinds):
+                key = row.id, row.revision
+                parsed[key] = known[key] if key in known else _statements(row)
+                if parsed[key]:
+                    found.append(ProfileEntry(row, parsed[key]))
+
+    yield from store.scan(take, where & having("actor", "$in", *actors))
+    backend.memo.put(store.tenant, name, None, parsed)
+    superseded = yield from store.superseded([each.row.id for each in found], as_of)
+    return (yield from call(_current, [each for each in found if each.row.id not in superseded]))
+
+
+def _statements(row: Row) -> list[Statement]:
+    if found := list(standing_statements(row.text, third_person=row.actor is None)):
+        return found
+    # Whoever stored it has said that it lasts, in whatever words or language.
+    is_declared = row.kind == "preference" or (row.actor and (row.key or row.kind == "fact"))
+    if is_declared and not only_asks(row.text):
+        text = f"{row.key}: {row.text}" if row.key else row.text
+        return [Statement(text, frozenset(terms(text)))]
+    return []
+
+
+def _current(entries: Sequence[ProfileEntry]) -> list[ProfileEntry]:
+    later, kept = LaterStatements(), []
+    for row, statements in sorted(
+        entries, key=lambda e: (e.row.time, e.row.position), reverse=True
+    ):
+        if current := [each for each in statements if not later.outdate(each)]:
+            kept.append(ProfileEntry(row, current))
+        later.add(statements)
+    return kept
