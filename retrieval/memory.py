@@ -18,6 +18,7 @@ from retrieval.backend import Backend, store_at
 from retrieval.backend.kind import KindSettings
 from retrieval.checking import check
 from retrieval.context.gathering import context
+from retrieval.context.profile import profile
 from retrieval.embedding.models import DEFAULT_MODEL, EmbedderLike, Model
 from retrieval.embedding.vectoriser import Vectoriser
 from retrieval.kinds.registry import KINDS, KindAccessors, consolidate
@@ -133,6 +134,7 @@ class Memory(_BaseMemory[Blocking]):
     consolidate = blocking(consolidate)
     search = blocking(Operations.search)
     context = blocking(context)
+    profile = blocking(profile)
     search_many = blocking(Operations.search_many)
     plan = blocking(Operations.plan)
     related = blocking(related)
@@ -166,6 +168,7 @@ class AsyncMemory(_BaseMemory[Awaited]):
     consolidate = awaited(consolidate)
     search = awaited(Operations.search)
     context = awaited(context)
+    profile = awaited(profile)
     search_many = awaited(Operations.search_many)
     plan = awaited(Operations.plan)
     related = awaited(related)
