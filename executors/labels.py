@@ -17,7 +17,7 @@ def credit_labels(pool: Pool, rows: Integers, counts: Floats) -> None:
     for term, stand_in in reading.codes.stand_ins:
         credits.append((term, table.postings.counts([stand_in], rows)[0] > 0))
     if named := pool.with_asked_id():
-        credits += [(term, np.isin(rows, named)) for term in id_terms(reading.ids)]
+        credits += [(term, np.isin(rows, named)) for term in id_terms(reading.codes.ids)]
     for term, credited in credits:
         if term in reading.terms:
             line = counts[reading.terms.index(term)]

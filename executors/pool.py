@@ -21,6 +21,7 @@ from planner.filters import Filter, verdict
 from planner.plans import Pass, Plan, Purpose
 from planner.question.codes import with_id
 from planner.times import to_milliseconds
+from planner.weights import Signal
 
 _RANK_CONSTANT = 10  # a result without scores falls to half its worth at about this rank
 
@@ -108,7 +109,8 @@ class Pool:
 
     def with_asked_id(self) -> list[int]:
         """The rows whose id is a word of the question."""
-        if not (ids := self.plan.reading.ids):
+        ids = self.plan.reading.codes.ids
+        if not ids or Signal.IDENTIFIERS in self.plan.settings.off:
             return []
         wanted = with_id(ids)
         by_id = (each.rows for each in self.passes if not each.asked.query)

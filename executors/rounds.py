@@ -62,7 +62,7 @@ def run_rounds(plan: Plan, run_round: RoundRunner, model_steps: ModelSteps) -> S
         results = yield from run_round(passes, deadline.remaining)
         trace.add_round(plan, number, passes, results)
         pool.add_round(number, passes, results)
-        if number == 1 and (revised := (yield from respelt_plan(pool))):
+        if number == 1 and (revised := (yield from respelt_plan(pool, deadline))):
             plan, pool = revised, pool.asked_as(revised)
         is_last = number == plan.max_rounds
         # Deeper passes get their turn before any constraint is loosened.

@@ -5,7 +5,8 @@ from contextlib import suppress
 from functools import cache
 
 from executors.arrays import Integers
-from executors.drivers.steps import Steps, call
+from executors.drivers.steps import Deadline, Steps, call, limited
+from executors.errors import DeadlineError
 from executors.pool import Pool
 from executors.stores.table.records import unpacked
 from planner.build import respelt
@@ -25,20 +26,26 @@ _RECORDS_READ = 3  # to see how they spell a term
 _PLANNER_WORDS = STOP_WORDS | TIME_WORDS | word_set("latest newest earliest recent first happened")
 
 
-def respelt_plan(pool: Pool) -> Steps[Plan | None]:
+def respelt_plan(pool: Pool, deadline: Deadline) -> Steps[Plan | None]:
     """A plan for the question as it was meant, if it seems to be mistyped."""
+    # Planning fails if the question now says "yesterday", and the request has no `now`.
+    with suppress(InputError, DeadlineError):
+        if respellings := (yield from _respellings(pool, deadline)):
+            return respelt(pool.plan, respellings)
+    return None
+
+
+def _respellings(pool: Pool, deadline: Deadline) -> Steps[dict[str, str]]:
     respellings = {}
     for word in _unknown_words(pool):
         if regrouped := next((each for each in _regrouped(word) if _is_held(pool, each)), None):
             respellings[word] = regrouped
         elif (typed := fold(word)).isalpha() and (near := _near_words(pool, typed)):
-            english = yield from call(_dictionary)
+            english = yield from limited(call(_dictionary), deadline.remaining)
             # "Horse" is no slip for "house", however few horses the records have.
             if f" {typed} " not in english and (meant := _likeliest(pool, near, english)):
                 respellings[word] = meant.capitalize() if word[0].isupper() else meant
-    with suppress(InputError):  # as when it now says "yesterday", and the request has no `now`
-        return respelt(pool.plan, respellings) if respellings else None
-    return None
+    return respellings
 
 
 def _unknown_words(pool: Pool) -> list[str]:

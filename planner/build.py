@@ -3,6 +3,7 @@
 from __future__ import annotations  # or each call would evaluate nested functions' annotations
 
 from collections.abc import Mapping
+from functools import lru_cache
 
 from planner.catalog import Catalog, PassKind
 from planner.checks import refusal
@@ -27,6 +28,7 @@ _DEFAULT_SETTINGS = Settings()
 _NO_FILTER = Filter()
 # Reading an enum's member is slow before Python 3.12, and these are read for every pass.
 _TEXT, _VECTOR = PassKind.TEXT, PassKind.VECTOR
+_BY_TIME = {None: PassKind.NEWEST, Order.NEWEST: PassKind.NEWEST, Order.OLDEST: PassKind.OLDEST}
 _new_pass, _new_plan = quick_constructor(Pass), quick_constructor(Plan)
 
 
@@ -137,7 +139,7 @@ def _first_round(
     depth = _depth(request, reading, settings)
     half = max(depth // 2, 1)
     keywords = " ".join(dict.fromkeys(reading.spellings + reading.codes.plain))
-    by_time = PassKind.OLDEST if reading.order is Order.OLDEST else PassKind.NEWEST
+    by_time = _BY_TIME[reading.order]
 
     def add(
         purpose: Purpose,
@@ -181,8 +183,8 @@ def _first_round(
         add(Purpose.MAIN, PassKind.TITLE, "", depth, targets=tuple(titles))
     for purpose, preferred in _soft_constraints(request, reading, settings):
         search(purpose, hard & preferred)
-    if reading.ids:
-        add(Purpose.ID, by_time, "", where=hard & with_id(reading.ids))
+    if reading.codes.ids and Signal.IDENTIFIERS not in settings.off:
+        add(Purpose.ID, by_time, "", where=hard & with_id(reading.codes.ids))
     if reading.lists_kinds:
         listed = hard & having("kind", "$in", *reading.kinds)
         add(Purpose.SCOPE, by_time, "", depth, listed & _scope(reading))
@@ -193,15 +195,20 @@ def _first_round(
         if facet.terms:
             search(Purpose.FACET, words=facet.query, topic=facet.label)
         else:
-            search(Purpose.FACET, hard & having("actor", "$in", *facet.actors))
+            search(Purpose.FACET, hard & _said_by(facet.actors))
     for association in reading.associations:
         add(Purpose.HOP, _TEXT, f"{association.key} {keywords}".strip())
         if actors := catalog.actors_named(association.key):
-            search(Purpose.HOP, hard & having("actor", "$in", *actors))
+            search(Purpose.HOP, hard & _said_by(actors))
     if Signal.EXPANSION not in settings.off and (expanded := expanded_query(reading)):
         add(Purpose.EXPANSION, _TEXT, expanded)
     may_repeat = reading.facets or reading.associations or request.prefer
     return tuple(dict.fromkeys(passes) if may_repeat else passes)  # hashing a pass is slow
+
+
+@lru_cache(maxsize=256)  # most questions name the same few people
+def _said_by(actors: tuple[str, ...]) -> Filter:
+    return having("actor", "$in", *actors)
 
 
 def _scope(reading: Reading) -> Filter:
@@ -219,9 +226,9 @@ def _soft_constraints(
     """The preferences. Each needs its own passes, or its records might never be retrieved."""
     found = []
     if reading.actors:
-        found.append((Purpose.SCOPE, having("actor", "$in", *reading.actors)))
+        found.append((Purpose.SCOPE, _said_by(reading.actors)))
     if reading.speakers and reading.speakers != reading.actors:
-        found.append((Purpose.SCOPE, having("actor", "$in", *reading.speakers)))
+        found.append((Purpose.SCOPE, _said_by(reading.speakers)))
     if reading.threads:
         found.append((Purpose.SCOPE, having("thread", "$in", *reading.threads)))
     if reading.windows and not reading.dates_conversation:

@@ -54,7 +54,7 @@ def paraphrase_guard(request: Request, reading: Reading, settings: Settings) -> 
             [word for word in words if re.search(r"\d", word)],
             reading.identifiers,
             _SIGN.findall(request.question),
-            (reading.actors, reading.excluded, reading.ids, reading.beside),
+            (reading.actors, reading.excluded, reading.codes.ids, reading.beside),
             reading.names,
             reading.associations,
             words if capped else _order_of_names(request.question, reading),

@@ -9,7 +9,7 @@ import re
 
 from planner.text.english import word_set
 
-_MAY_BE_WRAPPED = re.compile(r"[\n:<\[({]|[.!] ")
+_MAY_BE_WRAPPED = re.compile(r"[\n:<\[({.!]")
 
 _TEXT_KEYS = ("question", "query", "input", "text", "content", "message", "body", "prompt")
 _ENVELOPE_KEYS = word_set("""
@@ -69,11 +69,13 @@ _INSTRUCTION = re.compile(
     r"|don't|answer|respond|reply|use|be|keep|format|cite|follow|avoid|only|if you|if the user)\b",
     re.I,
 )
+_OF_ANSWERING = re.compile(r"\b(?:answer|respon[ds]|repl[yi]|cite\b|the user|assistant)", re.I)
+_FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur)\b")
 
 
 def unwrapped(text: str) -> str:
     """The question itself, or `text` if nothing marks a wrapper."""
-    if _MAY_BE_WRAPPED.search(text):
+    if _MAY_BE_WRAPPED.search(text, 0, len(text) - 1):
         for step in (_from_json, _from_tags, _last_turn, _without_stamps, _without_instructions):
             if (inner := step(text)) != text and (inner := inner.strip()):
                 text = inner
@@ -147,18 +149,19 @@ def _without_instructions(text: str) -> str:
         return text
     if others := [each for each in paragraphs if not _is_prompt(each)]:
         return next((each for each in reversed(others) if "?" in each), others[-1])
-    # The question shares a paragraph with the prompt, and is what follows the last instruction.
+    # The question shares a paragraph with the prompt. What the asker says first belongs to it.
     sentences = _SENTENCE_END.split(paragraphs[-1])
-    last = max(at for at, each in enumerate(sentences) if _instructs(each) or not at)
-    return " ".join(sentences[last + 1 :]) or next((s for s in sentences if "?" in s), text)
+    own = (s for s in sentences if not _instructs(s) and ("?" in s or _FIRST_PERSON.search(s)))
+    return " ".join(own) or (text if _instructs(sentences[-1]) else sentences[-1])
 
 
 def _is_prompt(paragraph: str) -> bool:
-    """Whether it gives the model a role, or is mostly instructions."""
+    """Whether it gives the model a role, or is mostly instructions on how to answer."""
     if _PERSONA.match(paragraph):
         return True
     sentences = _SENTENCE_END.split(paragraph)
-    return sum(map(_instructs, sentences)) >= max(2, len(sentences) / 2)
+    instructs = sum(map(_instructs, sentences)) >= max(2, len(sentences) / 2)
+    return instructs and _OF_ANSWERING.search(paragraph) is not None
 
 
 def _instructs(sentence: str) -> bool:

@@ -63,4 +63,10 @@ def _assured(candidates: Candidates, at: int) -> Coverage:
     named = {*reading.identifiers, *(term for name in reading.names for term in name)}
     has_half = is_terse and 2 * len(set(lacking.values())) <= len(words)
     is_near = (has_half or reading.identifiers) and named.isdisjoint(lacking)
+    if (
+        is_near
+        and reading.codes.stand_ins
+        and lacking.keys().isdisjoint(dict(reading.codes.stand_ins))
+    ):
+        return Coverage.PARTIAL  # it is the very item, as in "what did PR 412 change?"
     return Coverage.INDIRECT if is_near else Coverage.NONE

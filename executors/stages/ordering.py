@@ -135,6 +135,11 @@ def _peers(candidates: Candidates, logits: Floats) -> Mask:
             peers &= shares >= _NEARLY_THE_BEST * shares[best]
         elif candidates.cosines is not None:
             peers &= candidates.cosines >= candidates.cosines[best] - _CLOSE_IN_MEANING
+        if reading.order is Order.OLDEST:  # "my first car was a Fiat" holds whenever it is said
+            says_so = (candidates.find([("first", term) for term in reading.terms]) >= 0).any(
+                axis=0
+            )
+            return peers & says_so if (peers & says_so).any() else peers
         return peers
     # With no topic, the words of a record play no part: only its kind, its time and who said it.
     speakers = reading.actors or (reading.speakers if reading.voice is not Voice.BOTH else ())

@@ -53,14 +53,6 @@ _NOT_A_LINK = (
     "(?!(?:name|order|total|list|kind|type|sort|number|date|place|rest|end|start|status|point) )"
 )
 
-_THE = "(?:the|our|my|your|[^ ]+'s)"
-_IS = "(?:is|was|were|what's|whats|show|show me|find|get)"
-# After these, "first" and "last" are part of the topic and say nothing of time.
-_NO_COMPOUND = (
-    "(?!(?:names?|aid|class|floor|grade|language|minute|resort|digits?|letters?|line|page|step"
-    "|chapter|place|prize|son|daughter|child|kid|brother|sister|two|three|four|[0-9]+ digits) )"
-)
-
 _RELATIONS = "manager|boss|owner|employer|author|founder|landlord|doctor|lawyer|supplier"
 
 _RULES = (
@@ -91,13 +83,6 @@ _RULES = (
     ),
     _rule("temporal", 0.85, "(?:last|previous|latest) (?:conversation|chat|session)", Order.NEWEST),
     _rule("temporal", 0.8, "earliest|first time|(?:did|have|has) _ first", Order.OLDEST),
-    _rule("temporal", 0.8, f"^(?:{_THE} )?(?:very )?(?:last|recent) {_NO_COMPOUND}_", Order.NEWEST),
-    _rule(
-        "temporal", 0.8, f"^(?:{_THE} )?(?:very )?(?:first|oldest) {_NO_COMPOUND}_", Order.OLDEST
-    ),
-    _rule("temporal", 0.8, f"{_IS} {_THE} (?:very )?last {_NO_COMPOUND}_", Order.NEWEST),
-    _rule("temporal", 0.8, f"{_IS} {_THE} (?:very )?first {_NO_COMPOUND}_", Order.OLDEST),
-    _rule("temporal", 0.8, f"{_IS} the oldest {_NO_COMPOUND}_", Order.OLDEST),
     _rule("temporal", 0.75, "^when|how long|(?:what|which) (?:day|date|month|year|time)"),
     _rule("temporal", 0.6, "recently|lately|currently|these days|how many (?:days|weeks|months)"),
     _rule("family", 0.75, f"(?:what|which) (?:_ )?(?:[^ ]{{2,}}[^ su']s|people) {_AUXILIARY}"),

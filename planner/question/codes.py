@@ -11,17 +11,19 @@ from planner.text.english import word_set
 from planner.text.spellings import SHORT_HASH, camel_parts, citation, plain_numbers
 from planner.text.tokenizer import Words, emoji, identifier, terms, token_terms
 
-_MAY_HOLD_A_CODE = re.compile(r"[^ a-zA-Z,'?]|[A-Z](?<=[a-zA-Z].)")
+_ORDINARY_WORDS = re.compile(r"(?:[A-Z]?+[a-z']*+[ ,?]++)++[A-Z]?+[a-z']*+\.?")
 _TRACKER_WORDS = word_set("pr mr pull merge request issue ticket bug number")
 _TRACKED_ITEM = re.compile(rf"({'|'.join(sorted(_TRACKER_WORDS))})[-_]?([0-9]+)")
 _SHORTEST_CONSTANT = 6  # letters, as in ENOENT; most shorter words in capitals are acronyms
 # Faces and hands, and any emoji after the end of the sentence, only set its tone.
-_TONE = re.compile("[\U0001f600-\U0001f64f\U0001f910-\U0001f92f\U0001f970-\U0001f97a]|[?!.]\\W*+$")
+_TONE = re.compile(
+    "[\U0001f600-\U0001f64f\U0001f910-\U0001f92f\U0001f970-\U0001f97a]|[?!.][^\\w?!.]*+$"
+)
 
 _ID_LABELS = word_set("id record")
 _SHORTEST_ID = 5  # characters, unless the question says that it is one, or has nothing else
 _MOST_IDS = 8
-_ID_MARK = re.compile(r"[^\W\d].*?[\d_/]|\d.*?[^\W\d]")
+_ID_MARK = re.compile(r"(?=.*[^\W\d_]).*[\d_/]")  # a letter, and something that no word has
 _LONGEST_ID = 256
 _HASH = re.compile(f"[0-9a-f]{{{SHORT_HASH},}}")
 _AROUND_AN_ID = "\"'`“”‘’()[]<>,;:.?!"
@@ -32,6 +34,7 @@ class Codes(NamedTuple):
     plain: tuple[str, ...] = ()  # the plain spellings of its numbers, to search for as well
     # A word's term, and one that can take its place: "#412" says all that "PR 412" does.
     stand_ins: tuple[tuple[str, str], ...] = ()
+    ids: tuple[str, ...] = ()  # the words that may be a record's id; only the store can tell
 
 
 _NO_CODES = Codes()
@@ -39,8 +42,14 @@ _NO_CODES = Codes()
 
 def read_codes(question: str, words: Words, content: Sequence[int], spelt: dict[str, str]) -> Codes:
     """Also gives `spelt`, the question's terms, those under which every spelling is indexed."""
-    if not _MAY_HOLD_A_CODE.search(question):
+    if (
+        len(words.raw) > 1
+        and _ORDINARY_WORDS.fullmatch(question)
+        and _ID_LABELS.isdisjoint(words.bare)
+    ):
         return _NO_CODES
+    ids = (each for each in _id_shaped(question) if not spelt.keys().isdisjoint(terms(each)))
+    possible_ids = tuple(islice(dict.fromkeys(ids), _MOST_IDS))
     found, plain, stand_ins = [], [], []
 
     def respell(written: str, plainer: str) -> None:
@@ -71,16 +80,8 @@ def read_codes(question: str, words: Words, content: Sequence[int], spelt: dict[
     for symbol in emoji(_TONE.sub("", question) if spelt else question):
         spelt[symbol] = symbol
         found.append(symbol)
-    identifiers = tuple(islice(dict.fromkeys(filter(spelt.__contains__, found)), MOST_NAMES))
-    return Codes(identifiers, tuple(plain), tuple(stand_ins))  # type: ignore[arg-type]
-
-
-def possible_ids(question: str, words: Words, spelt: dict[str, str]) -> tuple[str, ...]:
-    """The words that may be a record's id. Only the store can tell."""
-    if " " in question and "".join(words.bare).isalpha() and _ID_LABELS.isdisjoint(words.bare):
-        return ()
-    ids = (each for each in _id_shaped(question) if not spelt.keys().isdisjoint(terms(each)))
-    return tuple(islice(dict.fromkeys(ids), _MOST_IDS))
+    identifiers = [term for term in dict.fromkeys(found) if term and term in spelt][:MOST_NAMES]
+    return Codes(tuple(identifiers), tuple(plain), tuple(stand_ins[:MOST_NAMES]), possible_ids)
 
 
 def id_terms(ids: Sequence[str]) -> set[str]:
@@ -89,8 +90,9 @@ def id_terms(ids: Sequence[str]) -> set[str]:
 
 
 def with_id(ids: Sequence[str]) -> Filter:
-    """A hash also finds the longer ones that it abbreviates."""
-    options = [having("id", "$in", *ids)]
+    """In upper or lower case too. A hash also finds the longer ones that it abbreviates."""
+    spellings = dict.fromkeys((*ids, *map(str.upper, ids), *map(str.lower, ids)))
+    options = [having("id", "$in", *spellings)]
     for short in filter(_HASH.fullmatch, map(str.lower, ids)):
         options.append(having("id", "$gte", short) & having("id", "$lt", f"{short}g"))
     return Filter((AnyOf(tuple(options)),)) if len(options) > 1 else options[0]
@@ -107,6 +109,6 @@ def _is_name_in_code(word: str) -> bool:
 def _id_shaped(question: str) -> Iterator[str]:
     chunks = [chunk.strip(_AROUND_AN_ID) for chunk in question.split()]
     for before, chunk in zip(["", *chunks], chunks, strict=False):
-        is_marked = _SHORTEST_ID <= len(chunk) <= _LONGEST_ID and _ID_MARK.search(chunk)
+        is_marked = _SHORTEST_ID <= len(chunk) <= _LONGEST_ID and _ID_MARK.match(chunk)
         if is_marked or len(chunks) == 1 or before.lower() in _ID_LABELS:
             yield chunk

@@ -9,7 +9,8 @@ from planner.question.wording import Route
 from planner.text.english import word_set
 from planner.text.tokenizer import Words, terms
 
-_ANY_RECORD = frozenset(terms("message record entry note"))
+_ANY_RECORD = frozenset(terms("message record entry note question ask"))
+_HANDLING = frozenset(terms("make write author create push send show list get"))
 _TOPIC_MARKERS = word_set("about regarding")
 
 
@@ -20,9 +21,11 @@ def named_kinds(
 
     The default kind says nothing of a record, and a routed kind has wordings of its own.
     """
+    if not (names := _names(frozenset(catalog.kinds))):
+        return ()
     found = [
         (term, kind)
-        for kind, name in _names(frozenset(catalog.kinds))
+        for kind, name in names
         if all(term in spelt for term in name) and not any(kind in each.kinds for each in routes)
         for term in name
     ]
@@ -36,7 +39,8 @@ def lists_records(
 
     `is_picked` means that an order or a time chooses among them, which a singular noun needs.
     """
-    if not spelt or not spelt.keys() <= _ANY_RECORD.union(term for term, _ in kinds):
+    nouns = _ANY_RECORD.union(dict(kinds)) if kinds else _ANY_RECORD
+    if nouns.isdisjoint(spelt) or not nouns.issuperset(spelt.keys() - _HANDLING):
         return False
     is_plural = any(word.lower().endswith("s") for word in spelt.values())
     return (is_picked or is_plural) and _TOPIC_MARKERS.isdisjoint(words.bare)

@@ -10,13 +10,14 @@ from planner.classes import QuestionClass
 from planner.filters import Filter
 from planner.frozen import quick_constructor
 from planner.question.classify import Classification, Cue, Order, classify
-from planner.question.codes import Codes, possible_ids, read_codes
+from planner.question.codes import Codes, read_codes
 from planner.question.dating import dates_conversation, time_phrases
 from planner.question.events import Beside, beside_event
 from planner.question.facets import comparison_sides, subquestions
 from planner.question.links import Association, Links
 from planner.question.listing import lists_records, named_kinds
 from planner.question.news import news_idiom
+from planner.question.picking import picking_cues
 from planner.question.scope import Mention, actor_mentions, find_mentions
 from planner.question.timephrases import TimePhrase
 from planner.question.topic import (
@@ -82,7 +83,6 @@ class Reading:
     spellings: tuple[str, ...]  # each term as the question wrote it
     vague: bool  # there is no topic, so any record of the right time and people is an answer
     codes: Codes
-    ids: tuple[str, ...]  # the words that may be a record's id
     names: tuple[tuple[str, ...], ...]  # the terms of each name that is not an actor's
     actors: tuple[str, ...]
     excluded: tuple[str, ...]  # the actors of "not from Bo"
@@ -128,9 +128,9 @@ def read(request: Request, catalog: Catalog, settings: Settings, hints: Hints) -
     # What sort of question it is.
     line = line_of(words.folded)
     undated = line_of(w for at, w in enumerate(words.folded) if at not in dated) if dated else line
-    news = news_idiom(undated)
+    news = news_idiom(undated, words.folded)
     routes = [route for route in hints.routes if route.wording.search(line)] if hints.routes else []
-    cues = _other_cues(question, phrases, mentions, hints)
+    cues = _other_cues(question, phrases, mentions, hints) + picking_cues(undated, words.folded)
     if news and not routes:  # summaries, where there are any, tell the news better
         cues.append(Cue(QuestionClass.TEMPORAL, 0.85, news, Order.NEWEST))
     classification = classify(undated, cues)
@@ -154,8 +154,9 @@ def read(request: Request, catalog: Catalog, settings: Settings, hints: Hints) -
     lists = lists_records(spelt, kind_terms, words, is_picked=bool(order or phrases))
     if lists_kinds := lists and bool(kind_terms):
         kinds = tuple(dict.fromkeys(kind for _, kind in kind_terms))
+    elif lists and (order or phrases or mentions):  # "last message" has no topic
+        spelt = {}
     no_topic = not spelt or (bool(phrases) and "what" in words.bare and _VAGUE.issuperset(spelt))
-    no_topic = no_topic or (lists and not lists_kinds)
     if phrases and not no_topic:
         # A year may be in a record's text ("the 1998 film") and not in its time.
         spelt |= spellings_by_term(words, [at for at in dated if _is_year(words.folded[at])])
@@ -169,7 +170,6 @@ def read(request: Request, catalog: Catalog, settings: Settings, hints: Hints) -
         spellings=tuple(spelt.values()),
         vague=no_topic and bool(phrases or mentions or routes or order),
         codes=codes,
-        ids=() if Signal.IDENTIFIERS in off else possible_ids(question, words, spelt),
         names=names_in(topic, spelt),
         actors=actors,
         excluded=excluded,

@@ -8,7 +8,7 @@ from planner.question.classify import Cue
 from planner.question.dating import SPEECH_VERBS
 from planner.question.scope import Mention
 from planner.question.wording import Route, line_of
-from planner.text.english import BASE_FORMS, STOP_WORDS, word_set
+from planner.text.english import BASE_FORMS, NUMBER_WORDS, STOP_WORDS, word_set
 from planner.text.names import names
 from planner.text.tokenizer import Words, fold, identifier, terms, token_terms
 
@@ -56,7 +56,10 @@ def framing_words(
     """The base forms that are framing wherever they stand in this question."""
     own = {BASE_FORMS.get(word, word) for word in idioms.split()} if idioms else set()
     for cue in cues:
-        own |= _CLASS_WORDS.intersection(cue.words.split())
+        said = cue.words.split()
+        own |= _CLASS_WORDS.intersection(said)
+        if cue.order and (said[-1].isdigit() or said[-1] in NUMBER_WORDS):  # "the last 3 commits"
+            own.add(said[-1])
     for route in routes:
         own.update(route.framing(line_of(words.folded)))
     return _FRAMING | own if own else _FRAMING

@@ -20,7 +20,7 @@ _CAMEL_PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
 _NUMBER = re.compile(
     r"""(?<![^\W_]) (?<![0-9][.,]) (?:
         [vV]\.? (?P<version> [0-9]++ (?:\.[0-9]++)++ )
-      | (?P<grouped> [1-9][0-9]{0,2} (?:,[0-9]{2})* (?:[,'’\u00a0\u202f][0-9]{3})++ )
+      | (?P<grouped> [1-9][0-9]{0,2} (?:,[0-9]{2}){0,8} (?:[,\u00a0\u202f][0-9]{3}){1,8}+ )
         (?: \.00? | (?P<fraction> \.[0-9]++ ) )? (?! [0-9] | ,[0-9] )
       | (?P<thousands> [0-9]{1,3} (?:\.[0-9]{1,3})? ) [kK] \b
       | (?P<whole> [0-9]++ ) \.00 (?! \.?[0-9] )
@@ -29,9 +29,11 @@ _NUMBER = re.compile(
 )
 # How trackers cite an item: #412, !412, .../pull/412, and OPS-412.
 _CITATION = re.compile(r"(?:[#!]|/(?:pull|issues|merge_requests)/|-(?<=[A-Z]{2}-))([0-9]++)\b")
-_RELEASE_HEADING = re.compile(
-    r"[\W_]{0,8}(?:[vV][0-9]+\.[0-9]+|[0-9]{1,3}\.[0-9]+\.[0-9]{1,3})\b(?!\.[0-9])"
+# With a "v" or in three parts, but neither a date nor an IP address.
+_VERSION = re.compile(
+    r"(?<![\w.])(?:[vV][0-9]++(?:\.[0-9]++)++|[0-9]{1,3}\.[0-9]++\.[0-9]{1,3}\b(?!\.[0-9]))"
 )
+_HEADING_MARKS = "#*-[ "
 _SEGMENT_END = re.compile(r"[/:@]+|(?<![0-9])\.|\.(?![0-9])")
 _LINE_NUMBER = re.compile(r"(?::[0-9]+){1,2}$")
 _INNER_CODE = re.compile(
@@ -55,8 +57,9 @@ def other_terms(text: str, folded: Iterable[str]) -> Iterator[str]:
         for _, plain in plain_numbers(text):
             yield from terms(plain)
         yield from map(citation, _CITATION.findall(text))
-        if _RELEASE_HEADING.match(text):  # a changelog's entry seldom says what it is
-            yield from terms("release version")
+        if version := _VERSION.search(text):  # a changelog's entry seldom says what it is
+            is_heading = not text[: version.start()].strip(_HEADING_MARKS)
+            yield from terms("version release" if is_heading else "version")
 
 
 def camel_parts(word: str) -> list[str]:

@@ -44,6 +44,25 @@ def test_the_main_class(question, expected):
     assert planned(question).classification.main == expected
 
 
+@pytest.mark.parametrize(
+    ("question", "order", "terms"),
+    [
+        ("last 2 deploys", "newest", ("deploy",)),
+        ("who ran Bo's first deploy", "oldest", ("run", "deploy")),
+        ("the last 4 digits", None, ("last", "4", "digit")),
+        ("the first floor", None, ("first", "floor")),
+        ("the last page of the lease", None, ("last", "page", "leas")),
+        ("what did I think at first", None, ("think", "first")),
+        ("what is new york like", None, ("new", "york", "like")),
+        ("did Bo catch me a fish", None, ("catch", "fish")),
+    ],
+)
+def test_words_of_order_leave_the_topic_only_where_they_pick_by_time(question, order, terms):
+    reading = planned(question).reading
+
+    assert (reading.order, reading.terms) == (order, terms)
+
+
 def test_mixed_signals_all_fire_and_lower_the_confidence():
     plain = planned("compare S3 and GCS").classification
     mixed = planned("compare S3 and GCS as Bo did yesterday").classification

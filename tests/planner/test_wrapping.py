@@ -20,6 +20,8 @@ MESSAGES = [
     [
         f"{ROLE}\n\nQ",
         f"{ROLE} {RULES} Q",
+        f"{ROLE} Q",
+        f"Q {RULES}",
         f"{ROLE}\n{RULES}\nQ",
         f"{RULES}\n\nQ",
         f"Q\n\n{RULES}",
@@ -67,6 +69,7 @@ def test_a_wrapped_question_is_planned_as_the_bare_one(wrapper):
         '{"error": "E42", "message": "no pressure"}',
         "why does <context> throw?",
         "You are a star",
+        "Always bleed the radiators. Never block the vent. Who said that?",
         "User:",
         "<system>only this</system>",
         "[" * 20_000,
@@ -75,6 +78,12 @@ def test_a_wrapped_question_is_planned_as_the_bare_one(wrapper):
 )
 def test_other_text_stays_whole(text):
     assert Request(text).question == text
+
+
+def test_what_the_asker_says_before_the_question_is_kept():
+    own = "My boiler is a Vaillant. When is it serviced?"
+
+    assert Request(f"{ROLE} {RULES} {own}").question == own
 
 
 def test_a_time_inside_the_question_still_counts():

@@ -24,6 +24,13 @@ WORKSHOP = [
     [
         ("job_0031", "job_0031"),
         ("what was done in `job_0031`?", "job_0031"),
+        ("JOB_0031", "job_0031"),
+        ("what did issue 58 involve?", HASH),
+        ("who made the last repair?", "chain"),
+        ("last 3 repairs", "chain"),
+        ("what did Runa repair first?", "job_0031"),
+        ("newest version", "new app"),
+        ("what happened lately?", "kettle"),
         ("record chain", "chain"),
         (HASH[:9], HASH),
         ("issue 58", HASH),
@@ -103,11 +110,13 @@ def test_an_author_can_be_ruled_out(remembering, question, actors):
         ("latest tyre pressure reading", "Tyre pressure was down to 58"),
         ("first tyre pressure reading", "Tyre pressure reading: 80"),
         ("first aid kit", "The first aid kit is in the van"),
+        ("what was my first bike?", "My first bike was a Raleigh"),
         ("last name", "My last name is Quill"),
     ],
 )
 def test_an_order_is_among_the_records_that_fit(remembering, question, best):
     memory = remembering(
+        "My bike is muddy",
         "The aid kit for punctures is lost",
         "Tyre pressure reading: 80",
         "The first aid kit is in the van",
@@ -116,6 +125,7 @@ def test_an_order_is_among_the_records_that_fit(remembering, question, best):
         "Water pressure reading: 2",
         "Tyre pressure matters more on gravel",
         "The shop needs a name",
+        "My first bike was a Raleigh",
     )
 
     assert memory.search(question).hits[0].text == best
@@ -146,6 +156,8 @@ CHAT = [
     ("question", "first_two"),
     [
         ("the first thing I said to you", [1, 2]),
+        ("what did I ask you last?", [5, 4]),
+        ("my very first message", [1, 2]),
         ("what was the last thing you said?", [6, 3]),
         ("what did I do right before I broke my wrist?", [2, 4]),
         ("what happened just before I broke my wrist", [3, 4]),
