@@ -30,6 +30,7 @@ from planner.weights import Signal
 
 # A few records say little of how rare a word is, so they are taken as part of this many.
 _FEWEST_RECORDS = 100
+_SHORT_TURN = 25  # terms
 _WORTH_OF_ALTERNATIVE = 0.6  # "chose" for "decide"
 _WORTH_OF_LINK = 0.8  # "Atlas" for "Ana", who is linked to it
 
@@ -108,6 +109,15 @@ class Candidates:
     def turns(self) -> Mask:
         """Whether someone said it in a conversation."""
         return np.logical_and(self.codes("actor"), self.threads)
+
+    @lazy
+    def brevity(self) -> float:
+        """1 where turns are as short as in speech, and toward 0 where they are like essays.
+
+        A short turn leans on those around it, while a long one stands by itself.
+        """
+        terms = int(self.lengths.dot(self.turns))
+        return min(_SHORT_TURN * np.count_nonzero(self.turns) / terms, 1.0) if terms else 1.0
 
     @lazy
     def by_assistant(self) -> Mask:

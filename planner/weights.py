@@ -30,38 +30,39 @@ class Signal(StrEnum):
     DIVERSITY = "diversity"
     SPELLING = "spelling"
     ROLES = "roles"
+    DISCUSSIONS = "discussions"
 
 
 class Weights(NamedTuple):
     """What a feature adds to a candidate's log-odds. Most features run from 0 to 1."""
 
-    words: float = 0.99  # BM25, as a share of the best
-    meaning: float = 3.64  # the cosine of its best passage
-    title: float = 4.42  # the question names its title
-    name: float = 1.86  # it holds a name from the question that few others hold
-    link: float = 1.02  # it shares a rare name with a seed
-    link_subject: float = 3.52  # its title or first words are a name in a seed
-    link_completes: float = 4.21  # it is linked, and has the words that the seed lacks
-    completes_lead: float = 3.37  # it has those words, linked or not
-    leads_on: float = 2.99  # it is a seed that a linked record completes
-    actor: float = 1.21  # an actor in the question said it or is spoken of
-    speaker: float = 0.92  # the first actor in the question said it
-    in_window: float = 1.82  # its time is in the window
-    near_window: float = 1.42  # its time is within `Settings.window_margins` of the window
-    own_date: float = 1.45  # its own words date it to the window
-    answers_match: float = 1.27  # the turn before matches, and asks something
-    completes_match: float = 1.52  # the turn before has the words that it lacks
-    before_match: float = 0.51  # the turn after matches
-    two_after_match: float = 1.03  # the turn two before matches, often the same speaker's
-    thread_match: float = 2.64  # the best match in its thread
-    sole_thread: float = 0.94  # no other thread has as large a share of the question
-    first_mention: float = 0.92  # it is the first in its thread to use the words
-    length: float = 0.46  # the log of a turn's length; like its traits, against the mean turn
-    ends_asking: float = -0.48  # the turn ends with a question
-    tells_deed: float = 0.33  # it tells of a deed, as in "I went"
-    tells_time: float = 0.19  # it has a word of time
-    tells_name: float = 0.37  # it has a name
-    answer_type: float = 1.5  # a time for "when", a name for "who", a number for "how many"
+    words: float = 0.68  # BM25, as a share of the best
+    meaning: float = 2.67  # the cosine of its best passage
+    title: float = 4.24  # the question names its title
+    name: float = 1.87  # it holds a name from the question that few others hold
+    link: float = 1.17  # it shares a rare name with a seed
+    link_subject: float = 3.16  # its title or first words are a name in a seed
+    link_completes: float = 3.83  # it is linked, and has the words that the seed lacks
+    completes_lead: float = 2.43  # it has those words, linked or not
+    leads_on: float = 3.09  # it is a seed that a linked record completes
+    actor: float = 1.09  # an actor in the question said it or is spoken of
+    speaker: float = 1.05  # the first actor in the question said it
+    in_window: float = 1.43  # its time is in the window
+    near_window: float = 1.56  # its time is within `Settings.window_margins` of the window
+    own_date: float = 1.75  # its own words date it to the window
+    answers_match: float = 1.37  # the turn before matches, and asks something
+    completes_match: float = 1.87  # the turn before has the words that it lacks
+    before_match: float = 0.73  # the turn after matches
+    two_after_match: float = 1.43  # the turn two before matches, often the same speaker's
+    thread_match: float = 2.69  # the best match in its thread
+    sole_thread: float = 0.77  # no other thread has as large a share of the question
+    first_mention: float = 2.06  # it is the first in its thread to use the words
+    length: float = 0.36  # the log of a turn's length; like its traits, against the mean turn
+    ends_asking: float = -0.61  # the turn ends with a question
+    tells_deed: float = 0.44  # it tells of a deed, as in "I went"
+    tells_time: float = 0.11  # it has a word of time
+    tells_name: float = 0.3  # it has a name
+    answer_type: float = 1.57  # a time for "when", a name for "who", a number for "how many"
     identifier: float = 4.0  # its share of the question's codes
     actor_in_group: float = 1.0  # `actor`, times the log of the number of others
     only_asks: float = -2.0  # it is only a question, outside any conversation
@@ -72,23 +73,24 @@ class Weights(NamedTuple):
     routed_kind: float = 0.2  # its place among the kinds for the question's class
     restates: float = -2.0  # it is a summary, and none was asked for
     associated: float = 0.85  # the log-odds of the name that it is linked to
-    assistant: float = -3.0  # an assistant said it, and the question is not about "you"
-    asked_of_assistant: float = 1.0  # an assistant said it, and the question is about "you"
+    assistant: float = -4.08  # an assistant said it, and the question is not about "you"
+    asked_of_assistant: float = 1.09  # an assistant said it, and the question is about "you"
     machine: float = -1.0  # it is a system prompt or a tool's output
     other_person: float = -2.0  # the question says "I", and it is by and about others
     own_id: float = 15.0  # the question gives its id
+    discussion: float = 3.9  # a discussion is asked for, and the turns near it match
 
 
 class Calibration(NamedTuple):
     """The log-odds that the answer is among the hits, from the top hit with the best case."""
 
-    bias: float = -3.89
-    share: float = 4.35  # IDF-weighted, of the question's words, with its neighbours and links
-    cosine: float = 0.88
-    stands_out: float = 5.79  # how far that cosine is above the next thirty
-    dated: float = 2.13  # it is from the time asked about
-    out_of_scope: float = -1.08  # it is not from the people, thread or time asked about
-    name_missing: float = -2.27  # a name or code in the question is in none of the top hits
+    bias: float = -3.02
+    share: float = 3.6  # IDF-weighted, of the question's words, with its neighbours and links
+    cosine: float = 0.5
+    stands_out: float = 5.45  # how far that cosine is above the next thirty
+    dated: float = 1.62  # it is from the time asked about
+    out_of_scope: float = -1.31  # it is not from the people, thread or time asked about
+    name_missing: float = -1.59  # a name or code in the question is in none of the top hits
 
     # The least confidence for each level of coverage; not fitted
     direct: float = 0.75

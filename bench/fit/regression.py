@@ -20,13 +20,14 @@ def fit_ranking(rankings: Iterable[Sample]) -> Values:
     """Minimise the softmax loss of each piece of evidence against the other candidates."""
     usable = [each for each in rankings if each.relevant.any() and not each.relevant.all()]
     features = np.concatenate([each.features for each in usable]).astype(np.float64)
+    fixed = np.concatenate([each.fixed for each in usable])
     relevant = np.concatenate([each.relevant for each in usable])
     question = np.repeat(np.arange(len(usable)), [len(each.relevant) for each in usable])
     importance = np.array([each.importance for each in usable])[question[relevant]]
     importance /= importance.sum()
 
     def loss(weights: Values) -> tuple[float, Values]:
-        odds = np.exp(features @ weights)
+        odds = np.exp(features @ weights + fixed)
         others = np.bincount(question, odds * ~relevant)
         against = others[question[relevant]] / (_HEAD_START * odds[relevant])
         pull = importance * against / (1 + against)

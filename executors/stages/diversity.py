@@ -60,7 +60,8 @@ def _thread_discounts(candidates: Candidates, rivals: Integers) -> Floats:
     """
     threads, ranks = candidates.threads[rivals], np.arange(len(rivals))
     is_above = (threads[:, np.newaxis] == threads) & (ranks[:, np.newaxis] > ranks)
-    terms_above = is_above.dot(np.where(threads, candidates.lengths[rivals], 0.0))
+    lengths = candidates.lengths[rivals] * candidates.brevity
+    terms_above = is_above.dot(np.where(threads, lengths, 0.0))
     return np.asarray(_HALVING_TERMS / (_HALVING_TERMS + terms_above))
 
 

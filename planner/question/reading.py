@@ -12,6 +12,7 @@ from planner.frozen import quick_constructor
 from planner.question.classify import Classification, Cue, Order, classify
 from planner.question.codes import Codes, read_codes
 from planner.question.dating import dates_conversation, time_phrases
+from planner.question.discussion import asks_for_discussion
 from planner.question.events import Beside, beside_event
 from planner.question.facets import comparison_sides, subquestions
 from planner.question.links import Association, Links
@@ -100,6 +101,7 @@ class Reading:
     expects: Trait | None  # what an answer is likely to hold
     is_question: bool  # rather than keywords or a statement
     asks_present: bool
+    asks_discussion: bool  # rather than a single fact
     facets: tuple[Facet, ...]
 
     @property
@@ -163,6 +165,7 @@ def read(request: Request, catalog: Catalog, settings: Settings, hints: Hints) -
     elif not (spelt or phrases or mentions or routes or classification.cues):
         spelt = spellings_by_term(words, content)  # framing words are all there is to search for
 
+    expects = _answer_type(question)
     return _new_reading(
         classification=classification,
         topic=topic,
@@ -185,9 +188,12 @@ def read(request: Request, catalog: Catalog, settings: Settings, hints: Hints) -
         and dates_conversation(phrases, words, request.now, alone=no_topic and not mentions),
         order=None if beside else order,
         beside=beside if spelt else None,
-        expects=_answer_type(question),
+        expects=expects,
         is_question="?" in question or not _ASKING.isdisjoint(words.bare[:2]),
         asks_present=not (phrases or beside) and _PAST.isdisjoint(words.bare),
+        asks_discussion=not expects
+        and Signal.DISCUSSIONS not in off
+        and asks_for_discussion(line, words.bare),
         facets=() if Signal.FACETS in off else _facets(question, classification, catalog, spelt),
     )
 

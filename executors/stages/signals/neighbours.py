@@ -13,11 +13,12 @@ def measure(candidates: Candidates) -> Features:
         return {}
     held, (all_before, all_after) = candidates.held, candidates.adjacent
     before, after = all_before[:-1], all_after[:-1]
-    relevance = padded(candidates.relevance)
+    relevance = candidates.relevance * candidates.brevity
+    asking, relevance = padded(relevance * candidates.has(Trait.ASKS)), padded(relevance)
     supplied = np.maximum(padded(held).take(before, axis=1) - held, 0)
     return {
-        "answers_match": padded(candidates.relevance * candidates.has(Trait.ASKS))[before],
-        "completes_match": candidates.importance.dot(supplied),
+        "answers_match": asking[before],
+        "completes_match": (candidates.importance * candidates.brevity).dot(supplied),
         "before_match": relevance[after],
         "two_after_match": relevance[all_before[before]],
     }

@@ -17,12 +17,13 @@ _TRAITS = {
 
 def measure(candidates: Candidates) -> Features:
     turns = candidates.turns
-    if not (turn_count := np.count_nonzero(turns)):
+    if candidates.reading.asks_discussion or not (turn_count := np.count_nonzero(turns)):
         return _lone_questions(candidates)
     traits = np.array([*_TRAITS.values(), candidates.reading.expects or 0])
     values = np.empty((len(traits) + 1, len(candidates)))
     values[0] = np.log1p(np.minimum(candidates.lengths, _LONG_TURN))
     values[1:] = candidates.traits & traits[:, np.newaxis] > 0
+    values *= candidates.brevity  # a long turn has most traits, by its length alone
     features: Features = {}
     if turn_count < len(candidates):  # centred, so that turns as a whole gain nothing over notes
         values = (values - (values @ turns / turn_count)[:, np.newaxis]) * turns

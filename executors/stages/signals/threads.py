@@ -28,7 +28,8 @@ def measure(candidates: Candidates) -> Features:
     is_first = last_holder > 0
     is_first[:, 1:] = last_holder[:, 1:] > last_holder[:, :-1]
     return estimate(candidates) | {
-        "sole_thread": (is_best[run_of] & threaded) / np.count_nonzero(is_best),
+        "sole_thread": (is_best[run_of] & threaded)
+        * (candidates.brevity / np.count_nonzero(is_best)),
         "first_mention": (candidates.importance @ is_first)[back] * threaded,
     }
 
