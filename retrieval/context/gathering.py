@@ -106,11 +106,11 @@ def _related(response: Response, question: str) -> tuple[Hit, ...]:
     if response.coverage is not Coverage.NONE:
         return response.hits
     asked = set(terms(question))
-    return tuple(
-        hit
-        for hit in response.hits[:JUDGED]
-        if 2 * len(asked.intersection(terms(f"{hit.title or ''} {hit.passage}"))) > len(asked)
-    )
+
+    def held(hit: Hit) -> set[str]:
+        return asked.intersection(terms(" ".join((hit.title or "", hit.passage, *hit.keywords))))
+
+    return tuple(hit for hit in response.hits[:JUDGED] if 2 * len(held(hit)) > len(asked))
 
 
 def _attachments(kinds: Registry, records: Sequence[RecordFields]) -> dict[str, dict[str, str]]:

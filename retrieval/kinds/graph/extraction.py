@@ -24,9 +24,12 @@ _BATCH = 250  # records in one write; a model's names are costly, so each record
 def extract(repository: GraphRepository, find_names: FindNames | None) -> Steps[int]:
     kinds, count = repository.backend.kinds, 0
 
+    unseen = set((yield from repository.index()).records())
+
     def read_page(page: list[Row]) -> Steps[None]:
         nonlocal count
         index = yield from repository.index()
+        unseen.difference_update(row.id for row in page)
         # The library's own records restate others, or are not about the world.
         own = (row for row in page if not any(kind.owns(row.id) for kind in kinds))
         unread = yield from call(list, (r for r in own if index.read_as(r.id) != fingerprint(r)))
@@ -41,6 +44,8 @@ def extract(repository: GraphRepository, find_names: FindNames | None) -> Steps[
             count += len(rows)
 
     yield from repository.for_each_page(read_page)
+    # Left by a client that died between storing a record's names and checking the record.
+    yield from upkeep.remove_stale(repository, unseen)
     return count
 
 

@@ -9,6 +9,7 @@ from planner.text.names import names, plain_words
 from planner.text.tokenizer import tokens
 
 _TEXT_READ = 5000  # characters
+_NAMES_READ = 80  # each takes a pass over the text
 _SENTENCE_START = r"(?:^|[.!?:\n])[^\w.!?:\n]*+"
 _POSSESSIVE = re.compile(r"['’]s$")
 _NEXT_WORD = re.compile(r"\s*(\w+|\S?)")
@@ -24,7 +25,7 @@ _FIRST_PERSON = word_set("i i'm i've i'll i'd my")
 def names_in(record: Record) -> list[str]:
     """What the record is about comes first: its title, or its speaker if that says "I"."""
     text = record.text[:_TEXT_READ]
-    found = [_POSSESSIVE.sub("", _without_opener(name, text)) for name in names(text)]
+    found = [_POSSESSIVE.sub("", _without_opener(name, text)) for name in names(text)[:_NAMES_READ]]
     # "user" and "assistant" are roles, which every record would link to.
     is_person = record.actor and not any(roles_among([record.actor]))
     speaker = record.actor if is_person and not _FIRST_PERSON.isdisjoint(tokens(text)) else None

@@ -96,6 +96,17 @@ def notes():
         yield memory
 
 
+def test_the_next_extraction_removes_names_that_have_lost_their_record(notes):
+    id = notes.add(LEADS)
+    notes.graph.extract()
+    run(operations_of(notes).store.delete([id]))  # without the write hooks
+    assert cited(notes)
+
+    notes.graph.extract()
+
+    assert cited(notes) == {}
+
+
 def test_a_deleted_records_names_leave_the_process_and_the_store(notes):
     halves = "Q" + secrets.token_hex(8), secrets.token_hex(8)
     id = notes.add(f"We gave {''.join(halves)} to Ximena")
