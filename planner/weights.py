@@ -76,7 +76,7 @@ class Weights(NamedTuple):
     assistant: float = -4.08  # an assistant said it, and the question is not about "you"
     asked_of_assistant: float = 1.09  # an assistant said it, and the question is about "you"
     machine: float = -1.0  # it is a system prompt or a tool's output
-    other_person: float = -2.0  # the question says "I", and it is by and about others
+    other_person: float = -2.0  # the question says "I", and it is about someone else
     own_id: float = 15.0  # the question gives its id
     discussion: float = 3.9  # a discussion is asked for, and the turns near it match
 
@@ -95,4 +95,8 @@ class Calibration(NamedTuple):
     # The least confidence for each level of coverage; not fitted
     direct: float = 0.75
     partial: float = 0.45
-    indirect: float = 0.15
+    indirect: float = 0.08
+
+    # Fitted too, but last, since `Calibration` also takes its values by position
+    lead: float = 1.0  # how far the best candidate is ahead of the field, against the usual
+    gathered: float = 1.0  # the share of the runners-up that are in its thread, less a half

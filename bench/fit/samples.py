@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from datetime import datetime
+from random import Random
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +24,10 @@ from retrieval.memory import Memory, operations_of
 
 _CALIBRATION_QUESTIONS = 150  # of each set that is a single corpus
 _HITS = 10
+_QUESTIONS_PER_SMALL_STORE = 3
+_SMALL_SIZES = (4, 8, 16, 32)
+
+Judgement = tuple[Mapping[str, float], bool]  # and whether the answer was in the store
 
 
 class Sample(NamedTuple):
@@ -60,23 +66,32 @@ def rankings(
                 )
 
 
-def judgements(
-    source: TuningSet, model: CachedModel, settings: Settings
-) -> Iterator[tuple[Mapping[str, float], bool]]:
+def judgements(source: TuningSet, model: CachedModel, settings: Settings) -> Iterator[Judgement]:
     """The features of confidence, for questions with their evidence and without it."""
     dataset = source.dataset
     if len(dataset.corpora) == 1:
         dataset = dataset.select(limit=_CALIBRATION_QUESTIONS)
     for corpus in dataset.corpora:
-        questions = abstention_questions(dataset, corpus)
-        with (
-            _memory(corpus, model, settings) as memory,
-            closing(without_evidence(memory, corpus, questions)) as unanswerable,
-        ):
-            for answerable, asked in ((True, questions), (False, unanswerable)):
-                for question in asked:
-                    ranking = final_ranking(memory, question.text, question.now)
-                    yield ranking.evidence.features, answerable
+        whole = replace(corpus, questions=abstention_questions(dataset, corpus))
+        for each in (whole, *_small_stores(whole)):
+            with (
+                _memory(each, model, settings) as memory,
+                closing(without_evidence(memory, each, each.questions)) as unanswerable,
+            ):
+                for answerable, asked in ((True, each.questions), (False, unanswerable)):
+                    for question in asked:
+                        ranking = final_ranking(memory, question.text, question.now)
+                        yield ranking.evidence.features, answerable
+
+
+def _small_stores(corpus: Corpus) -> Iterator[Corpus]:
+    """Every memory starts small. Each of these has one question's evidence, and a few records."""
+    random = Random(corpus.name)
+    for question in corpus.questions[::_QUESTIONS_PER_SMALL_STORE]:
+        others = random.sample(corpus.records, random.choice(_SMALL_SIZES))
+        kept = {*question.relevant, *(record["id"] for record in others)}
+        records = [record for record in corpus.records if record["id"] in kept]
+        yield replace(corpus, records=records, questions=[question])
 
 
 def final_ranking(memory: Memory, question: str, now: datetime | None) -> Ranking:

@@ -6,19 +6,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from executors.arrays import Floats, padded
+from executors.arrays import Floats, Integers, padded
 from executors.candidates import Candidates
 from executors.response import Coverage
 from executors.stages.signals.associations import is_associated
 from executors.stages.signals.base import Features
 from executors.stages.signals.hops import is_reached_by_hop
+from executors.stages.signals.roles import is_anothers
+from executors.stages.subjects import owned_terms
 from planner.classes import QuestionClass
+from planner.question.expansion import LIGHT_VERBS, MEASURES
 from planner.text.analysis import Trait, only_asks
 from planner.weights import Calibration
 
 JUDGED = 3  # candidates
 _BACKGROUND = 30  # the best cosine is compared with the mean of this many runners-up
 _UNRELATED = 0.1  # the cosine assumed where the store has too few records to tell
+_FIELD = 20  # the winner's lead is measured over the candidate this far behind
+_USUAL_LEAD = 4.0  # in log-odds
+_TURNS_OF_DISCUSSION = 10
+_SHORT_QUESTION = 6  # terms
 _FACET_MET = 0.5
 _DIRECT_SHARE = 0.75
 _NEARLY = 0.95
@@ -33,12 +40,16 @@ class Evidence(NamedTuple):
     features: Mapping[str, float] = {}  # named after `Calibration`'s fields
 
 
-def assess(candidates: Candidates, features: Features, top: list[int], *, capped: bool) -> Evidence:
-    """`top` are the places of the best candidates. If `capped`, coverage cannot be direct."""
-    if not top:
+def assess(
+    candidates: Candidates, features: Features, logits: Floats, order: Integers, *, capped: bool
+) -> Evidence:
+    """`order` has the candidates' places, best first. If `capped`, coverage cannot be direct."""
+    if not (top := order[:JUDGED].tolist()):
         return Evidence()
     reading, calibration = candidates.reading, candidates.plan.settings.calibration
-    case = _best_case(candidates, features, top)
+    held = _held_in_context(candidates, features, order)
+    best, case = _best_case(candidates, features, top, held)
+    case |= _shape_of_ranking(candidates, logits, order)
     if reading.vague:
         confidence = _TOPICLESS if reading.windows or reading.order else calibration.partial
         if case["out_of_scope"] or (reading.windows and not case["dated"]):
@@ -46,8 +57,10 @@ def assess(candidates: Candidates, features: Features, top: list[int], *, capped
     else:
         logit = sum([getattr(calibration, name) * value for name, value in case.items()])
         confidence = (1 + math.tanh((calibration.bias + logit) / 2)) / 2
-    on_point = (reading.vague or case["share"] >= _DIRECT_SHARE) and _beyond_names(candidates, top)
-    if capped or case["out_of_scope"] or not on_point:
+    on_point = reading.vague or (
+        case["share"] >= _DIRECT_SHARE and _has_key_words(candidates, held[:, best])
+    )
+    if capped or case["out_of_scope"] or not (on_point and _beyond_names(candidates, top)):
         confidence *= calibration.direct  # which puts direct coverage out of reach
     if is_associated(candidates, top[0]):  # a link does not say how two names are related
         confidence = min(max(confidence, calibration.indirect), calibration.direct * _NEARLY)
@@ -108,20 +121,46 @@ def _beyond_names(candidates: Candidates, top: list[int]) -> bool:
     return not others or any(others)
 
 
-def _best_case(candidates: Candidates, features: Features, top: list[int]) -> dict[str, float]:
-    """Of the one top candidate that makes the best case, so that unrelated ones cannot add up."""
+def _has_key_words(candidates: Candidates, held: Floats) -> bool:
+    """One word can make all the difference, as "cancel" does, or the "cat" of "my cat".
+
+    Only a long question has words to spare.
+    """
+    terms = candidates.reading.terms
+    missing = {term for term, share in zip(terms, held.tolist(), strict=True) if not share}
+    if not (missing := missing - LIGHT_VERBS - MEASURES):
+        return True
+    return len(terms) > _SHORT_QUESTION and missing.isdisjoint(owned_terms(candidates))
+
+
+def _shape_of_ranking(candidates: Candidates, logits: Floats, order: Integers) -> dict[str, float]:
+    """A search that has found its answer has a clear winner, and its runners-up are beside it."""
+    if len(order) <= _FIELD:  # too few to tell
+        return {"lead": 0.0, "gathered": 0.0}
+    ranked = np.sort(logits)
+    lead = min(ranked.item(-1) - ranked.item(-1 - _FIELD), 3 * _USUAL_LEAD) / _USUAL_LEAD - 1
+    first, *others = candidates.threads[order[:5]].tolist()
+    return {"lead": lead, "gathered": others.count(first) / 4 - 0.5 if first else 0.0}
+
+
+def _best_case(
+    candidates: Candidates, features: Features, top: list[int], held: Floats
+) -> tuple[int, dict[str, float]]:
+    """The rank and features of the one that makes the best case, so that unrelated ones cannot add up."""
     cosines = candidates.usual_cosines() if candidates.cosines is None else candidates.cosines
     dates = [features[name] for name in ("in_window", "own_date") if name in features]
     cases = []
-    for at, share in zip(top, _shares_in_context(candidates, features, top), strict=True):
+    for at, share in zip(top, candidates.importance.dot(held).tolist(), strict=True):
         dated = float(max([each.item(at) for each in dates], default=0))
         by_right_people = not candidates.reading.actors or candidates.involved.item(at)
         in_scope = candidates.in_scope.item(at) or (dated > 0 and by_right_people)
+        in_scope = in_scope and not is_anothers(candidates, features, at)
         cases.append((share, cosines.item(at), dated, in_scope))
-    share, cosine, dated, in_scope = max(cases, key=lambda c: c[0] + c[1] + (c[2] + c[3]) / 2)
+    best = max(cases, key=lambda c: c[0] + c[1] + (c[2] + c[3]) / 2)
+    share, cosine, dated, in_scope = best
     nearest = sorted(cosines.tolist())[-_BACKGROUND - 1 : -1]
     background = (sum(nearest) + _UNRELATED * (_BACKGROUND - len(nearest))) / _BACKGROUND
-    return {
+    return cases.index(best), {
         "share": share,
         "cosine": cosine,
         "stands_out": max(cosine - background, 0),
@@ -140,15 +179,25 @@ def _lacks_a_name(candidates: Candidates, top: list[int]) -> bool:
     return bool(codes) and not candidates.counts(codes)[:, top].any(axis=1).all()
 
 
-def _shares_in_context(candidates: Candidates, features: Features, top: list[int]) -> list[float]:
-    """Each top candidate's share of the question, with its neighbours and its hops."""
+def _held_in_context(candidates: Candidates, features: Features, order: Integers) -> Floats:
+    """For each top candidate, a column of the terms that it holds with its neighbours and hops."""
+    top = order[:JUDGED].tolist()
     (before, after), none = candidates.adjacent, len(candidates)
     around = np.array([top, before[top], after[top]])
+    if "assistant" in features:  # its reply repeats the question's words, and confirms nothing
+        around[1:][np.append(features["assistant"], False)[around[1:]]] = none
     held = np.maximum.reduce(padded(candidates.held).take(around, axis=1), axis=1)
     for rank, at in enumerate(top):
         if after[at] == none and only_asks(candidates.record(at).text):
             held[:, rank] /= 2  # it has the words, and nobody has answered it
     has_facets = bool(candidates.reading.facets)
-    if partners := [at for at in top if has_facets or is_reached_by_hop(features, at)]:
+    partners = [at for at in top if has_facets or is_reached_by_hop(features, at)]
+    if "discussion" in features:  # its words are spread over many turns
+        partners += [
+            at
+            for at in order[:_TURNS_OF_DISCUSSION].tolist()
+            if candidates.threads[at] == candidates.threads[top[0]]
+        ]
+    if partners:
         held[:, 0] = np.maximum(held[:, 0], candidates.held[:, partners].max(axis=1))
-    return list(candidates.importance.dot(held).tolist())
+    return np.asarray(held)

@@ -30,7 +30,7 @@ class Ranking:
     @lazy
     def evidence(self) -> Evidence:
         capped = self.is_capped()
-        fitted = assess(self.candidates, self.features, self.top, capped=capped)
+        fitted = assess(self.candidates, self.features, self.weighted, self.order, capped=capped)
         return (
             with_floor(fitted, self.candidates, self.top[0], capped=capped) if self.top else fitted
         )

@@ -6,6 +6,7 @@ An assistant writes most of a chat's words, but what is true of the user is in t
 from executors.arrays import Mask
 from executors.candidates import Candidates
 from executors.stages.signals.base import Feature, Features, RankingSignal
+from executors.stages.subjects import about_someone_else
 from planner.question.voice import Voice
 
 
@@ -19,16 +20,30 @@ def measure(candidates: Candidates) -> Features:
             features["assistant"] = candidates.by_assistant
     if machines := [each for each in roles.machines if each not in reading.actors]:
         features["machine"] = candidates.labelled("actor", machines)
-    if reading.speakers and reading.voice is Voice.ASKER:
-        features["other_person"] = by_someone_else(candidates) & ~candidates.by_assistant
+    if reading.voice is Voice.ASKER:
+        features["other_person"] = _by_another_person(candidates) | about_someone_else(candidates)
     return features
 
 
-def by_someone_else(candidates: Candidates) -> Mask:
+def is_anothers(candidates: Candidates, features: Features, at: int) -> bool:
+    """Whether the question says "I" or "you", and the candidate is someone else's word or fact."""
+    if "asked_of_assistant" in features:
+        return not features["asked_of_assistant"][at]
+    if "other_person" not in features:
+        return False
+    return bool(
+        features["other_person"][at] or ("assistant" in features and features["assistant"][at])
+    )
+
+
+def _by_another_person(candidates: Candidates) -> Mask:
     """A record with no actor may be anyone's, and one that speaks of the asker is about them."""
-    reading = candidates.reading
-    concerned = candidates.involving(reading.speakers) | candidates.involved
-    return (candidates.codes("actor") > 0) & ~concerned
+    speakers, roles = candidates.reading.speakers, candidates.plan.catalog.roles
+    cast = candidates.labelled("actor", (*speakers, *roles.assistants, *roles.machines))
+    others = (candidates.codes("actor") > 0) & ~cast & bool(speakers)
+    return (
+        others & ~candidates.involving(speakers) & ~candidates.involved if others.any() else others
+    )
 
 
 SIGNAL = RankingSignal(
@@ -42,8 +57,6 @@ SIGNAL = RankingSignal(
             "by the assistant",
         ),
         Feature("machine", "it is a system prompt or a tool's output", weight=-1.0),
-        Feature(
-            "other_person", 'the question says "I", and it is by and about others', weight=-2.0
-        ),
+        Feature("other_person", 'the question says "I", and it is about someone else', weight=-2.0),
     ],
 )
