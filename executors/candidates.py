@@ -62,6 +62,7 @@ class Candidates:
         self.held: Floats = np.minimum(counts, 1.0)
         self.share: Floats = self.importance.dot(self.held)
         self.words = self._bm25(counts)
+        self.unrelated = 0.0  # the raw cosine that counts as 0
         self.cosines = self._cosines()
         # A blend of words and meaning, from 0 to 1. Neighbours and threads are scored by it.
         self.relevance = self.words
@@ -283,9 +284,14 @@ class Candidates:
             cosines = np.array([given.get(row, below_all) for row in self.row_list])
         else:
             return None
-        if not np.count_nonzero(missing := np.isnan(cosines)):
-            return rescaled(cosines, unrelated_cosine(cosines))
-        cosines = rescaled(cosines, unrelated_cosine(cosines[~missing]))
+        missing = np.isnan(cosines)
+        if (known := self.pool.unrelated) is None:
+            self.unrelated = unrelated_cosine(cosines[~missing])
+        else:
+            self.unrelated = known
+        cosines = rescaled(cosines, self.unrelated)
+        if not np.count_nonzero(missing):
+            return cosines
         usual = self.usual_cosines()
         # The vector pass may have found these, which says nothing for them.
         usual[self.unread] *= self.share[self.unread] > 0

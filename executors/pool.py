@@ -70,6 +70,7 @@ class Pool:
         """Set all that depends on the question's wording."""
         self.plan = plan
         self.query_vector: Vectors | None = None
+        self.unrelated: float | None = None  # the model's cosine for unrelated texts, if known
         self.reads: Callable[[str], bool] | None = None  # whether its model can read a text
         # By row, from the passes whose order cannot be recomputed: a callback's, and those by time
         # or title. They are cosines, or else scaled to run from 0 to 1.
@@ -204,6 +205,7 @@ class Pool:
             return
         if result.query_vector is not None:
             self.query_vector, self.reads = result.query_vector, result.reads
+            self.unrelated = result.unrelated
         if result.query_vector is not None or not rows:
             return
         are_cosines, scores = _comparable_scores(asked, result)

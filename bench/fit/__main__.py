@@ -18,6 +18,8 @@ from retrieval.embedding.models import DEFAULT_MODEL, Model
 from retrieval.evaluation.cached_model import CachedModel, default_cache_folder
 
 _FITTED = [feature.name for feature in FEATURES if feature.weight is None]
+# Left free, it turns negative beside `stands_out`, so that many good matches lower confidence.
+_LEAST = {"cosine": 0.9}
 
 
 def fit_weights(samples: Sequence[Sample]) -> Settings:
@@ -36,8 +38,9 @@ def fit_calibration(
         if found
     ]
     features = np.array([list(found.values()) for found, _ in judged])
-    values = fit_logistic(features, np.array([truth for _, truth in judged], float)).round(2)
-    return Calibration(**dict(zip(judged[0][0], values.tolist(), strict=True)))
+    names, truths = list(judged[0][0]), np.array([truth for _, truth in judged], float)
+    values = fit_logistic(features, truths, list(map(_LEAST.get, names))).round(2)
+    return Calibration(**dict(zip(names, values.tolist(), strict=True)))
 
 
 def fit(folder: Path, passes: int, *, with_report: bool) -> Settings:

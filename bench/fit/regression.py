@@ -1,6 +1,6 @@
 """The two regressions: one orders candidates, the other says if the answer is among them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,11 +39,14 @@ def fit_ranking(rankings: Iterable[Sample]) -> Values:
     return np.asarray(minimize(loss, np.zeros(features.shape[1]), jac=True, method="L-BFGS-B").x)
 
 
-def fit_logistic(features: Values, outcomes: Values) -> Values:
+def fit_logistic(features: Values, outcomes: Values, least: Sequence[float | None]) -> Values:
+    """`least` has a lower bound, or None, for each weight."""
+
     def loss(weights: Values) -> tuple[float, Values]:
         logits = features @ weights
         value = (np.logaddexp(0, logits) - outcomes * logits).sum()
         slopes = (expit(logits) - outcomes) @ features + _CALIBRATION_PENALTY * weights
         return float(value + _CALIBRATION_PENALTY * weights @ weights / 2), slopes
 
-    return np.asarray(minimize(loss, np.zeros(features.shape[1]), jac=True, method="L-BFGS-B").x)
+    start, bounds = np.zeros(features.shape[1]), [(each, None) for each in least]
+    return np.asarray(minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x)

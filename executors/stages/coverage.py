@@ -22,6 +22,7 @@ from planner.weights import Calibration
 JUDGED = 3  # candidates
 _BACKGROUND = 30  # the best cosine is compared with the mean of this many runners-up
 _UNRELATED = 0.1  # the cosine assumed where the store has too few records to tell
+_LEAST_COSINE = 0.25  # of evidence that has none of the question's words
 _FIELD = 20  # the winner's lead is measured over the candidate this far behind
 _USUAL_LEAD = 4.0  # in log-odds
 _TURNS_OF_DISCUSSION = 10
@@ -62,6 +63,8 @@ def assess(
     )
     if capped or case["out_of_scope"] or not (on_point and _beyond_names(candidates, top)):
         confidence *= calibration.direct  # which puts direct coverage out of reach
+    if not (reading.vague or case["share"] or case["cosine"] >= _LEAST_COSINE):
+        confidence = min(confidence, calibration.indirect * _NEARLY)
     if is_associated(candidates, top[0]):  # a link does not say how two names are related
         confidence = min(max(confidence, calibration.indirect), calibration.direct * _NEARLY)
     return Evidence(confidence, coverage_level(confidence, calibration), case)
@@ -135,7 +138,8 @@ def _has_key_words(candidates: Candidates, held: Floats) -> bool:
 
 def _shape_of_ranking(candidates: Candidates, logits: Floats, order: Integers) -> dict[str, float]:
     """A search that has found its answer has a clear winner, and its runners-up are beside it."""
-    if len(order) <= _FIELD:  # too few to tell
+    # Too few candidates cannot tell, and a discussion has no single winner.
+    if len(order) <= _FIELD or candidates.reading.asks_discussion:
         return {"lead": 0.0, "gathered": 0.0}
     ranked = np.sort(logits)
     lead = min(ranked.item(-1) - ranked.item(-1 - _FIELD), 3 * _USUAL_LEAD) / _USUAL_LEAD - 1
@@ -146,7 +150,7 @@ def _shape_of_ranking(candidates: Candidates, logits: Floats, order: Integers) -
 def _best_case(
     candidates: Candidates, features: Features, top: list[int], held: Floats
 ) -> tuple[int, dict[str, float]]:
-    """The rank and features of the one that makes the best case, so that unrelated ones cannot add up."""
+    """The rank and features of one top candidate, so that unrelated ones cannot add up."""
     cosines = candidates.usual_cosines() if candidates.cosines is None else candidates.cosines
     dates = [features[name] for name in ("in_window", "own_date") if name in features]
     cases = []

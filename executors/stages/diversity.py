@@ -6,6 +6,7 @@ import numpy as np
 
 from executors.arrays import Floats, Integers
 from executors.candidates import Candidates
+from executors.cosines import rescaled
 from executors.stages.repeats import eligible_ranks
 from executors.vectors import Vectors, unit_rows
 
@@ -44,7 +45,7 @@ def _by_marginal_relevance(
     if vectors is None or (candidates.unread and np.isin(rivals, candidates.unread).any()):
         vectors = _word_vectors(candidates, rivals)
     # Cubed: records on one subject are all somewhat alike, and only near-copies should pay.
-    alike = vectors @ vectors.T
+    alike = rescaled(vectors @ vectors.T, candidates.unrelated)
     gain_beside = gain - strength * np.maximum(alike * alike * alike, 0)  # a line for each pick
     gain_beside.flat[:: len(rivals) + 1] = -np.inf  # the diagonal: none is picked twice
     picked, gain = first[:count], np.minimum.reduce(gain_beside[first[:count]])

@@ -119,7 +119,7 @@ def _reassessed(ranking: Ranking, at: int, score: float, weight: float) -> Evide
     uncapped = before.confidence / calibration.direct if capped else before.confidence
     blend = _log_odds(np.array([uncapped, score])) @ [1 - weight, weight]
     confidence = min(float(sigmoid(blend)), _MOST_DISAGREEMENT * score)
-    alone = assess(candidates, ranking.features, [at], capped=False)
+    alone = assess(candidates, ranking.features, ranking.weighted, np.array([at]), capped=False)
     if capped or alone.features["out_of_scope"] or is_associated(candidates, at):
         confidence *= calibration.direct  # which puts direct coverage out of reach
     return before._replace(confidence=confidence, coverage=coverage_level(confidence, calibration))

@@ -33,3 +33,4 @@ class PassResult(NamedTuple):
 
     # From a vector pass, where it is known: whether the model can read a text.
     reads: Callable[[str], bool] | None = None
+    unrelated: float | None = None  # the model's cosine for unrelated texts, if that is known

@@ -71,6 +71,11 @@ class Model:
             "embedder", "a model name, a folder, a function, an Embedder or None", embedder
         )
 
+    @property
+    def unrelated(self) -> float | None:
+        """The cosine of unrelated texts. For other models, a search reads it off the store."""
+        return 0.0 if self.name == DEFAULT_MODEL else None
+
     def pinned(self, pins: Pins | None = None) -> Steps["Model"]:
         """The model as a store with these pins runs it, or as a new store would."""
         return (yield from call(self.pin, pins)) if self.pin else self

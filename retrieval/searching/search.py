@@ -121,10 +121,10 @@ class Search:
         model = self._vectoriser.model
         if isinstance(result, Exception) or result.query_vector is None:
             return result
-        if model is None or model.reads is None:
+        if model is None:
             return result
-        if result.query_vector.any():
-            return result._replace(reads=model.reads)
+        if model.reads is None or result.query_vector.any():
+            return result._replace(reads=model.reads, unrelated=model.unrelated)
         self._has_unread_query = True
         return result._replace(records=(), rows=(), current={}, query_vector=None)
 

@@ -191,7 +191,7 @@ def _default(value):
     """A default as source text, or "..." if it is not a plain value."""
     if isinstance(value, Enum):
         return repr(value.value)
-    if isinstance(value, tuple):
+    if type(value) is tuple:
         return f"({', '.join(map(_default, value))}{',' * (len(value) == 1)})"
     plain = value is None or isinstance(value, str | int | float | timedelta | timezone)
     return repr(value) if plain else "..."

@@ -10,7 +10,9 @@ _MANY_OCCASIONS = {QuestionClass.FAMILY, QuestionClass.AGGREGATION}
 
 
 def measure(candidates: Candidates) -> Features:
-    if not np.count_nonzero(threaded := candidates.threads > 0):
+    threaded = candidates.threads > 0
+    # A discussion is all of its turns, and not just the first.
+    if candidates.reading.asks_discussion or not np.count_nonzero(threaded):
         return estimate(candidates)
     # Sorted by thread and then by time, each thread is one run of candidates.
     order = candidates.table.time_order(candidates.rows, within=candidates.threads)

@@ -64,7 +64,7 @@ def test_i_is_the_user_and_you_the_assistant(memory, assistant):
     memory.add("No tree is dearer to me than the rowan.", actor="user", id="mine")
     assert memory.search("What is my favourite tree?").hits[0].id == "mine"
     assert memory.search("What is your favourite tree?").hits[0].id == "theirs"
-    assert memory.search(f"Which tree does {assistant.title()} like?").hits[0].id == "theirs"
+    assert memory.search(f"What did the {assistant} say about a tree?").hits[0].id == "theirs"
 
 
 def test_an_asker_gets_their_own_fact_and_not_a_colleagues(memory):
