@@ -96,7 +96,7 @@ class Candidates:
         """Equal names have equal codes, and 0 stands for none."""
         return self.table.labels[field].codes.values[self.rows]
 
-    def labelled(self, field: str, names: Iterable[str]) -> Mask:
+    def labelled(self, field: str, names: Iterable[str | None]) -> Mask:
         return self.table.labels[field].among(self.codes(field), names)
 
     @lazy

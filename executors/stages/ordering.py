@@ -131,6 +131,9 @@ def _peers(candidates: Candidates, logits: Floats) -> Mask:
     if not (reading.vague or reading.lists_kinds):
         if candidates.in_scope[best]:
             peers &= candidates.in_scope
+        if reading.speakers:  # an assistant's later reply is not the user's latest word
+            theirs = candidates.labelled("actor", (*reading.speakers, None))
+            peers &= theirs if theirs[best] else True
         if (shares := needed_share(candidates))[best] > 0:
             peers &= shares >= _NEARLY_THE_BEST * shares[best]
         elif candidates.cosines is not None:

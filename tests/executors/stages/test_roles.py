@@ -83,3 +83,11 @@ def test_a_word_that_no_hit_has_rules_out_direct(memory):
     asked = "When did I lend my {} to the Okafor family next door for their roof?"
     assert memory.search(asked.format("ladder")).coverage == "direct"
     assert memory.search(asked.format("drill")).coverage != "direct"
+
+
+def test_the_latest_is_the_users_latest_and_not_the_reply_to_it(memory):
+    memory.add("I bought a kettle.", actor="user", time="2026-02-01")
+    memory.add("I bought a tent.", actor="user", time="2026-03-01", id="tent")
+    memory.add("Buying used gear can save money.", actor="assistant", time="2026-03-02")
+
+    assert memory.search("What did I buy most recently?").hits[0].id == "tent"
