@@ -55,6 +55,7 @@ def paraphrase_guard(request: Request, reading: Reading, settings: Settings) -> 
             reading.identifiers,
             _SIGN.findall(request.question),
             (reading.actors, reading.excluded, reading.codes.ids, reading.beside),
+            reading.tense and reading.tense.when,
             reading.names,
             reading.associations,
             words if capped else _order_of_names(request.question, reading),

@@ -20,6 +20,7 @@ from planner.question.listing import lists_records, named_kinds
 from planner.question.news import news_idiom
 from planner.question.picking import picking_cues
 from planner.question.scope import Mention, actor_mentions, find_mentions
+from planner.question.tense import Tense, TimeAsked, tense_of
 from planner.question.timephrases import TimePhrase
 from planner.question.topic import (
     content_words,
@@ -41,7 +42,6 @@ from planner.weights import Signal
 # Any record can answer "what did we decide yesterday?", so there these terms are not a topic.
 _VAGUE = frozenset(terms("decide agree ask note log go work get new news update"))
 _ASKING = word_set("what which who whom whose where when why how did does do name")
-_PAST = word_set("did was were had ago")
 # What a question asks for, in order of precedence. One pattern finds them all in a single scan.
 _ANSWER_TYPES = {
     Trait.TELLS_TIME: r"(?<=^ )when|how long|wh\w+ (?:day|date|month|year)",
@@ -100,9 +100,13 @@ class Reading:
     beside: Beside | None
     expects: Trait | None  # what an answer is likely to hold
     is_question: bool  # rather than keywords or a statement
-    asks_present: bool
     asks_discussion: bool  # rather than a single fact
+    tense: Tense | None
     facets: tuple[Facet, ...]
+
+    @property
+    def asks_present(self) -> bool:
+        return self.tense is not None and self.tense.when is TimeAsked.NOW
 
     @property
     def identifiers(self) -> tuple[str, ...]:
@@ -144,11 +148,12 @@ def read(request: Request, catalog: Catalog, settings: Settings, hints: Hints) -
     voice = None if Signal.ROLES in off or news else voice_of(line, words.bare)
     speakers = () if Signal.ROLES in off else likely_speakers(voice, request.asker, catalog)
     beside = None if Signal.RECENCY in off else beside_event(undated, words, mentions, speakers)
+    tense = None if phrases or beside or order else tense_of(line, words.bare)
 
     # What it is about.
     topic = topic_text(words, mentions, dated) or question
     content = content_words(words, mentions, dated)
-    idioms = news or (beside and beside.wording) or ""
+    idioms = news or (beside and beside.wording) or (tense and tense.framing) or ""
     framing = framing_words(words, classification.cues, routes, idioms)
     spelt = spellings_by_term(words, content, framing)
     codes = read_codes(question, words, content, spelt)
@@ -190,10 +195,10 @@ def read(request: Request, catalog: Catalog, settings: Settings, hints: Hints) -
         beside=beside if spelt else None,
         expects=expects,
         is_question="?" in question or not _ASKING.isdisjoint(words.bare[:2]),
-        asks_present=not (phrases or beside) and _PAST.isdisjoint(words.bare),
         asks_discussion=not expects
         and Signal.DISCUSSIONS not in off
         and asks_for_discussion(line, words.bare),
+        tense=tense,
         facets=() if Signal.FACETS in off else _facets(question, classification, catalog, spelt),
     )
 
