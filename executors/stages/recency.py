@@ -5,7 +5,7 @@ from typing import NamedTuple
 from executors.arrays import Floats
 from executors.candidates import Candidates
 from executors.stages.ordering import order_by_time, raise_beside_event
-from executors.stages.updates import promote_update
+from executors.stages.updates import Update, apply_update
 from planner.question.classify import Order
 from planner.times import hull, to_milliseconds
 from planner.weights import Signal
@@ -17,6 +17,7 @@ class Recency(NamedTuple):
     logits: Floats
     successors: dict[int, int]  # for the place of each superseded candidate, the current row
     reasons: dict[int, str]  # for the candidates that were moved up
+    update: Update = Update()
 
 
 def apply_recency(
@@ -32,8 +33,9 @@ def apply_recency(
             result.reasons.update(order_by_time(candidates, result.logits, reading.order))
         elif reading.beside:
             result.reasons.update(raise_beside_event(candidates, result.logits))
-        elif guess_updates and reading.asks_present:
-            result.reasons.update(promote_update(candidates, result.logits, result.successors))
+        elif guess_updates:
+            update = apply_update(candidates, result.logits, result.successors)
+            return result._replace(reasons={**update.reasons, **result.reasons}, update=update)
     return result
 
 
