@@ -16,6 +16,7 @@ from executors.stages.ranking import Ranking
 from executors.stages.repeats import copied
 from executors.stages.signals import FEATURES
 from executors.stages.signals.aggregation import counted
+from executors.stages.updates import conflict_note
 from executors.trace import Trace
 from planner.classes import QuestionClass
 from planner.constraints import Reason
@@ -42,7 +43,12 @@ def respond(ranking: Ranking, trace: Trace) -> Response:
             rejected += (Rejection(record.id, Reason.MIN_SCORE, label) for record in below)
 
     sides = _representatives(candidates, order)
-    ranks = choose(candidates, order, scores, [*sides, *_best_linked(ranking, order)])
+    rivals = [
+        rank
+        for at in ranking.recency.update.rivals
+        for rank in np.flatnonzero(order == at).tolist()
+    ]
+    ranks = choose(candidates, order, scores, [*sides, *_best_linked(ranking, order), *rivals])
     places = order[ranks]
     reasons = _reasons(ranking, places)
     for rank, why in zip(ranks, reasons, strict=True):
@@ -151,6 +157,8 @@ def _notes(ranking: Ranking, hits: Sequence[Hit], matching: int, left_out: int) 
         yield f"no record has {typed!r}, so it was read as {read!r}"
     if _filter_was_ignored(ranking):
         yield "a pass returned candidates that its filter does not allow, so matches may be missing"
+    if hits and ranking.recency.update.rivals:
+        yield conflict_note(candidates, ranking.recency.update)
     if left_out:
         yield f"at least {matching} records match, and {left_out} of them are left out"
     elif matching:

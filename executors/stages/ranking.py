@@ -12,6 +12,7 @@ from executors.stages.lookups import rests_on_a_guess, with_floor
 from executors.stages.recency import apply_recency
 from executors.stages.repeats import is_crowded
 from executors.stages.scoring import score
+from executors.stages.updates import with_update
 
 SCORE_SPREAD = 0.2  # how fast scores fall away from the best, for each unit of log-odds
 
@@ -31,6 +32,7 @@ class Ranking:
     def evidence(self) -> Evidence:
         capped = self.is_capped()
         fitted = assess(self.candidates, self.features, self.weighted, self.order, capped=capped)
+        fitted = with_update(fitted, self.recency.update)
         return (
             with_floor(fitted, self.candidates, self.top[0], capped=capped) if self.top else fitted
         )
@@ -42,7 +44,7 @@ class Ranking:
 
     def is_capped(self) -> bool:
         """Whether direct coverage is out of reach, however well the best candidates match."""
-        is_guess = rests_on_a_guess(self.candidates)
+        is_guess = rests_on_a_guess(self.candidates) or self.recency.update.is_unsure
         return bool(is_guess or self.admission.relaxations or missing_facets(self.candidates))
 
     def is_sufficient(self) -> bool:

@@ -125,10 +125,14 @@ def test_low_scores_say_nothing_of_a_question_without_a_topic(weight):
 
 
 @pytest.mark.parametrize(
-    ("question", "key"),
-    [("what is the wifi password?", None), ("wifi password", "k"), ("latest wifi password", None)],
+    ("question", "key", "coverage"),
+    [
+        ("what is the wifi password?", None, "partial"),  # nothing says that the first has ended
+        ("wifi password", "k", "direct"),
+        ("latest wifi password", None, "direct"),
+    ],
 )
-def test_a_blend_keeps_what_is_current_ahead(question, key):
+def test_a_blend_keeps_what_is_current_ahead(question, key, coverage):
     records = [
         {"id": word, "text": f"The wifi password is {word}", "key": key, "time": time}
         for word, time in [("alpha", "2026-01-05"), ("bravo", "2026-02-05")]
@@ -136,7 +140,7 @@ def test_a_blend_keeps_what_is_current_ahead(question, key):
 
     response = search(question, Scorer(0.3, alpha=0.999, bravo=0.01), records)
 
-    assert (ids(response), response.coverage) == (["bravo", "alpha"], "direct")
+    assert (ids(response), response.coverage) == (["bravo", "alpha"], coverage)
 
 
 def test_a_weight_out_of_range_is_refused():
