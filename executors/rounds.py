@@ -72,11 +72,10 @@ def run_rounds(plan: Plan, run_round: RoundRunner, model_steps: ModelSteps) -> S
         if is_last or (number > 1 and len(admitted.candidates) <= known):
             break
         draft = with_queries(Ranking(admitted, draft=True), draft=True)
-        if draft.is_sufficient() and not awaits_order(draft.candidates):
-            break
+        is_settled = draft.is_sufficient() and not awaits_order(draft.candidates)
         known = len(admitted.candidates)
-        passes, seeds, event = follow_ups(draft)
-        if number == 1:
+        passes, seeds, event = follow_ups(draft, is_settled=is_settled)
+        if number == 1 and not is_settled:
             passes = [*passes, *(yield from model_steps.rewrite(plan))]
         if passes and deadline.remaining == 0:
             trace.fail(f"round {number + 1}", DeadlineError("the timeout ran out"))

@@ -6,13 +6,14 @@ from functools import partial
 from itertools import compress
 from typing import NamedTuple
 
-from executors.pool import Seed
+from executors.pool import Pool, Seed
 from executors.stages.constraints import on_topic
 from executors.stages.coverage import missing_facets, missing_words
 from executors.stages.hops import NewPass, choose_seeds, hop_passes
 from executors.stages.ordering import find_event, passes_beside_event, passes_further_in_time
 from executors.stages.ranking import Ranking
 from executors.stages.repeats import passes_beyond_repeats
+from executors.stages.update_passes import update_passes
 from planner.catalog import PassKind
 from planner.constraints import Constraint, Reason, combined
 from planner.plans import Pass, Plan, Purpose, job_of
@@ -28,11 +29,15 @@ class FollowUps(NamedTuple):
     event: int | None  # the row that they look beside
 
 
-def follow_ups(draft: Ranking) -> FollowUps:
+def follow_ups(draft: Ranking, *, is_settled: bool) -> FollowUps:
+    """An answer that `is_settled` is only checked for a change at another time."""
     pool, plan = draft.candidates.pool, draft.candidates.plan
     hard = combined(draft.admission.constraints)
     new_pass = partial(Pass, tenant=plan.request.tenant, kinds=plan.kinds, filter=hard)
-    passes = list(plan.passes) if plan.respellings else []
+    passes = list(update_passes(draft.candidates, draft.recency.update.history, new_pass))
+    if is_settled:
+        return FollowUps(_not_yet_run(passes, pool), [], None)
+    passes += plan.passes if plan.respellings else ()
     passes += [*_deeper(draft), *_for_what_is_missing(draft, new_pass)]
     passes += passes_beyond_repeats(draft.candidates, draft.order)
     passes += passes_further_in_time(draft.candidates, draft.weighted)
@@ -46,13 +51,17 @@ def follow_ups(draft: Ranking) -> FollowUps:
     seeds = list(choose_seeds(draft.candidates, draft.recency.logits)) if may_hop else []
     for seed in seeds:
         passes += hop_passes(draft.candidates, seed, new_pass)
+    return FollowUps(_not_yet_run(passes, pool), seeds, event)
+
+
+def _not_yet_run(passes: list[Pass], pool: Pool) -> list[Pass]:
     done = [job_of(each.asked) for each in pool.passes]
     new: list[Pass] = []
     for each in passes:
         if (job := job_of(each)) not in done:
             done.append(job)
             new.append(each)
-    return FollowUps(new, seeds, event)
+    return new
 
 
 def rewritten(plan: Plan, queries: object) -> list[Pass]:

@@ -18,7 +18,7 @@ from tests.conformance.matrix import (
 
 HOMES = [
     {"id": "leeds", "text": "My flat is in Leeds", "time": "2024-01-01"},
-    {"id": "porto", "text": "Settled in Porto", "time": "2025-01-01", "replaces": ["leeds"]},
+    {"id": "porto", "text": "Arrived in Porto", "time": "2025-01-01", "replaces": ["leeds"]},
     {"id": "ghent", "text": "Unpacked in Ghent", "time": "2026-01-01", "replaces": ["porto"]},
 ]
 
@@ -47,13 +47,13 @@ def test_a_record_is_current_again_once_nothing_replaces_it(text_only):
     text_only.add_many(HOMES[:2])
     replaced, current = [("porto", False), ("leeds", True)], [("leeds", False)]
 
-    text_only.update("porto", text="Settled near Porto")
+    text_only.update("porto", text="Arrived near Porto")
     assert marks(text_only) == replaced
     text_only.update("porto", replaces=None)
     assert marks(text_only) == current
     text_only.update("porto", replaces=["leeds"])
     assert marks(text_only) == replaced
-    text_only.add("Settled in Porto", id="porto")
+    text_only.add("Arrived in Porto", id="porto")
     assert (marks(text_only), text_only.count(where={"replaces": "leeds"})) == (current, 0)
     text_only.add(**HOMES[1])
     text_only.delete("porto")
