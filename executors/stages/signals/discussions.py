@@ -37,7 +37,7 @@ SIGNAL = RankingSignal(
             "discussion",
             "a discussion is asked for, and the turns near it match",
             "amid the discussion",
-            why_from=0.3,
+            why_from=0.2,
         )
     ],
 )

@@ -1,6 +1,6 @@
 import pytest
 
-from retrieval import Memory
+from retrieval import Memory, Settings
 from tests.models import MODEL
 
 CHORES = ["The hedge needs trimming.", "I returned the library books.", "We ran out of lentils."]
@@ -50,10 +50,13 @@ def test_another_persons_fact_is_not_the_askers(memory, question, mine, theirs):
 )
 def test_other_people_in_a_record_do_not_disown_it(memory, question, text):
     memory.add(text, actor="user")
+    with Memory(":memory:", embedder=MODEL, settings=Settings(off={"roles"})) as plain:
+        plain.add_many({"text": each} for each in (*CHORES, text))
+        unpenalised = plain.search(question).confidence
 
     response = memory.search(question)
 
-    assert (response.hits[0].text, response.coverage) == (text, "direct")
+    assert (response.hits[0].text, response.confidence) == (text, pytest.approx(unpenalised))
 
 
 @pytest.mark.parametrize("assistant", ["assistant", "AI", "gpt-4o"])
