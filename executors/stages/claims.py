@@ -24,6 +24,7 @@ _BY_NAME = frozenset({"to _", "with _", "at _", "on _", "use _", "using _"})
 _IT = frozenset({"it", "that"})
 _WHO = re.compile(r"\W*who\b(?! (?:do|does|did)\b)", re.I)
 _TEXT_READ = 3000  # characters
+_OPINION = re.compile(r"\W*(?:why|would|might)\b|.*\b(?:thinks?|feels?) (?:of|about)\b", re.I)
 _ON_SUBJECT = 0.5  # of the question's words, by importance
 _FULLY = 0.75
 _FEW_WORDS = 2
@@ -102,7 +103,9 @@ class AskedFact:
             return False
         if statement.terms.isdisjoint(self.weights):  # synonyms alone prove too little
             return False
-        return max(_share(self.weights, statement), _share(self.core, statement)) >= _ON_SUBJECT
+        share = max(_share(self.weights, statement), _share(self.core, statement))
+        is_definite = statement.values.names or statement.values.numbers or subject
+        return share >= (_ON_SUBJECT if is_definite else _FULLY)
 
     def attribute_of(self, statement: Assertion) -> Attribute | None:
         """The attribute asked about, if the statement tells of it and of the right owner."""
@@ -340,9 +343,11 @@ def _groups(text: str) -> tuple[tuple[str, Terms], ...]:
 
 
 def fact_asked(candidates: Candidates) -> AskedFact | None:
-    """None unless the question asks for one thing, as it is now or was before."""
+    """None unless the question asks for one value, as it is now or was before."""
     reading = candidates.reading
-    if not reading.tense or not reading.terms or reading.facets:
+    if not reading.tense or not reading.terms or reading.facets or reading.asks_discussion:
+        return None
+    if _OPINION.match(candidates.plan.request.question):
         return None
     return AskedFact(candidates, reading.tense)
 

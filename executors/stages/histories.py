@@ -16,7 +16,7 @@ from planner.text.tokenizer import terms
 from planner.times import to_milliseconds
 
 _ANSWERS_TRIED = 3
-_MOST_READ = 24  # candidates whose text is read
+_MOST_READ = 16  # candidates whose text is read
 _FAIR_SHARE = 0.4  # of the question's words
 _ALMOST_ALL = 0.7
 _TERSE = 8  # terms
@@ -90,7 +90,13 @@ def _clues(fact: AskedFact, answer: FactClaim) -> Integers:
     signs.append(_holding(candidates, [*statement.values.terms]) & (changes | is_terse))
     if statement.values.numbers and (thread := candidates.threads[answer.at]):
         signs.append(is_terse & (candidates.threads == thread) & candidates.has(Trait.TELLS_NUMBER))
-    return np.asarray(np.sum(signs, axis=0))
+    count: Integers = np.sum(signs, axis=0)
+    if statement.is_personal and not (
+        attribute and fact.people
+    ):  # which only the same speaker can change
+        actors = candidates.codes("actor")
+        count *= actors == actors[answer.at]
+    return count
 
 
 def _usable(candidates: Candidates, logits: Floats, superseded: Collection[int]) -> Mask:
