@@ -19,6 +19,7 @@ _ANSWERS_TRIED = 3
 _MOST_READ = 16  # candidates whose text is read
 _FAIR_SHARE = 0.4  # of the question's words
 _ALMOST_ALL = 0.7
+_LONGEST_NOTE = 25  # terms
 _TERSE = 8  # terms
 _CHANGE_TERMS = terms(f"{CHANGE_VERBS} new gave rid took went")
 
@@ -59,6 +60,8 @@ def history_of(fact: AskedFact, logits: Floats, superseded: Collection[int]) -> 
 def _best_answer(fact: AskedFact, order: Integers, usable: Mask) -> FactClaim | None:
     """Among the best candidates, or any that tells of the attribute asked about."""
     candidates = fact.candidates
+    if not candidates.reading.voice:  # an article tells of many changes, and none is an update
+        usable = usable & ((candidates.lengths <= _LONGEST_NOTE) | (candidates.codes("actor") > 0))
     best = order[:_ANSWERS_TRIED]
     tried = best[usable[best] & (candidates.share[best] >= _FAIR_SHARE)].tolist()
     if attributes := fact.sole_attributes():

@@ -292,6 +292,13 @@ def test_numbered_items_are_a_list_and_no_conflict(memory):
     assert not conflicts(memory.search("invoice"))
 
 
+def test_one_article_does_not_update_another(memory):
+    filler = " ".join(f"Chapter {number} has a map." for number in range(10))
+    memory.add(f"The Fenland series is set in England. {filler}", id="a", time="2026-01-01")
+    memory.add(f"The series is now set in Orbit. {filler}", id="b", time="2026-02-01")
+    assert not is_marked(memory.search("Where is the Fenland series set?"))
+
+
 def test_different_keys_do_not_conflict(memory):
     memory.add("The port is 8443", key="staging", time="2026-01-01")
     memory.add("The port is 9443", key="production", time="2026-02-01")
