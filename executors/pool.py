@@ -20,6 +20,7 @@ from planner.catalog import PassKind
 from planner.filters import Filter, verdict
 from planner.plans import Pass, Plan, Purpose
 from planner.question.codes import with_id
+from planner.question.reading import foreign_language
 from planner.times import to_milliseconds
 from planner.weights import Signal
 
@@ -205,7 +206,9 @@ class Pool:
             return
         if result.query_vector is not None:
             self.query_vector, self.reads = result.query_vector, result.reads
-            self.unrelated = result.unrelated
+            if known := result.unrelated:
+                is_foreign = foreign_language(self.plan.reading)
+                self.unrelated = known.foreign if is_foreign else known.english
         if result.query_vector is not None or not rows:
             return
         are_cosines, scores = _comparable_scores(asked, result)

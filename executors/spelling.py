@@ -7,11 +7,13 @@ from functools import cache
 from executors.arrays import Integers
 from executors.drivers.steps import Deadline, Steps, call, limited
 from executors.errors import DeadlineError
+from executors.inflections import inflected_plan
 from executors.pool import Pool
 from executors.stores.table.records import unpacked
 from planner.build import respelt
 from planner.errors import InputError
 from planner.plans import Plan
+from planner.question.reading import foreign_language
 from planner.text.english import STOP_WORDS, TIME_WORDS, word_set
 from planner.text.names import plain_words
 from planner.text.slips import intended_words
@@ -27,7 +29,9 @@ _PLANNER_WORDS = STOP_WORDS | TIME_WORDS | word_set("latest newest earliest rece
 
 
 def respelt_plan(pool: Pool, deadline: Deadline) -> Steps[Plan | None]:
-    """A plan for the question as it was meant, if it seems to be mistyped."""
+    """A plan for the question as it was meant, if the records spell its words otherwise."""
+    if language := foreign_language(pool.plan.reading):  # slips are known only in English
+        return inflected_plan(pool, language)
     # Planning fails if the question now says "yesterday", and the request has no `now`.
     with suppress(InputError, DeadlineError):
         if respellings := (yield from _respellings(pool, deadline)):

@@ -3,6 +3,7 @@
 from __future__ import annotations  # or each call would evaluate nested functions' annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import lru_cache
 
 from planner.catalog import Catalog, PassKind
@@ -15,7 +16,7 @@ from planner.plans import Pass, Plan, Purpose, job_of
 from planner.question.classify import Order
 from planner.question.codes import with_id
 from planner.question.expansion import expanded_query
-from planner.question.reading import NO_HINTS, Hints, Reading, read
+from planner.question.reading import NO_HINTS, Forms, Hints, Reading, read
 from planner.request import Mode, Request
 from planner.settings import Settings
 from planner.text.names import title_candidates
@@ -60,6 +61,15 @@ def respelt(planned: Plan, respellings: Mapping[str, str]) -> Plan:
     request = altered(planned.request, question="".join(map(respellings.get, pieces, pieces)))
     revised = hinted_plan(request, planned.catalog, planned.settings, planned.hints)
     return altered(revised, respellings=tuple(respellings.items()))
+
+
+def with_forms(planned: Plan, forms: Forms) -> Plan:
+    """The same plan, which also searches for other forms of the question's words."""
+    query = " ".join([*planned.reading.spellings, *(term for _, held in forms for term in held)])
+    by_words = (p for p in planned.passes if p.kind is _TEXT and p.purpose is Purpose.MAIN)
+    wider = (altered(each, query=query, purpose=Purpose.EXPANSION) for each in by_words)
+    hints = replace(planned.hints, forms=forms)
+    return altered(planned, passes=(*planned.passes, *wider), hints=hints)
 
 
 def _plan(

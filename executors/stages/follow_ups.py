@@ -37,7 +37,7 @@ def follow_ups(draft: Ranking, *, is_settled: bool) -> FollowUps:
     passes = list(update_passes(draft.candidates, draft.recency.update.history, new_pass))
     if is_settled:
         return FollowUps(_not_yet_run(passes, pool), [], None)
-    passes += plan.passes if plan.respellings else ()
+    passes += plan.passes if plan.respellings or plan.hints.forms else ()
     passes += [*_deeper(draft), *_for_what_is_missing(draft, new_pass)]
     passes += passes_beyond_repeats(draft.candidates, draft.order)
     passes += passes_further_in_time(draft.candidates, draft.weighted)

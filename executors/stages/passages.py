@@ -8,6 +8,7 @@ from cachetools import LRUCache, cached
 
 from executors.arrays import Integers, ranges
 from executors.candidates import Candidates
+from executors.cosines import rescaled
 from planner.text.passages import PASSAGE_BYTES, passage_spans
 from planner.text.tokenizer import terms
 
@@ -32,7 +33,7 @@ def best_passage(candidates: Candidates, at: int) -> str:
     if (query := candidates.pool.query_vector) is not None:
         vectors = candidates.table.vectors.of(candidates.row_list[at])
         if len(vectors) == len(spans):
-            fit += _WORTH_OF_COSINE * (vectors @ query)
+            fit += _WORTH_OF_COSINE * rescaled(vectors @ query, candidates.unrelated)
     start, end = spans[fit.argmax()]
     return text[start:end].strip()
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from executors.arrays import Mask
 from executors.bm25 import TermStatistics
+from executors.cosines import Unrelated
 from executors.records import Candidate
 from executors.stores.table.records import RecordTable, StoredRow
 from executors.vectors import Vectors
@@ -33,4 +34,4 @@ class PassResult(NamedTuple):
 
     # From a vector pass, where it is known: whether the model can read a text.
     reads: Callable[[str], bool] | None = None
-    unrelated: float | None = None  # the model's cosine for unrelated texts, if that is known
+    unrelated: Unrelated | None = None  # the model's cosine for unrelated texts, if that is known

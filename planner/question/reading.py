@@ -35,6 +35,7 @@ from planner.request import Request
 from planner.settings import Settings
 from planner.text.analysis import Trait
 from planner.text.english import word_set
+from planner.text.languages import function_words, language_of, without_function_words
 from planner.text.tokenizer import Words, split_words, terms
 from planner.times import Window
 from planner.weights import Signal
@@ -50,6 +51,9 @@ _ANSWER_TYPES = {
 }
 _ANSWER_CUE = re.compile(rf"\W(?:({')|('.join(_ANSWER_TYPES.values())}))\b", re.I)
 
+# Terms of a question that is not English, each with the records' terms for its other forms.
+Forms = tuple[tuple[str, tuple[str, ...]], ...]
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Hints:
@@ -59,6 +63,7 @@ class Hints:
     routes: tuple[Route, ...] = ()
     links: Links = Links()
     summaries: Filter | None = None  # the records that only restate others
+    forms: Forms = ()
 
 
 NO_HINTS = Hints()
@@ -79,6 +84,7 @@ class Reading:
     """Everything that planning and ranking know about a question."""
 
     classification: Classification
+    _language: str | None  # not public, as the other fields are: see `foreign_language`
     topic: str  # the question to embed, without the names and dates that became signals
     terms: tuple[str, ...]
     spellings: tuple[str, ...]  # each term as the question wrote it
@@ -155,7 +161,12 @@ def read(request: Request, catalog: Catalog, settings: Settings, hints: Hints) -
     content = content_words(words, mentions, dated)
     idioms = news or (beside and beside.wording) or (tense and tense.framing) or ""
     framing = framing_words(words, classification.cues, routes, idioms)
+    if language := language_of(words, question.isascii()):
+        content = without_function_words(words, content, language)
     spelt = spellings_by_term(words, content, framing)
+    if language:  # the pronoun of "habite-t-il" is a term of its own
+        pronouns = function_words(language)
+        spelt = {t: word for t, word in spelt.items() if "-" not in word or t not in pronouns}
     codes = read_codes(question, words, content, spelt)
     kind_terms = named_kinds(spelt, catalog, hints.routes)
     lists = lists_records(spelt, kind_terms, words, is_picked=bool(order or phrases))
@@ -173,12 +184,13 @@ def read(request: Request, catalog: Catalog, settings: Settings, hints: Hints) -
     expects = _answer_type(question)
     return _new_reading(
         classification=classification,
+        _language=language,
         topic=topic,
         terms=tuple(spelt),
         spellings=tuple(spelt.values()),
         vague=no_topic and bool(phrases or mentions or routes or order),
         codes=codes,
-        names=names_in(topic, spelt),
+        names=() if language == "german" else names_in(topic, spelt),  # it capitalises all nouns
         actors=actors,
         excluded=excluded,
         voice=voice,
@@ -201,6 +213,11 @@ def read(request: Request, catalog: Catalog, settings: Settings, hints: Hints) -
         tense=tense,
         facets=() if Signal.FACETS in off else _facets(question, classification, catalog, spelt),
     )
+
+
+def foreign_language(reading: Reading) -> str | None:
+    """The question's language, unless that is English."""
+    return reading._language
 
 
 def _resolve_overlaps(

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from executors.cosines import Unrelated
 from executors.drivers.steps import Steps, call
 from executors.errors import ModelError
 from executors.vectors import Vectors, unit_rows
@@ -19,6 +20,7 @@ from retrieval.embedding import local
 from retrieval.embedding.local import DEFAULT_MODEL as DEFAULT_MODEL
 from retrieval.embedding.model_files import split_revision
 from retrieval.embedding.recipe import PLAIN, Recipe
+from retrieval.embedding.unrelated import DEFAULT_UNRELATED, measure_unrelated
 
 Pins = Mapping[str, Any]  # "revision" and "recipe": how a hub model or a folder made its vectors
 Embed = Callable[[list[str]], ArrayLike | Awaitable[ArrayLike]]
@@ -51,6 +53,7 @@ class Model:
     known_by_name: bool  # False for a folder or a bare function, identified by a probe vector
     reads: Callable[[str], bool] | None = None  # whether a text's vector means anything, if known
     pins: Pins = field(default_factory=dict)
+    measure: Callable[[], Unrelated] | None = None
     # Until it is pinned: gives the model with a store's pins, or for None with its own.
     pin: "Callable[[Pins | None], Model] | None" = None
 
@@ -71,10 +74,11 @@ class Model:
             "embedder", "a model name, a folder, a function, an Embedder or None", embedder
         )
 
-    @property
-    def unrelated(self) -> float | None:
-        """The cosine of unrelated texts. For other models, a search reads it off the store."""
-        return 0.0 if self.name == DEFAULT_MODEL else None
+    def unrelated(self) -> Steps[Unrelated | None]:
+        """The cosine of unrelated texts. A user's own function is not called to find it out."""
+        if self.name == DEFAULT_MODEL:
+            return DEFAULT_UNRELATED
+        return (yield from call(self.measure)) if self.measure else None
 
     def pinned(self, pins: Pins | None = None) -> Steps["Model"]:
         """The model as a store with these pins runs it, or as a new store would."""
@@ -149,4 +153,6 @@ def _running(name: str, revision: str | None, recipe: Recipe, *, known_by_name: 
         queries = partial(documents, prefix=recipe.query_prefix)
     stated = {"revision": revision, "recipe": recipe.to_dict()}
     pins = {key: value for key, value in stated.items() if value}
-    return Model(name, documents, queries, known_by_name, partial(local.reads, source), pins)
+    measure = cache(partial(measure_unrelated, queries, documents))
+    reads = partial(local.reads, source)
+    return Model(name, documents, queries, known_by_name, reads, pins, measure)

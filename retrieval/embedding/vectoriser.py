@@ -7,6 +7,7 @@ from itertools import chain
 import numpy as np
 from cachetools import LRUCache
 
+from executors.cosines import Unrelated
 from executors.drivers.steps import Steps, call
 from executors.errors import ModelError
 from executors.records import Record
@@ -27,6 +28,7 @@ class Vectoriser:
         self.model = model
         self.generation = Generation(store, model)
         self.since = since  # rows with a lower revision were embedded by the previous model
+        self.unrelated: Unrelated | None = None  # set with the first query's vector, if it is known
         self._store = store
         self._dimensions: int | None = None  # set once the store is known to have our model
         self._probe: Vectors | None = None
@@ -101,6 +103,7 @@ class Vectoriser:
             model = yield from self._pinned_model()
             vectors = yield from model.embed(missing, queries=True)
             yield from self.check(vectors.shape[1], claim=False)
+            self.unrelated = self.unrelated or (yield from model.unrelated())
             if model.reads:
                 vectors[~np.array((yield from call(list, map(model.reads, missing))))] = 0
             known.update(zip(missing, vectors, strict=True))

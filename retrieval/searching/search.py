@@ -124,7 +124,7 @@ class Search:
         if model is None:
             return result
         if model.reads is None or result.query_vector.any():
-            return result._replace(reads=model.reads, unrelated=model.unrelated)
+            return result._replace(reads=model.reads, unrelated=self._vectoriser.unrelated)
         self._has_unread_query = True
         return result._replace(records=(), rows=(), current={}, query_vector=None)
 

@@ -72,6 +72,11 @@ class Postings:
         """The terms that some row holds."""
         return set(filter(self._lists.__contains__, terms))
 
+    def starting_with(self, starts: tuple[str, ...]) -> list[str]:
+        """The terms that begin with one of these. It reads every term."""
+        terms = list(self._lists) if starts else ()  # a copy cannot grow
+        return [term for term in terms if term.startswith(starts)]
+
     def holders(self, term: str, allowed: Mask) -> Integers:
         """The allowed rows that hold the term."""
         rows = np.frombuffer(bytes(self._lists.get(term, b"")), _POSTING)["row"]

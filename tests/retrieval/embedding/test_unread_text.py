@@ -58,7 +58,7 @@ def by_meaning(response):
     return [hit.text for hit in response.hits if any("in meaning" in why for why in hit.why)]
 
 
-@pytest.mark.parametrize("question", ["ខ្ញុំឃ្លាន", "🍕", "🍕 🍷", "Где мой зонт?"])
+@pytest.mark.parametrize("question", ["ខ្ញុំឃ្លាន", "🍕", "🍕 🍷", "зонтик"])
 def test_an_unread_question_finds_nothing_by_its_vector(path, question):
     with Memory(path) as memory, Memory(path, embedder=MODEL) as unaware:
         response = memory.search(question)
