@@ -23,6 +23,7 @@ from retrieval.embedding.recipe import PLAIN, Recipe
 from retrieval.embedding.unrelated import DEFAULT_UNRELATED, measure_unrelated
 
 Pins = Mapping[str, Any]  # "revision" and "recipe": how a hub model or a folder made its vectors
+Reads = Callable[[str], bool]  # whether a text's vector means anything
 Embed = Callable[[list[str]], ArrayLike | Awaitable[ArrayLike]]
 
 
@@ -51,9 +52,9 @@ class Model:
     documents: Embed
     queries: Embed
     known_by_name: bool  # False for a folder or a bare function, identified by a probe vector
-    reads: Callable[[str], bool] | None = None  # whether a text's vector means anything, if known
+    reads: Reads | None = None  # if that is known
     pins: Pins = field(default_factory=dict)
-    measure: Callable[[], Unrelated] | None = None
+    measure: Callable[[], Unrelated] | None = None  # for a model that runs in this process
     # Until it is pinned: gives the model with a store's pins, or for None with its own.
     pin: "Callable[[Pins | None], Model] | None" = None
 

@@ -17,7 +17,7 @@ from planner.text.passages import embedding_inputs
 from retrieval.embedding import identity
 from retrieval.embedding.generation import Generation
 from retrieval.embedding.identity import Identity
-from retrieval.embedding.models import Model
+from retrieval.embedding.models import Model, Reads
 
 _BATCH = 256  # texts
 _QUERIES_KEPT = 2048
@@ -103,13 +103,23 @@ class Vectoriser:
             model = yield from self._pinned_model()
             vectors = yield from model.embed(missing, queries=True)
             yield from self.check(vectors.shape[1], claim=False)
-            self.unrelated = self.unrelated or (yield from model.unrelated())
+            yield from self.measured()
             if model.reads:
                 vectors[~np.array((yield from call(list, map(model.reads, missing))))] = 0
             known.update(zip(missing, vectors, strict=True))
             with self._lock:
                 self._queries.update(known)
         return known
+
+    def measured(self) -> Steps[Unrelated | None]:
+        """`unrelated`, which is measured now if it has not been."""
+        if self.model and self.unrelated is None:
+            self.unrelated = yield from (yield from self._pinned_model()).unrelated()
+        return self.unrelated
+
+    def reads(self) -> Steps[Reads | None]:
+        """The model's test of a text, if it has one. That may load the model, so `call` it."""
+        return (yield from self._pinned_model()).reads if self.model else None
 
     def forget_queries(self) -> None:
         with self._lock:

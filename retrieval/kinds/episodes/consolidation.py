@@ -16,6 +16,7 @@ from planner.filters import having
 from planner.roles import Roles, roles_among
 from planner.text.tokenizer import terms
 from retrieval.backend import TenantStore
+from retrieval.embedding.models import Reads
 from retrieval.kinds.episodes import stored, upkeep
 from retrieval.kinds.episodes.sentences import EpisodeText, central_sentences
 from retrieval.kinds.episodes.settings import EpisodeSettings
@@ -51,13 +52,14 @@ def _consolidate(store: TenantStore, summarise: Summarise | None) -> Steps[list[
     # The episode of a thread that has only grown is still valid, and stays until it is replaced.
     yield from upkeep.remove_stale(store, outdated)
     settings, idf = store.backend.settings_of(EpisodeSettings), (yield from call(survey.idf))
-    writer = _EpisodeWriter(store, summarise, idf, survey.roles(), settings.sentences)
+    reads = yield from store.backend.vectoriser.reads()
+    writer = _EpisodeWriter(store, summarise, idf, survey.roles(), settings.sentences, reads)
     written = yield from writer.write(
         [_Job(stored.id_for(stored.THREADS, t), list(survey.threads[t]), t) for t in threads]
     )
 
     episodes = yield from upkeep.episodes_in(store, stored.THREADS)
-    groups = yield from call(topics_of, episodes, idf, settings)
+    groups = yield from call(topics_of, episodes, idf, settings, reads)
     topics = yield from upkeep.episodes_in(store, stored.TOPICS)
     jobs, obsolete = yield from call(_topic_work, groups, topics)
     yield from store.delete(obsolete)
@@ -124,6 +126,7 @@ class _EpisodeWriter:
     idf: Mapping[str, float]
     roles: Roles
     sentences: int
+    reads: Reads | None
 
     def write(self, jobs: Sequence[_Job]) -> Steps[list[str]]:
         written: list[str] = []
@@ -154,7 +157,9 @@ class _EpisodeWriter:
     def _summary(self, job: _Job, sources: Sequence[Row]) -> Steps[EpisodeText]:
         if self.summarise is None:
             return (
-                yield from call(central_sentences, sources, self.idf, self.sentences, self.roles)
+                yield from call(
+                    central_sentences, sources, self.idf, self.sentences, self.roles, self.reads
+                )
             )
         originals = yield from call(lambda: [row.record() for row in sources])
         try:

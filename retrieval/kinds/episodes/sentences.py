@@ -14,7 +14,8 @@ from planner.text.analysis import Trait, analyse
 from planner.text.sentences import sentence_spans
 from planner.text.standing import standing_statements
 from planner.text.tokenizer import terms
-from retrieval.kinds.vectors import mean_vectors
+from retrieval.embedding.models import Reads
+from retrieval.kinds.vectors import matrix_of, mean_vectors
 
 _LONGEST = 400  # characters of a sentence that are quoted
 _LEAST_CONTENT = 3  # terms plus informative traits; "Sounds good!" has two
@@ -65,10 +66,10 @@ class _Sentence(NamedTuple):
 
 
 def central_sentences(
-    rows: Sequence[Row], idf: Mapping[str, float], most: int, roles: Roles
+    rows: Sequence[Row], idf: Mapping[str, float], most: int, roles: Roles, reads: Reads | None
 ) -> EpisodeText:
     """Up to `most` distinct sentences, one on a line, in their order and with their speakers."""
-    sentences = list(_sentences(rows))
+    sentences = list(_sentences(rows, reads))
     mentions = Counter(term for each in sentences for term in each.terms)
     weights = {term: math.log1p(n) * idf.get(term, 1.0) for term, n in mentions.items()}
     chosen: set[int] = set()
@@ -119,16 +120,16 @@ def _best(candidates: list[_Sentence], weights: dict[str, float], most: int) -> 
         yield best
 
 
-def _sentences(rows: Sequence[Row]) -> Iterator[_Sentence]:
-    for row, closeness in zip(rows, _closeness(rows), strict=True):
+def _sentences(rows: Sequence[Row], reads: Reads | None) -> Iterator[_Sentence]:
+    for row, closeness in zip(rows, _closeness(rows, reads), strict=True):
         for start, end in sentence_spans(row.text):
             text = _quotable(row.text[start:end])
             found = analyse(text)
             yield _Sentence(row, text, tuple(dict.fromkeys(found.terms)), found.traits, closeness)
 
 
-def _closeness(rows: Sequence[Row]) -> Iterable[float]:
-    vectors = mean_vectors([row.matrix() for row in rows])
+def _closeness(rows: Sequence[Row], reads: Reads | None) -> Iterable[float]:
+    vectors = mean_vectors([matrix_of(row, reads) for row in rows])
     if vectors is None:
         return [1.0] * len(rows)
     return map(float, (vectors @ unit_rows(vectors.mean(axis=0))).clip(min=0) ** 2)

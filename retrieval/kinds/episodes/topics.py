@@ -7,14 +7,18 @@ from xxhash import xxh3_64_intdigest
 
 from executors.stores.rows import Row
 from executors.vectors import Vectors, unit_rows
+from retrieval.embedding.models import Reads
 from retrieval.kinds.episodes.settings import EpisodeSettings
-from retrieval.kinds.vectors import mean_vectors
+from retrieval.kinds.vectors import is_unread, matrix_of, mean_vectors
 
 _WORD_DIMENSIONS = 2048
 
 
 def topics_of(
-    episodes: Sequence[Row], idf: Mapping[str, float], settings: EpisodeSettings
+    episodes: Sequence[Row],
+    idf: Mapping[str, float],
+    settings: EpisodeSettings,
+    reads: Reads | None,
 ) -> list[list[Row]]:
     """Groups of two or more, each oldest first.
 
@@ -22,8 +26,9 @@ def topics_of(
     at most, whereas clustering afresh could make a model summarise every topic again.
     """
     ordered = sorted(episodes, key=lambda row: (row.time, row.id))
-    vectors, least = mean_vectors([row.matrix() for row in ordered]), settings.topic_similarity
-    if vectors is None:
+    vectors = mean_vectors([matrix_of(row, reads) for row in ordered])
+    least = settings.topic_similarity
+    if vectors is None or all(is_unread(row, reads) for row in ordered):
         vectors, least = _word_vectors(ordered, idf), settings.topic_word_similarity
     groups: list[list[int]] = []
     centres = np.zeros_like(vectors)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from executors.cosines import rescaled
 from retrieval.kinds.options.states import OptionState
 
 _LEAST_REWORDED = 0.3  # a cosine; the words decide, and this only spares reading every pair
@@ -19,6 +20,7 @@ class Matching(NamedTuple):
     threshold: float
     checks_words: bool = False  # texts that contradict each other never match
     takes_rewordings: bool = False  # texts that say the same match below the threshold too
+    unrelated: float = 0.0  # the model's cosine for unrelated texts, for judging rewordings
 
     def mask(
         self,
@@ -30,7 +32,8 @@ class Matching(NamedTuple):
         """Which pairs match. `distinct` has pairs of texts that are known not to be rewordings."""
         matches = cosines >= self.threshold
         if self.checks_words:
-            near = cosines >= _LEAST_REWORDED if self.takes_rewordings else matches
+            scaled = rescaled(cosines, self.unrelated)
+            near = scaled >= _LEAST_REWORDED if self.takes_rewordings else matches
             for row, column in np.argwhere(near).tolist():
                 one, other = rows[row], columns[column]
                 if not (one.wording and other.wording) or one.text == other.text:
@@ -38,12 +41,15 @@ class Matching(NamedTuple):
                 if matches[row, column]:
                     matches[row, column] = not one.wording.contradicts(other.wording)
                 elif frozenset((one.text, other.text)) not in distinct:
-                    matches[row, column] = one.wording.rewords(other.wording, cosines[row, column])
+                    matches[row, column] = one.wording.rewords(other.wording, scaled[row, column])
         return matches
 
 
-def matchings(threshold: float, *, stated: bool) -> list[Matching]:
+def matchings(threshold: float, unrelated: float, *, stated: bool) -> list[Matching]:
     """In the order in which to try them. A threshold that the caller stated is the only test."""
     if stated:
         return [Matching(threshold)]
-    return [Matching(threshold, True), Matching(threshold, True, takes_rewordings=True)]
+    return [
+        Matching(threshold, True),
+        Matching(threshold, True, takes_rewordings=True, unrelated=unrelated),
+    ]

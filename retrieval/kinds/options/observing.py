@@ -1,13 +1,15 @@
 """Credits a trajectory to the option that it used, or creates an option from it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import partial
 
 from executors.drivers.steps import Steps, call
 from executors.stores.rows import Row
 from planner.checks import check_flag, check_text, refusal
 from planner.errors import InputError
+from retrieval.embedding.models import Reads
 from retrieval.kinds.checks import check_number
 from retrieval.kinds.options import rules
 from retrieval.kinds.options.lease import leased
@@ -21,6 +23,7 @@ from retrieval.kinds.options.stored import (
     check_payload,
     renewal_fields,
 )
+from retrieval.kinds.vectors import matrix_of
 from retrieval.operations import NotFoundError
 from retrieval.writing.drafts import new_id
 
@@ -89,9 +92,11 @@ def observe(
     def match() -> Steps[StoredOption | None]:
         """The option to credit: a known one, or `seen` if that is worth keeping."""
         known = yield from repository.comparable()
-        if same := (yield from call(_recognised, seen, known, settings)):
+        reads = yield from repository.backend.vectoriser.reads()
+        likeness = partial(_skill_similarity, seen, reads=reads)
+        if same := (yield from call(_recognised, seen, known, settings, likeness)):
             return same
-        similarities = yield from call(lambda: [_skill_similarity(seen, each) for each in known])
+        similarities = yield from call(list, map(likeness, known))
         novelty = 1 - max(similarities, default=0.0)
         return seen if rewarding or novelty > settings.novelty_threshold else None
 
@@ -110,7 +115,10 @@ def observe(
 
 
 def _recognised(
-    seen: StoredOption, known: Sequence[StoredOption], settings: OptionSettings
+    seen: StoredOption,
+    known: Sequence[StoredOption],
+    settings: OptionSettings,
+    likeness: Callable[[StoredOption], float],
 ) -> StoredOption | None:
     """The known option with the same payload and matching states, if there is one."""
     same = [
@@ -118,13 +126,14 @@ def _recognised(
         for each in known
         if each.payload == seen.payload and _state_similarity(seen, each) >= settings.same_state
     ]
-    return max(same, key=lambda each: _skill_similarity(seen, each), default=None)
+    return max(same, key=likeness, default=None)
 
 
-def _skill_similarity(one: StoredOption, other: StoredOption) -> float:
+def _skill_similarity(one: StoredOption, other: StoredOption, reads: Reads | None) -> float:
     """Two skills are as alike as the least alike of their descriptions and states."""
     return min(
-        similarity(_description(one.row), _description(other.row)), _state_similarity(one, other)
+        similarity(_description(one.row, reads), _description(other.row, reads)),
+        _state_similarity(one, other),
     )
 
 
@@ -133,6 +142,6 @@ def _state_similarity(one: StoredOption, other: StoredOption) -> float:
     return min((similarity(ours, theirs) for ours, theirs in pairs if ours and theirs), default=1.0)
 
 
-def _description(row: Row) -> OptionState:
-    passages = row.matrix()
+def _description(row: Row, reads: Reads | None) -> OptionState:
+    passages = matrix_of(row, reads)
     return OptionState(row.text, None if passages is None else passages.sum(axis=0))

@@ -129,7 +129,9 @@ class Options(MemoryPart[CallStyle]):
         live: list[StoredOption] = [each for each in options if not each.expired(settings, now)]
         if start and target:
             chains = []
-            for matching in matchings(threshold, stated=similarity_thresh is not _USUAL_THRESHOLD):
+            stated = similarity_thresh is not _USUAL_THRESHOLD
+            level = (yield from self._backend.vectoriser.measured()) if start.text else None
+            for matching in matchings(threshold, level.english if level else 0.0, stated=stated):
                 name = ("network of options", matching.takes_rewordings)
                 built = call(Network, live, matching, settings)
                 network = yield from self._store.cached(name, (matching, *live), built)

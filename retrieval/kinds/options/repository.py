@@ -10,6 +10,7 @@ from executors.stores.rows import Row
 from executors.trace import logger
 from planner.filters import having
 from retrieval.backend import TenantStore
+from retrieval.embedding.models import Reads
 from retrieval.kinds.options.states import OptionState
 from retrieval.kinds.options.stored import (
     OPTION,
@@ -48,8 +49,11 @@ class OptionRepository(TenantStore):
     def comparable(self) -> Steps[list[StoredOption]]:
         """Every option, with each text state embedded by the current model."""
         options = yield from self.all()
-        stale = [each for each in options if _unembedded((each.start, each.final))]
-        if not stale or self.backend.vectoriser.model is None:
+        if not options or self.backend.vectoriser.model is None:
+            return options
+        reads = yield from self.backend.vectoriser.reads()
+        stale = yield from call(lambda: [o for o in options if _stale((o.start, o.final), reads)])
+        if not stale:
             return options
         states = yield from self.embedded([s for each in stale for s in (each.start, each.final)])
         fresh = {
@@ -61,16 +65,19 @@ class OptionRepository(TenantStore):
 
     def embedded(self, states: Sequence[OptionState | None]) -> Steps[list[OptionState | None]]:
         yield from self.backend.ready()
-        texts = _unembedded(states)
-        if not texts or self.backend.vectoriser.model is None:
+        if self.backend.vectoriser.model is None or not any(each and each.text for each in states):
             return list(states)
+        reads = yield from self.backend.vectoriser.reads()
+        texts = yield from call(_stale, states, reads)
         # Read before embedding: if the model changes meanwhile, the tags are stale but not wrong.
         model = yield from self._model()
         vectors = yield from self.backend.vectoriser.for_texts(texts)
         model = model or (yield from self._model())
         assert model  # the first embedding has set the store's model
         pairs = zip(texts, vectors, strict=True)
-        made = yield from call(lambda: {t: OptionState.embedded(t, v, model) for t, v in pairs})
+        made = yield from call(
+            lambda: {t: OptionState.embedded(t, v, model, reads) for t, v in pairs}
+        )
         return [made.get(each.text, each) if each and each.text else each for each in states]
 
     def fields(self, given: Mapping[str, Any]) -> Steps[Fields]:
@@ -125,9 +132,9 @@ class OptionRepository(TenantStore):
         return (yield from vectoriser.fingerprint()) if vectoriser.model else None
 
 
-def _unembedded(states: Iterable[OptionState | None]) -> list[str]:
-    """The texts of the states that have no vector."""
-    return [each.text for each in states if each and each.text and each.vector is None]
+def _stale(states: Iterable[OptionState | None], reads: Reads | None) -> list[str]:
+    """The texts of the states that need a new vector."""
+    return [each.text for each in states if each and each.text and each.is_stale(reads)]
 
 
 def _merged(metadata: Fields, changes: Fields) -> Fields:

@@ -14,14 +14,16 @@ from executors.errors import ModelError
 from executors.vectors import Vectors, unit_rows
 from planner.checks import check_text, refusal
 from planner.errors import InputError
-from retrieval.embedding.models import read_vector
+from retrieval.embedding.models import Reads, read_vector
 from retrieval.kinds.options.wording import StateWording
+from retrieval.kinds.vectors import word_vector
 
 StateLike = str | ArrayLike
 # States to be compared: a unit vector for each or, with no model, their texts.
 Points = NDArray[Any]
 
 MAX_STATE_LENGTH = 10_000
+_SAME_VECTOR = 0.99  # a cosine that leaves room for quantising
 _DECIMALS = 5  # of a cosine, so that float32 rounding cannot keep a state from matching itself
 
 
@@ -47,10 +49,20 @@ class OptionState:
         return cls(None, np.array(given, np.float32))
 
     @classmethod
-    def embedded(cls, text: str, vector: Vectors, model: str) -> Self:
+    def embedded(cls, text: str, vector: Vectors, model: str, reads: Reads | None) -> Self:
         """A text state with its vector quantised to int8, to keep the record's metadata small."""
+        if reads and not reads(text):
+            vector = word_vector(text, len(vector))
         scale = 127 / (np.abs(vector).max() or 1)
         return cls(text, np.rint(vector * scale).astype(np.int8), tag_of(text, model))
+
+    def is_stale(self, reads: Reads | None) -> bool:
+        """Whether it is a text with no vector, or with that of a model which cannot read it."""
+        if not self.text or self.size is None:
+            return bool(self.text)
+        if reads is None or reads(self.text):
+            return False
+        return float(self.unit @ word_vector(self.text, self.size)) < _SAME_VECTOR
 
     @property
     def given(self) -> str | tuple[float, ...]:

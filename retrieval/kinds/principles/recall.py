@@ -15,18 +15,20 @@ from planner.request import Request
 from planner.text.tokenizer import terms
 from retrieval.backend import Backend, TenantStore
 from retrieval.context.packing import Section, estimate_tokens
+from retrieval.embedding.models import Reads
 from retrieval.kinds.principles.facts import PRINCIPLE, Band, Fact, Principle, read_fact
 from retrieval.kinds.principles.settings import Level, PrincipleSettings
+from retrieval.kinds.vectors import is_unread
 from retrieval.operations import Operations
 from retrieval.searching.search import Search
 
 
 class IndexedFact(NamedTuple):
-    """A fact, with its record's terms and vectors."""
+    """A fact, with its terms and its record."""
 
     fact: Fact
     terms: frozenset[str]
-    vectors: Vectors | None
+    row: Row
 
 
 class RankedFact(NamedTuple):
@@ -70,7 +72,11 @@ def context_section(operations: Operations, search: Search) -> Steps[Section]:
         with suppress(DeadlineError):  # fall back on words alone, as the search did
             vector = yield from limited(embedding, search.deadline.remaining)
     bounds, relevant = [], []
-    for each, cosine, share in (yield from call(_rank, facts, level, settings, question, vector)):
+    # A caller's own vector is trusted, as in a search.
+    is_ours = vector is not None and search.vector is None
+    reads = (yield from store.backend.vectoriser.reads()) if is_ours else None
+    ranking = yield from call(_rank, facts, level, settings, question, vector, reads)
+    for each, cosine, share in ranking:
         if each.band is Band.BOUND:
             bounds.append(each.line)
         elif each.band is Band.CORE_VALUE or share or cosine >= settings.min_similarity:
@@ -94,7 +100,8 @@ def ranked(store: TenantStore, level: Level, question: str | None) -> Steps[list
     facts = yield from store.cached(PRINCIPLE, view.version, read_facts(store))
     vector = (yield from _vector(backend, view, facts, question)) if question else None
     settings = backend.settings_of(PrincipleSettings)
-    return (yield from call(_rank, facts, level, settings, question or "", vector))
+    reads = None if vector is None else (yield from backend.vectoriser.reads())
+    return (yield from call(_rank, facts, level, settings, question or "", vector, reads))
 
 
 def introspection(facts: Sequence[RankedFact], min_weight: float, budget: int) -> Introspection:
@@ -111,7 +118,7 @@ def introspection(facts: Sequence[RankedFact], min_weight: float, budget: int) -
 def _vector(
     backend: Backend, view: View, facts: Sequence[IndexedFact], question: str
 ) -> Steps[Vectors | None]:
-    if backend.vectoriser.model is None or all(each.vectors is None for each in facts):
+    if backend.vectoriser.model is None or not any(each.row.vectors for each in facts):
         return None
     # Embed the same text as a search would, so that its cached vector is reused.
     request = yield from call(Request, question, now=backend.now(), tz=backend.tz)
@@ -125,9 +132,11 @@ def _rank(
     settings: PrincipleSettings,
     question: str,
     vector: Vectors | None,
+    reads: Reads | None,
 ) -> list[RankedFact]:
     asked, judged = frozenset(terms(question)), []
-    for fact, own_terms, vectors in facts:
+    for fact, own_terms, row in facts:
+        vectors = None if is_unread(row, reads) else row.matrix()
         cosine = 0.0 if vector is None or vectors is None else float((vectors @ vector).max())
         share = len(asked & own_terms) / (len(asked) or 1)
         judged.append(RankedFact(fact.at(level, settings), cosine, share))
@@ -136,9 +145,7 @@ def _rank(
 
 def _indexed(rows: Sequence[Row]) -> list[IndexedFact]:
     facts = [
-        IndexedFact(
-            fact, frozenset((*row.up_to_date().terms.split(), *terms(fact.key))), row.matrix()
-        )
+        IndexedFact(fact, frozenset((*row.up_to_date().terms.split(), *terms(fact.key))), row)
         for row in rows
         if (fact := read_fact(row.record()))
     ]

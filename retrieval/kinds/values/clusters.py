@@ -18,7 +18,7 @@ from retrieval.kinds.values import labels, stored
 from retrieval.kinds.values.clustering import find_clusters
 from retrieval.kinds.values.settings import ValueSettings
 from retrieval.kinds.values.stored import Cluster
-from retrieval.kinds.vectors import mean_vectors
+from retrieval.kinds.vectors import is_unread, mean_vectors, word_vector
 
 
 class Group(NamedTuple):
@@ -53,9 +53,11 @@ def _groups(store: TenantStore, axis: str, domain: str | None) -> Steps[list[Gro
     rows = yield from store.with_prefix(stored.record_id(axis), where)
     if len(rows) < settings.min_cluster_size:
         return []
-    vectors = yield from _vectors(store, rows)
+    reads = yield from store.backend.vectoriser.reads()
+    unread = yield from call(lambda: [at for at, row in enumerate(rows) if is_unread(row, reads)])
+    vectors = yield from _vectors(store, rows, unread)
     ids = [stored.axis_and_experience(row)[1] for row in rows]
-    fingerprint = yield from call(_fingerprint, ids, rows, settings)
+    fingerprint = yield from call(_fingerprint, ids, rows, unread, settings)
     before = labels.state_of((yield from store.read_state(labels.NAMESPACE)), axis)
     clustering = labels.clustering_for(before, domain)
     if clustering.get("fingerprint") != fingerprint:
@@ -89,7 +91,7 @@ def _groups(store: TenantStore, axis: str, domain: str | None) -> Steps[list[Gro
     return (yield from call(described))
 
 
-def _vectors(store: TenantStore, rows: Sequence[Row]) -> Steps[Vectors]:
+def _vectors(store: TenantStore, rows: Sequence[Row], unread: list[int]) -> Steps[Vectors]:
     """A vector for each row. Rows stored with `embedder=None` are embedded now, but not saved."""
     vectoriser = store.backend.vectoriser
     unembedded = [row.record() for row in rows if not row.vectors]
@@ -106,14 +108,23 @@ def _vectors(store: TenantStore, rows: Sequence[Row]) -> Steps[Vectors]:
     )
     if vectors is None:
         raise ModelError("the experiences' vectors differ in length: finish the store's reembed")
+    if unread:
+        size = vectors.shape[1]
+        vectors[unread] = yield from call(
+            lambda: [word_vector(rows[at].text, size) for at in unread]
+        )
     return vectors
 
 
-def _fingerprint(ids: list[str], rows: Sequence[Row], settings: ValueSettings) -> str:
+def _fingerprint(
+    ids: list[str], rows: Sequence[Row], unread: list[int], settings: ValueSettings
+) -> str:
     """A hash of everything that decides the clusters' members. Weights play no part in that."""
     sizes = [settings.min_cluster_size, settings.min_samples]
     limits = [settings.max_distance, settings.max_spread, settings.min_separation]
-    digest = xxh3_128(json.dumps([ids, [float(each) for each in (*sizes, *limits)]]).encode())
+    digest = xxh3_128(
+        json.dumps([ids, [float(each) for each in (*sizes, *limits)], *unread]).encode()
+    )
     for row in rows:
         digest.update(row.vectors or row.text.encode())
     return digest.hexdigest()

@@ -16,6 +16,7 @@ from retrieval.kinds.values.clusters import Group, group_named, groups_of
 from retrieval.kinds.values.settings import TIERS, ValueSettings
 from retrieval.kinds.values.stored import VALUE, Cluster, Experience, Value
 from retrieval.kinds.values.validation import Validation, validate
+from retrieval.kinds.vectors import word_vector
 from retrieval.operations.parts import CallStyle, MemoryPart, operation
 from retrieval.writing.drafts import new_id
 from retrieval.writing.writes import new_rows, put
@@ -107,6 +108,9 @@ class Values(MemoryPart[CallStyle]):
         """Embed a lesson as the members were embedded: as a document, from all its passages."""
         parts = yield from call(passages, text)
         vectors = yield from self._backend.vectoriser.for_texts(parts)
+        reads = yield from self._backend.vectoriser.reads()
+        if reads and not (yield from call(any, map(reads, parts))):
+            return (yield from call(word_vector, text, vectors.shape[1]))
         return unit_rows(vectors.mean(axis=0))
 
     def _add(self, records: list[dict[str, Any]]) -> Steps[list[Row]]:
