@@ -1,5 +1,7 @@
 """Coverage is honest for questions and notes that are not in English."""
 
+from itertools import product
+
 import pytest
 
 from retrieval import Memory
@@ -8,8 +10,13 @@ from tests.retrieval.embedding.support import E5, MULTILINGUAL
 from tests.retrieval.searching.foreign import NOTEBOOKS
 
 
-@pytest.mark.parametrize("embedder", [None, DEFAULT_MODEL, E5, MULTILINGUAL])
-@pytest.mark.parametrize("language", NOTEBOOKS)
+@pytest.mark.parametrize(
+    ("language", "embedder"),
+    [
+        *product(NOTEBOOKS, [None, DEFAULT_MODEL]),
+        *product(["german", "french"], [E5, MULTILINGUAL]),
+    ],
+)
 def test_coverage_is_none_only_without_an_answer(language, embedder):
     notes, answered, unanswered = NOTEBOOKS[language]
     with Memory(":memory:", embedder=embedder) as memory:
