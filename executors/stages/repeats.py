@@ -18,6 +18,7 @@ from executors.pool import PassRows
 from executors.records import RecordFields
 from executors.stages.signals.aggregation import counted
 from executors.stores.rows import Row
+from executors.text_cache import cached_by_text
 from planner.classes import QuestionClass
 from planner.filters import having
 from planner.plans import Pass, Plan, Purpose
@@ -33,6 +34,8 @@ _DAY_OR_MONTH = re.compile(
     "(?:mon|tues|wednes|thurs|fri|satur|sun)day|january|february|march|april|may|june|july|august"
     "|september|october|november|december"
 )
+
+_Shape = tuple[int, float]  # a length and a share of the question's words, in which repeats agree
 
 
 def copy_key(record: Row | RecordFields) -> Hashable:
@@ -58,8 +61,8 @@ def eligible_ranks(candidates: Candidates, order: Integers) -> Sequence[int]:
 def copied(candidates: Candidates, order: Integers, ranks: Sequence[int]) -> frozenset[str]:
     """The ids of the hits that have a copy, among the hits or just below them."""
     near = order[: max(ranks, default=0) + 1 + len(ranks)]
-    repeats = _repeats(candidates, near)
-    keys = {copy_key(candidates.record(near[rank])) for rank, is_copy in repeats.items() if is_copy}
+    alike = (candidates.record(near[rank]) for rank in _lookalikes(candidates, near))
+    keys = {key for key, count in Counter(map(copy_key, alike)).items() if count > 1}
     hits = map(candidates.record, order[list(ranks)].tolist()) if keys else ()
     return frozenset(hit.id for hit in hits if copy_key(hit) in keys)
 
@@ -67,7 +70,9 @@ def copied(candidates: Candidates, order: Integers, ranks: Sequence[int]) -> fro
 def is_crowded(candidates: Candidates, order: Integers) -> bool:
     """Whether repeats are so many that they may have kept other evidence out of the passes."""
     checked = order[: max(_CHECKED * candidates.plan.request.k, candidates.plan.settings.anchors)]
-    return _is_on(candidates.plan) and 2 * len(_repeats(candidates, checked)) >= len(checked) > 0
+    if not _is_on(candidates.plan) or 2 * len(_lookalikes(candidates, checked)) <= len(checked):
+        return False
+    return 2 * len(_repeats(candidates, checked)) >= len(checked)
 
 
 def passes_beyond_repeats(candidates: Candidates, order: Integers) -> Iterator[Pass]:
@@ -117,25 +122,30 @@ def _surplus(candidates: Candidates, order: Integers) -> Iterator[int]:
 
 def _repeats(candidates: Candidates, order: Integers) -> dict[int, bool]:
     """For the rank of each candidate that repeats a better one, whether it is a copy."""
-    # Repeats agree in these columns, so most records need not be read.
-    shares = candidates.share[order].round(6).tolist()
-    shapes = list(zip(candidates.lengths[order].tolist(), shares, strict=True))
-    counts, repeats = Counter(shapes), {}
+    repeats = {}
     originals: set[Hashable] = set()
     patterns: set[Hashable] = set()
-    for rank, (at, shape) in enumerate(zip(order.tolist(), shapes, strict=True)):
-        if counts[shape] > 1:
-            record = candidates.record(at)
-            if (key := copy_key(record)) in originals:
-                repeats[rank] = True
-                continue
-            if (pattern := (shape, record.title, record.key, _wording(record.text))) in patterns:
-                repeats[rank] = False
-            originals.add(key)
-            patterns.add(pattern)
+    for rank, shape in _lookalikes(candidates, order).items():
+        record = candidates.record(order[rank])
+        if (key := copy_key(record)) in originals:
+            repeats[rank] = True
+            continue
+        if (pattern := (shape, record.title, record.key, _wording(record.text))) in patterns:
+            repeats[rank] = False
+        originals.add(key)
+        patterns.add(pattern)
     return repeats
 
 
+def _lookalikes(candidates: Candidates, order: Integers) -> dict[int, _Shape]:
+    """By rank, the shapes that occur twice or more. Only these records need to be read."""
+    shares = np.rint(candidates.share[order] * 1e6).tolist()
+    shapes = list(zip(candidates.lengths[order].tolist(), shares, strict=True))
+    counts = Counter(shapes)
+    return {rank: shape for rank, shape in enumerate(shapes) if counts[shape] > 1}
+
+
+@cached_by_text
 def _wording(text: str) -> str:
     """The text without its case, punctuation, numbers, codes and dates."""
     if len(text) > _LONGEST_VARIANT:
