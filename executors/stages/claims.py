@@ -1,6 +1,7 @@
 """Tells which records give a value for the fact that a question asks about, and how two compare."""
 
 import re
+from collections.abc import Callable
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -67,10 +68,10 @@ class AskedFact:
         self._asks_who = bool(_WHO.match(candidates.plan.request.question))
         self._actors = candidates.codes("actor")
 
-    def claims_of(self, at: int, clues: Terms) -> list[FactClaim]:
-        """Parsing is slow, so of several sentences only those with one of the `clues` are read."""
+    def claims_of(self, at: int, is_wanted: Callable[[Terms], bool]) -> list[FactClaim]:
+        """Parsing is slow, so of several sentences only those with wanted terms are read."""
         groups = _groups(self.candidates.record(at).text)
-        read = (text for text, held in groups if len(groups) == 1 or not held.isdisjoint(clues))
+        read = (text for text, held in groups if len(groups) == 1 or is_wanted(held))
         statements = [each for text in read for each in _statements(text)]
         if len(groups) == len(statements) == 1:  # so its title and keywords are about this
             held = zip(self.candidates.reading.terms, self.candidates.held[:, at], strict=True)
@@ -80,7 +81,7 @@ class AskedFact:
 
     def answer_in(self, at: int) -> FactClaim | None:
         """The candidate's claim that answers the question best, if any does."""
-        answers = filter(self.is_answer, self.claims_of(at, self.clues))
+        answers = filter(self.is_answer, self.claims_of(at, self._may_answer))
         return max(answers, key=self._strength, default=None)
 
     def is_answer(self, claim: FactClaim) -> bool:
@@ -103,9 +104,8 @@ class AskedFact:
             return False
         if statement.terms.isdisjoint(self.weights):  # synonyms alone prove too little
             return False
-        share = max(_share(self.weights, statement), _share(self.core, statement))
         is_definite = statement.values.names or statement.values.numbers or subject
-        return share >= (_ON_SUBJECT if is_definite else _FULLY)
+        return self._best_share(statement.terms) >= (_ON_SUBJECT if is_definite else _FULLY)
 
     def attribute_of(self, statement: Assertion) -> Attribute | None:
         """The attribute asked about, if the statement tells of it and of the right owner."""
@@ -123,7 +123,7 @@ class AskedFact:
         return [each for each in self.attributes if words <= each.asked_by | each.asked_with]
 
     def is_full_answer(self, statement: Assertion) -> bool:
-        return bool(self.attribute_of(statement)) or _share(self.core, statement) >= _FULLY
+        return bool(self.attribute_of(statement)) or _share(self.core, statement.terms) >= _FULLY
 
     def link(self, earlier: FactClaim, later: FactClaim, answer: FactClaim) -> Relation | None:
         """`answer` is a claim that answers the question, which the other two need not do."""
@@ -151,6 +151,17 @@ class AskedFact:
             return False
         return bool(values.names or values.numbers or values.words - self.asked)
 
+    def _may_answer(self, held: Terms) -> bool:
+        """Whether a sentence has the terms that `is_answer` needs of a clause in it."""
+        if held.isdisjoint(self.clues):
+            return False
+        if self.attributes or not self.core:
+            return True
+        return self.names <= held and self._best_share(held) >= _ON_SUBJECT
+
+    def _best_share(self, held: Terms) -> float:
+        return max(_share(self.weights, held), _share(self.core, held))
+
     def _with_subject_as_value(self, statement: Assertion) -> Assertion:
         """To "who runs billing?", the value in "Marta runs billing" is its subject."""
         name, values = statement.subject, statement.values
@@ -165,7 +176,7 @@ class AskedFact:
     def _strength(self, claim: FactClaim) -> tuple[bool, float, bool, bool]:
         statement = claim.statement
         is_current = statement.status in (Status.HOLDS, Status.CHANGED)
-        share = _share(self.weights, statement)
+        share = _share(self.weights, statement.terms)
         has_value = bool(statement.values.numbers or statement.values.names)
         return bool(self.attribute_of(statement)), share, is_current, has_value
 
@@ -252,9 +263,11 @@ class AskedFact:
         about = (new.subject | new.changed) - _NEUTRAL
         if not about <= self.asked | answer.terms | old.subject:
             return None  # "I moved the standup notes to the wiki"
-        shared = {term: weight for term, weight in self.weights.items() if _holds(answer, term)}
+        shared = {
+            term: weight for term, weight in self.weights.items() if _holds(answer.terms, term)
+        }
         shared = {term: w for term, w in shared.items() if term in self.core} or shared
-        is_alike = _share(shared, new) >= _FULLY
+        is_alike = _share(shared, new.terms) >= _FULLY
         before, after = self._in_one_form(answer.values, old.values, new.values)
         if new.status is not Status.CHANGED:
             if not (is_alike and self.is_full_answer(answer) and after):
@@ -266,7 +279,7 @@ class AskedFact:
             return Relation.DIFFERS if before and self._fill_one_slot(earlier, later) else None
         # A change may call the thing by a shorter name: "the standup" for "the standup meeting".
         heads = {*list(shared)[-1:], *answer.subject & self.asked} if about else set()
-        is_named = is_alike or (about and (_share(shared, new) >= 0.4 or about >= heads))
+        is_named = is_alike or (about and (_share(shared, new.terms) >= 0.4 or about >= heads))
         if not is_named and self._has_only_its_unit(new, answer):
             return Relation.DIFFERS if before != after else Relation.REPEATS
         if not is_named:
@@ -278,7 +291,11 @@ class AskedFact:
             return Relation.REPEATS
         if old.is_one_of_many and not new.changed:
             return None
-        return Relation.REPLACES if _share(self.core, answer) >= _ON_SUBJECT else Relation.DIFFERS
+        return (
+            Relation.REPLACES
+            if _share(self.core, answer.terms) >= _ON_SUBJECT
+            else Relation.DIFFERS
+        )
 
     def _has_only_its_unit(self, new: Assertion, answer: Assertion) -> bool:
         """As "I'm down to 79 kg now" has, after "my weight is 84 kg"."""
@@ -352,13 +369,13 @@ def fact_asked(candidates: Candidates) -> AskedFact | None:
     return AskedFact(candidates, reading.tense)
 
 
-def _holds(statement: Assertion, term: str) -> bool:
-    return term in statement.terms or not statement.terms.isdisjoint(alternatives(term))
+def _holds(held: Terms, term: str) -> bool:
+    return term in held or not held.isdisjoint(alternatives(term))
 
 
-def _share(weights: dict[str, float], statement: Assertion) -> float:
-    held = sum(weight for term, weight in weights.items() if _holds(statement, term))
-    return round(held / (sum(weights.values()) or 1), 6)
+def _share(weights: dict[str, float], held: Terms) -> float:
+    found = sum([weight for term, weight in weights.items() if _holds(held, term)])
+    return round(found / (sum(weights.values()) or 1), 6)
 
 
 def _nested(one: Terms, other: Terms) -> bool:

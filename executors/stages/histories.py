@@ -48,7 +48,11 @@ def history_of(fact: AskedFact, logits: Floats, superseded: Collection[int]) -> 
     places = order[np.argsort(-clues[order], kind="stable")[:_MOST_READ]]
     read = dict.fromkeys([answer.at, *places[clues[places] > 0].tolist()])
     wanted = fact.clues.union(_CHANGE_TERMS, answer.statement.values.terms, answer.statement.left)
-    claims = [claim for at in read for claim in fact.claims_of(at, wanted)]
+    claims = [
+        claim
+        for at in read
+        for claim in fact.claims_of(at, lambda held: not held.isdisjoint(wanted))
+    ]
     claims.sort(key=lambda claim: _moment(candidates, claim))
     middle = claims.index(answer)
     spells = [Spell([answer], None)]
