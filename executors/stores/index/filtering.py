@@ -2,15 +2,16 @@
 
 import json
 import operator
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import reduce
-from itertools import compress, repeat
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from executors.arrays import Mask
+from executors.arrays import Integers, Mask
 from executors.stores.index.field_index import FieldIndex
 from executors.stores.rows import Row
 from executors.stores.table.records import RecordTable, unpacked
@@ -21,6 +22,7 @@ from planner.times import to_milliseconds
 _MASKS_KEPT = 16
 _MOST_FIELDS = 1000  # beyond this, the indexes of fields that no record has are dropped
 _BATCH = 2000  # records decoded at a time
+_MOST_INSERTED = 500  # new ids; with more, sorting all of them is quicker
 _ORDERINGS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 
 
@@ -32,6 +34,7 @@ class FilterIndex:
         self._table = table
         self._fields: dict[str, FieldIndex] = {}
         self._masks: dict[Condition | AnyOf, Mask] = {}  # every round repeats the same clauses
+        self._by_id: Integers = np.zeros(0, np.int32)
 
     def mask(self, where: Filter) -> Mask:
         """The rows that hold a matching record. The caller must not change it."""
@@ -74,11 +77,28 @@ class FilterIndex:
         """From the table's own ids, since an index of them would be as large again."""
         row_of, mask = self._table.row_of, np.zeros(len(self._table), bool)
         if test in _ORDERINGS:
-            ids = compress(row_of, map(_ORDERINGS[test], row_of, repeat(operands[0])))
-            mask[np.fromiter(map(row_of.__getitem__, ids), np.intp)] = True
+            rows = self._rows_by_id()
+            bisect = bisect_left if test in ("$gte", "$lt") else bisect_right
+            cut = bisect(rows, operands[0], key=self._id_of)
+            mask[rows[cut:] if test in ("$gt", "$gte") else rows[:cut]] = True
         else:
             mask[[row_of[id] for id in operands if id in row_of]] = True
         return mask
+
+    def _rows_by_id(self) -> Integers:
+        """The rows in the order of their ids, caught up with the writes since the last call."""
+        row_of, rows = self._table.row_of, self._by_id[self._table.alive.values[self._by_id]]
+        if (added := len(row_of) - len(rows)) > _MOST_INSERTED:
+            rows = np.fromiter(map(row_of.__getitem__, sorted(row_of)), np.int32)
+        elif added:
+            ids = sorted(islice(reversed(row_of), added))
+            places = [bisect_left(rows, id, key=self._id_of) for id in ids]
+            rows = np.insert(rows, places, [row_of[id] for id in ids])
+        self._by_id = rows
+        return rows
+
+    def _id_of(self, row: int) -> str:
+        return unpacked(self._table.stored[row]).id
 
     def _needs_index(self, condition: Condition) -> bool:
         """False where one of the table's own columns can answer."""
