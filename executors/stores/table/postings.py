@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import accumulate, chain, count, pairwise, repeat
+from itertools import accumulate, chain, count, filterfalse, pairwise, repeat
 
 import numpy as np
 
@@ -14,6 +14,7 @@ _POSTING = np.dtype([("row", "<i4"), ("count", "<u2"), ("length", "<u2")])
 _MOST = np.iinfo(np.uint16).max
 POSTING_BYTES = _POSTING.itemsize
 _TERM_BYTES = 200  # a key, an empty bytearray and their place in the dict
+_OPENING = 2  # characters
 
 
 class Postings:
@@ -21,6 +22,7 @@ class Postings:
 
     def __init__(self) -> None:
         self._lists: defaultdict[str, bytearray] = defaultdict(bytearray)  # it grows in place
+        self._by_opening: defaultdict[str, list[str]] = defaultdict(list)  # the longer terms
         self._rows = 0
         self._records = 0
         self._total_length = 0
@@ -46,6 +48,9 @@ class Postings:
         postings["length"] = np.minimum(lengths, _MOST)[owners]
         packed = postings.tobytes()
         bounds = ((keys >> 32).searchsorted(np.arange(len(numbers) + 1)) * POSTING_BYTES).tolist()
+        for term in filterfalse(self._lists.__contains__, numbers):
+            if len(term) > _OPENING:
+                self._by_opening[term[:_OPENING]].append(term)
         for term, start, end in zip(numbers, bounds, bounds[1:], strict=False):
             self._lists[term] += packed[start:end]
         self._rows += len(records)
@@ -66,6 +71,11 @@ class Postings:
             else:
                 kept = np.delete(postings.view(np.int64), postings["row"].searchsorted(rows))
                 self._lists[term] = bytearray(kept.tobytes())
+        for opening in {term[:_OPENING] for term in rows_by_term if term not in self._lists}:
+            if left := list(filter(self._lists.__contains__, self._by_opening.get(opening, ()))):
+                self._by_opening[opening] = left
+            else:
+                self._by_opening.pop(opening, None)
         self._records -= len(records)
 
     def known(self, terms: Iterable[str]) -> set[str]:
@@ -73,9 +83,9 @@ class Postings:
         return set(filter(self._lists.__contains__, terms))
 
     def starting_with(self, starts: tuple[str, ...]) -> list[str]:
-        """The terms that begin with one of these. It reads every term."""
-        terms = list(self._lists) if starts else ()  # a copy cannot grow
-        return [term for term in terms if term.startswith(starts)]
+        """The terms that begin with one of these, which have three characters or more."""
+        groups = (self._by_opening.get(each, ()) for each in {s[:_OPENING] for s in starts})
+        return [term for term in chain(*groups) if term.startswith(starts)]
 
     def holders(self, term: str, allowed: Mask) -> Integers:
         """The allowed rows that hold the term."""
