@@ -5,7 +5,7 @@ from functools import cached_property, partial
 from itertools import chain
 from typing import Any, NamedTuple
 
-from planner.roles import Roles, roles_among
+from planner.roles import Roles, deciding_roles, roles_among
 from planner.text.names import plain_words
 from planner.text.tokenizer import tokens
 
@@ -90,7 +90,11 @@ class ActorSet(frozenset[str]):
 
     @cached_property
     def roles(self) -> Roles:
-        return roles_among(self)
+        return roles_among(self._deciding_roles)
+
+    @cached_property
+    def _deciding_roles(self) -> list[str]:
+        return deciding_roles(self)
 
     def extended(self, actors: Iterable[str]) -> "ActorSet":
         """Only the new names are analysed; the tables of the others are copied."""
@@ -99,6 +103,8 @@ class ActorSet(frozenset[str]):
         grown = ActorSet(self | new)
         if "tables" in vars(self):
             grown.tables = self.tables.extended(new)
+        if "_deciding_roles" in vars(self):
+            grown._deciding_roles = deciding_roles([*self._deciding_roles, *new])
         return grown
 
     def __repr__(self) -> str:

@@ -28,7 +28,7 @@ class Roles(NamedTuple):
 
 def roles_among(actors: Iterable[str]) -> Roles:
     """Where an assistant talks with one person only, that person is the user, by whatever name."""
-    words = {actor: [word.casefold() for word in _WORDS.findall(actor)] for actor in sorted(actors)}
+    words = {actor: _words(actor) for actor in sorted(actors)}
     users = [actor for actor, name in words.items() if _is_user(name)]
     machines = [actor for actor, name in words.items() if not _MACHINES.isdisjoint(name[:1])]
     cast = {*users, *machines}
@@ -37,6 +37,23 @@ def roles_among(actors: Iterable[str]) -> Roles:
     if assistants and not users and len(others) == len(assistants) + 1:
         users = [actor for actor in others if actor not in assistants]
     return Roles(tuple(users), tuple(assistants), tuple(machines))
+
+
+def deciding_roles(actors: Iterable[str]) -> list[str]:
+    """Those who may have a role, and two people. Further people cannot change `roles_among`."""
+    possible, people = [], []
+    for actor in actors:
+        if not (name := _words(actor)):
+            continue
+        if _is_user(name) or name[0] in _MACHINES or _is_assistant(name, beside_user=True):
+            possible.append(actor)
+        else:
+            people.append(actor)
+    return possible + people[:2]
+
+
+def _words(actor: str) -> list[str]:
+    return [word.casefold() for word in _WORDS.findall(actor)]
 
 
 def _is_user(name: list[str]) -> bool:
