@@ -4,17 +4,18 @@
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 
 import numpy as np
 
 from executors.arrays import Mask
 from executors.candidates import Candidates
+from executors.text_cache import cached_by_text
 from planner.question.voice import Voice
 from planner.text.english import STOP_WORDS, TIME_WORDS, word_set
 from planner.text.sentences import sentence_spans
-from planner.text.tokenizer import split_words, terms
+from planner.text.tokenizer import split_words, terms, token_terms
 
 _LEAST_SHARE = 0.4  # a weaker match would not be mistaken for the answer
 _LONGEST_TEXT = 2000  # characters; a longer record is about many people
@@ -54,9 +55,12 @@ def about_someone_else(candidates: Candidates) -> Mask:
         (candidates.share >= _LEAST_SHARE) & ~candidates.by_assistant
     ).tolist():
         if len(text := candidates.record(at).text) <= _LONGEST_TEXT:
-            sentences = (text[start:end] for start, end in sentence_spans(text))
-            verdicts = {_is_of_another(each, asked, owned, askers) for each in sentences}
-            others[at] = True in verdicts and False not in verdicts
+            verdicts = {
+                _is_of_another(sentence, stems, asked, owned, askers)
+                for sentence, stems in _stemmed_sentences(text)
+                if not asked.isdisjoint(stems)
+            }
+            others[at] = verdicts == {True}
     return others
 
 
@@ -66,14 +70,22 @@ def owned_terms(candidates: Candidates) -> set[str]:
     return {term for word, noun in pairwise(bare) if word in _ASKERS for term in terms(noun)}
 
 
+@cached_by_text
+def _stemmed_sentences(text: str) -> tuple[tuple[str, tuple[str, ...]], ...]:
+    """Each sentence, with the first term of each of its words, or "" for a word that has none."""
+    sentences = (text[start:end] for start, end in sentence_spans(text))
+    return tuple((each, tuple(map(_stem, split_words(each).bare))) for each in sentences)
+
+
+def _stem(word: str) -> str:
+    return found[0] if (found := token_terms(word)) else ""
+
+
 def _is_of_another(
-    sentence: str, asked: set[str], owned: set[str], askers: Collection[str]
-) -> bool | None:
-    """None if the sentence has none of the question's terms. `owned` follow a "my" in it."""
+    sentence: str, stems: Sequence[str], asked: set[str], owned: set[str], askers: Collection[str]
+) -> bool:
+    """For a sentence with some of the question's terms. `owned` follow a "my" in the question."""
     _, raw, folded, bare = split_words(sentence)
-    stems = [next(iter(terms(word)), "") for word in bare]
-    if asked.isdisjoint(stems):
-        return None
 
     def is_another(at: int) -> bool:
         word = bare[at]
