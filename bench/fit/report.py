@@ -34,7 +34,7 @@ def report(
             source.dataset, settings=without[source.shape], metric=source.metric, baselines=False
         )
         folded = _cross_validated(source, samples, refit)
-        scores = [fitted.score(), folded and folded.score(), left_out.score()]
+        scores = [fitted.score(), folded.score() if folded else None, left_out.score()]
         scores += (fitted.score(system=name) for name in _BASELINES)
         yield _line(source.name, source.metric, *scores, f"{false_none(fitted):.1%}")
         for name, part in folded.by("category").items() if folded else ():
