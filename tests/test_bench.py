@@ -149,7 +149,7 @@ def test_an_unknown_revision_is_refused(committed):
 def test_every_cliff_is_measured(tmp_path, monkeypatch):
     monkeypatch.setattr(cliffs, "_ROUNDS", 2)
     result = cliffs.measure(workbench.Workbench(tmp_path, tmp_path, scale=0.002))
-    assert len({target.measure for target in result.targets}) == len(result.timings) == 12
+    assert len({target.measure for target in result.targets}) == len(result.timings) == 13
 
 
 def test_a_store_is_kept_only_once_it_is_finished(tmp_path, monkeypatch):
