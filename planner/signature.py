@@ -10,16 +10,16 @@ from planner.question.reading import Reading
 from planner.question.topic import MOST_NAMES
 from planner.request import Request
 from planner.settings import Settings
-from planner.text.english import word_set
+from planner.text.english import NEGATIONS, word_set
 from planner.text.tokenizer import terms, tokens
 
 # Words that change a question's meaning but hardly move its embedding.
-_NEGATIONS = word_set("no not never none nobody nothing neither nor without cannot except")
 _PIVOTS = word_set("""
     who whom whose where when why how before after more less most least first last best worst
     i my we our you your from off up down over under above below since until against
     into out or all some few only he him his she her they their
     one two three four five six seven eight nine ten second third twice
+    can could may might must shall should will would ought need needs
 """)
 _NOT_CONDITIONS = frozenset({"question", "now", "timeout"})
 _SAME_PIVOT = {
@@ -49,7 +49,7 @@ def paraphrase_guard(request: Request, reading: Reading, settings: Settings) -> 
             _conditions(request, settings),
             reading.classification.main,
             (reading.dates_conversation, reading.order, reading.threads, reading.kinds),
-            sum(word in _NEGATIONS or word.endswith("n't") for word in words),
+            sum(word in NEGATIONS or word.endswith("n't") for word in words),
             sorted({_SAME_PIVOT.get(word, word) for word in words if word in _PIVOTS}),
             [word for word in words if re.search(r"\d", word)],
             reading.identifiers,

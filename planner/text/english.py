@@ -38,6 +38,7 @@ BASE_FORMS = {
     for form in forms.split(",")
 }
 
+NEGATIONS = word_set("no not never none nobody nothing neither nor without cannot except")
 NUMBER_WORDS = word_set("two three four five six seven eight nine ten twice dozen hundred")
 TIME_WORDS = word_set("""
     yesterday today tonight tomorrow ago recently lately last next since week weeks weekend month
