@@ -6,9 +6,10 @@ from itertools import pairwise
 
 from planner.text.passages import Span
 
+# The mark comes first, and then what rules it out, which is far quicker to search for.
 _SENTENCE_END = re.compile(
-    r"""(?<!\b[A-Z])(?<!\b[DMS][rst])(?<!\bMrs)(?<!\bvs)(?<!\be\.g)(?<!\bi\.e)[.!?]["')\]”’]?\s+"""
-    r"|[。！？]|\n"
+    r"[.!?](?<!\b[A-Z].)(?<!\b[DMS][rst].)(?<!\bMrs.)(?<!\bvs.)(?<!\be\.g.)(?<!\bi\.e.)"
+    r"""["')\]”’]?\s+|[。！？]|\n"""
 )
 
 
