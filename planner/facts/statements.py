@@ -203,11 +203,13 @@ def _attributes(
         word.raw == word.raw.lower() for word in (*subject, *predicate) if word.raw != "I"
     )
     is_lower = is_lower and not (subject and subject[0].raw == "I")
-    nouns = _terms(word for word in subject if not word.owns)
+    lines = [_marked_line(predicate, guess=guess) for guess in {False, is_lower}]
+    may_match, is_copula = any(map(ANY_ATTRIBUTE.match, lines)), predicate[0].text in ("is", "was")
+    nouns = _terms(word for word in subject if not word.owns) if is_copula else frozenset()
+    if not (may_match or nouns):
+        return {}, False, False, False
     told: dict[str, ValueForms] = {}
     begins = is_vague = ends = False
-    lines = [_marked_line(predicate, guess=guess) for guess in {False, is_lower}]
-    may_match = any(map(ANY_ATTRIBUTE.match, lines))
     for each in ATTRIBUTES:
         for pattern in (each.holds, each.begins, each.may_begin, each.ends) if may_match else ():
             if match := next(filter(None, map(pattern.match, lines)), None):
@@ -218,7 +220,7 @@ def _attributes(
                 ends |= pattern is each.ends
                 break
         else:
-            if predicate[0].text in ("is", "was") and not each.nouns.isdisjoint(nouns):
+            if not each.nouns.isdisjoint(nouns):
                 if _line(predicate[1:2]) in PREPOSITIONS and not each.is_place:
                     continue  # "my manager is in Spain"
                 values = _values(predicate)
@@ -279,15 +281,12 @@ def _is_one_of_many(predicate: list[Word], line: str, status: Status) -> bool:
 
 
 def _values(words: list[Word]) -> ValueForms:
-    runs = (list(run) for is_name, run in groupby(words, _is_name) if is_name)
-    return ValueForms(
-        names=tuple(
-            filter(None, (_terms(w for w in run if w.text not in _TITLES) for run in runs))
-        ),
-        numbers=tuple(filter(None, map(_number, words))),
-        words=_terms(word for word in words if word.text not in REPLACING) - _FILLERS,
-        frames=frozenset(_frames(words)),
-    )
+    content = _terms([word for word in words if word.text not in REPLACING]) - _FILLERS
+    numbers = tuple(filter(None, map(_number, words)))
+    runs = [list(run) for is_name, run in groupby(words, _is_name) if is_name]
+    names = (_terms(word for word in run if word.text not in _TITLES) for run in runs)
+    frames = frozenset(_frames(words) if runs or numbers else ())
+    return ValueForms(tuple(filter(None, names)), numbers, content, frames)
 
 
 def _frames(words: list[Word]) -> Iterator[str]:
@@ -320,4 +319,4 @@ def _terms(words: Iterable[Word]) -> Terms:
 
 
 def _line(words: list[Word]) -> str:
-    return " ".join(word.text for word in words)
+    return " ".join([word.text for word in words])
