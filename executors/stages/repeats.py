@@ -35,8 +35,6 @@ _DAY_OR_MONTH = re.compile(
     "|september|october|november|december"
 )
 
-_Shape = tuple[int, float]  # a length and a share of the question's words, in which repeats agree
-
 
 def copy_key(record: Row | RecordFields) -> Hashable:
     """Equal for records that say the same, whenever and wherever they said it."""
@@ -137,10 +135,12 @@ def _repeats(candidates: Candidates, order: Integers) -> dict[int, bool]:
     return repeats
 
 
-def _lookalikes(candidates: Candidates, order: Integers) -> dict[int, _Shape]:
-    """By rank, the shapes that occur twice or more. Only these records need to be read."""
-    shares = np.rint(candidates.share[order] * 1e6).tolist()
-    shapes = list(zip(candidates.lengths[order].tolist(), shares, strict=True))
+def _lookalikes(candidates: Candidates, order: Integers) -> dict[int, float]:
+    """By rank, the shapes that occur more than once. Only these records can be repeats.
+
+    A shape is one number for a record's length and its share of the question's words.
+    """
+    shapes = (candidates.lengths[order] * 1e7 + np.rint(candidates.share[order] * 1e6)).tolist()
     counts = Counter(shapes)
     return {rank: shape for rank, shape in enumerate(shapes) if counts[shape] > 1}
 
