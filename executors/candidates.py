@@ -238,18 +238,27 @@ class Candidates:
         return (self.find([terms]) >= 0).ravel() if terms else np.zeros(len(self), bool)
 
     def _question_counts(self) -> Floats:
-        terms, off = self.reading.terms, self.plan.settings.off
-        counts = np.zeros((len(terms), len(self))) if Signal.WORDS in off else self.counts(terms)
-        for line, others in enumerate(map(alternatives, terms)):
-            if others and off.isdisjoint((Signal.WORDS, Signal.EXPANSION)):
-                reworded = _WORTH_OF_ALTERNATIVE * self.counts(others).any(axis=0)
-                np.maximum(counts[line], reworded, out=counts[line])
+        terms = self.reading.terms
+        if Signal.WORDS in self.plan.settings.off:
+            counts = np.zeros((len(terms), len(self)))
+        else:
+            counts = self._counts_with_alternatives(terms)
         credit_labels(self.pool, self.rows, counts)
         for way, linked in zip(self.reading.associations, self.linked, strict=True):
             source = tokenizer.terms(way.source)
             lines = [line for line, term in enumerate(terms) if term in source]
             counts[lines] = np.maximum(counts[lines], _WORTH_OF_LINK * linked)
         return counts
+
+    def _counts_with_alternatives(self, terms: Sequence[str]) -> Floats:
+        synonyms = [] if Signal.EXPANSION in self.plan.settings.off else [*map(alternatives, terms)]
+        counts, start = self.counts([*terms, *chain(*synonyms)]), len(terms)  # in one look-up
+        for line, others in enumerate(synonyms):
+            if others:
+                reworded = _WORTH_OF_ALTERNATIVE * counts[start : start + len(others)].any(axis=0)
+                np.maximum(counts[line], reworded, out=counts[line])
+                start += len(others)
+        return counts[: len(terms)]
 
     def _bm25(self, counts: Floats) -> Floats:
         """As a share of the best, and averaged with any scores that the passes gave."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from planner.text.tokenizer import forget_words
 
@@ -22,12 +22,13 @@ def cached_by_text(function: Callable[Concatenate[str, P], T]) -> Callable[Conca
     @wraps(function)
     def cached(text: str, /, *args: P.args, **kwargs: P.kwargs) -> T:
         global _spent
-        if (result := _results.get(key := (function, text, args))) is None:
+        result: T | None = _results.get(key := (function, text, args))
+        if result is None:
             if _spent > _BUDGET:
                 _empty()
             result = _results[key] = function(text, *args, **kwargs)
             _spent += max(len(text), _LEAST_COST)
-        return cast(T, result)
+        return result
 
     return cached
 

@@ -63,7 +63,7 @@ class AskedFact:
         self.people = frozenset(terms(" ".join(reading.actors)))
         self.asked = frozenset(self.weights) | self.people
         self.names = frozenset(term for name in reading.names for term in name) & self.asked
-        keywords = terms(" ".join(each.keywords for each in self.sole_attributes()))
+        keywords = [term for each in self.sole_attributes() for term in terms(each.keywords)]
         self.clues = frozenset([*(self.core or self.weights), *until, *keywords])
         self._asks_who = bool(_WHO.match(candidates.plan.request.question))
         self._actors = candidates.codes("actor")
