@@ -87,9 +87,11 @@ class Catalog:
             return self.roles.users
         if name in self.actors:
             return (name,)
-        # A name that no record bears may still be that of the person whom the records call "user".
-        unnamed_users = roles_among(self.roles.users).users
-        return self.actors_named(plain_words(name)) or unnamed_users or (name,)
+        if named := self.actors_named(plain_words(name)):
+            return named
+        # A name that no record bears is that of "user", unless other people share the memory.
+        is_alone = len(self.actors) == sum(map(len, self.roles))
+        return (is_alone and roles_among(self.roles.users).users) or (name,)
 
     def actors_named(self, key: str) -> tuple[str, ...]:
         """The actors whose name has `key` as its `plain_words`."""

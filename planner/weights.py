@@ -95,7 +95,7 @@ class Calibration(NamedTuple):
     # The least confidence for each level of coverage; not fitted
     direct: float = 0.75
     partial: float = 0.45
-    indirect: float = 0.07
+    indirect: float = 0.06
 
     # Fitted too, but last, since `Calibration` also takes its values by position
     lead: float = 1.0  # how far the best candidate is ahead of the field, against the usual

@@ -22,7 +22,7 @@ from planner.weights import Calibration
 JUDGED = 3  # candidates
 _BACKGROUND = 30  # the best cosine is compared with the mean of this many runners-up
 _UNRELATED = 0.1  # the cosine assumed where the store has too few records to tell
-_LEAST_COSINE = 0.25  # of evidence that has none of the question's words
+_LEAST_COSINE = 0.3  # of evidence that has none of the question's words
 _FIELD = 20  # the winner's lead is measured over the candidate this far behind
 _USUAL_LEAD = 4.0  # in log-odds
 _TURNS_OF_DISCUSSION = 10
@@ -63,7 +63,7 @@ def assess(
     )
     if capped or case["out_of_scope"] or not (on_point and _beyond_names(candidates, top)):
         confidence *= calibration.direct  # which puts direct coverage out of reach
-    if not (reading.vague or case["share"] or case["cosine"] >= _LEAST_COSINE):
+    if not reading.vague and _is_remote(case["share"], case["cosine"]):
         confidence = min(confidence, calibration.indirect * _NEARLY)
     if is_associated(candidates, top[0]):  # a link does not say how two names are related
         confidence = min(max(confidence, calibration.indirect), calibration.direct * _NEARLY)
@@ -109,6 +109,11 @@ def facet_shares(candidates: Candidates) -> list[Floats]:
         else:
             shares.append(candidates.involving(facet.actors).astype(float))
     return shares
+
+
+def _is_remote(share: float, cosine: float) -> bool:
+    """Whether it has few of the question's words, and its meaning does not make up for that."""
+    return share < 0.5 and cosine + share / 3 < _LEAST_COSINE
 
 
 def _held_by_any(candidates: Candidates, top: list[int]) -> list[bool]:

@@ -58,9 +58,9 @@ def test_the_semantic_cache_keeps_tenants_apart(connect):
     a, b = memory.for_tenant("a"), memory.for_tenant("b")
     a.add("locker is 12", id="1")
     b.add("locker is 99", id="1")
-    b.search("locker code")
+    b.search("what is the locker number?")
 
-    responses = [a.search("locker number"), a.search("locker code")]
+    responses = [a.search("locker number"), a.search("what is the locker number?")]
 
     assert [(r.cache, *texts(r)) for r in responses] == [
         ("miss", "locker is 12"),

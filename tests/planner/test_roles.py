@@ -42,6 +42,7 @@ def test_no_one_is_the_user_where_several_people_talk_to_a_bot():
         (["user", "assistant"], "Wim", ("user",)),
         (["Ana Silva", "Bo"], "ana", ("Ana Silva",)),
         (["Ana Silva", "Bo"], None, ()),
+        (["user", "Bo", "assistant"], "Wim", ("Wim",)),
         (["Ana", "assistant"], "Bo", ("Bo",)),
     ],
 )

@@ -29,20 +29,23 @@ def meeting():
     ]
 
 
-def test_a_discussion_is_found_whole_and_a_passing_mention_is_not():
+def test_a_discussion_goes_before_a_passing_mention():
     debate, turns = meeting()
 
     def hits(question, **settings):
         with Memory(":memory:", embedder=None, settings=Settings(**settings)) as memory:
             memory.add_many(turns)
-            return memory.search(question, k=5).hits
+            return memory.search(question, k=6).hits
+
+    def passing_score(hits):
+        return sum(hit.score / hits[0].score for hit in hits if "parked" in hit.text)
 
     found = hits("Summarise the discussion about the canteen")
     plain = hits("Summarise the discussion about the canteen", off={"discussions"})
 
     assert "amid the discussion" in found[0].why
-    in_debate = [sum(hit.text in debate for hit in each) for each in (found, plain)]
-    assert in_debate[0] >= 4 > in_debate[1]
+    assert sum(hit.text in debate for hit in found) >= 4
+    assert passing_score(found) < passing_score(plain)
     assert not any("amid the discussion" in hit.why for hit in hits("When does the canteen open?"))
 
 
