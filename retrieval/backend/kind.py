@@ -66,7 +66,7 @@ class Kind:
     metadata_hook: str | None = None  # (metadata) -> what the tools show of it
     write_hooks: str | None = None  # a module; `store` is a `TenantStore`
     context_hook: str | None = None  # (operations, search) -> Steps[context.packing.Section]
-    links_hook: str | None = None  # (store) -> Steps[Links], for searches to follow
+    links_hook: str | None = None  # (store, with extracted ones) -> Steps[Links], to follow
 
     def owns(self, id: str) -> bool:
         return any(id.startswith(each.prefix) for each in self.records)

@@ -3,6 +3,7 @@
 from executors.drivers.steps import Steps
 from executors.stores.base import View
 from planner.catalog import Catalog
+from planner.constraints import stated_constraints
 from planner.filters import AnyOf, Condition, Filter
 from planner.frozen import altered
 from planner.question.reading import NO_HINTS, Hints
@@ -12,13 +13,17 @@ from retrieval.backend import Backend, TenantStore
 from retrieval.backend.kind import Registry, Reserved, load_hook
 
 
-def hints_for(backend: Backend, tenant: str, view: View) -> Steps[Hints]:
+def hints_for(backend: Backend, request: Request, view: View) -> Steps[Hints]:
     """The routes, links and summaries for the planner. Most tenants have none, and return early."""
     present = backend.kinds.record_kinds.intersection(view.catalog.kinds)
     if not present and not view.has_state:
         return NO_HINTS
-    store = TenantStore(backend, tenant)
-    return (yield from store.cached("hints", (view.version, present), _hints(store, view)))
+    store = TenantStore(backend, request.tenant)
+    # An extracted link tells what its records say, and a constraint may exclude them. To find out,
+    # every source of every link around the question's names would have to be read.
+    extracted = not stated_constraints(request)
+    name = "hints" if extracted else "constrained hints"
+    return (yield from store.cached(name, (view.version, present), _hints(store, view, extracted)))
 
 
 def filtered_safely(request: Request, catalog: Catalog, kinds: Registry) -> Request:
@@ -33,7 +38,7 @@ def filtered_safely(request: Request, catalog: Catalog, kinds: Registry) -> Requ
     return request
 
 
-def _hints(store: TenantStore, view: View) -> Steps[Hints]:
+def _hints(store: TenantStore, view: View, extracted: bool) -> Steps[Hints]:
     kinds, routes, links = store.backend.kinds, [], None
     for kind in kinds:
         preferred = tuple(each.kind for each in kind.records if each.kind in view.catalog.kinds)
@@ -42,7 +47,7 @@ def _hints(store: TenantStore, view: View) -> Steps[Hints]:
         # The planner follows one set of links: that of the first kind that has any state.
         hook = view.has_state and links is None and kind.links_hook
         if hook and kind.state and (yield from store.state_rows(kind.state)):
-            links = yield from load_hook(hook)(store)
+            links = yield from load_hook(hook)(store, extracted)
     filters = tuple(each.filter for each in _summaries(kinds, view.catalog))
     return Hints(
         routes=tuple(routes),

@@ -79,7 +79,7 @@ class Search:
             if self.vector is None and self._vectoriser.model is None:
                 catalog = catalog.without(PassKind.VECTOR)
             planner = partial(hinted_plan, request, catalog, backend.settings)
-            hints = yield from hints_for(backend, request.tenant, self.view)
+            hints = yield from hints_for(backend, request, self.view)
             self._plan = planner(hints)
             steps = ModelSteps(backend.models, self.deadline, self._trace)
             if opinion := (yield from steps.classify(self._plan)):

@@ -30,7 +30,7 @@ class EdgeIndex:
         self._mentions = Mentions()
         self._weights: dict[Key, _Weight] = {}
         self._patterns: PatternIndex | None = None
-        self._links: Links | None = None
+        self._links: dict[bool, Links] = {}  # by whether they include extracted edges
         self._lock = threading.Lock()
 
     def edges(self, pattern: Pattern) -> list[Edge]:
@@ -48,12 +48,13 @@ class EdgeIndex:
             mention = self._mentions.by_record.get(id)
         return mention.fingerprint if mention else None
 
-    def links(self) -> Links:
-        """The same object each time, which `update` keeps current."""
+    def links(self, extracted: bool = True) -> Links:
+        """With or without the extracted edges: the same object each time, kept current."""
         with self._lock:
-            if self._links is None:
-                self._links = Links(_links_of(self._weights, self._weights))
-            return self._links
+            if extracted not in self._links:
+                keys = self._weights if extracted else self._patched
+                self._links[extracted] = Links(_links_of(keys, self._weights, extracted))
+            return self._links[extracted]
 
     def changes(self, edits: Sequence[Edit]) -> WeightChanges:
         def matching(pattern: Pattern) -> Iterable[Key]:
@@ -86,8 +87,9 @@ class EdgeIndex:
         return None if value is None else _Weight(value, extracted=key not in self._patched)
 
     def _reweigh(self, changed: Mapping[Key, _Weight | None]) -> None:
-        if self._links:
-            self._links.update(_links_of(changed, self._weights), _links_of(changed, changed))
+        for extracted, links in self._links.items():
+            removed = _links_of(changed, self._weights, extracted)
+            links.update(removed, _links_of(changed, changed, extracted))
         for key, weight in changed.items():
             if weight is None:
                 del self._weights[key]
@@ -109,10 +111,12 @@ class EdgeIndex:
         return self._patterns.matching(pattern)
 
 
-def _links_of(keys: Iterable[Key], weights: Mapping[Key, _Weight | None]) -> Iterator[Link]:
+def _links_of(
+    keys: Iterable[Key], weights: Mapping[Key, _Weight | None], extracted: bool
+) -> Iterator[Link]:
     """A link for each pair of names in an edge. Keys that have no weight are skipped."""
     for key in keys:
-        if (weight := weights.get(key)) is not None:
+        if (weight := weights.get(key)) is not None and (extracted or not weight.extracted):
             pairs = list(combinations(key.names, 2))
             if key.kind in _OBSERVERS_OWN:  # the subject is the observer, whom questions call "I"
                 pairs.append((ASKER, key.names[-1]))

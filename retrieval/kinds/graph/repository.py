@@ -112,9 +112,9 @@ class GraphRepository(TenantStore):
         return (yield from call(_index_of, edges, names))
 
 
-def links(store: TenantStore) -> Steps[Links]:
+def links(store: TenantStore, extracted: bool) -> Steps[Links]:
     index = yield from GraphRepository.of(store).index()
-    return (yield from call(index.links))
+    return (yield from call(index.links, extracted))
 
 
 def _count(tick: State | None) -> int:

@@ -253,3 +253,37 @@ def test_one_round_reaches_a_second_note_and_a_plain_answer_stays_direct(notes):
     assert "linked: Kestrel -> Ximena" in why()[answer]
     assert "linked: Leader" not in str(why())
     assert notes.search("who leads Kestrel?").coverage == plain == "direct"
+
+
+@pytest.mark.parametrize(
+    "constraint",
+    [
+        {"where": {"metadata.open": True}},
+        {"as_of": "2024-06-01"},
+        {"until": "2024-06-01"},
+        {"since": "2024-01-01", "until": "2024-06-01"},
+        {"since": "2023-06-01"},
+        {"exact_evidence": True},
+    ],
+)
+def test_a_constrained_search_follows_only_applied_edges(constraint):
+    def account(**options):
+        return memory.search("Kestrel", queries=["on Kestrel"], **options).explain().lower()
+
+    with Memory(":memory:", embedder=None) as memory:
+        shown = {"time": "2024-02-01", "metadata": {"open": True}, "source": "wiki"}
+        memory.add_many({"text": text, **shown} for text in ("Kestrel is late", "Cork is wet"))
+        hidden = "2023-01-01" if "since" in constraint else "2025-01-01"
+        memory.add_many({"text": text, "time": hidden} for text in (LEADS, LIVES))
+        memory.graph.extract()
+
+        assert "kestrel -> ximena -> cork" in account()
+        assert "ximena" not in account(**constraint)
+
+        memory.graph.apply([setting(EDGE, 1)])
+        assert "kestrel -> ximena" in account(**constraint)
+        assert "-> cork" not in account(**constraint)
+
+        memory.graph.apply([removing(EDGE)])
+        assert "ximena" not in account(**constraint)
+        assert "kestrel -> ximena -> cork" in account()
