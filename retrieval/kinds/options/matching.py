@@ -18,7 +18,7 @@ class UsualThreshold(float):
 
 class Matching(NamedTuple):
     threshold: float
-    checks_words: bool = False  # texts that contradict each other never match
+    checks_words: bool = False  # a text never matches one that it falls short of
     takes_rewordings: bool = False  # texts that say the same match below the threshold too
     unrelated: float = 0.0  # the model's cosine for unrelated texts, for judging rewordings
 
@@ -29,7 +29,10 @@ class Matching(NamedTuple):
         cosines: NDArray[np.float64],
         distinct: Collection[frozenset[str | None]],
     ) -> NDArray[np.bool_]:
-        """Which pairs match. `distinct` has pairs of texts that are known not to be rewordings."""
+        """Which of the states that hold, in rows, match the wanted ones, in columns.
+
+        `distinct` has pairs of texts that are known not to be rewordings.
+        """
         matches = cosines >= self.threshold
         if self.checks_words:
             scaled = rescaled(cosines, self.unrelated)
@@ -39,7 +42,7 @@ class Matching(NamedTuple):
                 if not (one.wording and other.wording) or one.text == other.text:
                     continue
                 if matches[row, column]:
-                    matches[row, column] = not one.wording.contradicts(other.wording)
+                    matches[row, column] = not one.wording.falls_short_of(other.wording)
                 elif frozenset((one.text, other.text)) not in distinct:
                     matches[row, column] = one.wording.rewords(other.wording, scaled[row, column])
         return matches

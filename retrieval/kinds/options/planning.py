@@ -102,7 +102,7 @@ class Network:
         if stay.reached:
             return stay
         closeness = cosines(there, self._finals)[0]
-        arrives = self._matches([target], self._final_states, closeness[np.newaxis])[0]
+        arrives = self._matches(self._final_states, [target], closeness[:, np.newaxis])[:, 0]
         costs = rules.costs(self._floors, self._utilities + self._target_weights * closeness)
         route = cheapest(
             np.rint(costs * _COST_UNITS).astype(np.int64).tolist(),

@@ -6,7 +6,7 @@ A model cannot tell: "the door is open" is nearer to "the door is closed" than t
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from planner.text.english import BASE_FORMS, word_set
+from planner.text.english import BASE_FORMS, NEGATIONS, word_set
 from planner.text.tokenizer import terms, token_terms, tokens
 
 # Each line has the ways to word a condition and, after the bar, its opposite.
@@ -47,9 +47,12 @@ _CONDITIONS = (
 _PARTICLES = word_set("up down on off")  # conditions only after a verb such as "is"
 _VERBS = word_set("is are was were be been has have had got gets went goes came comes back not")
 # "Needs a review" and "is being reviewed" both say that it is not reviewed.
-_NEGATIONS = word_set("""
-    not no never cannot without lacks lack need needs awaits awaiting pending being will
-    nicht kein keine pas non nao niet
+_NOT_YET = word_set("lacks lack need needs awaits awaiting pending being will")
+_DENIALS = NEGATIONS | _NOT_YET | word_set("nicht kein keine pas non nao niet")
+# Other details narrow a state. These take from it: what is partly paid is not paid.
+_HEDGES = word_set("""
+    partly partially part half halfway mostly almost nearly barely hardly somewhat some few most
+    may might could should must maybe perhaps probably possibly supposedly apparently if
 """)
 _NEGATING_PREFIXES = ("un", "in", "dis", "non", "de")
 _FILLER = frozenset(
@@ -58,7 +61,7 @@ _FILLER = frozenset(
 _SHORTEST_PART = 4  # letters, as of "cert" in "certificate"
 _LONGEST_PHRASE = 4  # words
 _SURE_COSINE = 0.8  # from which a freer rewording is believed
-_ELABORATED_COSINE = 0.7
+_SAME_WORDS_COSINE = 0.7
 
 
 def _stem(word: str) -> str:
@@ -80,6 +83,7 @@ class StateWording(NamedTuple):
     subject: str | None  # the last of those before its verb
     deeds: frozenset[str]  # those that are past participles
     negated: bool  # by a negation that no condition took up
+    hedged: bool
 
     @classmethod
     def of(cls, text: str) -> "StateWording":
@@ -89,7 +93,7 @@ class StateWording(NamedTuple):
         deeds: set[str] = set()
         subject, in_subject, negated = None, True, False
         for word, side in _read(words):
-            negates = word in _NEGATIONS or word.endswith("n't")
+            negates = word in _DENIALS or word.endswith("n't")
             is_deed = word.endswith("ed") or word in BASE_FORMS
             if in_subject and things and (side or negates or is_deed or word in _VERBS):
                 subject, in_subject = things[-1], False
@@ -97,15 +101,24 @@ class StateWording(NamedTuple):
             if side:
                 conditions[side[0]], negated = side[1] != negated, False
             elif negates:
-                negated = not negated
+                negated = word == "nor" or not negated
             elif found := [term for term in token_terms(word) if term not in _FILLER]:
                 things += found
                 deeds.update(found if is_deed else ())
             elif word in _PARTICLES or word == "out":  # "checked out" is not "checked in"
                 things.append(word)
-        return cls(conditions, frozenset(things), subject, frozenset(deeds), negated)
+        hedged = not _HEDGES.isdisjoint(words)
+        return cls(conditions, frozenset(things), subject, frozenset(deeds), negated, hedged)
 
-    def contradicts(self, other: "StateWording") -> bool:
+    def falls_short_of(self, wanted: "StateWording") -> bool:
+        """Whether the wanted state is at odds with this one, or has a detail that this lacks."""
+        return (
+            self.hedged != wanted.hedged
+            or wanted._details_beyond(self) > self._details_beyond(wanted)
+            or self._contradicts(wanted)
+        )
+
+    def _contradicts(self, other: "StateWording") -> bool:
         ours, theirs = self._beyond(other), other._beyond(self)
         return (
             any(
@@ -120,18 +133,18 @@ class StateWording(NamedTuple):
         ours, theirs = self._beyond(other), other._beyond(self)
         if ours == self.things or self.subject in ours or other.subject in theirs:
             return False
-        if self.contradicts(other):
+        if self.falls_short_of(other) or other.falls_short_of(self):
             return False
         if self.conditions != other.conditions:
             return False
-        if ours and theirs:
+        if ours:
             # A single changed word, or another deed, most often makes another state.
-            swapped = len(ours) == len(theirs) == 1 or bool(self.deeds and other.deeds)
+            swapped = len(ours) == 1 or bool(self.deeds and other.deeds)
             return cosine >= _SURE_COSINE and not (swapped or self.conditions)
-        # One says more, as "the soup simmers gently" does. Another deed would be a further step.
-        added = ours | theirs
-        adds_little = len(added) <= 2 and added.isdisjoint(self.deeds | other.deeds)
-        return adds_little and (bool(self.conditions) or cosine >= _ELABORATED_COSINE)
+        return bool(self.conditions) or cosine >= _SAME_WORDS_COSINE
+
+    def _details_beyond(self, other: "StateWording") -> int:
+        return len(self._beyond(other)) + len(self.conditions.keys() - other.conditions.keys())
 
     def _beyond(self, other: "StateWording") -> frozenset[str]:
         """The things that the other lacks, even in a longer or shorter form."""
@@ -155,7 +168,8 @@ def _read(words: list[str]) -> Iterator[tuple[str, tuple[int, bool] | None]]:
             )
             if opposite := next(filter(None, (_SIDES.get((_stem(base),)) for base in bases)), None):
                 side = opposite[0], not opposite[1]
-        yield word, side
+        if side or words[at : at + 2] not in (["on", "the"], ["on", "a"]):  # a mere preposition
+            yield word, side
         at += length
 
 

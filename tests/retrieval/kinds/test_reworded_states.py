@@ -16,7 +16,7 @@ the customer is logged in | the customer has signed in
 the bill is unpaid | the bill has not been paid
 errors are rising | the error rate is going up
 the connection is down | the connection has failed
-the soup is simmering | the soup simmers gently
+the soup is simmering | the soup simmers
 the heater is off | the heater has been switched off
 """
 DIFFERENT = """
@@ -35,6 +35,11 @@ the database is running | the database backup is running
 the database is up | the database is backed up
 the app is deployed to staging | the app is deployed to production
 the parcel is packed | the parcel is packed and posted
+the order is paid | the order is partly paid
+the backup is complete | the backup is almost complete
+all the orders are paid | some of the orders are paid
+the orders are paid | none of the orders are paid
+the parcel is packed and posted | the parcel is neither packed nor posted
 """
 
 
@@ -90,3 +95,15 @@ def test_a_step_is_not_skipped_because_its_ends_sound_alike(options):
     link(options, "probe", "the app is started", "the app is healthy")
 
     assert options.plan("the app is down", "the app is healthy") == ["start", "probe"]
+
+
+@pytest.mark.parametrize("detail", ["twice", "by card", "and shipped", "late", "online"])
+def test_a_state_that_adds_a_detail_is_not_reached(options, detail):
+    paid, detailed = "the order is paid", f"the order is paid {detail}"
+    link(options, "pay", "it is dawn", paid)
+    link(options, "next", detailed, "everyone goes home")
+
+    assert not options.plan("it is dawn", detailed).reached
+    assert not options.plan("it is dawn", "everyone goes home").reached
+    assert not options.plan(paid, "everyone goes home").reached
+    assert not options.plan(paid, detailed).reached
