@@ -4,19 +4,13 @@ import re
 from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
+from planner.text.courtesy import is_courtesy
 from planner.text.sentences import sentence_spans
 from planner.text.tokenizer import Words, split_words, terms
 
 _CODE_BLOCK = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1[^\n]*|\Z)", re.S | re.M)
 _LIST_MARK = re.compile(r"\s*(?:(?:[-*+•>]|\d{1,3}[.)])(?:\s+|$))*")
 _ASKS_OR_INTRODUCES = re.compile(r"^#+ |[?？:：][\"')”’*_]{0,4}$")
-_COURTESY = re.compile(
-    r"(?:(?:sure|certainly|of course|absolutely|ok(?:ay)?|yes|no|hi|hello|great|thanks|thank you"
-    r"|sorry|got it|no problem|you['’]re welcome|(?:good|great) (?:question|luck|idea))\W*)+$"
-    r"|(?:please )?(?:let me (?:know|check|see|look)|feel free|(?:i )?hope (?:this|that|it)"
-    r"|(?:i(?:['’]m|['’]d| am| would) (?:be )?)?(?:happy|glad) to|thanks? (?:you )?for)\b",
-    re.IGNORECASE,
-)
 # In a draft "you" is the asker, whom a question calls "I". A draft's own "I" may be the assistant,
 # or the user for whom it writes, so it is left out and favours neither.
 _AS_A_QUESTION_HAS_IT = {
@@ -58,7 +52,7 @@ def claims_in(draft: str, doubtful: Sequence[bool] | None) -> Iterator[Claim]:
 
 
 def _states(sentence: str) -> bool:
-    return not (_ASKS_OR_INTRODUCES.search(sentence) or _COURTESY.match(sentence))
+    return not (_ASKS_OR_INTRODUCES.search(sentence) or is_courtesy(sentence))
 
 
 def _masking(words: Words, flags: Sequence[bool]) -> tuple[str, tuple[str, ...]]:

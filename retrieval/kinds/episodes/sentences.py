@@ -11,21 +11,14 @@ from executors.stores.rows import Row
 from executors.vectors import unit_rows
 from planner.roles import Roles
 from planner.text.analysis import Trait, analyse
+from planner.text.courtesy import COURTESY_TERMS
 from planner.text.sentences import sentence_spans
 from planner.text.standing import standing_statements
-from planner.text.tokenizer import terms
 from retrieval.embedding.models import Reads
 from retrieval.kinds.vectors import matrix_of, mean_vectors
 
 _LONGEST = 400  # characters of a sentence that are quoted
 _LEAST_CONTENT = 3  # terms plus informative traits; "Sounds good!" has two
-_COURTESY = frozenset(
-    terms("""
-        thanks helpful great good perfect awesome wonderful nice cool appreciate sounds okay ok yes
-        sure hello hi hey lot tips advice suggestions ideas information definitely makes sense got
-        keep mind try check please
-    """)
-)
 _INFORMATIVE = (
     Trait.TELLS_DEED | Trait.TELLS_TIME | Trait.TELLS_NAME | Trait.TELLS_NUMBER | Trait.TELLS_CHANGE
 )
@@ -61,7 +54,7 @@ class _Sentence(NamedTuple):
     @property
     def is_personal(self) -> bool:
         """Whether it tells an assistant something, however briefly, beyond being polite."""
-        courtesy = len(_COURTESY.intersection(self.terms))
+        courtesy = len(COURTESY_TERMS.intersection(self.terms))
         return self.content - courtesy >= _LEAST_CONTENT - 1 or any(standing_statements(self.text))
 
 
