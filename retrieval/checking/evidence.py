@@ -8,11 +8,14 @@ from executors.response import Coverage, Hit, Response
 from executors.stages.coverage import JUDGED
 from planner.checks import check_share, check_text
 from planner.errors import InputError
+from planner.frozen import altered
 from planner.request import MAX_QUESTION_LENGTH, SearchOptions
 from planner.text.analysis import analyse
 from planner.text.tokenizer import terms
+from planner.weights import Calibration
 from retrieval.checking.claims import Claim, claims_in
 from retrieval.checking.logprobs import doubtful_characters
+from retrieval.checking.polarity import opposed_words
 from retrieval.operations import Operations
 
 MAX_CLAIMS = 200
@@ -27,7 +30,7 @@ class CheckedSentence:
     end: int
     query: str
     masked: tuple[str, ...]  # the words with an unlikely token
-    unconfirmed: tuple[str, ...]  # the words in doubt that no current best hit has
+    unconfirmed: tuple[str, ...]  # words that the current best hits lack, or differ on by a "not"
     response: Response
 
     @property
@@ -63,7 +66,8 @@ def check(
     if not claims:  # bad options must not go unnoticed until a draft is in doubt
         yield from operations.prepare(draft, None, options)
     responses = yield from operations.search_many([each.query for each in claims], **options)
-    checked = (_checked(draft, *each) for each in zip(claims, responses, strict=True))
+    calibration = operations.backend.settings.calibration
+    checked = (_checked(draft, *each, calibration) for each in zip(claims, responses, strict=True))
     return (yield from call(list, checked))
 
 
@@ -77,16 +81,30 @@ def _claims(draft: str, logprobs: object, threshold: float) -> list[Claim]:
     return claims
 
 
-def _checked(draft: str, claim: Claim, response: Response) -> CheckedSentence:
-    best = response.hits[:JUDGED]
-    shown = (f"{x.actor or ''}\n{x.title or ''}\n{x.passage}" for x in best if not x.superseded)
+def _checked(
+    draft: str, claim: Claim, response: Response, calibration: Calibration
+) -> CheckedSentence:
+    text = draft[claim.start : claim.end]
+    best = [hit for hit in response.hits[:JUDGED] if not hit.superseded]
+    shown = (part for x in best for part in (x.actor, x.title, x.passage, *x.keywords) if part)
     held = set(analyse("\n".join(shown)).terms)
+    missing = [word for word in claim.doubted if not held.issuperset(terms(word))]
+    if opposed := opposed_words(text, best):
+        response = _disputed(response, calibration)
     return CheckedSentence(
-        text=draft[claim.start : claim.end],
+        text=text,
         start=claim.start,
         end=claim.end,
         query=claim.query,
         masked=claim.masked,
-        unconfirmed=tuple(dict.fromkeys(x for x in claim.doubted if not held.issuperset(terms(x)))),
+        unconfirmed=tuple(dict.fromkeys(opposed + missing)),
         response=response,
     )
+
+
+def _disputed(response: Response, calibration: Calibration) -> Response:
+    """A model reads direct coverage as confirmation."""
+    notes = (*response.notes, "the sentence and its evidence differ by a negation")
+    if response.coverage is not Coverage.DIRECT:
+        return altered(response, notes=notes)
+    return altered(response, notes=notes, coverage=Coverage.PARTIAL, confidence=calibration.partial)

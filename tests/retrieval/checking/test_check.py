@@ -140,3 +140,55 @@ async def test_it_is_awaited_on_an_async_memory():
 
         assert (await memory.check(DRAFT, TOKENS))[0].hits[0].id == id
         assert (await memory.related("New wifi password: owl"))[0].id == id
+
+
+@pytest.mark.parametrize(
+    ("stored", "draft", "unconfirmed"),
+    [
+        ("I am allergic to nuts.", "You are not allergic to nuts.", ("not",)),
+        ("I am allergic to nuts.", "You aren’t allergic to nuts.", ("aren’t",)),
+        ("I am not allergic to nuts.", "You are allergic to nuts.", ("allergic", "nuts")),
+        ("I like tea but I don't like coffee.", "You like coffee.", ("coffee",)),
+        ("I like tea but I don't like coffee.", "You never like tea.", ("never",)),
+        ("I don't eat nuts, eggs or fish.", "You eat fish.", ("eat", "fish")),
+        ("I drink tea with sugar.", "You drink tea without sugar.", ("without",)),
+        ("The tests ran but the build did not.", "The build ran.", ("build",)),
+        ("I like tea but I don't like coffee.", "You like tea.", ()),
+        ("I am not allergic to nuts.", "You aren't allergic to nuts.", ()),
+        ("No, I am allergic to nuts. I don't swim.", "You are allergic to nuts.", ()),
+        ("Trains don't run on Sunday.", "No trains run on Sunday.", ()),
+        ("I have no pets and live in Leeds.", "You live in Leeds.", ()),
+        ("I speak not only Dutch but Greek.", "You speak Dutch.", ()),
+    ],
+)
+def test_a_negation_on_one_side_is_not_confirmed(empty, stored, draft, unconfirmed):
+    empty.add(stored, actor="user")
+
+    (sentence,) = empty.check(draft)
+
+    assert sentence.unconfirmed == unconfirmed
+    assert not (unconfirmed and sentence.coverage == "direct")
+    assert any("negation" in note for note in sentence.response.notes) == bool(unconfirmed)
+
+
+def test_a_masked_negation_is_not_confirmed(empty):
+    empty.add("The lift is working")
+    tokens = [("The lift is", SURE), (" not", UNSURE), (" working", SURE)]
+
+    (sentence,) = empty.check("The lift is not working", tokens)
+
+    assert (sentence.coverage, sentence.unconfirmed) == ("partial", ("not",))
+
+
+def test_keywords_confirm(empty):
+    empty.add("I have a beagle", keywords=["dog"])
+
+    checked = empty.check("You have a dog. You have no dog.")
+
+    assert [each.unconfirmed for each in checked] == [(), ("no",)]
+
+
+def test_courtesies_are_passed_over_unless_they_state_something(empty):
+    checked = empty.check("Perfect, sounds good! No problem. Sorry, the shop is shut.")
+
+    assert [each.text for each in checked] == ["Sorry, the shop is shut."]
