@@ -14,10 +14,13 @@ from executors.candidates import Candidates
 from executors.stages.signals.actors import worth_of_speaker
 from executors.stages.signals.base import Feature, Features, RankingSignal
 from executors.stores.rows import Row
+from planner.question.expansion import MEASURES
 from planner.text.tokenizer import terms
 
 _NAME = r"\b(?!(?:The|My|Our|A|An|This|That|I)\b)[A-Z]\w*+"
 _OWNED_WORTH = 1.5  # paths from the asker have half their strength
+# "My project's ship date" is answered by "ships on 3 August", which does not say "date".
+_ANSWER_KINDS = MEASURES | frozenset(terms("date day time month year name place location status"))
 
 
 def measure(candidates: Candidates) -> Features:
@@ -49,14 +52,17 @@ def _earned(candidates: Candidates) -> Floats:
 
 
 def _may_be(candidates: Candidates, owned: str) -> Mask:
-    """The candidates in which a linked name may stand for the "project" of "my project".
+    """Which candidates could be about the thing that the question calls "my project".
 
-    They match the rest of the question. There are none if a record that does so too speaks of a
-    project without naming one, as "the project" and "my project" do: that is the asker's.
+    A candidate qualifies if it has half of the question's other words, by weight. But if an
+    unlinked one qualifies and says "my project" or just "the project", it is the better answer,
+    and no candidate is marked.
     """
     noun, asked = owned.split()[-1], candidates.reading.terms
     has_noun = candidates.held[np.isin(asked, terms(noun))].any(axis=0)
     rest = candidates.importance * ~np.isin(asked, terms(owned))
+    if (telling := rest * [term not in _ANSWER_KINDS for term in asked]).any():
+        rest = telling
     fits = np.asarray(rest @ candidates.held >= rest.sum() / 2 if rest.any() else has_noun)
     rivals = np.flatnonzero(fits & has_noun & ~np.any(candidates.linked, axis=0)).tolist()
     askers = candidates.plan.catalog.askers(candidates.plan.request.asker)

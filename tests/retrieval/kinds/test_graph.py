@@ -472,3 +472,24 @@ def test_but_it_does_not_stand_for_all_that_is_mine(boats, text, question):
     boats.add(text)
 
     assert boats.search(question).hits[0].text == text
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "when does my project ship?",
+        "my project's ship date",
+        "What is my project’s shipping day?",
+        "the ship date of my project",
+    ],
+)
+@pytest.mark.parametrize(
+    "rival", ["The Osprey project ships on 9 May.", "The Osprey project's ship date is 9 May."]
+)
+def test_my_project_is_the_one_linked_to_the_asker(question, rival):
+    with Memory(":memory:", embedder=MODEL) as memory:
+        mine = memory.add("Kestrel ships on 3 August.")
+        memory.add_many({"text": text} for text in (rival, "Project Heron is delayed."))
+        memory.graph.apply([setting(uses("I", "Kestrel"), 0.9)])
+
+        assert memory.search(question).hits[0].id == mine
