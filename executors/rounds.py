@@ -31,6 +31,7 @@ from executors.stages.hits import respond
 from executors.stages.ordering import awaits_order
 from executors.stages.queries import with_queries
 from executors.stages.ranking import Ranking
+from executors.stages.rivals import with_rival
 from executors.stores.results import PassResult
 from executors.trace import Trace, logger
 from planner.frozen import altered
@@ -51,7 +52,7 @@ def search(
     model_steps = ModelSteps(models, deadline, trace)
     ranking = yield from run_rounds(plan, run_round, model_steps)
     ranking = yield from model_steps.rerank(ranking)
-    return respond(ranking, trace)
+    return respond(with_rival(ranking), trace)
 
 
 def run_rounds(plan: Plan, run_round: RoundRunner, model_steps: ModelSteps) -> Steps[Ranking]:

@@ -125,7 +125,11 @@ def _current(history: History, logits: Floats) -> Update:
 
 
 def _outdates_best(history: History, at: int, logits: Floats) -> bool:
-    """Whether the only known value, told in other words, should pass what merely matches."""
+    """Whether the record at `at`, which gives the fact's only value, should go before the best.
+
+    It does if it plainly states the attribute asked about, and the best match is older or has none
+    of the question's words.
+    """
     fact, best = history.fact, int(logits.argmax())
     statement, candidates = history.answer.statement, fact.candidates
     if (

@@ -25,10 +25,10 @@ _ADVERBS = word_set("""
     just now also still already not never no longer all both even since always often then please
 """)
 _JOINERS = word_set("and but so because although though while whereas when which who that since")
-_ASKING = word_set("what which who where when why how any anyone") | AUXILIARIES | _MODALS
-_SUPPOSING = word_set("if unless suppose supposing imagine whether maybe perhaps hopefully once")
+ASKING = word_set("what which who where when why how any anyone") | AUXILIARIES | _MODALS
+SUPPOSING = word_set("if unless suppose supposing imagine whether maybe perhaps hopefully once")
 # What follows one of these verbs is not claimed to be so.
-_IMAGINING = re.compile(
+IMAGINING = re.compile(
     "(?:wish|hop|dream|imagin|pretend|wonder|plan|want|consider|doubt|jok|sugges|propos|assum)"
     "(?:e|es|s|t|ts|ted|ed|ned|ing|ning)?|thinking|thought|let's"
 )
@@ -75,13 +75,13 @@ def asserted_clauses(text: str) -> Iterator[Clause]:
             words = words[bool(joiner) :]
             clause = _parsed(words)
             before = {word.text for word in (*clause.lead_in, *clause.subject)} | {*clause.helpers}
-            is_unreal = (is_unreal and joiner != "but") or not _SUPPOSING.isdisjoint(before)
-            is_unreal = is_unreal or bool(_IMAGINING.fullmatch(_main_verb(clause)))
+            is_unreal = (is_unreal and joiner != "but") or not SUPPOSING.isdisjoint(before)
+            is_unreal = is_unreal or bool(IMAGINING.fullmatch(_main_verb(clause)))
             pronoun = clause.subject[0].text if clause.subject else ""
             if (number and not pronoun) or (last and _refers_back(pronoun, last)):
                 clause = clause._replace(subject=last)
             last = clause.subject
-            asks = "?" in sentence and (number == len(parts) - 1 or words[0].text in _ASKING)
+            asks = "?" in sentence and (number == len(parts) - 1 or words[0].text in ASKING)
             if clause.predicate and not (asks or is_unreal):
                 yield clause
 
@@ -155,7 +155,7 @@ def _cut(words: list[Word]) -> Iterator[list[Word]]:
 
 def _begins_clause(words: list[Word], at: int) -> bool:
     word, ahead = words[at], words[at + 1 : at + 7]
-    if word.stop in (";", "—", " - ", "–") or (word.stop and word.text in _ASKING):
+    if word.stop in (";", "—", " - ", "–") or (word.stop and word.text in ASKING):
         return True
     if word.text in _PRONOUNS:
         return word.text not in ("it", "you") or (bool(ahead) and ahead[0].is_finite)

@@ -48,7 +48,7 @@ _NOT_THEIRS = word_set("the my our me us")
 _PLANNED = word_set("will would could should might may must shall")
 _DECREED = re.compile(" (?:from now on|going forward|from today) ")
 _AHEAD = re.compile(r" (?:going to|about to|next (?:week|month|year)|tomorrow|soon|someday) ")
-_BRIEF = re.compile(
+BRIEF = re.compile(
     r" (?:for (?:the|a|an|one|two|three|\d+|a few|a couple of) (?:day|night|weekend|week|holiday"
     r"|vacation|summer|trip|conference|workshop|meeting|event)s?"
     r"|on (?:holiday|vacation)|temporarily|for now|for today"
@@ -59,13 +59,13 @@ _OF_ONE_OCCASION = word_set("left cancelled canceled closed stopped")
 _OCCASION = re.compile(
     r" (?:early|late|at \d\S*|at noon|tonight|this morning|is .*(?:today|this \w+day|this week)) "
 )
-_ADDING = re.compile(" (?:also|too|as well|another|second|additional|extra|sometimes) ")
+ADDING = re.compile(" (?:also|too|as well|another|second|additional|extra|sometimes) ")
 # One can like, have or play many things at once.
-_MANY_VALUED = frozenset(
+MANY_VALUED = frozenset(
     terms("like love enjoy hate dislike play speak know need own collect include support allergic")
 )
 _FORMER = word_set("old previous former ex original")
-_LONG_AGO = re.compile(" (?:years ago|as a (?:child|kid|teenager|student)|growing up) ")
+LONG_AGO = re.compile(" (?:years ago|as a (?:child|kid|teenager|student)|growing up) ")
 _YEAR = re.compile(r" in ((?:19|20)\d\d) ")
 _CALENDAR = word_set("""
     monday tuesday wednesday thursday friday saturday sunday january february march april may june
@@ -73,7 +73,7 @@ _CALENDAR = word_set("""
 """)
 _COUNTS = "one two three four five six seven eight nine ten eleven twelve"
 _DIGITS = {word: str(number) for number, word in enumerate(_COUNTS.split(), 1)}
-_TITLES = word_set("dr mr mrs ms miss prof")
+TITLES = word_set("dr mr mrs ms miss prof")
 _CLOCK = re.compile(r"(?::00)?(?:am|pm)?$|(?<=\d)(?:st|nd|rd|th)$")
 _FILLERS = frozenset(terms("new finally recently actually currently today yesterday week last"))
 
@@ -159,7 +159,7 @@ def _statement(clause: Clause) -> Assertion | None:
         is_personal=not subject or subject[0].text in ("i", "my"),
         is_vague=is_vague,
         is_one_of_many=_is_one_of_many(predicate, line, status),
-        year=0 if _LONG_AGO.search(line) else int(dated[1]) if dated else None,
+        year=0 if LONG_AGO.search(line) else int(dated[1]) if dated else None,
     )
 
 
@@ -172,7 +172,7 @@ def _status(
         return Status.ENDED
     is_planned = not _PLANNED.isdisjoint(helpers) or (not is_past(verb) and _AHEAD.search(line))
     is_denied = "not" in helpers or "never" in helpers or "nearly" in helpers or "almost" in helpers
-    if is_denied or _BRIEF.search(line) or (is_planned and not _DECREED.search(line)):
+    if is_denied or BRIEF.search(line) or (is_planned and not _DECREED.search(line)):
         return None
     if is_habit or any(word.text in _FORMER for word in subject):
         return Status.FORMER
@@ -277,14 +277,14 @@ def _is_one_of_many(predicate: list[Word], line: str, status: Status) -> bool:
         return False
     has_one = predicate[0].text == "have" and status is Status.HOLDS
     has_one = has_one and not any(map(_number, predicate))
-    return bool(has_one or _ADDING.search(line) or _MANY_VALUED & _terms(predicate[:2]))
+    return bool(has_one or ADDING.search(line) or MANY_VALUED & _terms(predicate[:2]))
 
 
 def _values(words: list[Word]) -> ValueForms:
     content = _terms([word for word in words if word.text not in REPLACING]) - _FILLERS
     numbers = tuple(filter(None, map(_number, words)))
     runs = [list(run) for is_name, run in groupby(words, _is_name) if is_name]
-    names = (_terms(word for word in run if word.text not in _TITLES) for run in runs)
+    names = (_terms(word for word in run if word.text not in TITLES) for run in runs)
     frames = frozenset(_frames(words) if runs or numbers else ())
     return ValueForms(tuple(filter(None, names)), numbers, content, frames)
 
