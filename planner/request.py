@@ -97,7 +97,10 @@ class Request:
         fields = _DEFAULTS.copy()
         zone = options.pop("tz", None)
         fields["tz"] = tz = UTC if zone is None else read_zone(zone)
-        fields["question"] = unwrapped(check_text("the question", question, MAX_QUESTION_LENGTH))
+        given = check_text("the question", question, MAX_QUESTION_LENGTH)
+        fields["question"] = unwrapped(given)
+        if fields["question"] != given:
+            fields["_wrapped"] = True  # no field, but in the cache's key, since it adds a note
         fields["tenant"] = tenant if tenant is DEFAULT_TENANT else check_name("tenant", tenant)
         for name, value in options.items():
             if value is None:
@@ -112,6 +115,11 @@ class Request:
         object.__setattr__(self, "__dict__", fields)
         if self.since and self.until:
             Window(self.since, self.until)  # raises if they are in the wrong order
+
+
+def was_wrapped(request: Request) -> bool:
+    """Whether some of the caller's text was set aside."""
+    return "_wrapped" in vars(request)
 
 
 class UnknownOptionError(InputError, TypeError):
