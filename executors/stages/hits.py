@@ -22,6 +22,7 @@ from planner.classes import QuestionClass
 from planner.constraints import Reason
 from planner.frozen import quick_constructor
 from planner.plans import Purpose
+from planner.request import was_wrapped
 
 _SPEAKS_FOR_SIDE = 0.8  # of the best share of the side's words
 _STRONG_LINK = 0.3
@@ -153,6 +154,10 @@ def _notes(ranking: Ranking, hits: Sequence[Hit], matching: int, left_out: int) 
         yield f"nothing found that meets: {'; '.join(each.label for each in plan.constraints)}"
     elif candidates and not hits:
         yield f"nothing scored at least {plan.request.min_score}"
+    if was_wrapped(plan.request):
+        yield f"a wrapper was set aside, and the search was for {plan.request.question!r}"
+    if plan.reading.excluded:
+        yield f"the question rules out records from {', '.join(plan.reading.excluded)}"
     for typed, read in plan.respellings:
         yield f"no record has {typed!r}, so it was read as {read!r}"
     if _filter_was_ignored(ranking):
