@@ -17,6 +17,7 @@ from executors.stages.subjects import owned_terms
 from planner.classes import QuestionClass
 from planner.question.expansion import LIGHT_VERBS, MEASURES
 from planner.text.analysis import Trait, only_asks
+from planner.text.spellings import currencies_by_amount
 from planner.weights import Calibration
 
 JUDGED = 3  # candidates
@@ -61,6 +62,7 @@ def assess(
     on_point = reading.vague or (
         case["share"] >= _DIRECT_SHARE and _has_key_words(candidates, held[:, best])
     )
+    capped = capped or _in_other_currency(candidates, top[0])
     if capped or case["out_of_scope"] or not (on_point and _beyond_names(candidates, top)):
         confidence *= calibration.direct  # which puts direct coverage out of reach
     if not reading.vague and _is_remote(case["share"], case["cosine"]):
@@ -127,6 +129,14 @@ def _beyond_names(candidates: Candidates, top: list[int]) -> bool:
     held = zip(reading.terms, _held_by_any(candidates, top), strict=True)
     others = [is_held for term, is_held in held if term not in named]
     return not others or any(others)
+
+
+def _in_other_currency(candidates: Candidates, at: int) -> bool:
+    """Terms carry no sign, so "$48,000" matches "€48,000"."""
+    if not (asked := currencies_by_amount(candidates.plan.request.question)):
+        return False
+    held = currencies_by_amount(candidates.record(at).text)
+    return any(signs.isdisjoint(held.get(amount, signs)) for amount, signs in asked.items())
 
 
 def _has_key_words(candidates: Candidates, held: Floats) -> bool:

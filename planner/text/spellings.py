@@ -33,6 +33,11 @@ _CITATION = re.compile(r"(?:[#!]|/(?:pull|issues|merge_requests)/|-(?<=[A-Z]{2}-
 _VERSION = re.compile(
     r"(?<![\w.])(?:[vV][0-9]++(?:\.[0-9]++)++|[0-9]{1,3}\.[0-9]++\.[0-9]{1,3}\b(?!\.[0-9]))"
 )
+_CURRENCY = re.compile("[$€£¥₹]")
+_FIGURE = r"[0-9]++(?:[.,][0-9]++)*+[kK]?"
+_AMOUNT = re.compile(
+    rf"({_CURRENCY.pattern}) ?({_FIGURE})|(?<![0-9.,])({_FIGURE}) ?({_CURRENCY.pattern})(?![0-9])"
+)
 _HEADING_MARKS = "#*-[ "
 _SEGMENT_END = re.compile(r"[/:@]+|(?<![0-9])\.|\.(?![0-9])")
 _LINE_NUMBER = re.compile(r"(?::[0-9]+){1,2}$")
@@ -77,6 +82,16 @@ def plain_numbers(text: str) -> Iterator[tuple[str, str]]:
             yield match[0], str(int(Decimal(thousands) * 1000))
         else:
             yield match[0], match["version"] or match["whole"]
+
+
+def currencies_by_amount(text: str) -> dict[str, set[str]]:
+    """The plain spelling of each sum of money, with the signs that it is written with."""
+    found: dict[str, set[str]] = {}
+    for match in _AMOUNT.finditer(text) if _CURRENCY.search(text) else ():
+        figure = match[2] or match[3]
+        plain = next((plain for _, plain in plain_numbers(figure)), figure)
+        found.setdefault(plain, set()).add(match[1] or match[4])
+    return found
 
 
 def citation(number: str) -> str:
