@@ -46,6 +46,8 @@ def test_questions_that_differ_in_a_guard_never_share_a_response(lenient):
         ("die höchste Rechnung", "die niedrigste Rechnung"),
         ("refundable invoices", "non-refundable invoices"),
         ("invoices > 100", "invoices < 100"),
+        ("who must approve it", "who may approve it"),
+        ("should we pay the invoice", "can we pay the invoice"),
         ("who logged in", "who logged out"),
         ("what did he pay", "what did she pay"),
         ("my son's invoice", "my daughter's invoice"),

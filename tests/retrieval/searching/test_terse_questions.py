@@ -94,14 +94,61 @@ def test_a_kind_is_counted(remembering):
     [
         ("brake work not from Edo", {"Runa Berg"}),
         ("brake work by anyone but Runa", {"Edo"}),
-        ("which brakes weren't sent by Runa Berg?", {"Edo"}),
-        ("brakes, excluding Edo and Runa", set()),
+        ("Is there anything on brakes not from Runa Berg?", {"Edo"}),
+        ("brakes, not from Edo or Runa", set()),
+        ("brake notes that are not by Edo", {"Runa Berg"}),
+        ("brakes from anyone other than Edo", {"Runa Berg"}),
         ("why was the quote not sent by Edo?", {"Edo", "Runa Berg"}),
         ("brakes not approved by Edo", {"Edo", "Runa Berg"}),
     ],
 )
 def test_an_author_can_be_ruled_out(remembering, question, actors):
-    assert {hit.actor for hit in remembering(*WORKSHOP).search(question).hits} == actors
+    response = remembering(*WORKSHOP).search(question)
+
+    assert {hit.actor for hit in response.hits} == actors
+    assert any("rules out records from" in note for note in response.notes) == (len(actors) < 2)
+
+
+def test_other_wordings_rule_nobody_out(remembering):
+    memory = remembering(*WORKSHOP)
+    questions = [
+        "So why was the quote not sent by Edo?",
+        "How come the quote wasn't sent by Edo?",
+        "How come we got a quote not from Edo?",
+        "Runa eats steak but not Edo, why?",
+        "What's the reason everyone except Edo approved the quote?",
+        "Everyone except Edo is coming on Friday. What is his reason?",
+        "a quote not from Edo, and the reason",
+        "Which quote was not sent by Edo?",
+        "Was the quote not from Edo?",
+        "The quote was not from Edo, so who sent it?",
+        "I got a parcel, not from Edo. Who sent it?",
+        "quotes not from Edo's supplier",
+        "the quote approved by Runa, not by Edo",
+        "who has a quote approved by anyone but Edo?",
+        "we heard from everyone except Edo",
+    ]
+
+    assert [each for each in questions if memory.plan(each).reading.excluded] == []
+
+
+def test_a_note_says_what_was_taken_out_of_a_wrapper(remembering):
+    memory = remembering(*WORKSHOP)
+    note = "a wrapper was set aside, and the search was for 'frame quote'"
+
+    for _ in range(2):  # the second time from the cache
+        assert note not in memory.search("frame quote").notes
+        assert note in memory.search("<user_query>frame quote</user_query>").notes
+
+
+def test_an_amount_in_another_currency_is_not_direct(remembering):
+    memory = remembering(*WORKSHOP)
+
+    for amount in ("£1,450", "£1450", "1,450"):
+        assert memory.search(f"frame quote {amount}").coverage == "direct"
+    for question in ("$1,450", "frame quote $1.45k", "frame quote 1450 €"):
+        response = memory.search(question)
+        assert (response.hits[0].id, response.coverage) == ("quote", "partial")
 
 
 @pytest.mark.parametrize(
