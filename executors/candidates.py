@@ -240,7 +240,7 @@ class Candidates:
     def _question_counts(self) -> Floats:
         terms = self.reading.terms
         if Signal.WORDS in self.plan.settings.off:
-            counts = np.zeros((len(terms), len(self)))
+            counts: Floats = np.zeros((len(terms), len(self)))
         else:
             counts = self._counts_with_alternatives(terms)
         credit_labels(self.pool, self.rows, counts)
