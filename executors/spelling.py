@@ -1,8 +1,10 @@
 """Finds the question's mistyped words, by the words that the tenant's records hold."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
+from itertools import groupby
+from operator import itemgetter
 
 from executors.arrays import Integers
 from executors.drivers.steps import Deadline, Steps, call, limited
@@ -28,6 +30,17 @@ _RECORDS_READ = 3  # to see how they spell a term
 _PLANNER_WORDS = STOP_WORDS | TIME_WORDS | word_set("latest newest earliest recent first happened")
 
 
+class _Dictionary:
+    """Words between spaces, by their first two letters: a twentieth of the memory of a set."""
+
+    def __init__(self, words: Iterable[str]) -> None:
+        groups = groupby(sorted(words), itemgetter(slice(2)))
+        self._lines = {opening: f" {' '.join(group)} " for opening, group in groups}
+
+    def __contains__(self, word: str) -> bool:
+        return f" {word} " in self._lines.get(word[:2], "")
+
+
 def respelt_plan(pool: Pool, deadline: Deadline) -> Steps[Plan | None]:
     """A plan for the question as it was meant, if the records spell its words otherwise."""
     if language := foreign_language(pool.plan.reading):  # slips are known only in English
@@ -47,7 +60,7 @@ def _respellings(pool: Pool, deadline: Deadline) -> Steps[dict[str, str]]:
         elif (typed := fold(word)).isalpha() and (near := _near_words(pool, typed)):
             english = yield from limited(call(_dictionary), deadline.remaining)
             # "Horse" is no slip for "house", however few horses the records have.
-            if f" {typed} " not in english and (meant := _likeliest(pool, near, english)):
+            if typed not in english and (meant := _likeliest(pool, near, english)):
                 respellings[word] = meant.capitalize() if word[0].isupper() else meant
     return respellings
 
@@ -96,10 +109,10 @@ def _near_words(pool: Pool, typed: str) -> dict[str, str]:
     return {word: term for word, term in pairs if word in names or term in held}
 
 
-def _likeliest(pool: Pool, near: dict[str, str], english: str) -> str | None:
+def _likeliest(pool: Pool, near: dict[str, str], english: _Dictionary) -> str | None:
     """The first that is a real word or name. Stemming also matches "marted" to "mart"."""
     for word, term in near.items():
-        if f" {word} " in english or word in pool.plan.catalog.first_names:
+        if word in english or word in pool.plan.catalog.first_names:
             return word
         stored = map(pool.table.stored.__getitem__, _holders(pool, term)[:_RECORDS_READ].tolist())
         for record in map(unpacked, filter(None, stored)):  # a writer may have emptied a row
@@ -109,8 +122,7 @@ def _likeliest(pool: Pool, near: dict[str, str], english: str) -> str | None:
 
 
 @cache
-def _dictionary() -> str:
-    """English words between spaces, which takes a twentieth of the memory of a set."""
+def _dictionary() -> _Dictionary:
     from spellchecker import SpellChecker  # slow to load, and seldom needed
 
-    return f" {' '.join(SpellChecker().word_frequency.words())} "
+    return _Dictionary(SpellChecker().word_frequency.words())
