@@ -13,10 +13,11 @@ from executors.stages.signals.roles import is_anothers
 from executors.stores.table.records import NO_TIME
 from executors.text_cache import cached_by_text
 from planner.classes import QuestionClass
+from planner.facts.clauses import is_past
 from planner.facts.doubts import Doubt, doubt, remarks_in, repeats
 from planner.question.tense import TimeAsked
 from planner.text.analysis import Trait
-from planner.text.tokenizer import terms
+from planner.text.tokenizer import terms, tokens
 from planner.weights import Signal
 
 _FIRST_FEW = 10  # candidates
@@ -53,6 +54,9 @@ def _asks_for_now(candidates: Candidates) -> bool:
     if reading.order or reading.beside or reading.windows:
         return False
     if not candidates.plan.settings.uses(Signal.RECENCY):
+        return False
+    words = tokens(candidates.plan.request.question)
+    if len(words) > 1 and words[0] in ("who", "what") and is_past(words[1]):  # "who built it?"
         return False
     fact = fact_asked(candidates) if _MANY.isdisjoint(reading.classification.classes) else None
     return fact is not None and fact.tense.when is TimeAsked.NOW
@@ -91,8 +95,9 @@ def _doubts(candidates: Candidates, best: int, later: list[int]) -> dict[int, Do
         return {}
     asked = frozenset(candidates.reading.terms)
     told = _remarks(candidates.record(best).text)
-    if not (old := max(told, key=lambda each: len(asked.intersection(each.stems)), default=None)):
-        return {}
+    old = max(told, key=lambda each: len(asked.intersection(each.stems)), default=None)
+    if not old or 2 * len(asked.intersection(old.stems)) < len(asked):
+        return {}  # no one sentence states the fact
     # The people in a conversation call each other by name whatever they talk about.
     people = terms(" ".join(name for name in candidates.plan.catalog.actors if name))
     old = old._replace(names=old.names.difference(people)) if old.names else old

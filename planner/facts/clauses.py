@@ -41,6 +41,13 @@ _COMMON_VERBS = word_set("go run use live work start begin end cost meet take ge
 _OPENINGS = {("make", "it"), ("make", "that"), ("call", "me"), ("first", "day"), ("first", "week")}
 _CONTRACTED = {"s": "is", "m": "am", "re": "are", "ve": "have", "ll": "will", "d": "would"}
 _REFERS_BACK = re.compile(r"(?:\w+,? )?(?:it|he|she|they)\b", re.I)
+# A sentence that opens so supposes something, or hands over a text to work on.
+NOT_ASSERTED = re.compile(
+    r"\W*(?:(?:please|can you|could you|let's) )?"
+    r"(?:if|what if|suppose|imagine|pretend|assume|say|translate|write|rewrite|proofread|correct)"
+    r"\b",
+    re.I,
+)
 _STOPS = re.compile(r"[,;:()!—–=]| - |→|->")
 _MOST_WORDS = 120  # of a sentence; longer ones are lists or code
 
@@ -68,6 +75,8 @@ def asserted_clauses(text: str) -> Iterator[Clause]:
     last: list[Word] = []
     for start, end in sentence_spans(text):
         sentence = text[start:end]
+        if NOT_ASSERTED.match(sentence) and ": " in sentence:  # "Translate: I live in Rome"
+            continue
         parts = list(_cut(_words(sentence)))
         is_unreal = False
         for number, words in enumerate(parts):

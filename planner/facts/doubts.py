@@ -34,7 +34,7 @@ _SAME_SCALE = 2  # an amount within this factor of another may be of the same th
 _UNREAL = SUPPOSING | word_set("might could would should")
 _REQUEST = re.compile(
     r"\W*(?:please )?(?:write|find|give|tell|show|suggest|recommend|list|explain|draft|translate"
-    r"|help|remind|book)\b(?! (?:is|was|club)\b)"
+    r"|help|remind|book)\b(?! (?:is|was|club)\b)|\W*(?:i'll|thanks for)\b"
 )
 _LAST_CLAUSE = re.compile(r"(?:[,;:—–]| - )\s[^,;:—–]*$")
 _OF_PLACE = word_set("in at near around")

@@ -90,9 +90,10 @@ def _profile_section(store: TenantStore, search: Search, budget: Budget) -> Step
                 vectoriser.for_queries([topic]), search.deadline.remaining
             )
             vector = embedded[topic]
+    reads = None if vector is None else (yield from vectoriser.reads())
 
     def lines() -> list[str]:
-        ranked = by_relevance(entries, request.question, vector)
+        ranked = by_relevance(entries, request.question, vector, reads)
         dated = (dated_line(from_milliseconds(x.row.time), x.text, request.tz) for x in ranked)
         return budget.lines_within(dated, _PROFILE_SHARE)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from planner.text.standing import Statement
+from planner.facts.standing import Statement
 from planner.text.tokenizer import terms
 
 # "I no longer drink coffee" takes back "I love coffee".

@@ -1,5 +1,6 @@
 """`memory.profile`: the records in which the asker says what is still true of them."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
@@ -11,12 +12,16 @@ from executors.stores.rows import Row
 from executors.vectors import Vectors
 from planner.catalog import Catalog
 from planner.checks import check_name
+from planner.facts.doubts import Remark, remarks_in
+from planner.facts.standing import Statement, standing_statements
 from planner.filters import Filter, having
 from planner.text.analysis import only_asks
-from planner.text.standing import Statement, standing_statements
+from planner.text.passages import embedding_inputs
 from planner.text.tokenizer import terms
 from retrieval.backend import TenantStore
+from retrieval.context.changes import EarlierStatements
 from retrieval.context.outdating import LaterStatements
+from retrieval.embedding.models import Reads
 from retrieval.operations import Operations
 
 
@@ -25,10 +30,16 @@ class ProfileEntry(NamedTuple):
 
     row: Row
     statements: Sequence[Statement]
+    may_change: Sequence[str] = ()  # the ids of earlier entries
 
     @property
     def text(self) -> str:
         return " ".join(dict.fromkeys(each.sentence for each in self.statements))
+
+
+class _Parsed(NamedTuple):
+    statements: Sequence[Statement]
+    remarks: Sequence[Remark]
 
 
 def profile(operations: Operations, *, asker: str | None = None) -> Steps[list[Record]]:
@@ -56,20 +67,29 @@ def read_profile(
 
 
 def by_relevance(
-    entries: Sequence[ProfileEntry], question: str, vector: Vectors | None
+    entries: Sequence[ProfileEntry], question: str, vector: Vectors | None, reads: Reads | None
 ) -> list[ProfileEntry]:
-    """An allergy, a diet or an instruction matters even to a question that is nothing like it."""
+    """An allergy, a diet or an instruction matters even to a question that is nothing like it.
+
+    `entries` are the newest first. One that may change another stays ahead of it.
+    """
     asked = set(terms(question))
+
+    def is_read(row: Row) -> bool:
+        return reads is None or any(map(reads, embedding_inputs(row.text, row.title)))
 
     def relevance(entry: ProfileEntry) -> float:
         matrix, cosine = entry.row.matrix(), 0.0
         if vector is not None and matrix is not None and matrix.shape[1] == len(vector):
-            cosine = float((matrix @ vector).max())
+            cosine = float((matrix @ vector).max()) if is_read(entry.row) else 0.0
         held = asked.intersection(term for each in entry.statements for term in each.terms)
         binds = any(each.binds for each in entry.statements)
         return cosine + (len(held) / (len(asked) or 1) + binds) / 3
 
-    return sorted(entries, key=relevance, reverse=True)
+    scores: dict[str, float] = {}
+    for entry in reversed(entries):
+        scores[entry.row.id] = max([relevance(entry), *map(scores.__getitem__, entry.may_change)])
+    return sorted(entries, key=lambda entry: scores[entry.row.id], reverse=True)
 
 
 def _actors_of(asker: str | None, catalog: Catalog) -> tuple[str | None, ...]:
@@ -85,21 +105,21 @@ def _read(
     backend, name = store.backend, ("statements", actors)
     # Every write outdates the profile, but only new records need to be parsed.
     known = backend.memo.find(store.tenant, name, None) or {}
-    parsed: dict[tuple[str, int], Sequence[Statement]] = {}
-    found: list[ProfileEntry] = []
+    parsed: dict[tuple[str, int], _Parsed] = {}
+    found: list[tuple[Row, _Parsed]] = []
 
     def take(rows: Iterable[Row]) -> None:
         for row in rows:
             if row.kind != "document" and not any(kind.owns(row.id) for kind in backend.kinds):
                 key = row.id, row.revision
-                parsed[key] = known[key] if key in known else _statements(row)
-                if parsed[key]:
-                    found.append(ProfileEntry(row, parsed[key]))
+                parsed[key] = known.get(key) or _Parsed(_statements(row), remarks_in(row.text))
+                if any(parsed[key]):
+                    found.append((row, parsed[key]))
 
     yield from store.scan(take, where & having("actor", "$in", *actors))
     backend.memo.put(store.tenant, name, None, parsed)
-    superseded = yield from store.superseded([each.row.id for each in found], as_of)
-    return (yield from call(_current, [each for each in found if each.row.id not in superseded]))
+    superseded = yield from store.superseded([row.id for row, _ in found], as_of)
+    return (yield from call(_entries, [each for each in found if each[0].id not in superseded]))
 
 
 def _statements(row: Row) -> list[Statement]:
@@ -113,12 +133,26 @@ def _statements(row: Row) -> list[Statement]:
     return []
 
 
-def _current(entries: Sequence[ProfileEntry]) -> list[ProfileEntry]:
-    later, kept = LaterStatements(), []
-    for row, statements in sorted(
-        entries, key=lambda e: (e.row.time, e.row.position), reverse=True
-    ):
-        if current := [each for each in statements if not later.outdate(each)]:
-            kept.append(ProfileEntry(row, current))
+def _entries(records: Sequence[tuple[Row, _Parsed]]) -> list[ProfileEntry]:
+    oldest_first = sorted(records, key=lambda each: (each[0].time, each[0].position))
+    later, current = LaterStatements(), {}
+    for row, (statements, _) in reversed(oldest_first):
+        current[row.id] = [each for each in statements if not later.outdate(each)]
         later.add(statements)
-    return kept
+
+    earlier = EarlierStatements()
+    for row, (statements, remarks) in oldest_first:
+        outdated = {x.sentence for x in statements} - {x.sentence for x in current[row.id]}
+        left = [x for x in remarks if not any(old.startswith(x.sentence) for old in outdated)]
+        earlier.add(row.id, left, current[row.id])
+    may_change = defaultdict(list)
+    for change in earlier.changes():
+        may_change[change.later].append(change.earlier)
+        if not any(each.sentence.startswith(change.sentence) for each in current[change.later]):
+            added = Statement(change.sentence, frozenset(terms(change.sentence)))
+            current[change.later].append(added)
+    return [
+        ProfileEntry(row, current[row.id], may_change.get(row.id, ()))
+        for row, _ in reversed(oldest_first)
+        if current[row.id]
+    ]

@@ -1,6 +1,6 @@
 import pytest
 
-from planner.text.standing import standing_statements
+from planner.facts.standing import standing_statements
 
 LASTING = """
 I'm vegan.

@@ -9,11 +9,11 @@ import numpy as np
 
 from executors.stores.rows import Row
 from executors.vectors import unit_rows
+from planner.facts.standing import standing_statements
 from planner.roles import Roles
 from planner.text.analysis import Trait, analyse
 from planner.text.courtesy import COURTESY_TERMS
 from planner.text.sentences import sentence_spans
-from planner.text.standing import standing_statements
 from retrieval.embedding.models import Reads
 from retrieval.kinds.vectors import matrix_of, mean_vectors
 

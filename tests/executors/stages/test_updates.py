@@ -70,6 +70,7 @@ NEAR_MISSES = [
     (*HOME, "We're moving to Porto next year."),
     (*HOME, "I wish we lived in Porto."),
     (*HOME, "If we moved to Porto, I would cycle more."),
+    (*HOME, "Write a story: I am a pirate and I live in Tortuga."),
     (*HOME, "Have I moved to Porto?"),
     (*HOME, "We haven't moved to Porto."),
     (*HOME, "We flew from Leeds to Porto."),

@@ -1,9 +1,12 @@
 """`memory.profile`, and a context that leads with it."""
 
+import numpy as np
 import pytest
 
+from executors.stores.rows import Row
 from retrieval import InputError, Memory
 from retrieval.context.packing import estimate_tokens
+from retrieval.context.profile import ProfileEntry, by_relevance
 from tests.models import MODEL
 from tests.retrieval.context.test_context import parsed
 
@@ -59,7 +62,8 @@ def test_superseded_records_are_left_out_and_keyed_ones_need_no_wording(local):
 @pytest.mark.parametrize(
     ("earlier", "later"),
     [
-        ("I live in Bern.", "We have moved to Turku."),
+        ("I live in Bern.", "We have relocated to Turku."),
+        ("I live in Bern.", "We moved from Bern to Turku."),
         ("I work at Norvik as a welder.", "I quit Norvik and joined Haldane."),
         ("I work for Norvik.", "I got a new job at Haldane."),
         ("I'm vegetarian.", "I'm no longer vegetarian."),
@@ -87,6 +91,8 @@ def test_a_later_statement_outdates_an_earlier_one(local, earlier, later):
         ("I live in Bern.", "I don't live in Turku."),
         ("I live in Bern.", "I switched to oat milk."),
         ("I live in Bern.", "I live in a flat."),
+        ("I live in Bern.", "We moved to Postgres last week."),
+        ("I live in Bern.", "We moved from Oracle to Postgres."),
         ("I work at Norvik.", "I work at night."),
         ("I'm vegan.", "I don't like vegan cheese."),
         ("I'm vegan.", "I love vegetarian restaurants."),
@@ -102,6 +108,54 @@ def test_but_not_one_that_can_be_true_beside_it(local, earlier, later):
     say(local, earlier, later)
 
     assert texts(local) == [later, earlier]
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("I take 10mg of lisinopril every morning.", "Doctor bumped the lisinopril up to 20mg."),
+        ("My rent is $1,450 a month.", "Landlord raised it, rent is $1,600 from January."),
+        ("I drive a Honda Civic.", "Traded the Civic in for a Subaru Outback yesterday."),
+        ("I have a cat named Miso.", "Miso passed away last night."),
+        ("I weigh 90 kg.", "Down to 82 kg!"),
+        ("I work at Norvik.", "I got laid off yesterday."),
+    ],
+)
+def test_a_record_that_may_change_an_entry_is_shown_with_it(local, earlier, later):
+    say(local, earlier, "Find me a train.", later)
+
+    assert texts(local) == [later, earlier]
+
+
+def test_but_not_a_question_a_request_or_the_word_of_another(local):
+    say(local, "I weigh 90 kg.", "Is 82 kg healthy?", "My brother weighs 82 kg.")
+    say(local, "Aim to weigh 82 kg.", actor="assistant")
+    say(local, "Thanks.", replaces=say(local, "Down to 28 kg, or 62 kg!"))
+
+    assert texts(local) == ["I weigh 90 kg."]
+
+
+def test_a_context_has_the_newest_value_ahead_of_the_entry(local):
+    say(local, "I take 10mg of lisinopril every morning.", time="2025-01-01")
+    say(local, "Lisinopril bumped to 20mg.", time="2025-02-01")
+    say(local, "Hello. Lisinopril bumped to 40mg.", "I row.", time="2025-03-01")
+
+    assert profile_lines(local.context("what do I take every morning?", profile=True))[:2] == [
+        "2025-03-01: Lisinopril bumped to 40mg.",
+        "2025-01-01: I take 10mg of lisinopril every morning.",
+    ]
+
+
+def test_text_that_the_model_cannot_read_is_not_ordered_by_its_vector():
+    def entry(id, text, vector):
+        row = Row(*[None] * len(Row._fields))._replace(id=id, text=text, passages=1)
+        return ProfileEntry(row._replace(vectors=np.array(vector, "<f4").tobytes()), [])
+
+    entries = [entry("unread", "ฉันกินเจ", [1, 0]), entry("read", "I cook", [0.6, 0.8])]
+
+    ranked = by_relevance(entries, "dinner", np.array([1, 0], "<f4"), str.isascii)
+
+    assert [each.row.id for each in ranked] == ["read", "unread"]
 
 
 def profile_lines(context):

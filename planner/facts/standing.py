@@ -4,7 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from planner.text.english import BASE_FORMS, STOP_WORDS, word_set
+from planner.facts.attributes import ATTRIBUTES
+from planner.facts.clauses import NOT_ASSERTED, is_past
+from planner.facts.statements import Status, statements_in
+from planner.text.english import STOP_WORDS, word_set
 from planner.text.sentences import sentence_spans
 from planner.text.tokenizer import fold, terms
 
@@ -32,10 +35,6 @@ _EXPANDED = {
     "cannot": "can not",
 }
 _CONTRACTIONS = re.compile(rf"\b(?:{'|'.join(_EXPANDED)})\b")
-_NOT_ASSERTED = re.compile(
-    r"\W*(?:(?:please|can you|could you|let's) )?"
-    r"(?:if|what if|suppose|imagine|pretend|assume|say|translate|write|rewrite|proofread|correct)\b"
-)
 _CLAUSE_BREAK = re.compile(
     r"(?:[,;:(—–]| - )\s*(?:(?:and|but|so) )?"
     r"(?=(?:i|we|my|our|please|always|never|what|how|where|which|can|could|any)\b)"
@@ -72,8 +71,9 @@ _THE_TASK = (
     "|error|test|build|output|answer|thought|understanding|message|task"
 )
 _LASTING_CHANGES = (
-    "moved (?:back |house )?to|relocated|settled in|joined|became|become|switched|quit|stopped"
-    "|gave up|given up|adopted|retired|graduated|married|got (?:married|engaged|divorced)|sold"
+    "moved (?:back |house )?(?:to|from)|relocated|settled in|joined|became|become|switched"
+    "|quit|stopped|gave up|given up|adopted|retired|graduated|married|sold"
+    "|got (?:married|engaged|divorced)"
     r"|turned \d|grew up|was born|(?:was|been) diagnosed|(?:went|gone) (?:vegan|vegetarian)"
     r"|(?:started|got|took) (?:working|a new job|a job|at)|started (?:eating|drinking)"
 )
@@ -104,9 +104,9 @@ _THE_USER = re.compile(
 
 _I = f"^(?:i|we) (?:(?:am|are|have|been) |{_ADVERB})*+"
 _A_NAME = r"(?! (?:an?|the|my|our|night|home|hours|weekends)\b)"  # "I live in a flat" has none
-# Each of these has one value at a time.
+# Each of these has one value at a time. A bare "moved to" is not here: it may be to Postgres.
 _SLOTS = {
-    "home": rf"{_I}(?:live|living|based|settled|relocated|moved(?: back)?) (?:in|to)\b{_A_NAME}",
+    "home": rf"{_I}(?:live|living|based|settled|relocated|moved house) (?:in|to)\b{_A_NAME}",
     "employer": rf"{_I}(?:(?:started )?work(?:ing)?|\w+ a (?:new )?job) (?:at|for)\b{_A_NAME}",
     "job": rf"{_I}(?:(?:started )?work(?:ing)?|\w+ a (?:new )?job) as\b",
     "name": r"^my name is|\bcall me\b",
@@ -118,13 +118,15 @@ _SINGLE = re.compile(
     r"|doctor|dentist|landlord|timezone|zone|size|budget|salary|rent|phone|laptop|car|goal) $"
 )
 _ENDED = re.compile(
-    r"\b(?:not|never|no longer|no|quit|stopped|g[ai]ven? up|sold|switched from|hate|dislike)\b"
+    r"\b(?:not|never|no longer|no|quit|stopped|g[ai]ven? up|sold|(?:switched|moved) from"
+    r"|hate|dislike)\b"
     r"(.*?)(?:[,;]|\b(?:and|but|(?<!allergic )to|last|ago)\b|$)"
 )
 _UPDATE = re.compile(
     r"\b(?:now|nowadays|these days|instead|any ?more|no longer|quit|stopped|g[ai]ven? up|sold"
-    r"|switched)\b"
+    r"|switched|moved from)\b"
 )
+_OF_ATTRIBUTES = frozenset(terms(" ".join(each.keywords for each in ATTRIBUTES)))
 _EMPTY = frozenset(terms("anymore longer actually still finally always big huge nowadays instead"))
 _BINDING = re.compile(
     r"\b(?:allerg|intoleran|vegan|vegetarian|pescatarian|co?eliac|diabet|kosher|halal|pregnan"
@@ -152,13 +154,22 @@ def standing_statements(text: str, *, third_person: bool = False) -> Iterator[St
     for start, end in sentence_spans(text):
         sentence = text[start:end]
         plain = _CONTRACTIONS.sub(lambda found: _EXPANDED[found[0]], fold(sentence).lstrip("-*• "))
-        if _NOT_ASSERTED.match(plain):
+        if NOT_ASSERTED.match(plain):
             continue
         clauses = _CLAUSE_BREAK.split(_THE_USER.sub(_as_i, plain) if third_person else plain)
-        for clause in filter(None, map(str.strip, clauses)):
-            # "I'm vegan, what can I cook?" states something before it asks.
-            if not clause.endswith("?") and (statement := _statement(sentence, clause)):
-                yield statement
+        # "I'm vegan, what can I cook?" states something before it asks.
+        stated = [each for each in map(str.strip, clauses) if each and not each.endswith("?")]
+        found = list(filter(None, (_statement(sentence, clause) for clause in stated)))
+        yield from found or _attribute_changes(sentence)
+
+
+def _attribute_changes(sentence: str) -> Iterator[Statement]:
+    """The changes that a search follows, in any of their wordings: "I got promoted to lead"."""
+    if not _OF_ATTRIBUTES.isdisjoint(terms(sentence)):
+        for each in statements_in(sentence):
+            is_change = each.status in (Status.CHANGED, Status.ENDED) and not each.looks_back
+            if is_change and each.attributes and not each.subject:
+                yield Statement(sentence, each.terms)
 
 
 def _as_i(found: re.Match[str]) -> str:
@@ -207,7 +218,7 @@ def _lasts(found: re.Match[str]) -> bool:
         if re.match(r"(?:lived|worked|played|loved|liked|hated|preferred)\b", had):
             return True
         return not (
-            first in STOP_WORDS or _is_past(first) or first in _NOT_HABITS or first.endswith("ly")
+            first in STOP_WORDS or is_past(first) or first in _NOT_HABITS or first.endswith("ly")
         )
     habit = found["habit"]
     if habit == "own":
@@ -215,10 +226,6 @@ def _lasts(found: re.Match[str]) -> bool:
     if habit == "would":
         return bool(re.match(r"(?:rather|prefer) (?:you|not|short|brief)", found["object"]))
     is_verb = not (
-        habit in STOP_WORDS or habit in _NOT_HABITS or _is_past(habit) or habit.endswith("ly")
+        habit in STOP_WORDS or habit in _NOT_HABITS or is_past(habit) or habit.endswith("ly")
     )
     return is_verb and not re.match(_ABOUT_THE_CHAT, found["object"])
-
-
-def _is_past(word: str) -> bool:
-    return word in BASE_FORMS or (word.endswith("ed") and not word.endswith("eed"))
