@@ -33,7 +33,7 @@ _remarks = cached_by_text(remarks_in)
 
 
 def with_rival(ranking: Ranking) -> Ranking:
-    """If there is such a record, the two lead, a note names them, and coverage is not direct."""
+    """If there is such a record, both are hits, a note names them, and coverage is not direct."""
     if ranking.evidence.coverage is not Coverage.DIRECT or not _asks_for_now(ranking.candidates):
         return ranking
     first = ranking.order[:_FIRST_FEW].tolist()
@@ -115,9 +115,9 @@ def _doubts(candidates: Candidates, best: int, later: list[int]) -> dict[int, Do
 
 def _unsure(ranking: Ranking, best: int, rival: int, *, is_rival_first: bool) -> Ranking:
     calibration, recency = ranking.candidates.plan.settings.calibration, ranking.recency
-    pair = [rival, best] if is_rival_first else [best, rival]
+    lead = [rival, best] if is_rival_first else [best]  # the conflict makes both hits in any case
     result = copy(ranking)
-    result.order = np.concatenate([pair, ranking.order[~np.isin(ranking.order, pair)]])
+    result.order = np.concatenate([lead, ranking.order[~np.isin(ranking.order, lead)]])
     result.top = result.order[:JUDGED].tolist()
     # Each rank keeps its score, scaled as the confidence is unless a reranker gave it.
     result.scores = ranking.scores.copy()

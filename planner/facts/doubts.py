@@ -15,6 +15,7 @@ from planner.facts.clauses import (
     DETERMINERS,
     IMAGINING,
     PREPOSITIONS,
+    SPEAKER,
     SUPPOSING,
     is_past,
 )
@@ -130,7 +131,9 @@ def _remark(sentence: str) -> Remark | None:
     if any(word in _UNREAL or _imagines(words, at) for at, word in enumerate(words[:_OPENING])):
         return None
     values, stems = list(values_in(folded)), list(map(first_term, words))
-    topic, spelt, names = [], [], set()
+    topic: list[str] = []
+    spelt: list[str] = []
+    names = set()
     for at, (start, end) in enumerate(zip(*split.offsets(), strict=True)):
         value = next((each for each in values if each.start < end and start < each.end), None)
         topic.append("" if value or stems[at] in _EMPTY else stems[at])
@@ -156,8 +159,9 @@ def _remark(sentence: str) -> Remark | None:
 
 
 def _imagines(words: Sequence[str], at: int) -> bool:
-    """After a determiner, "plan" is a noun."""
-    return bool(IMAGINING.fullmatch(words[at])) and DETERMINERS.isdisjoint(words[:at][-2:])
+    """The speaker's own wish or plan: not "my plan is Basic" or "the doctor wants me on 5mg"."""
+    is_own = at == 0 or (words[0] in SPEAKER and DETERMINERS.isdisjoint(words[:at]))
+    return is_own and bool(IMAGINING.fullmatch(words[at]))
 
 
 def _is_name(raw: Sequence[str], at: int, gap_after: str) -> bool:
@@ -235,6 +239,7 @@ def _may_stand_alone(before: Value, after: Value, old: Remark, new: Remark) -> b
             return False
     others = [word for word, term in zip(new.words, new.topic, strict=True) if term]
     if after.shape in _COMMON_SHAPES:  # "pushed to 10:15", but not "lunch at 12:30"
-        return len(others) <= _FEW_WORDS and all(map(is_past, others))
+        is_target = fold(new.sentence)[: after.start].endswith((" to ", " until ", " till "))
+        return is_target or (len(others) <= _FEW_WORDS and all(map(is_past, others)))
     has_subject = new.words[0] in ASKERS or not COPULAS.isdisjoint(new.words[1:3])
     return not (has_subject and new.terms.intersection(new.topic[:2]) - old.terms)

@@ -25,6 +25,8 @@ DOUBTS = [
     (*FLIGHT, "The airline cancelled my flight."),
     (*FLIGHT, "They scrubbed my 6pm flight."),
     (*WEIGHT, "Down to 82 kg!"),
+    (*WEIGHT, "Doctor wants a word, scales read 97 kg."),
+    (*LAUNCH, "Client granted an extension until June 10."),
     (
         "who is my dentist?",
         "My dentist is Dr. Okafor.",
