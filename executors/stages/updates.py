@@ -22,6 +22,7 @@ from planner.times import from_milliseconds, in_zone
 
 # These ask for several things, so a second value is not a conflict.
 _MANY = {QuestionClass.FAMILY, QuestionClass.COMPARISON}
+MAY_CONFLICT = "may conflict: check which still holds"
 _LATER = "a later word on the same subject"
 _MOST_VALUES = 3  # keywords that match more are a look-up in a list: "invoice 7", "invoice 8"
 _MOST_WORDS = 0.5
@@ -70,7 +71,7 @@ def conflict_note(candidates: Candidates, update: Update) -> str:
         time = in_zone(from_milliseconds(int(candidates.times[at])), candidates.plan.request.tz)
         return f"{candidates.record(at).id} ({time.date()})"
 
-    return "{} and {} may conflict: check which still holds".format(*map(dated, update.rivals))
+    return f"{' and '.join(map(dated, update.rivals))} {MAY_CONFLICT}"
 
 
 def _restated(candidates: Candidates, logits: Floats, superseded: Collection[int]) -> Update:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from executors.records import Record, RecordFields
 from executors.response import Coverage, Hit, Response
+from executors.stages.updates import MAY_CONFLICT
 from planner.checks import check_count, refusal
 from retrieval.context.markup import document, record_block
 
@@ -20,6 +21,7 @@ _WEAK = {
     Coverage.INDIRECT: "Note: the evidence is weak. It is related, and may hold no answer.",
     Coverage.NONE: "Note: nothing found in memory clearly answers the question.",
 }
+_CONFLICT = "Note: two records may conflict. Check their dates for which still holds."
 _CUT_OFF = "Note: more was found than is shown."
 _DEGRADED = "Note: part of the search failed, so evidence may be missing."
 _LEAST_SHOWN = 40  # characters of a record that has to be cut
@@ -168,7 +170,8 @@ class _Page:
         response = self.material.response
         # If evidence was found but had no room, do not claim that nothing was found.
         weak = _WEAK.get(response.coverage if coverage is Coverage.NONE else coverage)
-        notices = (response.degraded and _DEGRADED, truncated and _CUT_OFF, weak)
+        conflict = any(note.endswith(MAY_CONFLICT) for note in response.notes) and _CONFLICT
+        notices = (response.degraded and _DEGRADED, truncated and _CUT_OFF, weak, conflict)
         return [notice for notice in notices if notice]
 
     def _coverage(self) -> Coverage:

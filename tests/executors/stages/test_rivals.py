@@ -87,6 +87,12 @@ def test_saying_it_again_settles_the_doubt(memory):
     assert memory.search(FLIGHT[0]).coverage == "direct"
 
 
+def test_a_context_shows_both_and_says_that_they_may_conflict(memory):
+    tell(memory, LAUNCH[1], SLIPPED)
+    text = memory.context(LAUNCH[0]).text
+    assert text.index(SLIPPED) < text.index(LAUNCH[1]) < text.index("may conflict")
+
+
 def test_one_sitting_is_one_account(memory):
     memory.add(FLIGHT[1], actor="user", time="2026-01-01T09:00")
     memory.add("I dread my flight.", actor="user", time="2026-01-01T09:05")
