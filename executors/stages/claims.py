@@ -263,6 +263,9 @@ class AskedFact:
         about = (new.subject | new.changed) - _NEUTRAL
         if not about <= self.asked | answer.terms | old.subject:
             return None  # "I moved the standup notes to the wiki"
+        has_plain_value = new.values.names or new.values.numbers or new.changed or new.left
+        if new.subject & about and about.isdisjoint(old.subject) and not has_plain_value:
+            return None  # "the boiler works now" says nothing of who serviced the boiler
         shared = {
             term: weight for term, weight in self.weights.items() if _holds(answer.terms, term)
         }
