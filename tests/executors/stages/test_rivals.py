@@ -119,3 +119,15 @@ def test_the_recency_switch_turns_it_off():
     with Memory(":memory:", embedder=None, settings=Settings(off={"recency"})) as memory:
         tell(memory, LAUNCH[1], SLIPPED)
         assert not conflicts(memory.search(LAUNCH[0]))
+
+
+@pytest.mark.parametrize(
+    ("question", "old", "remark"),
+    [
+        ("who can take the API?", "I can take the API.", "The API tests pass now."),
+        ("who services the boiler?", "Edda services the boiler.", "The boiler works now."),
+    ],
+)
+def test_a_remark_on_a_thing_does_not_replace_who_deals_with_it(memory, question, old, remark):
+    tell(memory, old, remark)
+    assert ids(memory.search(question))[0] == "a"
