@@ -6,10 +6,11 @@ from pathlib import Path
 import pytest
 
 from retrieval import Settings
-from retrieval.evaluation import evaluate, read_beir, read_locomo
+from retrieval.evaluation import evaluate, read_beir, read_jsonl, read_locomo
 
 # Each floor is about one point under the measured figure.
 CONVERSATION_FLOOR = 0.81
+ASSISTANT_FLOOR = 0.89
 HOP_FLOOR = 0.96
 ABSTENTION_FLOOR = 0.83
 
@@ -29,6 +30,15 @@ def test_conversations():
 
     assert report.score("recall@10") >= CONVERSATION_FLOOR > weakened.score("recall@10")
     assert report.auroc() >= ABSTENTION_FLOOR
+
+
+def test_assistant_chats_by_text_alone():
+    dataset = read_jsonl(data("assistant/questions.jsonl")).select(only=["t1", "t3", "t4"])
+
+    report = evaluate(dataset, embedder=None, baselines=False)
+    weakened = evaluate(dataset, embedder=None, baselines=False, settings=Settings(off={"roles"}))
+
+    assert report.score("recall@10") >= ASSISTANT_FLOOR > weakened.score("recall@10")
 
 
 def test_hops_by_text_alone():
