@@ -21,7 +21,7 @@ from planner.facts.clauses import (
 )
 from planner.facts.people import ASKER, ASKERS, RELATIONS, first_term, is_of_another
 from planner.facts.statements import ADDING, BRIEF, LONG_AGO, MANY_VALUED, TITLES, Terms
-from planner.facts.values import Value, values_in
+from planner.facts.values import StatedValue, values_in
 from planner.text.english import NEGATIONS, TIME_WORDS, word_set
 from planner.text.sentences import sentence_spans
 from planner.text.tokenizer import fold, split_words, terms
@@ -65,7 +65,7 @@ class Remark(NamedTuple):
     topic: Sequence[str]  # the stems, with "" for values and empty words
     terms: Terms  # of the topic
     names: Terms
-    values: Sequence[Value]
+    values: Sequence[StatedValue]
     line: str  # without padding and with values in one spelling, to tell a repeat
     is_negative: bool
     is_aside: bool  # a request, an addition or a memory, which leaves other facts as they are
@@ -175,7 +175,7 @@ def _singles_out(term: str, old: Remark) -> bool:
     return is_name or term in RELATIONS or not term.isalpha()
 
 
-def _changed_values(old: Remark, new: Remark) -> Iterator[tuple[Value, Value]]:
+def _changed_values(old: Remark, new: Remark) -> Iterator[tuple[StatedValue, StatedValue]]:
     for after in new.values:
         alike = [each for each in old.values if each.shape == after.shape]
         if alike and all(each.text != after.text for each in alike):
@@ -231,7 +231,7 @@ def _is_addition(old: Remark, new: Remark) -> bool:
     return is_many or bool(ADDING.search(f" {' '.join(new.words)} "))
 
 
-def _may_stand_alone(before: Value, after: Value, old: Remark, new: Remark) -> bool:
+def _may_stand_alone(before: StatedValue, after: StatedValue, old: Remark, new: Remark) -> bool:
     """Whether a value that comes without the subject may be of it: "down to 82 kg"."""
     if before.amount is not None and after.amount is not None:
         low, high = sorted((before.amount, after.amount))

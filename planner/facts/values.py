@@ -38,7 +38,7 @@ _PARTS = re.compile(r"[a-z]+|\d+")
 _AMOUNT = re.compile(r"(\d+(?:\.\d+)?)(k\b)?")
 
 
-class Value(NamedTuple):
+class StatedValue(NamedTuple):
     shape: str  # for an amount, its unit
     text: str  # in one spelling, so that "3rd of May" and "May 3" are equal
     amount: float | None
@@ -46,7 +46,7 @@ class Value(NamedTuple):
     end: int
 
 
-def values_in(folded: str) -> Iterator[Value]:
+def values_in(folded: str) -> Iterator[StatedValue]:
     for found in _VALUE.finditer(folded):
         shape, text, end, amount = str(found.lastgroup), found[0], found.end(), None
         if shape == "number":
@@ -63,4 +63,4 @@ def values_in(folded: str) -> Iterator[Value]:
             text = " ".join(sorted(part if part.isdigit() else part[:3] for part in parts))
         elif shape == "phone":
             text = "".join(filter(str.isdigit, text))
-        yield Value(shape, text, amount, found.start(), end)
+        yield StatedValue(shape, text, amount, found.start(), end)

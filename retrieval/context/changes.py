@@ -16,7 +16,7 @@ _LONGEST_SUBJECT = 3  # terms
 _LONGEST_MENTION = 8  # terms
 
 
-class Change(NamedTuple):
+class PossibleChange(NamedTuple):
     """Records are given by their ids."""
 
     earlier: str
@@ -28,7 +28,7 @@ class _Watched(NamedTuple):
     id: str
     remark: Remark
     subject: Terms
-    changes: dict[Doubt, Change]  # the newest of each kind
+    changes: dict[Doubt, PossibleChange]  # the newest of each kind
 
 
 class EarlierStatements:
@@ -47,7 +47,7 @@ class EarlierStatements:
                 old = self._watched[at]
                 kind = doubt(old.remark, old.subject, new)
                 if kind and (is_short or kind is Doubt.NEW_VALUE):
-                    old.changes[kind] = Change(old.id, id, new.sentence)
+                    old.changes[kind] = PossibleChange(old.id, id, new.sentence)
                 elif old.changes and repeats(old.remark, new):
                     old.changes.clear()
         for remark in remarks:
@@ -56,7 +56,7 @@ class EarlierStatements:
             ]:
                 self._watch(id, remark, frozenset().union(*own))
 
-    def changes(self) -> Iterator[Change]:
+    def changes(self) -> Iterator[PossibleChange]:
         return (change for each in self._watched for change in each.changes.values())
 
     def _watch(self, id: str, remark: Remark, stated: Terms) -> None:

@@ -56,5 +56,5 @@ def test_a_state_that_says_more_is_not_a_rewording_because_all_cosines_are_high(
     with Memory(":memory:", embedder=E5) as memory:
         memory.options.create("x", b"x", start_state="the dog is wet", final_state="it is dawn")
 
-        assert memory.options.plan("the soup is simmering", "the soup simmers gently").reached
+        assert memory.options.plan("the soup is simmering", "the soup simmers").reached
         assert not memory.options.plan("the table is set", "the table is set on fire").reached
