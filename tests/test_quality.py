@@ -12,7 +12,7 @@ from retrieval.evaluation import evaluate, read_beir, read_jsonl, read_locomo
 CONVERSATION_FLOOR = 0.81
 ASSISTANT_FLOOR = 0.89
 HOP_FLOOR = 0.96
-ABSTENTION_FLOOR = 0.83
+ABSTENTION_FLOOR = 0.84
 
 
 def data(name):
