@@ -145,6 +145,7 @@ def _row(candidate: Candidate, analyser: _Analyser) -> Row:
         time=to_milliseconds(candidate.time) if isinstance(candidate.time, datetime) else NO_TIME,
         text=candidate.text,
         expires=None,
+        owner=candidate.owner,
         metadata="{}",
         corrections=None,
         passages=min(len(vector), 1),

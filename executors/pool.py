@@ -17,6 +17,7 @@ from executors.stores.supersession import current_for
 from executors.stores.table.records import NO_TIME, RecordTable, StoredRow, unpacked
 from executors.vectors import Vectors
 from planner.catalog import PassKind
+from planner.fields import PUBLIC
 from planner.filters import Filter, verdict
 from planner.plans import Pass, Plan, Purpose
 from planner.question.codes import with_id
@@ -65,6 +66,7 @@ class Pool:
         self._frequencies: dict[str, int] = {}
         self._scored: list[tuple[Pass, PassResult, Sequence[int]]] = []
         self._allowed: Mask | None = None
+        self._visible: Mask | None = None
         self._measure_against(plan)
 
     def _measure_against(self, plan: Plan) -> None:
@@ -109,6 +111,13 @@ class Pool:
         allowed[list(self.rows)] = True
         return allowed
 
+    def known(self, terms: Iterable[str]) -> set[str]:
+        """The terms that some record holds, whatever the filter. Hidden records do not count."""
+        postings = self.table.postings
+        if self._visible is None:
+            return postings.known(terms)
+        return {term for term in terms if len(postings.holders(term, self._visible))}
+
     def with_asked_id(self) -> list[int]:
         """The rows whose id is a word of the question."""
         ids = self.plan.reading.codes.ids
@@ -129,6 +138,7 @@ class Pool:
         if (offered := self._offered.get(row)) is None:
             return self.record(row).fields()
         given = {each.name: getattr(offered, each.name) for each in fields(RecordFields)}
+        given["visibility"] = offered.visibility or PUBLIC
         return given | {"metadata": deepcopy(dict(offered.metadata or {}))}
 
     def verdict(self, where: Filter, row: int, *, complete: bool = False) -> bool | None:
@@ -168,7 +178,7 @@ class Pool:
         if result.table is None:
             rows = self._add_fetched(result)
         else:
-            self._table, rows = result.table, result.rows
+            self._table, rows, self._visible = result.table, result.rows, result.visible
             self._records.update(zip(rows, result.records, strict=True))
             self._records.update(result.current)
         self.rows.update(dict.fromkeys(rows))

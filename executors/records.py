@@ -10,7 +10,7 @@ from typing import Any, TypedDict
 
 from numpy.typing import ArrayLike
 
-from planner.fields import ADDED_FIELDS, LIST_NAMES, TIME_NAMES
+from planner.fields import ADDED_FIELDS, LIST_NAMES, PUBLIC, TIME_NAMES
 from planner.times import TimeLike
 
 
@@ -28,14 +28,19 @@ class RecordFields:
     key: str | None = None
     source: str | None = None
     key_scope: str | None = None
+    visibility: str = PUBLIC
     keywords: tuple[str, ...] = ()
     replaces: tuple[str, ...] = ()
+    audience: tuple[str, ...] = ()
     expires: datetime | None = None
+    owner: str | None = None
     metadata: dict[str, Any] = field(default_factory=dict, hash=False)
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as JSON values. Those that format 1 lacks appear only if set."""
         values = {each.name: getattr(self, each.name) for each in fields(self)}
+        if self.visibility == PUBLIC:
+            del values["visibility"]
         values = {name: each for name, each in values.items() if each or name not in ADDED_FIELDS}
         lists = {name: list(values[name]) for name in LIST_NAMES if name in values}
         times = {name: values[name].isoformat() for name in TIME_NAMES if values.get(name)}
@@ -61,8 +66,10 @@ class Details(TypedDict, total=False):
     key: str | None
     source: str | None
     key_scope: str | None
+    visibility: str | None
     keywords: Sequence[str] | None
     replaces: Sequence[str] | None
+    audience: Sequence[str] | None
     expires: TimeLike | timedelta | None
     metadata: Mapping[str, Any] | None
     vector: ArrayLike | None
@@ -88,9 +95,12 @@ class Candidate:
     key: str | None = None
     source: str | None = None
     key_scope: str | None = None
+    visibility: str | None = None
     keywords: Sequence[str] | None = field(default=(), hash=False)
     replaces: Sequence[str] | None = field(default=(), hash=False)
+    audience: Sequence[str] | None = field(default=(), hash=False)
     expires: TimeLike | None = None
+    owner: str | None = None
     metadata: Mapping[str, Any] | None = field(default=None, hash=False)
     tenant: str | None = None
     vector: ArrayLike | None = field(default=None, compare=False, repr=False)

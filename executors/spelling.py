@@ -73,7 +73,7 @@ def _unknown_words(pool: Pool) -> list[str]:
     unknown = {term for term in reading.terms if not counted.get(term)}
     if not unknown or Signal.SPELLING in pool.plan.settings.off or pool.with_asked_id():
         return []
-    unknown -= pool.table.postings.known(unknown).union(dict(reading.kind_terms))
+    unknown -= pool.known(unknown).union(dict(reading.kind_terms))
     spelt = zip(reading.terms, reading.spellings, strict=True)
     words = list(dict.fromkeys(word for term, word in spelt if term in unknown))
     return [word for word in words if len(word) >= _SHORTEST] if len(words) <= _MOST_WORDS else []

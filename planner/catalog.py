@@ -107,6 +107,12 @@ class Catalog:
         return cast(ActorSet, self.actors)
 
 
+def useful_passes(vectors: object, titles: object, threads: object) -> set[PassKind]:
+    """Every kind of pass that could find something in a tenant that has, or lacks, these."""
+    needs = {PassKind.VECTOR: vectors, PassKind.TITLE: titles, PassKind.NEIGHBOURS: threads}
+    return {kind for kind in PassKind if needs.get(kind, True)}
+
+
 def _check_names(name: str, value: Iterable[str]) -> Iterable[str]:
     if isinstance(value, str):
         raise refusal(name, "a collection of names", value)

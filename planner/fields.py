@@ -5,7 +5,7 @@ derived from `RECORD_FIELDS`. Type checkers cannot read a table, so each name is
 `executors/records.py` and on `Row`; a test names any annotation that is missing.
 """
 
-from enum import Enum, auto
+from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
 from planner.checks import MAX_NAME_LENGTH, check_name, check_text, refusal
@@ -17,6 +17,19 @@ MAX_LABEL_LENGTH = 10_000
 MAX_METADATA_LENGTH = 256_000
 MAX_KEYWORDS = 100
 MAX_REPLACED = 1000
+MAX_AUDIENCE = 1000
+
+
+class Visibility(StrEnum):
+    """Which of a tenant's viewers see a record. `planner.visibility` has the rule."""
+
+    PUBLIC = "public"
+    GROUP = "group"
+    ROOM = "room"
+    PRIVATE = "private"
+
+
+PUBLIC = Visibility.PUBLIC.value  # the default, which is stored as no value
 
 
 class FieldType(Enum):
@@ -36,9 +49,14 @@ class FieldSpec(NamedTuple):
     cited: bool = False  # shown beside the record's text in a prompt
     synonyms: tuple[str, ...] = ()  # other column names that an import accepts, best first
     format: int = 1  # the version of the stored formats that brought it in
+    choices: tuple[str, ...] = ()  # if there are any, no other value is allowed
 
     def check(self, value: object) -> str:
         """Check the value of a NAME or TEXT field."""
+        if self.choices:
+            if not isinstance(value, str) or value not in self.choices:
+                raise refusal(self.name, f"one of {', '.join(self.choices)}", value)
+            return self.choices[self.choices.index(value)]  # a plain str, even for an enum's member
         if self.type is FieldType.NAME:
             return check_name(self.name, value)
         return check_text(self.name, value, self.limit)
@@ -67,6 +85,14 @@ TIME = FieldSpec(
     synonyms=("timestamp", "datetime", "createdat", "createtime", "ts", "date"),
 )
 METADATA = FieldSpec("metadata", FieldType.OBJECT, "Other fields to filter on.")
+VISIBILITY = FieldSpec(
+    "visibility",
+    FieldType.NAME,
+    "Who sees it: public (the default), group, room or private.",
+    format=2,
+    choices=tuple(map(str, Visibility)),
+)
+OWNER = FieldSpec("owner", FieldType.NAME, "The viewer who wrote it.", format=2)
 
 # The strings that a caller may attach to a record. A new field goes at the end.
 LABELS = (
@@ -109,6 +135,7 @@ LABELS = (
         cited=True,
         format=2,
     ),
+    VISIBILITY,
 )
 LABEL_NAMES = tuple(label.name for label in LABELS)
 
@@ -127,6 +154,13 @@ LISTS = (
         MAX_REPLACED,
         format=2,
     ),
+    FieldSpec(
+        "audience",
+        FieldType.LIST,
+        "The groups or rooms that see it, if that is its visibility.",
+        MAX_AUDIENCE,
+        format=2,
+    ),
 )
 LIST_NAMES = tuple(each.name for each in LISTS)
 
@@ -135,7 +169,9 @@ EXPIRES = FieldSpec(
 )
 TIME_NAMES = (TIME.name, EXPIRES.name)
 
-RECORD_FIELDS = (ID, TEXT, TIME, *LABELS, *LISTS, EXPIRES, METADATA)
+RECORD_FIELDS = (ID, TEXT, TIME, *LABELS, *LISTS, EXPIRES, OWNER, METADATA)
+WRITABLE_FIELDS = tuple(each for each in RECORD_FIELDS if each is not OWNER)
+ACCESS_NAMES = ("visibility", "audience", "owner")  # together they decide who sees a record
 # These are optional, and left out wherever they are unset. So a record that has none of them is
 # stored, exported and shown just as in format 1.
 ADDED_FIELDS = tuple(each.name for each in RECORD_FIELDS if each.format > 1)

@@ -9,7 +9,7 @@ from typing import Any
 
 from planner.checks import brief, check_flag, check_unicode, refusal
 from planner.errors import InputError
-from planner.fields import RECORD_FIELDS, TIME_NAMES, FieldType
+from planner.fields import PUBLIC, RECORD_FIELDS, TIME_NAMES, VISIBILITY, FieldType
 from planner.times import Window, read_time
 
 Scalar = str | int | float | bool | datetime | None
@@ -253,7 +253,9 @@ def _conditions(path: str, test: object, tz: tzinfo, size: _Size) -> Iterator[Co
                 f"unknown operator {brief(name)} on {path}: use {' '.join(_OPERATORS)}"
             )
         size.add(path, operand if isinstance(operand, list | tuple) else (operand,))
-        if name == "$exists":
+        if path == VISIBILITY.name:
+            yield _on_visibility(name, operand)
+        elif name == "$exists":
             yield Condition(path, name, (check_flag(f"{path} $exists", operand),))
         elif name in ("$in", "$nin"):
             if not isinstance(operand, list | tuple):
@@ -263,6 +265,18 @@ def _conditions(path: str, test: object, tz: tzinfo, size: _Size) -> Iterator[Co
             raise refusal(f"{path} {name}", "a number, text or time", operand)
         else:
             yield Condition(path, name, (_operand(path, operand, tz),))
+
+
+def _on_visibility(test: str, operand: object) -> Condition:
+    """A public record has "public" when it is read, and no value where it is stored."""
+    if test not in ("$eq", "$ne", "$in", "$nin"):
+        raise InputError(f"visibility cannot be tested with {test}: use $eq, $ne, $in or $nin")
+    given = operand if test in ("$in", "$nin") else [operand]
+    if not isinstance(given, list | tuple):
+        raise refusal(f"visibility {test}", "a list", operand)
+    values = {PUBLIC if each is None else VISIBILITY.check(each) for each in given}
+    operands = (*sorted(values), *[None] * (PUBLIC in values))
+    return Condition(VISIBILITY.name, "$in" if test in ("$eq", "$in") else "$nin", operands)
 
 
 def _operand(path: str, value: object, tz: tzinfo) -> Scalar:

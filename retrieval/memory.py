@@ -1,6 +1,7 @@
 """`Memory` and `AsyncMemory`: a blocking and an async front for one set of operations."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any, ClassVar, Self
@@ -14,6 +15,7 @@ from planner.frozen import altered
 from planner.request import DEFAULT_TENANT
 from planner.settings import Settings
 from planner.times import ZoneLike, read_zone
+from planner.visibility import Viewer
 from retrieval.backend import Backend, store_at
 from retrieval.backend.clock import SteadyClock
 from retrieval.backend.kind import KindSettings
@@ -102,9 +104,19 @@ class _BaseMemory(KindAccessors[CallStyle]):
 
     def for_tenant(self, tenant: str) -> Self:
         """Another tenant on the same connection and model. Closing the view closes nothing."""
-        view = altered(self, _is_view=True)
-        view._operations = Operations(self._operations.backend, check_name("tenant", tenant))
-        return view
+        return self._view(tenant=check_name("tenant", tenant))
+
+    def as_viewer(self, name: str, *, groups: Iterable[str] = ()) -> Self:
+        """The memory as one member sees it. `groups` names their groups and rooms.
+
+        They see public records, those for their groups, and the private ones that they wrote.
+        Closing the view closes nothing.
+        """
+        self._operations.refuse_viewer("become another viewer")
+        return self._view(viewer=Viewer.of(name, groups))
+
+    def _view(self, **changes: Any) -> Self:
+        return altered(self, _is_view=True, _operations=replace(self._operations, **changes))
 
     def _close(self) -> Steps[None]:
         if not self._is_view:

@@ -14,6 +14,7 @@ from executors.vectors import Vectors
 from planner.catalog import Catalog
 from planner.filters import Filter, having
 from planner.plans import Pass
+from planner.visibility import Viewer
 
 T = TypeVar("T")
 
@@ -138,7 +139,8 @@ class Store(Protocol):
     def tenants(self, expired_by: datetime | None = None) -> Steps[dict[str, int]]:
         """How many records, or expired ones, each tenant has. Tenants with none are left out."""
 
-    def view(self, tenant: str) -> Steps[View]: ...
+    def view(self, tenant: str, viewer: Viewer | None = None) -> Steps[View]:
+        """With a viewer, the catalog and the passes act as if hidden records were not there."""
 
     def namespaces(self, tenant: str) -> Steps[list[str]]:
         """The namespaces in which the tenant has state."""

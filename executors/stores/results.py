@@ -26,6 +26,7 @@ class PassResult(NamedTuple):
     table: RecordTable | None = None
     rows: Sequence[int] = ()
     allowed: Mask | None = None  # the rows that the pass's filter let through
+    visible: Mask | None = None  # the rows that the viewer may see, unless that is all of them
 
     # From a callback: the records as it gave them, and its scores, which cannot be recomputed.
     offered: Sequence[Candidate] = ()

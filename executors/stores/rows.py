@@ -10,7 +10,7 @@ import numpy as np
 from executors.records import Record
 from executors.stores.corrections import earlier_records
 from executors.vectors import Vectors
-from planner.fields import ADDED_FIELDS, LIST_NAMES, RECORD_FIELDS
+from planner.fields import ADDED_FIELDS, LIST_NAMES, PUBLIC, RECORD_FIELDS
 from planner.text.analysis import ANALYSER_VERSION, analyse
 from planner.times import from_milliseconds, to_milliseconds
 
@@ -37,9 +37,12 @@ class Row(NamedTuple):
     key: str | None
     source: str | None
     key_scope: str | None
+    visibility: str | None  # None if it is public
     keywords: str | None  # a JSON list, which is never empty
     replaces: str | None  # the same
+    audience: str | None  # the same
     expires: int | None  # like `time`
+    owner: str | None
     metadata: str  # JSON
     corrections: str | None  # what it said before: see `executors.stores.corrections`
     analyser: int  # the ANALYSER_VERSION that computed terms, traits and title_key
@@ -56,6 +59,7 @@ class Row(NamedTuple):
             "revision": revision,
             "time": to_milliseconds(record.time),
             "expires": record.expires and to_milliseconds(record.expires),
+            "visibility": None if record.visibility == PUBLIC else record.visibility,
             "corrections": None,
             "metadata": json.dumps(record.metadata, separators=(",", ":")),
             "passages": 0 if vectors is None else len(vectors),
@@ -91,6 +95,7 @@ class Row(NamedTuple):
         if _added_values(self) != _UNSET:
             for name in ADDED_FIELDS:
                 fields[name] = self.listed(name) if name in LIST_NAMES else getattr(self, name)
+            fields["visibility"] = self.visibility or PUBLIC
             if self.expires is not None:
                 fields["expires"] = from_milliseconds(self.expires)
         fields["time"] = from_milliseconds(self.time)

@@ -14,7 +14,9 @@ from executors.stores.supersession import current_for
 from planner.errors import InputError
 from planner.filters import AnyOf, Filter, having
 from planner.times import from_milliseconds, to_milliseconds
+from planner.visibility import Viewer
 from retrieval.backend.kind import Kind
+from retrieval.backend.masking import ids_replaced, masked
 from retrieval.backend.resources import Backend
 
 T = TypeVar("T")
@@ -45,13 +47,30 @@ class NotFoundError(InputError, LookupError):
 class TenantStore:
     """Opens the store when it is first read. Many rows are read or deleted in bounded batches.
 
-    Its reads leave out expired records.
+    Its reads leave out expired records, and those that are hidden from its viewer. State rows
+    belong to the whole tenant.
     """
 
     backend: Backend
     tenant: str
     page_size: int = 2000
     now: datetime | None = None  # by which records have expired; by default, the clock's time
+    viewer: Viewer | None = None
+
+    def unrestricted(self) -> Self:
+        """For upkeep, which must also reach hidden records. Nothing that it reads may be shown."""
+        return replace(self, viewer=None) if self.viewer else self
+
+    def visible(self, where: Filter) -> Filter:
+        return where & self.viewer.filter if self.viewer else where
+
+    def visible_ids(self, ids: Iterable[str]) -> Steps[set[str]]:
+        """Those of the ids whose records the viewer may see, or could until they expired."""
+        store, found = (yield from self.backend.ready()), set[str]()
+        for batch in batched(ids, BATCH):
+            rows = yield from store.select(self.tenant, self.visible(having("id", "$in", *batch)))
+            found.update(row.id for row in rows)
+        return found
 
     def with_expired(self) -> Self:
         """For upkeep, which must also reach the records that have expired and are not purged."""
@@ -59,6 +78,19 @@ class TenantStore:
 
     def select(
         self, where: Filter, after: str | None = None, limit: int | None = None
+    ) -> Steps[list[Row]]:
+        rows = yield from self._select_unexpired(self.visible(where), after, limit)
+        return (yield from self.masked(rows))
+
+    def masked(self, rows: list[Row]) -> Steps[list[Row]]:
+        """The rows without the hidden ids and the hidden earlier versions that they hold."""
+        if not (viewer := self.viewer) or not any(x.replaces or x.corrections for x in rows):
+            return rows
+        visible = yield from self.visible_ids((yield from call(ids_replaced, rows)))
+        return (yield from call(lambda: [masked(row, viewer, visible) for row in rows]))
+
+    def _select_unexpired(
+        self, where: Filter, after: str | None, limit: int | None
     ) -> Steps[list[Row]]:
         store = yield from self.backend.ready()
         rows = yield from store.select(self.tenant, where, after=after, limit=limit)
@@ -74,19 +106,21 @@ class TenantStore:
 
     def select_by_time(self, where: Filter, order: TimeOrder, limit: int) -> Steps[list[Row]]:
         store = yield from self.backend.ready()
-        where = yield from self._without_expired(where)
-        return (yield from store.select_by_time(self.tenant, where, order, limit))
+        where = yield from self._without_expired(self.visible(where))
+        rows = yield from store.select_by_time(self.tenant, where, order, limit)
+        return (yield from self.masked(rows))
 
     def count(self, where: Filter = Filter()) -> Steps[int]:
         store = yield from self.backend.ready()
-        return (yield from store.count(self.tenant, (yield from self._without_expired(where))))
+        where = yield from self._without_expired(self.visible(where))
+        return (yield from store.count(self.tenant, where))
 
     def expired(self) -> Steps[Filter | None]:
         """The filter for the stored records that have expired, or None if there are none."""
         store = yield from self.backend.ready()
         if self.now != _BEFORE_ALL and (yield from store.select(self.tenant, _EXPIRING, limit=1)):
             expired = expired_by(self.now or self.backend.now())
-            if (yield from store.select(self.tenant, expired, limit=1)):
+            if (yield from store.select(self.tenant, self.visible(expired), limit=1)):
                 return expired
         return None
 
@@ -182,7 +216,8 @@ class TenantStore:
     def delete(self, ids: Iterable[str]) -> Steps[None]:
         """Delete rows without running any write hook."""
         for batch in batched(ids, BATCH):
-            yield from self.backend.store.delete(self.tenant, having("id", "$in", *batch))
+            where = self.visible(having("id", "$in", *batch))
+            yield from self.backend.store.delete(self.tenant, where)
 
     def state_rows(self, namespace: str) -> Steps[dict[str, State]]:
         store = yield from self.backend.ready()
@@ -225,4 +260,5 @@ class TenantStore:
         return self.backend.locks.holding((self.tenant, *name), steps)
 
     def cached(self, name: Hashable, version: object, derive: Steps[T]) -> Steps[T]:
-        return self.backend.memo.get(self.tenant, name, version, derive)
+        """Each viewer has a value of their own."""
+        return self.backend.memo.get(self.tenant, (name, self.viewer), version, derive)

@@ -16,7 +16,7 @@ from executors.drivers.steps import run
 from executors.stores.corrections import changed_fields
 from planner.checks import refusal
 from planner.errors import InputError, RecallplanError
-from planner.fields import ID, RECORD_FIELDS, TEXT, TIME
+from planner.fields import ID, TEXT, TIME, WRITABLE_FIELDS
 from planner.request import DEFAULT_TENANT
 from retrieval.browsing import surroundings
 from retrieval.cli.fields import note_if_expired, read_fields, with_field_options
@@ -35,7 +35,7 @@ from retrieval.cli.stores import open_existing
 from retrieval.embedding.models import DEFAULT_MODEL
 from retrieval.memory import operations_of
 
-_CLEARABLE = [field.name for field in RECORD_FIELDS if field not in (ID, TEXT, TIME)]
+_CLEARABLE = [field.name for field in WRITABLE_FIELDS if field not in (ID, TEXT, TIME)]
 
 
 @with_field_options(editing=True)

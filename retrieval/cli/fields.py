@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from planner.fields import EXPIRES, ID, RECORD_FIELDS, TEXT, FieldSpec, FieldType
+from planner.fields import EXPIRES, ID, TEXT, WRITABLE_FIELDS, FieldSpec, FieldType
 from planner.times import read_zone
 from retrieval.cli.options import json_from
 from retrieval.cli.output import show_note
@@ -24,7 +24,7 @@ def with_field_options(*, editing: bool) -> Callable[[Command], Command]:
         at = [each.name for each in own].index("tz")  # where the shared options begin
         options = [
             Parameter(field.name, own[0].kind, default=None, annotation=_option(field, editing))
-            for field in RECORD_FIELDS
+            for field in WRITABLE_FIELDS
             if field is not TEXT and not (editing and field is ID)
         ]
         parameters = [*own[:at], *options, *own[at:]]

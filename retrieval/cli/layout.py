@@ -65,7 +65,9 @@ def details(
     yield _field("id", id)
     values = {
         "time": _second(record.time, tz),
-        **{name: getattr(record, name) for name in LABEL_NAMES},
+        **{name: each for name, each in record.to_dict().items() if name in LABEL_NAMES},
+        "audience": ", ".join(record.audience),
+        "owner": record.owner,
         "keywords": ", ".join(record.keywords),
         "expires": record.expires and _second(record.expires, tz),
         "metadata": record.metadata and json.dumps(record.metadata, ensure_ascii=False),

@@ -48,7 +48,9 @@ def profile(operations: Operations, *, asker: str | None = None) -> Steps[list[R
     The asker is an actor. By default it is the user of an assistant's chat.
     """
     asker = None if asker is None else check_name("asker", asker)
-    view = yield from (yield from operations.backend.ready()).view(operations.tenant)
+    view = yield from (yield from operations.backend.ready()).view(
+        operations.tenant, operations.viewer
+    )
     entries = yield from read_profile(operations.store, view, asker)
     return (yield from call(lambda: [each.row.record() for each in entries]))
 

@@ -4,6 +4,7 @@ from executors.drivers.steps import Steps
 from executors.errors import ModelError, StoreError
 from executors.forking import fork_safe_lock
 from executors.stores.base import Store, View, generation_of
+from planner.visibility import Viewer
 from retrieval.embedding import identity
 from retrieval.embedding.identity import Identity, Phase
 from retrieval.embedding.models import Model
@@ -46,14 +47,14 @@ class Generation:
         self.check()
         return self.identity
 
-    def view(self, tenant: str) -> Steps[View]:
+    def view(self, tenant: str, viewer: Viewer | None) -> Steps[View]:
         """A view whose vectors are of this generation.
 
         A change of model gives every tenant a new epoch, so a warm search need not read the model.
         """
         if self.unfinished:
             yield from self.read()
-        view = yield from self._store.view(tenant)
+        view = yield from self._store.view(tenant, viewer)
         if self._epochs.get(tenant) != (epoch := view.version.epoch):
             yield from self.read()
             if len(self._epochs) >= _TENANTS_KEPT:

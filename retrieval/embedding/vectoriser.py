@@ -15,6 +15,7 @@ from executors.stores.base import ModelChangedError, Rows, Store, View
 from executors.trace import logger
 from executors.vectors import Vectors
 from planner.text.passages import embedding_inputs
+from planner.visibility import Viewer
 from retrieval.embedding import identity
 from retrieval.embedding.generation import Generation
 from retrieval.embedding.identity import Identity
@@ -55,9 +56,9 @@ class Vectoriser:
             raise ModelChangedError
         return self.generation.name
 
-    def view(self, tenant: str, *, has_vector: bool) -> Steps[View]:
+    def view(self, tenant: str, viewer: Viewer | None, *, has_vector: bool) -> Steps[View]:
         """A view of the tenant, checked against our model if vectors will be searched."""
-        return (self.generation if self.model or has_vector else self._store).view(tenant)
+        return (self.generation if self.model or has_vector else self._store).view(tenant, viewer)
 
     def for_records(
         self, records: Sequence[Record], given: Sequence[Vectors | None]

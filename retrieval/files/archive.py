@@ -16,7 +16,7 @@ from executors.stores.corrections import packed_corrections
 from executors.stores.rows import Row
 from planner.checks import check_count, check_name, check_text
 from planner.errors import InputError
-from planner.fields import LABEL_NAMES, LISTS
+from planner.fields import LABEL_NAMES, LISTS, OWNER, VISIBILITY
 from planner.times import read_time
 from retrieval.embedding.identity import Identity, exported, is_whole
 from retrieval.files.lines import located, object_in
@@ -108,6 +108,7 @@ class ExportReader:
     def _row(self, line: dict[str, Any]) -> Row:
         fields = line["record"]
         labels = {name: check_text(name, fields[name]) for name in LABEL_NAMES if name in fields}
+        labels |= {x.name: x.check(fields[x.name]) for x in (VISIBILITY, OWNER) if x.name in fields}
         # With no limit, since deleting records can lengthen another's `replaces`.
         unlimited = (each._replace(limit=sys.maxsize) for each in LISTS if each.name in fields)
         lists = {each.name: each.check_list(fields[each.name]) for each in unlimited}

@@ -18,6 +18,7 @@ from planner.errors import InputError
 from planner.filters import Filter, Where, having
 from planner.plans import Plan
 from planner.request import Request, SearchOptions, UnknownOptionError
+from planner.visibility import Viewer
 from retrieval.backend import Backend, TenantStore
 from retrieval.backend.tenant_store import NotFoundError as NotFoundError
 from retrieval.embedding.models import EmbedderLike, read_vector
@@ -34,10 +35,16 @@ _UPDATE_ATTEMPTS = 100
 class Operations:
     backend: Backend
     tenant: str
+    viewer: Viewer | None = None
 
     @property
     def store(self) -> TenantStore:
-        return TenantStore(self.backend, self.tenant)
+        return TenantStore(self.backend, self.tenant, viewer=self.viewer)
+
+    def refuse_viewer(self, action: str) -> None:
+        """Call this before an action that would read or change hidden records."""
+        if self.viewer:
+            raise InputError(f"a viewer cannot {action}: use the memory that has no viewer")
 
     def add(self, text: str, *, id: str | None = None, **details: Unpack[Details]) -> Steps[str]:
         """Store a record and return its id. One with the same id is replaced."""
@@ -114,6 +121,7 @@ class Operations:
 
     def drop_tenant(self) -> Steps[int]:
         """Delete all that the tenant has, and return how many records there were."""
+        self.refuse_viewer("drop the tenant")
         store = yield from self.backend.ready()
         try:
             return (yield from store.drop(self.tenant))
@@ -129,6 +137,7 @@ class Operations:
 
         If it is interrupted, run it again. `progress` is told the records done, and their total.
         """
+        self.refuse_viewer("reembed the store")
         with delaying_forks():
             from retrieval.writing.reembedding import reembed
 
@@ -151,7 +160,7 @@ class Operations:
             raise refusal("questions", "a list of questions", questions)
         complete = self._with_defaults(options)
         asked = (Request(question, tenant=self.tenant, **complete) for question in questions)
-        return self._off_the_loop(search_each(self.backend, asked), options)
+        return self._off_the_loop(search_each(self.store, asked), options)
 
     def plan(self, question: str, **options: Unpack[SearchOptions]) -> Steps[Plan]:
         """The plan that `search` would run. The embedder is not loaded."""
@@ -161,9 +170,7 @@ class Operations:
         self, question: str, vector: ArrayLike | None, options: SearchOptions
     ) -> Steps[Search]:
         request = Request(question, tenant=self.tenant, **self._with_defaults(options))
-        return Search.prepare(
-            self.backend, request, None if vector is None else read_vector(vector)
-        )
+        return Search.prepare(self.store, request, None if vector is None else read_vector(vector))
 
     def with_search(
         self,
@@ -193,7 +200,7 @@ class Operations:
         return apart(steps, punctual=punctual) if self.backend.asynchronous else steps
 
     def _with_defaults(self, options: SearchOptions) -> SearchOptions:
-        """The options, with `now` and `tz` taken from the Memory unless the caller gave them."""
+        """The options, with `now`, `tz` and `asker` from the Memory unless the caller gave them."""
         if "tenant" in options:
             raise UnknownOptionError("to search another tenant, use for_tenant(name).search(...)")
         complete = options.copy()
@@ -201,6 +208,8 @@ class Operations:
             complete["now"] = self.backend.now()
         if complete.get("tz") is None:
             complete["tz"] = self.backend.tz
+        if self.viewer and complete.get("asker") is None:
+            complete["asker"] = self.viewer.name
         return complete
 
     def _filter(self, where: Where | None) -> Steps[Filter]:

@@ -9,16 +9,15 @@ from planner.frozen import altered
 from planner.question.reading import NO_HINTS, Hints
 from planner.question.wording import Route, wording
 from planner.request import Request
-from retrieval.backend import Backend, TenantStore
+from retrieval.backend import TenantStore
 from retrieval.backend.kind import Registry, Reserved, load_hook
 
 
-def hints_for(backend: Backend, request: Request, view: View) -> Steps[Hints]:
+def hints_for(store: TenantStore, request: Request, view: View) -> Steps[Hints]:
     """The routes, links and summaries for the planner. Most tenants have none, and return early."""
-    present = backend.kinds.record_kinds.intersection(view.catalog.kinds)
+    present = store.backend.kinds.record_kinds.intersection(view.catalog.kinds)
     if not present and not view.has_state:
         return NO_HINTS
-    store = TenantStore(backend, request.tenant)
     # An extracted link tells what its records say, and a constraint may exclude them. To find out,
     # every source of every link around the question's names would have to be read.
     extracted = not stated_constraints(request)

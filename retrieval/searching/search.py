@@ -21,7 +21,7 @@ from planner.frozen import altered
 from planner.plans import Pass, Plan
 from planner.request import Request
 from planner.signature import canonical, paraphrase_guard
-from retrieval.backend import Backend
+from retrieval.backend import TenantStore
 from retrieval.embedding.vectoriser import Vectoriser
 from retrieval.searching.routing import filtered_safely, hints_for
 
@@ -33,7 +33,7 @@ class Search:
 
     def __init__(
         self,
-        backend: Backend,
+        store: TenantStore,
         vectoriser: Vectoriser,
         view: View,
         request: Request,
@@ -41,8 +41,8 @@ class Search:
         deadline: Deadline,
     ) -> None:
         self.deadline = deadline
-        self._backend, self.view = backend, view
-        self.request = filtered_safely(request, view.catalog, backend.kinds)
+        self._store, self._backend, self.view = store, store.backend, view
+        self.request = filtered_safely(request, view.catalog, store.backend.kinds)
         self.vector = vector  # the caller's, which then stands for every query
         self._vectoriser = vectoriser  # that of the view, though `reembed` may give us another
         self._plan: Plan | None = None
@@ -50,22 +50,25 @@ class Search:
         self._has_unread_query = False
 
     @classmethod
-    def prepare(cls, backend: Backend, request: Request, vector: Vectors | None) -> Steps["Search"]:
+    def prepare(
+        cls, store: TenantStore, request: Request, vector: Vectors | None
+    ) -> Steps["Search"]:
+        backend = store.backend
         if request.rerank and not backend.models.reranker:
             raise InputError("rerank=True needs a reranker: pass reranker= to Memory")
         deadline = Deadline(request.timeout)
         yield from limited(backend.ready(), deadline.remaining)
         vectoriser = backend.vectoriser
-        viewing = vectoriser.view(request.tenant, has_vector=vector is not None)
+        viewing = vectoriser.view(store.tenant, store.viewer, has_vector=vector is not None)
         view = yield from limited(viewing, deadline.remaining)
         if vector is not None:
             yield from vectoriser.check(len(vector), claim=False)
-        return cls(backend, vectoriser, view, request, vector, deadline)
+        return cls(store, vectoriser, view, request, vector, deadline)
 
     def of(self, request: Request) -> "Search":
         """Another request on the same view."""
         return Search(
-            self._backend, self._vectoriser, self.view, request, None, Deadline(request.timeout)
+            self._store, self._vectoriser, self.view, request, None, Deadline(request.timeout)
         )
 
     def run_from_now(self) -> Steps[Response]:
@@ -79,7 +82,7 @@ class Search:
             if self.vector is None and self._vectoriser.model is None:
                 catalog = catalog.without(PassKind.VECTOR)
             planner = partial(hinted_plan, request, catalog, backend.settings)
-            hints = yield from hints_for(backend, request, self.view)
+            hints = yield from hints_for(self._store, request, self.view)
             self._plan = planner(hints)
             steps = ModelSteps(backend.models, self.deadline, self._trace)
             if opinion := (yield from steps.classify(self._plan)):
@@ -132,7 +135,7 @@ class Search:
         backend, request = self._backend, self.request
         assert backend.cache
         given = None if self.vector is None else self.vector.tobytes().hex()
-        version = (backend.token, self.view.version, given)
+        version = (backend.token, self.view.version, self._store.viewer, given)
         slot = CacheSlot(
             backend.cache, request.tenant, canonical(request, backend.settings), version
         )
@@ -169,6 +172,8 @@ class Search:
         response = yield from search(
             planned, self.run_round, self.deadline, self._trace, backend.models
         )
+        if self._store.viewer and any(hit.replaces for hit in response.hits):
+            response = yield from self._without_hidden_ids(response)
         by_meaning = self._vectoriser.model or self.vector is not None
         if by_meaning and self._vectoriser.generation.unfinished:
             cause = "reembed has not finished, so some records are found by their words only"
@@ -181,24 +186,30 @@ class Search:
             return altered(response, notes=(*response.notes, note))
         return response
 
+    def _without_hidden_ids(self, response: Response) -> Steps[Response]:
+        named = {id for hit in response.hits for id in hit.replaces}
+        shown = (yield from self._store.visible_ids(named)).__contains__
+        hits = (altered(hit, replaces=tuple(filter(shown, hit.replaces))) for hit in response.hits)
+        return altered(response, hits=tuple(hits))
+
     def _vectors(self, queries: Sequence[str]) -> Steps[dict[str, Vectors]]:
         if self.vector is not None:
             return dict.fromkeys(queries, self.vector)
         return (yield from self._vectoriser.for_queries(queries))
 
 
-def search_each(backend: Backend, asked: Iterable[Request]) -> Steps[list[Response]]:
+def search_each(store: TenantStore, asked: Iterable[Request]) -> Steps[list[Response]]:
     """On one view, and with the questions embedded in batches."""
     if not (requests := list(asked)):
         return []
-    first = yield from Search.prepare(backend, requests[0], None)
+    first = yield from Search.prepare(store, requests[0], None)
     responses = []
     for start in range(0, len(requests), _QUESTION_BATCH):
         searches, queries = [], []
         for request in requests[start : start + _QUESTION_BATCH]:
             searches.append(first.of(request))
             queries += vector_queries((yield from searches[-1].planned()).passes)
-        yield from backend.vectoriser.for_queries(queries)
+        yield from store.backend.vectoriser.for_queries(queries)
         for each in searches:
             responses.append((yield from each.run_from_now()))
     return responses

@@ -12,14 +12,23 @@ from executors.records import Record
 from executors.vectors import Vectors
 from planner.checks import check_text, refusal
 from planner.errors import InputError
-from planner.fields import DEFAULT_KIND, ID, LABELS, LISTS, MAX_METADATA_LENGTH, RECORD_FIELDS, TEXT
+from planner.fields import (
+    DEFAULT_KIND,
+    ID,
+    LABELS,
+    LISTS,
+    MAX_METADATA_LENGTH,
+    TEXT,
+    WRITABLE_FIELDS,
+)
 from planner.request import UnknownOptionError
 from planner.times import read_time
+from planner.visibility import check_audience
 from retrieval.embedding.models import read_vector
 
 MAX_METADATA_DEPTH = 32
 # What a caller may give for a record, with the one required field first.
-FIELD_NAMES = ("text", *(field.name for field in RECORD_FIELDS if field is not TEXT), "vector")
+FIELD_NAMES = ("text", *(field.name for field in WRITABLE_FIELDS if field is not TEXT), "vector")
 
 
 class Draft(NamedTuple):
@@ -32,6 +41,8 @@ class Draft(NamedTuple):
 def draft(fields: object, now: datetime, tz: tzinfo) -> Draft:
     if not isinstance(fields, Mapping):
         raise refusal("a record", "a mapping like {'text': '...'}", fields)
+    if "owner" in fields:
+        raise UnknownOptionError("owner cannot be given: it is the viewer who writes the record")
     if unknown := [name for name in fields if name not in FIELD_NAMES]:
         raise UnknownOptionError(
             f"unknown field {unknown[0]!r}: use {', '.join(FIELD_NAMES)}; others go in metadata"
@@ -50,6 +61,7 @@ def draft(fields: object, now: datetime, tz: tzinfo) -> Draft:
     )
     if record.key_scope and not record.key:
         raise InputError("key_scope says whose key it is, so it needs a key")
+    check_audience(record.visibility, record.audience)
     if record.id in record.replaces:
         raise InputError(f"record {record.id!r} cannot have its own id in replaces")
     return Draft(record, read_vector(given["vector"]) if "vector" in given else None)

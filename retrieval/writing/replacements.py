@@ -45,14 +45,15 @@ def check_replacements(store: TenantStore, new: Replaced, written: Iterable[str]
     # A circle would come back through the records that replace the new ones, which are few.
     links, reached = dict(new), list(new)
     while reached:
-        rows = yield from store.replacing(reached)
+        rows = yield from store.unrestricted().replacing(reached)
         above = {row.id: row for row in rows if row.id not in incoming and row.id not in links}
         links |= {id: row.listed("replaces") for id, row in above.items()}
         reached = list(above)
     try:
         yield from call(lambda: TopologicalSorter(links).prepare())
     except CycleError as error:
-        circle = brief(error.args[1][::-1])
+        shown = incoming | (yield from store.visible_ids(error.args[1]))
+        circle = brief([id for id in reversed(error.args[1]) if id in shown])
         raise InputError(f"replaces would form a circle, leaving none current: {circle}") from None
 
 
@@ -80,6 +81,7 @@ def bridge_expiring(store: TenantStore, written: Collection[str]) -> Steps[None]
     Nothing is written when a record expires. So its successors take over now what it replaces,
     where that will outlive it.
     """
+    store = store.unrestricted()
     while written:
         rows = {row.id: row for row in (yield from store.with_ids(written))}
         rows |= yield from _replaced_by(store, rows.values())

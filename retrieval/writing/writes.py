@@ -19,6 +19,15 @@ from retrieval.backend import Backend, TenantStore
 from retrieval.backend.kind import Kind, load_hook
 from retrieval.backend.tenant_store import BATCH
 from retrieval.backend.working_set import unlist_deleted
+from retrieval.writing.access import (
+    ID_TAKEN,
+    Owned,
+    claimed,
+    fields_after,
+    first_taken,
+    keeping_access,
+    with_access,
+)
 from retrieval.writing.drafts import Draft, draft, read_expiry, stamp
 from retrieval.writing.replacements import (
     Replaced,
@@ -52,6 +61,8 @@ def write_many(store: TenantStore, records: Iterable[Mapping[str, Any]]) -> Step
     with ExitStack() as files:
         drafts, rows = Spool[tuple[int, Draft]](files), Spool[Row](files)
         ids, links = yield from call(_check, backend, records, drafts)
+        if (index := (yield from first_taken(store, ids))) is not None:
+            raise RecordError(index, ID_TAKEN)
         yield from check_replacements(store, links, ids)
         replaced = yield from call(_replaced_later, ids)
         batches = drafts.batches()
@@ -67,9 +78,13 @@ def write_many(store: TenantStore, records: Iterable[Mapping[str, Any]]) -> Step
 def put(store: TenantStore, rows: Rows, *, replaces: bool = True) -> Steps[None]:
     """Store rows. Pass `replaces=False` if all the ids are new, to skip the write hooks."""
     backend = store.backend
+    if store.viewer:
+        if replaces and (yield from first_taken(store, (row.id for row in rows))) is not None:
+            raise InputError(ID_TAKEN)
+        rows = Owned(rows, store.viewer.name)
     write = _unless_model_changed(backend, rows, partial(backend.store.put, store.tenant, rows))
     if replaces:
-        yield from _purge_ids_of(store, rows)
+        yield from _purge_ids_of(store.unrestricted(), rows)
         write = _hooked(store, "rewriting", rows, write)
     yield from write
 
@@ -86,6 +101,8 @@ def _purge_ids_of(store: TenantStore, rows: Rows) -> Steps[None]:
 
 def swap(store: TenantStore, swaps: Sequence[Swap]) -> Steps[list[str]]:
     """Like `put`, for the rows whose revisions are as expected. Returns the ids of the others."""
+    if viewer := store.viewer:
+        swaps = [each._replace(row=claimed(each.row, viewer)) for each in swaps]
     backend, rows = store.backend, [each.row for each in swaps]
     write = partial(backend.store.swap_each, store.tenant, swaps)
     return _hooked(store, "rewriting", rows, _unless_model_changed(backend, rows, write))
@@ -98,20 +115,28 @@ def revise(
 
     With `keep_old`, their old values go into the record's history.
     """
-    backend, old = store.backend, row.record()
-    fields = vars(old) | {"replaces": None} | dict(changes)
+    backend, shown = store.backend, row.listed("replaces")
+    if store.viewer:  # who may have read only a part of it
+        whole = yield from store.unrestricted().with_expired().row(row.id)
+        if whole is None or whole.revision != row.revision:
+            return None
+        row = whole
+    old = row.record()
+    fields = fields_after(old, changes)
     if isinstance(fields["expires"], timedelta):
         fields["expires"] = read_expiry(fields["expires"], backend.now(), backend.tz)
     edited = yield from call(draft, fields, old.time, backend.tz)
-    if "replaces" not in changes:  # left unchecked, since deletions may have made it longer
-        edited = edited._replace(record=replace(edited.record, replaces=old.replaces))
-    elif added := [id for id in edited.record.replaces if id not in old.replaces]:
-        yield from check_replacements(store, {old.id: added}, [old.id])
-    corrections = row.corrections
+    replaces = old.replaces  # left unchecked, since deletions may have made it longer
+    if "replaces" in changes:
+        if added := [id for id in edited.record.replaces if id not in shown]:
+            yield from check_replacements(store, {old.id: added}, [old.id])
+        replaces = (*edited.record.replaces, *(id for id in old.replaces if id not in shown))
+    record = with_access(replace(edited.record, replaces=replaces), old, changes, store.viewer)
+    edited = edited._replace(record=record)
     if keep_old:
-        corrections = yield from call(
-            with_correction, corrections, old, edited.record, backend.now()
-        )
+        corrections = yield from call(with_correction, row.corrections, old, record, backend.now())
+    else:
+        corrections = yield from call(keeping_access, row.corrections, old, record)
     if edited.vector is None and (edited.record.text, edited.record.title) == (old.text, old.title):
         new = yield from call(Row.of, edited.record, stamp(), row.matrix())
     else:
@@ -121,14 +146,17 @@ def revise(
     backend.forget(store.tenant)
     if lost:
         return None
-    successors = (yield from store.replacing([new.id])) if new.expires != row.expires else ()
+    everyone = store.unrestricted()
+    successors = (yield from everyone.replacing([new.id])) if new.expires != row.expires else ()
     yield from bridge_expiring(store, [each.id for each in (new, *successors) if each.replaces])
+    (new,) = yield from store.masked([new])
     return new
 
 
 def remove(store: TenantStore, where: Filter) -> Steps[int]:
     """Erase the matching records, expired ones too."""
-    backend, tenant, store = store.backend, store.tenant, store.with_expired()
+    backend, tenant, where = store.backend, store.tenant, store.visible(where)
+    store = store.unrestricted().with_expired()
     yield from backend.ready()
     delete = _hooked(store, "deleting", where, backend.store.delete(tenant, where))
     try:
@@ -177,7 +205,7 @@ def _hooked(
 
     A tenant with none of a kind's records pays a look-up before the write and one after it.
     """
-    store = store.with_expired()
+    store = store.unrestricted().with_expired()
 
     def through(kind: Kind, module: str, inner: Steps[T]) -> Steps[T]:
         if (yield from store.has_records(kind)):
@@ -200,7 +228,7 @@ def _unless_model_changed(
     """Run `write`, unless the model that embedded `rows` is no longer the store's."""
     vectoriser = backend.vectoriser
     try:
-        if isinstance(rows, Spool):  # reading it may block
+        if not isinstance(rows, list):  # reading a spool may block
             return (yield from write((yield from call(vectoriser.generation_for, rows))))
         return (yield from write(vectoriser.generation_for(rows)))
     except ModelChangedError:

@@ -13,6 +13,7 @@ from executors.stores.results import PassResult
 from executors.vectors import Vectors
 from planner.catalog import Catalog
 from planner.plans import Pass
+from planner.visibility import Viewer
 
 
 class IndexView(NamedTuple):
@@ -22,13 +23,16 @@ class IndexView(NamedTuple):
     version: Version
     catalog: Catalog
     has_state: bool
+    viewer: Viewer | None = None
 
     @classmethod
-    def of(cls, index: TenantIndex, version: Version, has_state: bool) -> "IndexView":
+    def of(
+        cls, index: TenantIndex, version: Version, has_state: bool, viewer: Viewer | None
+    ) -> "IndexView":
         """A view without the records that have expired. It may wait for the index's lock."""
         if (expired := index.drop_expired()) != version.expired:
             version = version._replace(expired=expired)
-        return cls(index, version, index.catalog, has_state)
+        return cls(index, version, index.catalog_for(viewer), has_state, viewer)
 
     def run(
         self,
@@ -38,7 +42,7 @@ class IndexView(NamedTuple):
         timeout: float | None,
     ) -> Steps[list[PassResult | Exception]]:
         try:
-            running = call(self.tenant_index.run, passes, vectors, as_of)
+            running = call(self.tenant_index.run, passes, vectors, as_of, self.viewer)
             return [*(yield from limited(running, timeout))]
         except TimeoutError as late:
             return [late] * len(passes)

@@ -36,9 +36,9 @@ class FilterIndex:
         self._masks: dict[Condition | AnyOf, Mask] = {}  # every round repeats the same clauses
         self._by_id: Integers = np.zeros(0, np.int32)
 
-    def mask(self, where: Filter) -> Mask:
+    def mask(self, where: Filter, among: Mask | None = None) -> Mask:
         """The rows that hold a matching record. The caller must not change it."""
-        mask, is_indexed = self._table.alive.values, False
+        mask, is_indexed = self._table.alive.values if among is None else among, False
         for clause in where.clauses:
             if (matching := self._masks.get(clause)) is None:
                 if not is_indexed:

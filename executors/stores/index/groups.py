@@ -3,11 +3,11 @@
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 
-from executors.arrays import Integers
+from executors.arrays import Integers, Mask
 from executors.stores.table.labels import Labels
 from executors.stores.table.records import RecordTable
 
@@ -29,18 +29,25 @@ class Groups:
     def members(self, code: int) -> Sequence[int]:
         return self._members[code]
 
-    def around(self, row: int, reach: int) -> Sequence[int]:
-        """The row and `reach` rows to each side of it, if it is in a group."""
+    def around(self, row: int, reach: int, visible: Mask | None = None) -> Sequence[int]:
+        """The row and `reach` visible rows to each side of it, if it is in a group."""
         if not (members := self._members.get(self._labels.codes.values.item(row))):
             return ()
         at = self._position(members, row)
-        return members[max(at - reach, 0) : at + reach + 1]
+        if visible is None:
+            return members[max(at - reach, 0) : at + reach + 1]
+        if not visible.item(row):
+            return ()
+        before = _visible_among(members, range(at - 1, -1, -1), reach, visible)
+        return before[::-1] + _visible_among(members, range(at, len(members)), reach + 1, visible)
 
-    def latest(self, code: int, until: int | None) -> int | None:
-        """The group's last row whose time is at most `until`."""
+    def latest(self, code: int, until: int | None, visible: Mask | None = None) -> int | None:
+        """The group's last visible row whose time is at most `until`."""
         members, time_of = self._members[code], self._table.times.values.item
         end = len(members) if until is None else bisect_right(members, until, key=time_of)
-        return members[end - 1] if end else None
+        if visible is None:
+            return members[end - 1] if end else None
+        return next(iter(_visible_among(members, range(end - 1, -1, -1), 1, visible)), None)
 
     def add(self, rows: Integers) -> None:
         if not self._labels:
@@ -73,6 +80,10 @@ class Groups:
             return members.index(row)
         sort_key = self._table.sort_key
         return members.index(row, bisect_left(members, sort_key(row), key=sort_key))
+
+
+def _visible_among(members: Sequence[int], places: range, most: int, visible: Mask) -> list[int]:
+    return list(islice(filter(visible.item, map(members.__getitem__, places)), most))
 
 
 def _compact(rows: Integers) -> "array[int]":

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
+from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from executors.arrays import Integers, Mask
@@ -13,6 +14,7 @@ from executors.forking import fork_safe_lock
 from executors.stores.index.expiry import Clock, Expiries
 from executors.stores.index.filtering import FilterIndex
 from executors.stores.index.groups import Groups
+from executors.stores.index.sight import Sight
 from executors.stores.results import PassResult
 from executors.stores.rows import NO_TIME, Row
 from executors.stores.table.postings import POSTING_BYTES
@@ -27,12 +29,14 @@ from executors.stores.table.records import (
 from executors.stores.table.selection import among_highest, highest
 from executors.stores.table.vectors import EXACT_UP_TO, LEAST_COMPACT_DIMENSIONS
 from executors.vectors import Vectors
-from planner.catalog import Catalog, PassKind
+from planner.catalog import Catalog, PassKind, useful_passes
 from planner.plans import Pass
 from planner.text.tokenizer import terms
 from planner.times import to_milliseconds
+from planner.visibility import Viewer
 
 _FIXED_BYTES = 20_000
+_SIGHTS_KEPT = 64
 
 
 class Version(NamedTuple):
@@ -57,6 +61,8 @@ class TenantIndex:
             field: Groups(table, table.labels[field]) for field in ("thread", "key", "title_key")
         }
         self._catalog: Catalog | None = None  # made when first needed
+        self._sights: LRUCache[Viewer, tuple[int, Sight]] = LRUCache(_SIGHTS_KEPT)
+        self._changes = 0  # a sight is kept with this count, and is out of date once it has risen
         self._table_size = 0
         self._torn = False  # a change was interrupted, so the parts of the index disagree
 
@@ -72,10 +78,16 @@ class TenantIndex:
                 )
             return self._catalog
 
+    def catalog_for(self, viewer: Viewer | None) -> Catalog:
+        with self._lock:
+            sight = self._sight(viewer)
+        return sight.catalog if sight else self.catalog
+
     @property
     def size(self) -> int:
         """An estimate of the bytes held."""
-        return _FIXED_BYTES + self._table_size + self._filters.size
+        masks = len(self._sights) * len(self._table)
+        return _FIXED_BYTES + self._table_size + self._filters.size + masks
 
     @property
     def needs_reload(self) -> bool:
@@ -127,19 +139,25 @@ class TenantIndex:
             return set(self._revisions(self._table.row_of).items())
 
     def run(
-        self, passes: Sequence[Pass], vectors: Mapping[str, Vectors], as_of: datetime | None
+        self,
+        passes: Sequence[Pass],
+        vectors: Mapping[str, Vectors],
+        as_of: datetime | None,
+        viewer: Viewer | None = None,
     ) -> list[PassResult]:
         table, results = self._table, []
         with self._lock:
+            subset = sight.rows if (sight := self._sight(viewer)) else None
+            visible = subset.mask if subset else None
             # The passes of a round repeat each other's queries, so each is scored once.
             queries = {each.query: None for each in passes if each.kind is PassKind.TEXT}
             if queries:
                 wanted = [list(dict.fromkeys(terms(query))) for query in queries]
-                scored, round_statistics = table.postings.search(wanted)
+                scored, round_statistics = table.postings.search(wanted, subset)
                 by_words = dict(zip(queries, scored, strict=True))
             near = {query: table.vectors.near(vector) for query, vector in vectors.items()}
             for asked in passes:
-                allowed, statistics, vector = self._filters.mask(asked.filter), None, None
+                allowed, statistics, vector = self._filters.mask(asked.filter, visible), None, None
                 if asked.kind is PassKind.TEXT:
                     scores, statistics = by_words[asked.query], round_statistics
                     best = highest(scores, allowed, asked.limit, above=0)
@@ -148,13 +166,22 @@ class TenantIndex:
                     vector = vectors[asked.query]
                     rows = self._best(*near[asked.query](allowed, asked.limit), asked.limit)
                 else:
-                    rows = self._look_up(asked, allowed)[: asked.limit]
+                    rows = self._look_up(asked, allowed, visible)[: asked.limit]
                 records = list(map(table.stored.__getitem__, rows))
-                current = self._current(rows, as_of)
-                results.append(
-                    PassResult(records, "index", statistics, vector, current, table, rows, allowed)
-                )
+                current = self._current(rows, as_of, visible)
+                found = (records, "index", statistics, vector, current)
+                results.append(PassResult(*found, table, rows, allowed, visible))
         return results
+
+    def _sight(self, viewer: Viewer | None) -> Sight | None:
+        """None if there is nothing to hide."""
+        if viewer is None or not self._table.has_restricted:
+            return None
+        changes, sight = self._sights.get(viewer, (None, None))
+        if changes != self._changes:
+            sight = Sight.of(self._table, self._filters.mask(viewer.filter), sight)
+            self._sights[viewer] = self._changes, sight
+        return sight
 
     def _best(self, rows: Integers, scores: NDArray[Any], limit: int) -> list[int]:
         """Best first. Ties go to the later record, so that the order of loading plays no part."""
@@ -164,7 +191,7 @@ class TenantIndex:
         best: list[int] = rows[self._table.time_order(rows, scores)[: -limit - 1 : -1]].tolist()
         return best
 
-    def _look_up(self, asked: Pass, allowed: Mask) -> list[int]:
+    def _look_up(self, asked: Pass, allowed: Mask, visible: Mask | None) -> list[int]:
         table = self._table
         if asked.kind is PassKind.TITLE:
             # Longer titles first, as the less likely to be named by chance; then the newest.
@@ -174,30 +201,37 @@ class TenantIndex:
         elif asked.kind is PassKind.NEIGHBOURS:
             rows, around = [], self._groups["thread"].around
             for id in filter(table.row_of.__contains__, asked.targets):
-                rows += around(table.row_of[id], asked.reach)
+                rows += around(table.row_of[id], asked.reach, visible)
         else:
             sign = 1 if asked.kind is PassKind.NEWEST else -1
             found = highest(sign * table.times.values, allowed, asked.limit)
             rows = found[table.time_order(found)[::-sign]].tolist()
         return list(filter(allowed.item, dict.fromkeys(rows)))
 
-    def _current(self, rows: list[int], as_of: datetime | None) -> dict[int, StoredRow]:
+    def _current(
+        self, rows: list[int], as_of: datetime | None, visible: Mask | None
+    ) -> dict[int, StoredRow]:
         """The records that may supersede `rows`, and those that may supersede these in turn."""
         table = self._table
-        found = self._latest_with_keys(rows, as_of)
+        found = self._latest_with_keys(rows, as_of, visible)
         reached = found.union(rows) if table.replacements.ever_used else ()
         while reached:
             ids = (unpacked(table.stored[row]).id for row in reached)
             replacing = table.replacements.rows_replacing(ids)
-            reached = (replacing | self._latest_with_keys(list(replacing), as_of)) - found
+            if visible is not None:
+                replacing = set(filter(visible.item, replacing))
+            reached = (replacing | self._latest_with_keys(list(replacing), as_of, visible)) - found
             found |= reached
         return {row: table.stored[row] for row in found}
 
-    def _latest_with_keys(self, rows: list[int], as_of: datetime | None) -> set[int]:
+    def _latest_with_keys(
+        self, rows: list[int], as_of: datetime | None, visible: Mask | None
+    ) -> set[int]:
         if not (keys := self._table.labels["key"]):
             return set()
         until, latest = to_milliseconds(as_of) if as_of else None, self._groups["key"].latest
-        current = (latest(code, until) for code in set(keys.codes.values[rows].tolist()) if code)
+        codes = set(keys.codes.values[rows].tolist())
+        current = (latest(code, until, visible) for code in codes if code)
         return {row for row in current if row is not None}
 
     def _revisions(self, ids: Iterable[str]) -> dict[str, int]:
@@ -205,6 +239,7 @@ class TenantIndex:
 
     def _change(self, removed_ids: Iterable[str], records: Sequence[Row]) -> None:
         table = self._table
+        self._changes += 1
         removed = table.remove(removed_ids)
         added = table.add(records := self._expiries.admit(records, len(table)))
         for groups in self._groups.values():
@@ -221,7 +256,7 @@ class TenantIndex:
         for field in ("actor", "thread"):
             if any(getattr(record, field) not in labels[field] for record in removed):
                 catalog = replace(catalog, **{f"{field}s": labels[field].in_use()})
-        passes = _useful_passes(self._table.vectors, labels["title_key"], labels["thread"])
+        passes = useful_passes(self._table.vectors, labels["title_key"], labels["thread"])
         kinds = {record.kind for record in added}.union(catalog.kinds)
         kinds = set(filter(labels["kind"].__contains__, kinds))
         if (passes, kinds) != (catalog.passes, catalog.kinds):
@@ -242,16 +277,10 @@ def store_catalog(
 ) -> Catalog:
     """The catalog of a tenant in one of our stores."""
     thread_names = frozenset(threads)
-    passes = _useful_passes(vectors, titles, thread_names)
+    passes = useful_passes(vectors, titles, thread_names)
     return Catalog(
         actors=frozenset(actors), threads=thread_names, kinds=frozenset(kinds), passes=passes
     )
-
-
-def _useful_passes(vectors: object, titles: object, threads: object) -> set[PassKind]:
-    """Every kind of pass that could find something in a tenant that has, or lacks, these."""
-    needs = {PassKind.VECTOR: vectors, PassKind.TITLE: titles, PassKind.NEIGHBOURS: threads}
-    return {kind for kind in PassKind if needs.get(kind, True)}
 
 
 def estimated_size(records: int, terms: int, content: int, vectors: int, dimensions: int) -> int:

@@ -24,6 +24,7 @@ from executors.stores.mongo.writes import RecordWriter
 from executors.stores.rows import Row
 from planner.filters import Filter
 from planner.settings import Settings
+from planner.visibility import Viewer
 
 
 class _Opened(NamedTuple):
@@ -131,8 +132,8 @@ class MongoStore:
         found = yield from driver.collection(schema.RECORDS).aggregate(counting)
         return {each["_id"]: each["records"] for each in found}
 
-    def view(self, tenant: str) -> Steps[View]:
-        return (yield from (yield from self._ready()).views.of(tenant))
+    def view(self, tenant: str, viewer: Viewer | None = None) -> Steps[View]:
+        return (yield from (yield from self._ready()).views.of(tenant, viewer))
 
     def namespaces(self, tenant: str) -> Steps[list[str]]:
         return (yield from StateRows((yield from self._ready()).driver, tenant).namespaces())

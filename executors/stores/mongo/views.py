@@ -24,6 +24,7 @@ from executors.stores.mongo.search.shortlists import Shortlists
 from executors.stores.mongo.server_view import ServerView
 from executors.stores.mongo.summary import TenantSummary, load_summary
 from planner.settings import Settings
+from planner.visibility import Viewer
 
 _SUMMARIES_KEPT = 1024
 
@@ -45,8 +46,8 @@ class Views:
         self._lock = fork_safe_lock()
         self._compares_vectors: bool | None = None
 
-    def of(self, tenant: str) -> Steps[View]:
-        return self._driver.in_session(partial(self._view, tenant))
+    def of(self, tenant: str, viewer: Viewer | None) -> Steps[View]:
+        return self._driver.in_session(partial(self._view, tenant, viewer))
 
     def refresh(self, tenant: str) -> Steps[None]:
         """Update the tenant's in-process index, if it has one."""
@@ -67,7 +68,7 @@ class Views:
             reader = RecordReader(self._driver, tenant, session, committed=True)
             yield from current_mirror(self._indexes, reader, head)
 
-    def _view(self, tenant: str, session: Session) -> Steps[View]:
+    def _view(self, tenant: str, viewer: Viewer | None, session: Session) -> Steps[View]:
         # Not at "majority", which on a new primary can lag behind acknowledged writes.
         head = yield from read_head(RecordReader(self._driver, tenant, session))
         if not head.version.epoch:
@@ -84,13 +85,15 @@ class Views:
             if not fits or self._prefers_nodes:
                 shortlists = yield from Shortlists.of(self._search_indexes, tenant, summary)
                 if not fits or shortlists.complete:
+                    if viewer:
+                        raise NotImplementedError("a viewer's search on the server")
                     return (yield from self._on_server(tenant, head, summary, shortlists))
         if not (index and index.is_current(head)):
             index = yield from self._driver.locked(
                 lock, current_mirror(self._indexes, reader, head)
             )
         version = _cache_version(index.version, head)
-        return (yield from call(IndexView.of, index, version, head.has_state))
+        return (yield from call(IndexView.of, index, version, head.has_state, viewer))
 
     def _summary(self, reader: RecordReader, head: Head) -> Steps[TenantSummary]:
         with self._lock:

@@ -40,6 +40,7 @@ from executors.stores.sqlite.replacements import Replacement, noting_links, reli
 from executors.stores.sqlite.schema import stand_ins
 from planner.filters import Filter, having
 from planner.times import to_milliseconds
+from planner.visibility import Viewer
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -187,18 +188,18 @@ class SqliteStore:
             return dict(db.execute(query, [to_milliseconds(expired_by)]))
 
     @_step
-    def view(self, tenant: str) -> View:
+    def view(self, tenant: str, viewer: Viewer | None = None) -> View:
         # Usually nothing has changed, and one statement without a transaction shows that.
         version, has_state = head_of(self._file.query(HEAD, [tenant]))
         index = self._indexes.get(tenant, version.epoch)
         if index and index.version == version:
-            return IndexView.of(index, version, has_state)
+            return IndexView.of(index, version, has_state, viewer)
         with self._file.transaction() as db:
             version, has_state = read_head(db, tenant)
             if (index := self._current_index(db, tenant, version)) is None:
                 _load(db, tenant, index := TenantIndex(version, self._indexes.clock))
                 self._indexes.keep(tenant, index)
-            return IndexView.of(index, version, has_state)
+            return IndexView.of(index, version, has_state, viewer)
 
     @_step
     def namespaces(self, tenant: str) -> list[str]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate, chain, count, filterfalse, pairwise, repeat
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,14 @@ _MOST = np.iinfo(np.uint16).max
 POSTING_BYTES = _POSTING.itemsize
 _TERM_BYTES = 200  # a key, an empty bytearray and their place in the dict
 _OPENING = 2  # characters
+
+
+class Subset(NamedTuple):
+    """Some of the rows, to be scored as if there were no others."""
+
+    mask: Mask
+    records: int
+    total_length: int
 
 
 class Postings:
@@ -107,17 +116,25 @@ class Postings:
         counts[ends.searchsorted(found, "right"), columns[found] - 1] = postings["count"][found]
         return counts
 
-    def search(self, queries: Sequence[Sequence[str]]) -> tuple[list[Floats], bm25.TermStatistics]:
+    def search(
+        self, queries: Sequence[Sequence[str]], subset: Subset | None = None
+    ) -> tuple[list[Floats], bm25.TermStatistics]:
         """For each list of distinct terms, the BM25 score of every row: 0 where none matches."""
         terms = list(chain(*queries))
         lists = list(map(self._lists.get, terms, repeat(b"")))
         frequencies = [len(each) // POSTING_BYTES for each in lists]
-        mean_length = self._total_length / max(self._records, 1)
         postings = np.frombuffer(b"".join(lists), _POSTING)
+        records, total_length = self._records, self._total_length
+        if subset:
+            kept = subset.mask.take(postings["row"]).nonzero()[0]
+            ends = kept.searchsorted([0, *accumulate(frequencies)]).tolist()
+            postings, frequencies = postings.take(kept), [b - a for a, b in pairwise(ends)]
+            records, total_length = subset.records, subset.total_length
+        mean_length = total_length / max(records, 1)
         earned = bm25.saturation(
             postings["count"].astype(np.float32), postings["length"].astype(np.float32), mean_length
         )
-        idf = list(map(bm25.idf, frequencies, repeat(self._records)))
+        idf = list(map(bm25.idf, frequencies, repeat(records)))
         earned *= np.array(idf, np.float32).repeat(frequencies)
         rows, starts = postings["row"].astype(np.intp), [0, *accumulate(frequencies)]
         scores: list[Floats] = []
@@ -126,4 +143,4 @@ class Postings:
             scores.append(np.zeros(self._rows, np.float32))
             np.add.at(scores[-1], rows[own], earned[own])
         by_term = dict(zip(terms, frequencies, strict=True))
-        return scores, bm25.TermStatistics(self._records, mean_length, by_term)
+        return scores, bm25.TermStatistics(records, mean_length, by_term)

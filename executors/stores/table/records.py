@@ -55,6 +55,7 @@ class RecordTable:
         self.is_ascii = Growing(bool)
         self.labels = {field: Labels() for field in _LABELLED}
         self.has_key_scopes = False  # if so, the labels of "key" are keys with their scopes
+        self.has_restricted = False  # whether it has ever held a record that is not public
         self.replacements = Replacements()
         self.postings = Postings()
         self.vectors = VectorIndex(compact=compact)
@@ -98,6 +99,7 @@ class RecordTable:
         self.is_ascii.extend(list(map(str.isascii, columns["text"])))
         self.alive.extend(np.ones(len(rows), bool))
         self.replacements.add(rows, records, columns["replaces"])
+        self.has_restricted |= any(columns["visibility"])
         if any(columns["key_scope"]):
             self.has_key_scopes, columns["key"] = True, tuple(map(Row.scoped_key, records))
         for field, labels in self.labels.items():

@@ -52,6 +52,9 @@ class VectorIndex:
             self._make_room(vectors)
             self._matrix.extend(vectors)
 
+    def any_in(self, rows: Mask) -> bool:
+        return bool(self._counts.values[rows].any())
+
     def of(self, row: int) -> Vectors:
         """The vectors of a row's passages."""
         start = self._starts.values[row]

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from executors.printing import clipped, without_controls
 from executors.records import Record, RecordFields
 from executors.response import Coverage, Hit, Response
-from planner.fields import LABEL_NAMES
+from planner.fields import LABEL_NAMES, PUBLIC
 from planner.times import in_zone
 from retrieval.checking import CheckedSentence
 from retrieval.kinds.registry import KINDS
@@ -124,6 +124,8 @@ def local_time(time: datetime | None, tz: tzinfo) -> str | None:
 
 def cited(record: RecordFields, tz: tzinfo) -> dict[str, Any]:
     labels = {name: clipped(getattr(record, name) or "", _LABEL_LENGTH) for name in LABEL_NAMES}
+    if record.visibility == PUBLIC:
+        del labels["visibility"]
     time, expires = local_time(record.time, tz), local_time(record.expires, tz)
     return present({"id": record.id, "time": time, **labels, "expires": expires})
 

@@ -96,7 +96,7 @@ def ranked(store: TenantStore, level: Level, question: str | None) -> Steps[list
     """Every fact, the most relevant first, and among equals the heaviest."""
     backend = store.backend
     yield from backend.ready()
-    view = yield from backend.vectoriser.view(store.tenant, has_vector=False)
+    view = yield from backend.vectoriser.view(store.tenant, store.viewer, has_vector=False)
     facts = yield from store.cached(PRINCIPLE, view.version, read_facts(store))
     vector = (yield from _vector(backend, view, facts, question)) if question else None
     settings = backend.settings_of(PrincipleSettings)
