@@ -9,8 +9,8 @@ from executors.stores.base import batched
 from executors.stores.rows import Row
 from planner.checks import check_unicode, refusal
 from planner.text.names import plain_words
+from retrieval.grammar.edges import is_name
 from retrieval.kinds.graph import upkeep
-from retrieval.kinds.graph.grammar import is_name
 from retrieval.kinds.graph.mentions import NameList, fingerprint
 from retrieval.kinds.graph.naming import names_in
 from retrieval.kinds.graph.repository import GraphRepository

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from executors.forking import fork_safe_lock
 from planner.question.links import ASKER, Link, Links
-from retrieval.kinds.graph.grammar import Edge, EdgeKind, Key, Pattern, PatternIndex
+from retrieval.grammar.edges import Edge, EdgeKind, Key, Pattern, PatternIndex
+from retrieval.grammar.edits import Edit
 from retrieval.kinds.graph.mentions import MentionChanges, Mentions
-from retrieval.kinds.graph.patches import Edit, WeightChanges, changes
+from retrieval.kinds.graph.patches import WeightChanges, changes
 
 _OBSERVERS_OWN = (EdgeKind.SELF_TO_AGENT, EdgeKind.SELF_TO_OBJECT)
 

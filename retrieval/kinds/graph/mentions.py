@@ -8,7 +8,7 @@ from typing import NamedTuple
 from xxhash import xxh3_64_hexdigest
 
 from executors.stores.rows import Row
-from retrieval.kinds.graph.grammar import EdgeKind, Key
+from retrieval.grammar.edges import EdgeKind, Key
 
 _REACH = 3  # a name is linked to this many before it, so that edges grow in step with names
 _STRONGEST = 0.35  # any more, and names that merely share a record push the best matches down

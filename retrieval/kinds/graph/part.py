@@ -1,15 +1,18 @@
 """The operations of `memory.graph`."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from executors.drivers.steps import Steps, call
 from planner.checks import check_count, check_name, refusal
+from retrieval.grammar.edges import SLOTS, Edge, Pattern
 from retrieval.kinds.graph.extraction import FindNames, extract
-from retrieval.kinds.graph.grammar import SLOTS, Edge, Pattern
 from retrieval.kinds.graph.patches import read_patch
 from retrieval.kinds.graph.repository import GraphRepository
 from retrieval.operations.parts import CallStyle, MemoryPart, operation
+
+if TYPE_CHECKING:
+    from retrieval.tables import GraphEdit, RepresentationPatch
 
 
 class Neighbour(NamedTuple):
@@ -24,11 +27,14 @@ class Graph(MemoryPart[CallStyle]):
     """Who and what is linked, as this tenant sees it."""
 
     @operation
-    def apply(self, patch: Iterable[Mapping[str, Any]]) -> Steps[int]:
+    def apply(
+        self, patch: "RepresentationPatch | GraphEdit | Iterable[GraphEdit | Mapping[str, Any]]"
+    ) -> Steps[int]:
         """Make a list of edits in order, all or none, and return the new tick.
 
         Each is like {"op": "set_identity_edge_weight", "edge_kind": "agent_to_object",
-        "subject_id": "Ana", "token_id": "Atlas", "new_weight": 0.9}.
+        "subject_id": "Ana", "token_id": "Atlas", "new_weight": 0.9}, where "operation" may stand
+        for "op". The models `GraphEdit` and `RepresentationPatch` are accepted too.
         """
         edits = yield from call(read_patch, patch)
         return (yield from self._repository.apply(edits))

@@ -14,10 +14,11 @@ from executors.stores.base import State, StateEdit, batched
 from planner.errors import InputError
 from planner.question.links import Links
 from retrieval.backend.tenant_store import BATCH, TenantStore
-from retrieval.kinds.graph.grammar import EdgeKind, Key
+from retrieval.grammar.edges import EdgeKind, Key
+from retrieval.grammar.edits import Edit
 from retrieval.kinds.graph.index import EdgeIndex
 from retrieval.kinds.graph.mentions import MentionChanges, NameList
-from retrieval.kinds.graph.patches import Edit, WeightChanges
+from retrieval.kinds.graph.patches import WeightChanges
 
 _EDGES, _NAMES, _TICKS = "graph", "graph.names", "graph.tick"  # state namespaces
 _TICK = "tick"

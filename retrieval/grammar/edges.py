@@ -1,29 +1,19 @@
-"""The kinds of edge, the slots that each needs, and patterns over them. Pure."""
+"""The kinds of edge, the slots that each needs, and patterns over them."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from enum import StrEnum
 from itertools import product
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
-from planner.checks import brief, check_text, refusal
-from planner.errors import InputError
-
-Name = TypeVar("Name", bound=StrEnum)
+from planner.checks import check_text, refusal
+from retrieval.grammar.errors import SchemaError
+from retrieval.grammar.spelling import read_name
 
 SLOTS = ("subject_id", "related_agent_id", "object_id", "token_id")
 
 _LONGEST_NAME = 150  # three names, escaped as JSON, must fit in the name of a state row
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-_WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
-
-
-class GrammarError(InputError):
-    """There is no edge kind, edit or field of this name."""
-
-
-class SchemaError(InputError):
-    """A slot or field is missing, or is given where it has no place."""
 
 
 class EdgeKind(StrEnum):
@@ -139,15 +129,6 @@ class PatternIndex:
 
 def _templates(key: Key) -> Iterable[tuple[str | None, ...]]:
     return product([key.kind], *((name, None) for name in key.names))
-
-
-def read_name(field: str, spelt: object, names: type[Name]) -> Name:
-    """The enum member for any spelling, such as "Object To Object" or "ObjectToObject"."""
-    words = _WORD_BREAK.split(spelt) if isinstance(spelt, str) else ()
-    try:
-        return names("_".join(word.lower() for word in words if word))
-    except ValueError:
-        raise GrammarError(f"unknown {field} {brief(spelt)}: use {', '.join(names)}") from None
 
 
 def is_name(text: str) -> bool:
