@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from enum import StrEnum
 from typing import Any
 
+from planner.fields import Visibility as Visibility
 from retrieval.grammar.edges import EdgeKind
 from retrieval.grammar.edits import PatchOp
 from retrieval.grammar.spelling import read_name, to_lower_snake
@@ -11,13 +12,6 @@ from retrieval.tables.hashing import json_dumps_canonical
 from retrieval.tables.structs import check_struct
 
 RepresentationEdgeKind = EdgeKind
-
-
-class Visibility(StrEnum):
-    PUBLIC = "public"
-    GROUP = "group"
-    ROOM = "room"
-    PRIVATE = "private"
 
 
 class ActionKind(StrEnum):
