@@ -36,6 +36,9 @@ class Awaiting:
     def for_tenant(self, tenant):
         return Awaiting(self._memory.for_tenant(tenant), self._wait)
 
+    def as_viewer(self, name, **options):
+        return Awaiting(self._memory.as_viewer(name, **options), self._wait)
+
     def __getattr__(self, name):
         value = getattr(self._memory, name)
         if inspect.iscoroutinefunction(value):

@@ -22,7 +22,7 @@ STORAGE = {
     ("typed", "differences"),
     [
         (RecordFields, set()),
-        (Details, {"id", "text", "vector"}),
+        (Details, {"id", "text", "owner", "vector"}),
         (Candidate, {"score", "tenant", "vector", "complete"}),
         (Row, STORAGE | {"corrections"}),
     ],

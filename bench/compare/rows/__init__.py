@@ -20,6 +20,7 @@ ROWS = {
     "cliffs": "cliffs",
     "import": "bulk_import",
     "tenants": "tenants",
+    "viewers": "viewers",
     "concurrency": "concurrency",
 }
 
