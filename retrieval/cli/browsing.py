@@ -9,6 +9,7 @@ import typer
 from executors.drivers.steps import run
 from executors.records import Record
 from planner.request import DEFAULT_TENANT
+from planner.visibility import Viewer
 from retrieval.browsing import (
     DEFAULT_LIMIT,
     Surroundings,
@@ -33,6 +34,7 @@ from retrieval.cli.options import (
 )
 from retrieval.cli.output import show_json, show_lines, show_note
 from retrieval.cli.stores import open_existing
+from retrieval.cli.viewers import with_viewer_options
 from retrieval.history import RecordVersion, versions
 from retrieval.memory import operations_of
 from retrieval.operations import NotFoundError
@@ -41,6 +43,7 @@ _LISTED_LINES = 2
 _TURN_LINES = 4
 
 
+@with_viewer_options
 def list_page(
     since: SinceOption = None,
     until: UntilOption = None,
@@ -53,6 +56,7 @@ def list_page(
     tz: ZoneOption = "UTC",
     store: StoreOption = DEFAULT_STORE,
     tenant: TenantOption = DEFAULT_TENANT,
+    viewer: Viewer | None = None,
     embedder: EmbedderOption = "none",
     as_json: JsonOption = False,
 ) -> None:
@@ -62,7 +66,7 @@ def list_page(
     """
     options = {"since": since, "until": until, "where": json_from("--where", where)}
     options |= {"oldest_first": oldest_first, "limit": limit, "cursor": cursor}
-    with open_existing(store, tenant, embedder, tz) as memory:
+    with open_existing(store, tenant, viewer, embedder, tz) as memory:
         opened = operations_of(memory).store
         page = run(list_records(opened, **options))
         if as_json:
@@ -78,6 +82,7 @@ def list_page(
         show_note(f"for more, add --cursor {page.next_cursor}")
 
 
+@with_viewer_options
 def show_record(
     id: IdArgument,
     around: Annotated[
@@ -86,6 +91,7 @@ def show_record(
     tz: ZoneOption = "UTC",
     store: StoreOption = DEFAULT_STORE,
     tenant: TenantOption = DEFAULT_TENANT,
+    viewer: Viewer | None = None,
     embedder: EmbedderOption = "none",
     as_json: JsonOption = False,
 ) -> None:
@@ -93,7 +99,7 @@ def show_record(
 
     Example: recallplan show 18f48e8b1da9c3b0ee88d133 --around 5
     """
-    with open_existing(store, tenant, embedder, tz) as memory:
+    with open_existing(store, tenant, viewer, embedder, tz) as memory:
         ids = Ids(opened := operations_of(memory).store)
         found = run(surroundings(opened, ids.full(id), around))
         if as_json:
@@ -105,6 +111,7 @@ def show_record(
             show_lines(_described(found, ids, opened.backend.tz))
 
 
+@with_viewer_options
 def history(
     name: Annotated[str, typer.Argument(metavar="ID|KEY")],
     by_key: Annotated[
@@ -113,6 +120,7 @@ def history(
     tz: ZoneOption = "UTC",
     store: StoreOption = DEFAULT_STORE,
     tenant: TenantOption = DEFAULT_TENANT,
+    viewer: Viewer | None = None,
     embedder: EmbedderOption = "none",
     as_json: JsonOption = False,
 ) -> None:
@@ -122,7 +130,7 @@ def history(
 
     Example: recallplan history home-city
     """
-    with open_existing(store, tenant, embedder, tz) as memory:
+    with open_existing(store, tenant, viewer, embedder, tz) as memory:
         ids = Ids(opened := operations_of(memory).store)
         if not by_key and memory.get(id := ids.full(name)):
             found = run(versions(opened, id))

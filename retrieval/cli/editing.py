@@ -18,6 +18,7 @@ from planner.checks import refusal
 from planner.errors import InputError, RecallplanError
 from planner.fields import ID, TEXT, TIME, WRITABLE_FIELDS
 from planner.request import DEFAULT_TENANT
+from planner.visibility import Viewer
 from retrieval.browsing import surroundings
 from retrieval.cli.fields import note_if_expired, read_fields, with_field_options
 from retrieval.cli.ids import Ids
@@ -32,12 +33,14 @@ from retrieval.cli.options import (
 )
 from retrieval.cli.output import show_result
 from retrieval.cli.stores import open_existing
+from retrieval.cli.viewers import with_viewer_options
 from retrieval.embedding.models import DEFAULT_MODEL
 from retrieval.memory import operations_of
 
 _CLEARABLE = [field.name for field in WRITABLE_FIELDS if field not in (ID, TEXT, TIME)]
 
 
+@with_viewer_options
 @with_field_options(editing=True)
 def edit(
     id: IdArgument,
@@ -48,6 +51,7 @@ def edit(
     tz: ZoneOption = "UTC",
     store: StoreOption = DEFAULT_STORE,
     tenant: TenantOption = DEFAULT_TENANT,
+    viewer: Viewer | None = None,
     embedder: EmbedderOption = DEFAULT_MODEL,
     as_json: JsonOption = False,
     **fields: Any,
@@ -62,8 +66,8 @@ def edit(
     changes |= _cleared(clear or (), changes)
     if not (changes or (sys.stdin.isatty() and sys.stdout.isatty())):
         raise InputError("edit needs --text or another field, or a terminal to open an editor in")
-    embeds = (not changes or changes.keys() & {"text", "title"}) and _has_model(store, tenant)
-    with open_existing(store, tenant, embedder if embeds else "none", tz) as memory:
+    embeds = (not changes or changes.keys() & {"text", "title"}) and _has_model(store)
+    with open_existing(store, tenant, viewer, embedder if embeds else "none", tz) as memory:
         ids = Ids(opened := operations_of(memory).store)
         old = run(surroundings(opened, ids.full(id), 0)).record
         shown = ids.shown(old.id)
@@ -78,9 +82,9 @@ def edit(
     note_if_expired(new.expires)
 
 
-def _has_model(store: str, tenant: str) -> bool:
+def _has_model(store: str) -> bool:
     """A store of text only stays so."""
-    with open_existing(store, tenant) as memory:
+    with open_existing(store, DEFAULT_TENANT, None) as memory:
         return run(operations_of(memory).backend.store.model()) is not None
 
 

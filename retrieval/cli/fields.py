@@ -9,11 +9,9 @@ import typer
 
 from planner.fields import EXPIRES, ID, TEXT, WRITABLE_FIELDS, FieldSpec, FieldType
 from planner.times import read_zone
-from retrieval.cli.options import json_from
+from retrieval.cli.options import Command, json_from
 from retrieval.cli.output import show_note
 from retrieval.periods import EXPIRY_HELP, expiry_from
-
-Command = Callable[..., None]
 
 
 def with_field_options(*, editing: bool) -> Callable[[Command], Command]:

@@ -1,6 +1,7 @@
 """The options that commands share."""
 
 import json
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
@@ -10,6 +11,8 @@ from planner.request import Mode
 from retrieval.files.dates import DateOrder
 
 DEFAULT_STORE = "recallplan.db"
+
+Command = Callable[..., None]
 
 StoreOption = Annotated[
     str,

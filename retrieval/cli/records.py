@@ -7,12 +7,14 @@ from typing import Annotated, Any
 
 import typer
 
-from executors.drivers.steps import run
+from executors.drivers.steps import Steps, run
 from executors.printing import printable
 from executors.stores.commits import tracking_commits
 from planner.errors import InputError
 from planner.request import DEFAULT_TENANT
 from planner.times import read_zone
+from planner.visibility import Viewer
+from retrieval.backend.tenant_store import TenantStore, expired_by
 from retrieval.cli.fields import note_if_expired, read_fields, with_field_options
 from retrieval.cli.ids import Ids
 from retrieval.cli.options import (
@@ -28,6 +30,7 @@ from retrieval.cli.options import (
 )
 from retrieval.cli.output import progress_on_stderr, show, show_json, show_result
 from retrieval.cli.stores import open_existing, open_or_create
+from retrieval.cli.viewers import refuse_viewer, with_viewer_options
 from retrieval.embedding.identity import phase
 from retrieval.embedding.models import DEFAULT_MODEL
 from retrieval.memory import operations_of
@@ -35,12 +38,14 @@ from retrieval.writing.drafts import draft
 from retrieval.writing.reanalysing import reanalyse
 
 
+@with_viewer_options
 @with_field_options(editing=False)
 def add(
     text: str,
     tz: ZoneOption = "UTC",
     store: StoreOption = DEFAULT_STORE,
     tenant: TenantOption = DEFAULT_TENANT,
+    viewer: Viewer | None = None,
     embedder: EmbedderOption = DEFAULT_MODEL,
     as_json: JsonOption = False,
     **fields: Any,
@@ -53,7 +58,7 @@ def add(
     # Checked before the store is opened, so that a bad record does not create one.
     draft({"text": text, **fields}, datetime.now(UTC), read_zone(tz))
     opened = open_existing if "replaces" in fields else open_or_create
-    with opened(store, tenant, embedder, tz) as memory:
+    with opened(store, tenant, viewer, embedder, tz) as memory:
         if "replaces" in fields:
             fields["replaces"] = list(
                 map(Ids(operations_of(memory).store).full, fields["replaces"])
@@ -63,6 +68,7 @@ def add(
     note_if_expired(fields.get("expires"))
 
 
+@with_viewer_options
 def delete(
     id: Annotated[str | None, typer.Argument()] = None,
     where: WhereOption = None,
@@ -72,6 +78,7 @@ def delete(
     tz: ZoneOption = "UTC",
     store: StoreOption = DEFAULT_STORE,
     tenant: TenantOption = DEFAULT_TENANT,
+    viewer: Viewer | None = None,
     embedder: EmbedderOption = "none",
     as_json: JsonOption = False,
 ) -> None:
@@ -82,17 +89,21 @@ def delete(
     matching = json_from("--where", where)
     if everything and (id, where) != (None, None):
         raise InputError("--all takes no id or --where")
+    if everything:
+        refuse_viewer(viewer, "delete the whole tenant")
     if not (everything or id is not None or matching):
         raise InputError("delete needs an id, a filter in --where, or --all")
-    with open_existing(store, tenant, embedder, tz) as memory:
+    with open_existing(store, tenant, viewer, embedder, tz) as memory:
         id = id and Ids(operations_of(memory).store).full(id)
         count = memory.drop_tenant() if everything else memory.delete(id, where=matching)
     show_result(as_json, {"deleted": count}, f"deleted {count}")
 
 
+@with_viewer_options
 def purge(
     store: StoreOption = DEFAULT_STORE,
     tenant: TenantOption = DEFAULT_TENANT,
+    viewer: Viewer | None = None,
     embedder: EmbedderOption = "none",
     as_json: JsonOption = False,
 ) -> None:
@@ -100,26 +111,30 @@ def purge(
 
     Example: recallplan purge --tenant ana
     """
-    with open_existing(store, tenant, embedder) as memory:
+    with open_existing(store, tenant, viewer, embedder) as memory:
         count = memory.purge()
     show_result(as_json, {"purged": count}, f"purged {count}")
 
 
+@with_viewer_options
 def stats(
     store: StoreOption = DEFAULT_STORE,
     tenant: TenantOption = DEFAULT_TENANT,
+    viewer: Viewer | None = None,
     embedder: EmbedderOption = "none",
     as_json: JsonOption = False,
 ) -> None:
     """Show the store's model, and how many records each tenant has.
 
+    A viewer is told only how many of this tenant's they see.
+
     Example: recallplan stats --store mongodb://localhost/memory
     """
-    with open_existing(store, tenant, embedder) as memory:
-        backend = operations_of(memory).backend
-        expired = Counter(run(backend.store.tenants(backend.now())))
-        tenants = dict(Counter(run(backend.store.tenants())) - expired)
-        model = run(backend.store.model()) or {}
+    with open_existing(store, tenant, viewer, embedder) as memory:
+        opened = operations_of(memory).store
+        stored, expired = run(_counts(opened))
+        tenants = dict(stored - expired)
+        model = run(opened.backend.store.model()) or {}
     name, dimensions, own = model.get("name"), model.get("dimensions"), tenants.get(tenant, 0)
     if as_json:
         counts = {"tenant": tenant, "records": own, "tenants": tenants}
@@ -137,11 +152,25 @@ def stats(
         show(f"expired, until a purge: {expired[tenant]}, {expired.total()} in all")
 
 
+def _counts(store: TenantStore) -> Steps[tuple[Counter[str], Counter[str]]]:
+    """By tenant: the stored records, and those of them that have expired."""
+    if store.viewer:
+        whole, now = store.with_expired(), store.backend.now()
+        stored = {store.tenant: (yield from whole.count())}
+        expired = {store.tenant: (yield from whole.count(expired_by(now)))}
+    else:
+        expired = yield from store.backend.store.tenants(store.backend.now())
+        stored = yield from store.backend.store.tenants()
+    return Counter(stored), +Counter(expired)
+
+
+@with_viewer_options
 def reembed(
     embedder: Annotated[
         str, typer.Option(metavar="NAME", help="The model to move to: a hub name or a folder.")
     ],
     store: StoreOption = DEFAULT_STORE,
+    viewer: Viewer | None = None,
     as_json: JsonOption = False,
 ) -> None:
     """Move every tenant of the store to another model. If it is interrupted, run it again.
@@ -150,18 +179,23 @@ def reembed(
 
     Example: recallplan reembed --embedder ./models/minilm
     """
-    with open_existing(store, DEFAULT_TENANT) as memory, progress_on_stderr() as progress:
+    refuse_viewer(viewer, "reembed the store")
+    with open_existing(store, DEFAULT_TENANT, None) as memory, progress_on_stderr() as progress:
         count = memory.reembed(embedder_from(embedder), progress=partial(progress, "embedding"))
     text = f"embedded {count} with {printable(embedder)}"
     show_result(as_json, {"embedded": count, "model": embedder}, text)
 
 
-def upgrade(store: StoreOption = DEFAULT_STORE, as_json: JsonOption = False) -> None:
+@with_viewer_options
+def upgrade(
+    store: StoreOption = DEFAULT_STORE, viewer: Viewer | None = None, as_json: JsonOption = False
+) -> None:
     """Index an earlier release's records anew, so that they load quickly. Nothing is embedded.
 
     Example: recallplan upgrade --store agent.db
     """
-    with open_existing(store, DEFAULT_TENANT) as memory, progress_on_stderr() as progress:
+    refuse_viewer(viewer, "upgrade the store")
+    with open_existing(store, DEFAULT_TENANT, None) as memory, progress_on_stderr() as progress:
         steps = reanalyse(operations_of(memory).backend, partial(progress, "indexing"))
         count = run(tracking_commits(steps))
     show_result(as_json, {"upgraded": count}, f"upgraded {count}")

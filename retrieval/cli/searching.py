@@ -14,6 +14,7 @@ from executors.response import summarise
 from planner.build import plan as build_plan
 from planner.request import DEFAULT_TENANT, Mode, Request, SearchOptions
 from planner.times import read_zone
+from planner.visibility import Viewer
 from retrieval.cli import layout
 from retrieval.cli.ids import Ids
 from retrieval.cli.options import (
@@ -32,6 +33,7 @@ from retrieval.cli.options import (
 )
 from retrieval.cli.output import show, show_json, show_lines, show_note
 from retrieval.cli.stores import open_existing, store_exists
+from retrieval.cli.viewers import with_viewer_options
 from retrieval.embedding.models import DEFAULT_MODEL
 from retrieval.files.lines import read_json_lines
 from retrieval.memory import Memory, operations_of
@@ -40,7 +42,9 @@ from retrieval.periods import whole_day
 KOption = Annotated[int, typer.Option("--k", "-k", help="How many hits.")]
 NowOption = Annotated[str | None, typer.Option(help="The time that 'yesterday' counts from.")]
 AsOfOption = Annotated[str | None, typer.Option(help="Answer as the memory stood then.")]
-AskerOption = Annotated[str | None, typer.Option(help="The actor who is 'I' in the question.")]
+AskerOption = Annotated[
+    str | None, typer.Option(help="The actor who is 'I' in the question. Default: the viewer.")
+]
 QueriesOption = Annotated[
     list[str] | None, typer.Option(help="Another wording of the question, or a part. Repeatable.")
 ]
@@ -62,6 +66,7 @@ _TOUR = (
 )
 
 
+@with_viewer_options
 def search(
     question: str,
     k: KOption = 10,
@@ -79,6 +84,7 @@ def search(
     explain: Annotated[bool, typer.Option("--explain", help="Show passes and reasons.")] = False,
     store: StoreOption = DEFAULT_STORE,
     tenant: TenantOption = DEFAULT_TENANT,
+    viewer: Viewer | None = None,
     embedder: EmbedderOption = DEFAULT_MODEL,
     as_json: JsonOption = False,
 ) -> None:
@@ -88,7 +94,7 @@ def search(
     """
     options = _shared_options(now, tz, since, until, as_of, where, asker, queries)
     options.update({"k": k, "mode": mode, "relax": relax, "min_score": min_score})
-    with open_existing(store, tenant, embedder, tz) as memory:
+    with open_existing(store, tenant, viewer, embedder, tz) as memory:
         response = memory.search(question, **options)
         if as_json:
             show_json(response.to_dict())
@@ -99,6 +105,7 @@ def search(
     show(response.explain() if explain else summarise(response))
 
 
+@with_viewer_options
 def context(
     question: str,
     budget: Annotated[int, typer.Option(help="In tokens.")] = 1000,
@@ -115,6 +122,7 @@ def context(
     queries: QueriesOption = None,
     store: StoreOption = DEFAULT_STORE,
     tenant: TenantOption = DEFAULT_TENANT,
+    viewer: Viewer | None = None,
     embedder: EmbedderOption = DEFAULT_MODEL,
     as_json: JsonOption = False,
 ) -> None:
@@ -123,7 +131,7 @@ def context(
     Example: recallplan context "which database did we pick?" --budget 500
     """
     options = _shared_options(now, tz, since, until, as_of, where, asker, queries)
-    with open_existing(store, tenant, embedder, tz) as memory:
+    with open_existing(store, tenant, viewer, embedder, tz) as memory:
         found = memory.context(question, budget=budget, profile=profile, **options)
         if as_json:
             show_json(found.to_dict())
@@ -134,6 +142,7 @@ def context(
     show_note(f"coverage is {found.coverage}")
 
 
+@with_viewer_options
 def plan(
     question: str,
     k: KOption = 10,
@@ -149,6 +158,7 @@ def plan(
     queries: QueriesOption = None,
     store: StoreOption = DEFAULT_STORE,
     tenant: TenantOption = DEFAULT_TENANT,
+    viewer: Viewer | None = None,
     embedder: EmbedderOption = DEFAULT_MODEL,
     as_json: JsonOption = False,
 ) -> None:
@@ -160,9 +170,10 @@ def plan(
     options.update({"k": k, "mode": mode, "relax": relax, "tz": tz})
     if store == DEFAULT_STORE and not store_exists(store):
         options["now"] = now or datetime.now(UTC)
+        options["asker"] = viewer.name if viewer and asker is None else asker
         planned = build_plan(Request(question, tenant=tenant, **options))
     else:
-        with open_existing(store, tenant, embedder, tz) as memory:
+        with open_existing(store, tenant, viewer, embedder, tz) as memory:
             planned = memory.plan(question, **options)
     if as_json:
         show_json(planned.to_dict())

@@ -9,6 +9,7 @@ import typer
 
 from executors.errors import StoreError
 from planner.request import DEFAULT_TENANT
+from planner.visibility import Viewer
 from retrieval.cli.options import (
     DEFAULT_STORE,
     EmbedderOption,
@@ -18,13 +19,16 @@ from retrieval.cli.options import (
     embedder_from,
 )
 from retrieval.cli.stores import described, store_exists
+from retrieval.cli.viewers import seen_by, with_viewer_options
 from retrieval.embedding.models import DEFAULT_MODEL
 from retrieval.memory import AsyncMemory
 
 
+@with_viewer_options
 def mcp(
     store: StoreOption = DEFAULT_STORE,
     tenant: TenantOption = DEFAULT_TENANT,
+    viewer: Viewer | None = None,
     embedder: EmbedderOption = DEFAULT_MODEL,
     tz: ZoneOption = "UTC",
     create: Annotated[
@@ -46,7 +50,7 @@ def mcp(
     async def run() -> None:
         model = embedder_from(embedder)
         async with AsyncMemory(store, tenant=tenant, embedder=model, tz=tz) as memory:
-            await serve(memory, read_only=read_only)
+            await serve(seen_by(viewer, memory), read_only=read_only)
 
     logging.basicConfig(format="%(name)s: %(message)s")  # to standard error, which MCP clients log
     # Exit at once on Ctrl-C, which stores survive: the SDK's read of standard input would block it.

@@ -1,13 +1,16 @@
 """Opens the store for a command, and never creates one for a mistyped name."""
 
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from executors.drivers.steps import closing, run
 from executors.errors import ModelError, StoreError
+from planner.visibility import Viewer
 from retrieval.backend import MONGODB_SCHEMES
 from retrieval.cli.options import embedder_from
+from retrieval.cli.viewers import seen_by
 from retrieval.embedding.identity import PROBE
 from retrieval.embedding.models import Model
 from retrieval.memory import Memory
@@ -40,17 +43,24 @@ def described(store: str) -> str:
     return store
 
 
-def open_existing(store: str, tenant: str, embedder: str = "none", tz: str = "UTC") -> Memory:
+def open_existing(
+    store: str, tenant: str, viewer: Viewer | None, embedder: str = "none", tz: str = "UTC"
+) -> AbstractContextManager[Memory]:
     if not store_exists(store):
         raise StoreError(
             f"there is no store at {described(store)}: check --store, or add a record first"
         )
-    return _open(store, tenant, embedder, tz)
+    return open_store(store, tenant, viewer, embedder, tz)
 
 
 def open_or_create(
-    store: str, tenant: str, embedder: str, tz: str, dimensions: int | None = None
-) -> Memory:
+    store: str,
+    tenant: str,
+    viewer: Viewer | None,
+    embedder: str,
+    tz: str,
+    dimensions: int | None = None,
+) -> AbstractContextManager[Memory]:
     """Create a store only if its model loads, and fits any supplied vectors' `dimensions`."""
     if (model := Model.of(embedder_from(embedder))) and not store_exists(store):
         (probe,) = run(model.embed([PROBE]))
@@ -59,11 +69,16 @@ def open_or_create(
                 f"the records' vectors have {dimensions} dimensions, and those of {model.name!r} "
                 f"{len(probe)}: pass their model as --embedder, or --embedder none"
             )
-    return _open(store, tenant, embedder, tz)
+    return open_store(store, tenant, viewer, embedder, tz)
 
 
-def _open(store: str, tenant: str, embedder: str, tz: str) -> Memory:
-    return Memory(store, tenant=tenant, embedder=embedder_from(embedder), tz=tz, cache=False)
+@contextmanager
+def open_store(
+    store: str, tenant: str, viewer: Viewer | None, embedder: str, tz: str
+) -> Iterator[Memory]:
+    model = embedder_from(embedder)
+    with Memory(store, tenant=tenant, embedder=model, tz=tz, cache=False) as memory:
+        yield seen_by(viewer, memory)
 
 
 def _database_has_store(address: str) -> bool:

@@ -17,6 +17,7 @@ from executors.stores.commits import tracking_commits
 from planner.errors import InputError
 from planner.request import DEFAULT_TENANT
 from planner.times import read_zone
+from planner.visibility import Viewer
 from retrieval.cli.options import (
     DEFAULT_STORE,
     DateOrderOption,
@@ -26,18 +27,19 @@ from retrieval.cli.options import (
     StoreOption,
     TenantOption,
     ZoneOption,
-    embedder_from,
 )
 from retrieval.cli.output import progress_on_stderr, show, show_note, show_result
-from retrieval.cli.stores import open_or_create, store_exists
+from retrieval.cli.stores import open_or_create, open_store, store_exists
+from retrieval.cli.viewers import with_viewer_options
 from retrieval.embedding.models import DEFAULT_MODEL
 from retrieval.files.decoding import check_encoding
-from retrieval.memory import Memory, operations_of
+from retrieval.memory import operations_of
 
 if TYPE_CHECKING:
     from retrieval.files.sync.report import SyncReport
 
 
+@with_viewer_options
 def sync(
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Of notes or transcripts.")],
     watch: Annotated[bool, typer.Option("--watch", help="Go on, until Ctrl-C.")] = False,
@@ -56,6 +58,7 @@ def sync(
     tz: ZoneOption = "UTC",
     store: StoreOption = DEFAULT_STORE,
     tenant: TenantOption = DEFAULT_TENANT,
+    viewer: Viewer | None = None,
     embedder: EmbedderOption = DEFAULT_MODEL,
     as_json: JsonOption = False,
 ) -> None:
@@ -102,10 +105,10 @@ def sync(
     with ExitStack() as stack:
         if dry_run and not store_exists(store):
             blank = Path(stack.enter_context(tempfile.TemporaryDirectory()), "blank.db")
-            memory = Memory(blank, tenant=tenant, embedder=embedder_from(embedder), tz=tz)
+            opening = open_store(str(blank), tenant, viewer, embedder, tz)
         else:
-            memory = open_or_create(store, tenant, embedder, tz)
-        operations = operations_of(stack.enter_context(memory))
+            opening = open_or_create(store, tenant, viewer, embedder, tz)
+        operations = operations_of(stack.enter_context(opening))
         run(operations.backend.ready())
         if watch:
             previous = signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -16,6 +16,7 @@ from planner.checks import refusal
 from planner.errors import InputError
 from planner.request import DEFAULT_TENANT
 from planner.times import read_zone
+from planner.visibility import Viewer
 from retrieval.cli.options import (
     DEFAULT_STORE,
     DateOrderOption,
@@ -28,6 +29,7 @@ from retrieval.cli.options import (
 )
 from retrieval.cli.output import progress_on_stderr, show_note, show_result
 from retrieval.cli.stores import is_part_of_a_database, open_existing, open_or_create
+from retrieval.cli.viewers import with_viewer_options
 from retrieval.embedding.models import DEFAULT_MODEL
 from retrieval.files.columns import OtherColumns
 from retrieval.files.formats import FORMATS
@@ -40,6 +42,7 @@ _LONGEST_LINE = 75  # which with its indent and ellipsis fits 80 columns
 _FormatName = StrEnum("_FormatName", [format.name for format in FORMATS])  # type: ignore[misc]
 
 
+@with_viewer_options
 def import_files(
     paths: Annotated[
         list[Path],
@@ -64,6 +67,7 @@ def import_files(
     tz: ZoneOption = "UTC",
     store: StoreOption = DEFAULT_STORE,
     tenant: TenantOption = DEFAULT_TENANT,
+    viewer: Viewer | None = None,
     embedder: EmbedderOption = DEFAULT_MODEL,
     as_json: JsonOption = False,
 ) -> None:
@@ -90,8 +94,10 @@ def import_files(
             report = staged.preview()
         else:
             model = "none" if staged.export else embedder
-            with open_or_create(store, tenant, model, tz, staged.records.dimensions) as memory:
-                report = run(tracking_commits(staged.store(operations_of(memory).backend, tenant)))
+            with open_or_create(
+                store, tenant, viewer, model, tz, staged.records.dimensions
+            ) as memory:
+                report = run(tracking_commits(staged.store(operations_of(memory).store)))
     if not dry_run and not staged.is_as_named:
         show_note(f"read as {_formats(report)}; new or changed records: {report.written}")
     for note in report.notes:
@@ -119,12 +125,14 @@ def _cut(text: str) -> str:
     return clipped(printable(text), _LONGEST_LINE)
 
 
+@with_viewer_options
 def export_tenant(
     file: Annotated[
         Path, typer.Argument(metavar="[FILE]", help="Where to write, or - for standard output.")
     ] = STREAM,
     store: StoreOption = DEFAULT_STORE,
     tenant: TenantOption = DEFAULT_TENANT,
+    viewer: Viewer | None = None,
     embedder: EmbedderOption = "none",
     as_json: JsonOption = False,
 ) -> None:
@@ -142,10 +150,10 @@ def export_tenant(
             f"{file} belongs to a database, which the export would replace: "
             "name another file, and the store to read with --store"
         )
-    with open_existing(store, tenant, embedder) as memory, ExitStack() as stack:
+    with open_existing(store, tenant, viewer, embedder) as memory, ExitStack() as stack:
         out = sys.stdout.buffer if file == STREAM else stack.enter_context(replacing(file))
         progress = (lambda *_: None) if out.isatty() else stack.enter_context(progress_on_stderr())
-        count = run(export(operations_of(memory).backend, tenant, out, progress))
+        count = run(export(operations_of(memory).store, out, progress))
         out.flush()
     if file != STREAM:
         show_result(as_json, {"exported": count}, f"exported {count}")

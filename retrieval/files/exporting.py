@@ -4,6 +4,7 @@ import os
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -11,10 +12,10 @@ import xxhash
 
 from executors.drivers.steps import Steps, call
 from executors.errors import ModelError, StoreError
-from executors.stores.base import Store
+from executors.stores.base import State, Store
 from executors.stores.rows import Row, packed_list
 from planner.errors import InputError
-from retrieval.backend import Backend, TenantStore
+from retrieval.backend import TenantStore
 from retrieval.embedding.identity import Identity, phase
 from retrieval.files.archive import ExportWriter
 from retrieval.files.batches import Progress
@@ -22,16 +23,17 @@ from retrieval.files.batches import Progress
 _PAGE = 200  # records
 
 
-def export(backend: Backend, tenant: str, out: IO[bytes], progress: Progress) -> Steps[int]:
+def export(records: TenantStore, out: IO[bytes], progress: Progress) -> Steps[int]:
     """Return how many records there are. If it raises, `out` has no end line.
 
     A snapshot cannot be held for this long, so the tenant is read twice to detect changes.
     """
+    backend, tenant = records.backend, records.tenant
     store = yield from backend.ready()
     model = yield from settled_model(store)
-    records = TenantStore(backend, tenant, _PAGE, backend.now())  # an expiry meanwhile is no change
+    records = replace(records, page_size=_PAGE, now=backend.now())  # so an expiry is no change
     total = yield from records.count()
-    if not total and not (yield from store.namespaces(tenant)):
+    if not total and not (yield from visible_state(records)):
         raise InputError(f"the tenant {tenant!r} has nothing to export: check --tenant")
     writer = ExportWriter(out)
     yield from call(writer.header, tenant, model)
@@ -56,7 +58,6 @@ def _scan(
     records: TenantStore, progress: Callable[[int], object], writer: ExportWriter | None
 ) -> Steps[tuple[int, bytes]]:
     """Read the whole tenant into `writer`, if any. Return the record count and a digest."""
-    store, tenant = records.backend.store, records.tenant
     count, digest = 0, xxhash.xxh3_128()
 
     def on_page(rows: Sequence[Row]) -> None:
@@ -74,12 +75,20 @@ def _scan(
             lambda page: gone.update(x.id for x in page), expired
         )
     yield from records.scan(on_page)
-    for namespace in (yield from store.namespaces(tenant)):
-        for name, row in sorted((yield from store.read_state(tenant, namespace)).items()):
-            digest.update(ascii((namespace, name, row.revision)).encode())
-            if writer:
-                yield from call(writer.state, namespace, name, row.value)
+    for (namespace, name), row in (yield from visible_state(records)).items():
+        digest.update(ascii((namespace, name, row.revision)).encode())
+        if writer:
+            yield from call(writer.state, namespace, name, row.value)
     return count, digest.digest()
+
+
+def visible_state(store: TenantStore) -> Steps[dict[tuple[str, str], State]]:
+    """By namespace and name."""
+    found: dict[tuple[str, str], State] = {}
+    for namespace in (yield from store.backend.store.namespaces(store.tenant)):
+        rows = {} if store.viewer else (yield from store.state_rows(namespace))
+        found |= {(namespace, name): row for name, row in sorted(rows.items())}
+    return found
 
 
 @contextmanager

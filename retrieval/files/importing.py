@@ -12,7 +12,7 @@ from executors.drivers.steps import Steps
 from executors.records import Record
 from executors.stores.rows import Row
 from planner.errors import InputError
-from retrieval.backend import Backend
+from retrieval.backend import TenantStore
 from retrieval.files.archive import is_export
 from retrieval.files.batches import Progress, no_progress
 from retrieval.files.columns import ColumnMapping, OtherColumns
@@ -89,11 +89,11 @@ class StagedImport:
         records = map(Row.record, self.export.rows) if self.export else self.records.records()
         return self._report(None, tuple(islice(records, _SAMPLE)))
 
-    def store(self, backend: Backend, tenant: str) -> Steps[ImportReport]:
+    def store(self, store: TenantStore) -> Steps[ImportReport]:
         if self.export:
-            written = yield from restore(backend, tenant, self.export, self._progress)
+            written = yield from restore(store, self.export, self._progress)
         else:
-            written = yield from store_records(backend, tenant, self.records, self._progress)
+            written = yield from store_records(store, self.records, self._progress)
         return self._report(written, ())
 
     def _read(self, source: Source, format: FileFormat) -> None:

@@ -66,7 +66,7 @@ def import_files(
         staged = yield from call(stage)
         if dry_run:
             return (yield from call(staged.preview))
-        return (yield from staged.store(backend, operations.tenant))
+        return (yield from staged.store(operations.store))
 
     return (yield from closing(steps(), call(files.close)))
 

@@ -10,7 +10,7 @@ from executors.errors import ModelError, StoreError
 from executors.stores.base import StateEdit, Store, rows_by_id
 from executors.stores.rows import Row
 from planner.errors import InputError
-from retrieval.backend import Backend, TenantStore
+from retrieval.backend import TenantStore
 from retrieval.embedding.identity import Identity, has_probe
 from retrieval.files.archive import ExportReader
 from retrieval.files.batches import Progress, batched
@@ -37,11 +37,14 @@ class StagedExport:
         self.model = reader.model
 
 
-def restore(backend: Backend, tenant: str, export: StagedExport, progress: Progress) -> Steps[int]:
+def restore(records: TenantStore, export: StagedExport, progress: Progress) -> Steps[int]:
     """Every check comes before the first write, and a second run finishes an interrupted one.
 
     Returns how many records were written.
     """
+    backend, tenant = records.backend, records.tenant
+    if records.viewer:
+        raise InputError("a viewer cannot restore an export")
     store = yield from backend.ready()
     _check_model(export, (yield from settled_model(store)))
     held_state = yield from _state_already_there(store, tenant, export)
@@ -62,7 +65,7 @@ def restore(backend: Backend, tenant: str, export: StagedExport, progress: Progr
             yield from backend.vectoriser.check(export.model["dimensions"], claim=False)
         if missing:
             progress("writing", done, len(export.rows))
-            yield from put(TenantStore(backend, tenant), missing, replaces=False)
+            yield from put(records, missing, replaces=False)
     state = export.state.batches()
     while edits := (yield from call(lambda: next(state, None))):
         new = [edit for edit in edits if (edit.namespace, edit.name) not in held_state]

@@ -36,23 +36,22 @@ class _Change(NamedTuple):
     corrections: str | None = None
 
 
-def store_records(
-    backend: Backend, tenant: str, staged: StagedRecords, progress: Progress
-) -> Steps[int]:
+def store_records(live: TenantStore, staged: StagedRecords, progress: Progress) -> Steps[int]:
     """Write what is new or changed, and then delete the sections that documents no longer have.
 
     Returns how many records were written.
     """
+    backend = live.backend
     yield from backend.ready()
     # An expired record still has its id, and importing it again must not bring it back.
-    store, notes = TenantStore(backend, tenant).with_expired(), staged.context.notes
+    store, notes = live.with_expired(), staged.context.notes
     yield from staged.settle_ids(store)
-    yield from check_replacements(TenantStore(backend, tenant), staged.replacements, staged.ids())
+    yield from check_replacements(live, staged.replacements, staged.ids())
     if staged.dimensions:
         yield from backend.vectoriser.check(staged.dimensions, claim=True)
     if not (written := (yield from _write_changes(store, staged, progress))):
         yield from store.confirm()
-    yield from bridge_expiring(TenantStore(backend, tenant), staged.replacements)
+    yield from bridge_expiring(live, staged.replacements)
     for prefix in staged.context.replaced_prefixes:
         rows = yield from store.with_prefix(prefix)
         gone = yield from call(_not_in, staged, rows)
@@ -88,7 +87,7 @@ def _write_changes(store: TenantStore, staged: StagedRecords, progress: Progress
         done += len(batch)
         is_full = len(pending) >= _UNEMBEDDED_ROWS or size >= _UNEMBEDDED_BYTES
         if pending and (embeds or is_full or done == len(staged)):
-            yield from put(TenantStore(backend, store.tenant), pending, replaces=needs_hooks)
+            yield from put(replace(store, now=None), pending, replaces=needs_hooks)
             written, pending, size, needs_hooks = written + len(pending), [], 0, False
         progress("embedding" if embeds else "writing", done, len(staged))
     return written

@@ -8,6 +8,7 @@ reads again every file that was not finished.
 
 from collections.abc import Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -218,7 +219,7 @@ class _Sync:
                 yield from put(store, [row])
         if staged:
             staged.context = staged.context._replace(notes=Notes())  # the summary covers these
-            yield from store_records(store.backend, store.tenant, staged, self._progress)
+            yield from store_records(replace(store, now=None), staged, self._progress)
 
 
 def _texts(entry: FileEntry) -> dict[str, str]:

@@ -83,8 +83,8 @@ def stored():
 def recallplan(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(output, "QUIET_SECONDS", float("inf"))
-    for name in ("RECALLPLAN_STORE", "RECALLPLAN_TENANT", "RECALLPLAN_DEBUG"):
-        monkeypatch.delenv(name, raising=False)
+    for name in ("STORE", "TENANT", "VIEWER", "GROUPS", "DEBUG"):
+        monkeypatch.delenv(f"RECALLPLAN_{name}", raising=False)
     return Command(monkeypatch, capsys)
 
 
