@@ -1,13 +1,12 @@
 """Describes each table, from the model of its rows."""
 
 from dataclasses import dataclass
-from typing import get_args
 
 from pydantic.fields import FieldInfo
 
 from retrieval.grammar.spelling import read_name
 from retrieval.tables import rows
-from retrieval.tables.fields import ColumnType, FieldRule
+from retrieval.tables.fields import ColumnType, rule_of
 from retrieval.tables.grammar import TableName
 from retrieval.tables.versions import SCHEMA_V, SchemaVersion
 
@@ -39,12 +38,9 @@ class TableDescriptor:
 
 
 def _column(name: str, field: FieldInfo) -> ColumnDescriptor:
-    nullable = field.default is None
-    # The rule of `X | None` is among the annotations of X.
-    notes = get_args(get_args(field.annotation)[0]) if nullable else field.metadata
-    rule = next(note for note in notes if isinstance(note, FieldRule))
+    rule = rule_of(field)
     fields = tuple(ColumnDescriptor(key, ColumnType.STRING_LIST, True) for key in rule.keys)
-    return ColumnDescriptor(name, rule.type, nullable, fields)
+    return ColumnDescriptor(name, rule.type, field.default is None, fields)
 
 
 _MODELS: dict[TableName, type[rows.TableRow]] = {

@@ -13,17 +13,19 @@ from planner.checks import brief, refusal
 from planner.errors import InputError
 from retrieval.grammar.errors import SchemaError
 from retrieval.tables.catalogue import TableDescriptor
+from retrieval.tables.fields import rule_of
 from retrieval.tables.hashing import json_dumps_canonical
 from retrieval.tables.model import at_path, first_fault
 from retrieval.tables.rows import TableRow
 from retrieval.tables.structs import MAX_ROW_LENGTH
 
-# The two serialisers spell very small and very large floats differently: 1e-7, and 1e-07.
-_EXTREME_FLOAT = re.compile(r"0\.0000|e[-+]?\d{1,3}[,}\]]")
+# The two serialisers spell very small and very large floats differently, so a row that may have one
+# goes to the slower, canonical one. Pydantic writes 1e-7 for 1e-07, and 0.00001 for 1e-05.
+_EXPONENT, _TINY = re.compile(r"e[-+\d]\d{1,3}[,}\]]"), "0.0000"
 
 
 class CheckedRows(NamedTuple):
-    """Rows with every column filled in, and the canonical JSON of each."""
+    """Rows in plain JSON types with every column filled in, and the canonical JSON of each."""
 
     values: list[dict[str, Any]]
     json: list[str]
@@ -40,7 +42,7 @@ def check_rows(table: TableDescriptor, rows: Iterable[object], start: int = 0) -
             fields = validate(row if type(row) is dict else _fields_of(row, model))
             complete(fields)
             text = to_json(fields).decode()
-            if _EXTREME_FLOAT.search(text):
+            if _TINY in text or _EXPONENT.search(text):
                 text = json_dumps_canonical(fields)
             if len(text) > MAX_ROW_LENGTH:
                 raise _too_long(fields, len(text))
@@ -73,6 +75,8 @@ def _validator(model: type[TableRow]) -> SchemaValidator:
     columns = {}
     for name, field in sorted(model.model_fields.items()):
         schema = TypeAdapter[Any](field.rebuild_annotation()).core_schema
+        if rule_of(field).words:  # a plain string serialises faster than an enum's member
+            schema = core.chain_schema([schema, core.nullable_schema(core.str_schema())])
         if field.default_factory:
             schema = core.with_default_schema(schema, default_factory=field.default_factory)
         elif not field.is_required():

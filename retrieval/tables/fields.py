@@ -11,15 +11,16 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
 from numbers import Integral
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler
+from pydantic.fields import FieldInfo
 from pydantic_core import CoreSchema, from_json
 from pydantic_core import core_schema as core
 
 from planner.checks import MAX_NAME_LENGTH, as_float, check_name, check_unicode, refusal
 from planner.errors import InputError
-from planner.fields import MAX_TEXT_LENGTH
+from planner.fields import MAX_AUDIENCE, MAX_TEXT_LENGTH
 from retrieval.grammar.spelling import read_name
 from retrieval.tables.structs import INT64, check_struct, copy_json
 
@@ -27,7 +28,6 @@ QUICK, FULL = "<quick>", "<full>"  # mark the two tests in the location of an er
 SUBJECT = "<field>"  # stands in a message for the field's path, until that is known
 AUDIENCE_KEYS = ("agents", "groups", "rooms")
 
-_MOST_NAMES = 1000
 _EXACT_FLOATS = 2**53  # a float holds every whole number below this
 
 
@@ -48,6 +48,7 @@ class FieldRule:
     check: Callable[[str, Any], object]  # takes the field's name and its value
     quick: CoreSchema | None = None  # passes only values that `check` would, with the same result
     keys: tuple[str, ...] = ()  # of a struct whose keys are fixed, each for a list of names
+    words: tuple[str, ...] = ()  # all that the field may hold, if it is an enum
 
     def __get_pydantic_core_schema__(self, source: Any, _: GetCoreSchemaHandler) -> CoreSchema:
         full = core.no_info_plain_validator_function(partial(self.check, SUBJECT))
@@ -75,6 +76,12 @@ _JSON_SCHEMAS: dict[ColumnType, dict[str, Any]] = {
 }
 
 
+def rule_of(field: FieldInfo) -> FieldRule:
+    # The rule of `X | None` is among the annotations of X.
+    notes = field.metadata or get_args(get_args(field.annotation)[0])
+    return next(note for note in notes if isinstance(note, FieldRule))
+
+
 def one_of(words: type[StrEnum]) -> FieldRule:
     """A member of an enum, in any spelling."""
     exact = core.enum_schema(words, list(words), sub_type="str")
@@ -82,6 +89,7 @@ def one_of(words: type[StrEnum]) -> FieldRule:
         ColumnType.STRING,
         lambda name, value: read_name(name, value, words),
         core.chain_schema([core.str_schema(strict=True), exact]),
+        words=tuple(words),
     )
 
 
@@ -130,8 +138,8 @@ def _check_json_text(name: str, value: object) -> str:
 
 
 def _check_names(name: str, value: object) -> list[str]:
-    if not isinstance(value, list | tuple) or len(value) > _MOST_NAMES:
-        raise refusal(name, f"a list of at most {_MOST_NAMES:,} names", value)
+    if not isinstance(value, list | tuple) or len(value) > MAX_AUDIENCE:
+        raise refusal(name, f"a list of at most {MAX_AUDIENCE:,} names", value)
     return [check_name(f"{name}[{at}]", each) for at, each in enumerate(value)]
 
 

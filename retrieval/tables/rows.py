@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from planner.fields import MAX_AUDIENCE
 from retrieval.grammar.edges import EdgeKind, Pattern
 from retrieval.grammar.errors import SchemaError
 from retrieval.tables.fields import (
@@ -39,7 +40,7 @@ class TableRow(CheckedModel):
     """A row of any table. `bucket` is `tick // 100`, and is filled in if it is left out."""
 
     tick: CountField
-    bucket: CountField = _UNSET
+    bucket: CountField = Field(default_factory=lambda: _UNSET)
 
     @classmethod
     def _complete(cls, fields: dict[str, Any]) -> None:
@@ -68,6 +69,8 @@ class MessageRow(TableRow):
         super()._complete(fields)
         if fields["visibility_scope"] == Visibility.PRIVATE and _gatherings(fields["audience"]):
             raise SchemaError("audience must list only agents when visibility_scope is private")
+        if len(addressees(fields)) > MAX_AUDIENCE:
+            raise SchemaError(f"audience may list at most {MAX_AUDIENCE:,} groups and rooms")
 
 
 def addressees(message: Mapping[str, Any]) -> tuple[str, ...]:

@@ -15,14 +15,14 @@ WeightChanges = Mapping[Key, float | None]  # the new weights; None removes an e
 
 
 def read_patch(patch: object) -> list[Edit]:
-    if _is_model(patch):
-        patch = getattr(patch, "edits", [patch])
-    if isinstance(patch, str | Mapping) or not isinstance(patch, Iterable):
+    """The models are recognised by their fields, which spares the graph the import of pydantic."""
+    patch = [patch] if _is_edit_model(patch) else getattr(patch, "edits", patch)
+    if isinstance(patch, str | Mapping) or _is_model(patch) or not isinstance(patch, Iterable):
         raise refusal("patch", "a list of edits like {'op': ..., 'edge_kind': ...}", patch)
     edits = []
     for index, fields in enumerate(patch):
         try:
-            edits.append(read_edit(vars(fields) if _is_model(fields) else fields))
+            edits.append(read_edit(vars(fields) if _is_edit_model(fields) else fields))
         except InputError as error:
             raise type(error)(f"patch[{index}]: {error}") from None
     return edits
@@ -54,5 +54,8 @@ def changes(
 
 
 def _is_model(value: object) -> bool:
-    """Recognises a RepresentationPatch or a GraphEdit without the cost of importing pydantic."""
     return hasattr(type(value), "model_dump")
+
+
+def _is_edit_model(value: object) -> bool:
+    return _is_model(value) and hasattr(value, "operation")
