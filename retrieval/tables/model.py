@@ -15,7 +15,7 @@ from retrieval.tables.fields import FULL, QUICK, SUBJECT
 class CheckedModel(BaseModel):
     """Frozen, and checked when it is built. Raises SchemaError, or GrammarError for a word."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+    model_config = ConfigDict(extra="forbid", frozen=True)
 
     @classmethod
     def _complete(cls, fields: dict[str, Any]) -> None:
