@@ -145,7 +145,10 @@ class Store(Protocol):
     def namespaces(self, tenant: str) -> Steps[list[str]]:
         """The namespaces in which the tenant has state."""
 
-    def read_state(self, tenant: str, namespace: str) -> Steps[dict[str, State]]: ...
+    def read_state(
+        self, tenant: str, namespace: str, name: str | None = None
+    ) -> Steps[dict[str, State]]:
+        """The namespace's rows by name. With `name`, only that row is read."""
 
     def edit_state(self, tenant: str, edits: Sequence[StateEdit]) -> Steps[bool]:
         """Apply all the edits if every revision is as expected, or else none.

@@ -60,6 +60,7 @@ class Kind:
 
     records: tuple[Reserved, ...] = ()
     state: str | None = None
+    shared_state: tuple[str, ...] = ()  # namespaces that every viewer may see
     wording: str | None = None  # a pattern for `wording`: such questions prefer `records`
     summarises: bool = False  # whether `records` only restate other records
     hidden_metadata: tuple[str, ...] = ()  # keys that the tools do not show to a model

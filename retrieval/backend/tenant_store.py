@@ -219,9 +219,10 @@ class TenantStore:
             where = self.visible(having("id", "$in", *batch))
             yield from self.backend.store.delete(self.tenant, where)
 
-    def state_rows(self, namespace: str) -> Steps[dict[str, State]]:
+    def state_rows(self, namespace: str, only: str | None = None) -> Steps[dict[str, State]]:
+        """By name. With `only`, no other row than that is read."""
         store = yield from self.backend.ready()
-        return (yield from store.read_state(self.tenant, namespace))
+        return (yield from store.read_state(self.tenant, namespace, only))
 
     def read_state(self, namespace: str) -> Steps[dict[str, Any]]:
         return {name: row.value for name, row in (yield from self.state_rows(namespace)).items()}
@@ -233,15 +234,16 @@ class TenantStore:
         """Call this before returning from a write that found nothing to do."""
         return self.backend.store.confirm(self.tenant)
 
-    def change_state(self, namespace: str, change: Change[T]) -> Steps[T]:
+    def change_state(self, namespace: str, change: Change[T], only: str | None = None) -> Steps[T]:
         """Apply a pure `change` atomically, retrying if a row that it writes has changed meanwhile.
 
-        Changes that depend on each other must therefore write one row in common.
+        Changes that depend on each other must therefore write one row in common. With `only`, the
+        change is given just that row.
         """
 
         def attempts() -> Steps[T]:
             while True:  # an attempt fails only when another client's has succeeded
-                rows = yield from self.state_rows(namespace)
+                rows = yield from self.state_rows(namespace, only)
                 values, result = yield from call(change, {n: row.value for n, row in rows.items()})
                 edits = [
                     StateEdit(namespace, name, rows[name].revision if name in rows else None, value)
@@ -253,7 +255,7 @@ class TenantStore:
                     return result
 
         # The lock spares this process's own threads and tasks the retries.
-        return self.locked(attempts(), "state", namespace)
+        return self.locked(attempts(), "state", namespace, only)
 
     def locked(self, steps: Steps[T], *name: Hashable) -> Steps[T]:
         """Run `steps` under the tenant's lock of this name. Other processes are not held back."""

@@ -12,10 +12,11 @@ import xxhash
 
 from executors.drivers.steps import Steps, call
 from executors.errors import ModelError, StoreError
-from executors.stores.base import State, Store
+from executors.stores.base import Store
 from executors.stores.rows import Row, packed_list
 from planner.errors import InputError
 from retrieval.backend import TenantStore
+from retrieval.backend.visible_state import visible_state
 from retrieval.embedding.identity import Identity, phase
 from retrieval.files.archive import ExportWriter
 from retrieval.files.batches import Progress
@@ -80,15 +81,6 @@ def _scan(
         if writer:
             yield from call(writer.state, namespace, name, row.value)
     return count, digest.digest()
-
-
-def visible_state(store: TenantStore) -> Steps[dict[tuple[str, str], State]]:
-    """By namespace and name."""
-    found: dict[tuple[str, str], State] = {}
-    for namespace in (yield from store.backend.store.namespaces(store.tenant)):
-        rows = {} if store.viewer else (yield from store.state_rows(namespace))
-        found |= {(namespace, name): row for name, row in sorted(rows.items())}
-    return found
 
 
 @contextmanager

@@ -51,6 +51,7 @@ class KindAccessors(Generic[CallStyle]):
     @KINDS.register(
         Kind(
             records=(Reserved("value"), Reserved("experience")),
+            shared_state=("values",),
             wording=f"(?:have|has|did) {_WE} learn(?:t|ed)?"
             f"|{_WE}(?:'ve| have)? learn(?:t|ed) (?:about|from)"
             "|(?:lessons?|takeaways?) (?:learnt|learned|from|about|of)|learnings"
@@ -69,6 +70,7 @@ class KindAccessors(Generic[CallStyle]):
     @KINDS.register(
         Kind(
             records=(Reserved("principle"),),
+            shared_state=("principles.profiles",),
             wording=f"(?<!how )(?:should|shall|must|ought) {_WE}|may {_WE}|(?:am|are) {_WE} allowed"
             "|is it (?:ok|okay|right|wrong|safe|fine|acceptable|ethical|allowed)|principles?",
             context_hook="retrieval.kinds.principles.recall:context_section",
@@ -85,6 +87,7 @@ class KindAccessors(Generic[CallStyle]):
     @KINDS.register(
         Kind(
             state="graph.tick",
+            shared_state=("graph", "graph.names", "graph.tick"),
             links_hook="retrieval.kinds.graph.repository:links",
             write_hooks="retrieval.kinds.graph.upkeep",
         )

@@ -18,7 +18,10 @@ from retrieval.operations.tenant import NotFoundError
 
 
 class WorkingSet(MemoryPart[CallStyle]):
-    """When the set is full, the least recently used record that is not pinned is evicted."""
+    """When the set is full, the least recently used record that is not pinned is evicted.
+
+    Each viewer has a set of their own, and so has the tenant's owner.
+    """
 
     @operation
     def pin(self, *ids: str) -> Steps[None]:
@@ -55,8 +58,8 @@ class WorkingSet(MemoryPart[CallStyle]):
         found = yield from self._store.records_by_id({*wanted, *listed})
         if unknown := [id for id in wanted if id not in found]:
             raise NotFoundError(f"there is no record with id {unknown[0]!r}")
-        deleted = listed.keys() - found.keys()  # these ids no longer take up room
+        gone = listed.keys() - found.keys()  # deleted or hidden, so they no longer take up room
         capacity = self._backend.settings.working_set
         yield from change_listing(
-            self._store, lambda old: promoted(without(old, deleted), wanted, capacity, pin=pin)
+            self._store, lambda old: promoted(without(old, gone), wanted, capacity, pin=pin)
         )

@@ -69,7 +69,7 @@ def keeping_chains(store: TenantStore, where: Filter, delete: Steps[int]) -> Ste
     yield from _relink(store, doomed, doomed, partial(_with_inherited, doomed))
     deleted = yield from delete
     # The filter's own ids too: an earlier attempt may have deleted them and then failed.
-    suspects = {*doomed, *_named_ids(where)}
+    suspects = {*doomed, *named_ids(where)}
     gone = suspects - {row.id for row in (yield from store.with_ids(suspects))}
     yield from _relink(store, gone, (), lambda ids: [id for id in ids if id not in gone])
     return deleted
@@ -103,7 +103,8 @@ def _outliving(row: Row, rows: Mapping[str, Row]) -> list[str]:
     return [id for id in row.listed("replaces") if id in rows and end(rows[id]) > end(row)]
 
 
-def _named_ids(where: Filter) -> list[str]:
+def named_ids(where: Filter) -> list[str]:
+    """If there are any, the filter matches no other id."""
     on_id = (each for each in where.clauses if isinstance(each, Condition) and each.path == "id")
     naming = (each for each in on_id if each.operator in ("$eq", "$in"))
     return [id for each in naming for id in each.operands if isinstance(id, str)]

@@ -34,6 +34,7 @@ from retrieval.writing.replacements import (
     bridge_expiring,
     check_replacements,
     keeping_chains,
+    named_ids,
     note_replacements,
 )
 from retrieval.writing.spool import Spool
@@ -163,7 +164,7 @@ def remove(store: TenantStore, where: Filter) -> Steps[int]:
         deleted = yield from keeping_chains(store, where, delete)
     finally:  # a delete that failed or was cancelled may still have removed records
         backend.forget(tenant)
-    yield from unlist_deleted(store)
+    yield from unlist_deleted(store, named_ids(where))
     with suppress(StoreError):  # the next search will try again
         yield from backend.store.evict_deleted(tenant)
     return deleted

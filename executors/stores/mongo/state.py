@@ -46,12 +46,17 @@ class StateRows:
         _, rows = yield from self._snapshot(lambda era: {})
         return sorted({namespace for namespace, _ in rows})
 
-    def read(self, namespace: str) -> Steps[dict[str, State]]:
-        _, rows = yield from self._snapshot(lambda era: {"namespace": namespace})
+    def read(self, namespace: str, only: str | None = None) -> Steps[dict[str, State]]:
+        def wanted(era: int) -> Document:
+            if only is None:
+                return {"namespace": namespace}
+            return {"_id": document_id(self.tenant, era, namespace, only)}
+
+        _, rows = yield from self._snapshot(wanted)
         return {
             name: State(json.loads(row["value"]), row["revision"])
             for (space, name), row in rows.items()
-            if space == namespace
+            if space == namespace and only in (None, name)
         }
 
     def edit(self, edits: Sequence[StateEdit]) -> Steps[bool]:

@@ -138,8 +138,11 @@ class MongoStore:
     def namespaces(self, tenant: str) -> Steps[list[str]]:
         return (yield from StateRows((yield from self._ready()).driver, tenant).namespaces())
 
-    def read_state(self, tenant: str, namespace: str) -> Steps[dict[str, State]]:
-        return (yield from StateRows((yield from self._ready()).driver, tenant).read(namespace))
+    def read_state(
+        self, tenant: str, namespace: str, name: str | None = None
+    ) -> Steps[dict[str, State]]:
+        rows = StateRows((yield from self._ready()).driver, tenant)
+        return (yield from rows.read(namespace, name))
 
     def edit_state(self, tenant: str, edits: Sequence[StateEdit]) -> Steps[bool]:
         return (yield from StateRows((yield from self._upgraded()).driver, tenant).edit(edits))

@@ -208,10 +208,13 @@ class SqliteStore:
             return [namespace for (namespace,) in db.execute(query, [tenant])]
 
     @_step
-    def read_state(self, tenant: str, namespace: str) -> dict[str, State]:
+    def read_state(self, tenant: str, namespace: str, name: str | None = None) -> dict[str, State]:
         query = "SELECT name, value, revision FROM state WHERE tenant = ? AND namespace = ?"
+        place = [tenant, namespace]
+        if name is not None:
+            query, place = f"{query} AND name = ?", [*place, name]
         with self._file.transaction() as db:
-            found = db.execute(query, (tenant, namespace)).fetchall()
+            found = db.execute(query, place).fetchall()
             return {name: State(json.loads(value), revision) for name, value, revision in found}
 
     @_step

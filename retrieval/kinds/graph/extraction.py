@@ -1,4 +1,7 @@
-"""Finds the names in the records that the graph has not read yet, and stores them."""
+"""Finds the names in the records that the graph has not read yet, and stores them.
+
+All viewers share one graph, so only public records are read.
+"""
 
 from collections.abc import Awaitable, Callable, Iterable
 
@@ -9,6 +12,7 @@ from executors.stores.base import batched
 from executors.stores.rows import Row
 from planner.checks import check_unicode, refusal
 from planner.text.names import plain_words
+from planner.visibility import IS_PUBLIC
 from retrieval.grammar.edges import is_name
 from retrieval.kinds.graph import upkeep
 from retrieval.kinds.graph.mentions import NameList, fingerprint
@@ -39,17 +43,26 @@ def extract(repository: GraphRepository, find_names: FindNames | None) -> Steps[
                 found = {rows[0].id: (yield from _ask(find_names, rows[0]))}
             else:
                 found = yield from call(_by_rules, rows)
-            yield from repository.cite(found)
-            # A record may have changed or gone since it was read.
+            # A record may have changed, gone or been hidden since it was read. The check that
+            # follows the write settles that, but alone it would let the names show until then.
+            yield from repository.cite((yield from _still_true(repository, found)))
             yield from upkeep.remove_stale(repository, found)
             count += len(rows)
 
-    yield from repository.for_each_page(read_page)
+    yield from repository.for_each_page(read_page, IS_PUBLIC)
     # Left by a client that died between storing a record's names and checking the record.
     yield from upkeep.remove_stale(repository, unseen)
     if not count:
         yield from repository.confirm()
     return count
+
+
+def _still_true(
+    repository: GraphRepository, found: dict[str, NameList]
+) -> Steps[dict[str, NameList]]:
+    rows = yield from repository.with_ids(found)
+    same = (row.id for row in rows if fingerprint(row) == found[row.id].fingerprint)
+    return (yield from call(lambda: {id: found[id] for id in same}))
 
 
 def _by_rules(rows: list[Row]) -> dict[str, NameList]:

@@ -27,6 +27,7 @@ MentionChanges = Mapping[str, NameList | None]  # by the record's id; None remov
 
 def fingerprint(row: Row) -> str:
     content = [row.text, row.title, row.actor, *[row.expires] * (row.expires is not None)]
+    content += [row.visibility] * (row.visibility is not None)  # so hiding a record changes it
     return xxh3_64_hexdigest(json.dumps(content).encode())
 
 

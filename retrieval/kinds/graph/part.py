@@ -41,7 +41,7 @@ class Graph(MemoryPart[CallStyle]):
 
     @operation
     def extract(self, names: FindNames | None = None) -> Steps[int]:
-        """Link the names that occur together in new records, and return how many were read.
+        """Link the names that occur together in new public records, and return how many were read.
 
         `names` is a function from a record to its names. By default, rules find them.
         """
