@@ -108,7 +108,9 @@ class Filter:
         """Read a MongoDB-style query. Times without a zone are read in `tz`."""
         if isinstance(where, Filter):
             return where
-        return cls() if where is None else cls(tuple(_clauses(where, tz, MAX_DEPTH, _Size())))
+        return (
+            cls() if where is None else cls(tuple(_clauses(where, tz, MAX_DEPTH, _Size(), _path)))
+        )
 
     def matches(self, record: object) -> bool:
         """Whether `record`, a mapping or an object with a record's attributes, passes.
@@ -130,6 +132,11 @@ class Filter:
 
     def __str__(self) -> str:
         return " and ".join(map(str, self.clauses))
+
+
+def parse_filter(where: Where, check_path: Callable[[object], str]) -> Filter:
+    """Like `Filter.parse`, for fields other than a record's. `check_path` refuses unknown ones."""
+    return Filter(tuple(_clauses(where, UTC, MAX_DEPTH, _Size(), check_path)))
 
 
 def having(path: str, operator: str, *operands: Scalar) -> Filter:
@@ -212,7 +219,9 @@ def _at_most(count: int, limit: int, things: str) -> None:
         raise InputError(f"a filter may have at most {limit:,} {things}")
 
 
-def _clauses(where: object, tz: tzinfo, depth: int, size: _Size) -> Iterator[Condition | AnyOf]:
+def _clauses(
+    where: object, tz: tzinfo, depth: int, size: _Size, check_path: Callable[[object], str]
+) -> Iterator[Condition | AnyOf]:
     if not isinstance(where, Mapping):
         raise refusal("a filter", "a mapping like {'actor': 'Bo'}", where)
     if depth == 0:
@@ -221,13 +230,15 @@ def _clauses(where: object, tz: tzinfo, depth: int, size: _Size) -> Iterator[Con
         if name in ("$and", "$or"):
             if not isinstance(test, list | tuple) or not test or any(map(_is_empty, test)):
                 raise refusal(name, "a list of filters, none of them empty", test)
-            parts = tuple(Filter(tuple(_clauses(part, tz, depth - 1, size))) for part in test)
+            parts = tuple(
+                Filter(tuple(_clauses(part, tz, depth - 1, size, check_path))) for part in test
+            )
             if name == "$or":
                 yield AnyOf(parts)
             else:
                 yield from (clause for part in parts for clause in part.clauses)
         else:
-            yield from _conditions(_path(name), test, tz, size)
+            yield from _conditions(check_path(name), test, tz, size)
 
 
 def _is_empty(part: object) -> bool:

@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from executors.cache import Cache
 from executors.drivers.locks import Locks
 from executors.drivers.steps import Steps, arun, run
+from executors.forking import delaying_forks
 from executors.model_steps import Classifier, Models, Reranker, Rewriter
 from planner.checks import check_name, check_seconds, refusal
 from planner.frozen import altered
@@ -24,12 +25,16 @@ from retrieval.context.gathering import context
 from retrieval.context.profile import profile
 from retrieval.embedding.models import DEFAULT_MODEL, EmbedderLike, Model
 from retrieval.embedding.vectoriser import Vectoriser
+from retrieval.extras import require
 from retrieval.files.operation import import_files
 from retrieval.kinds.registry import KINDS, KindAccessors, consolidate
 from retrieval.operations import Operations
 from retrieval.operations.parts import Awaited, Blocking, CallStyle, awaited, blocking
 from retrieval.operations.working_set import WorkingSet
 from retrieval.related import related
+
+if TYPE_CHECKING:
+    from retrieval.runs import Tables
 
 
 class _BaseMemory(KindAccessors[CallStyle]):
@@ -101,6 +106,15 @@ class _BaseMemory(KindAccessors[CallStyle]):
     def working_set(self) -> "WorkingSet[CallStyle]":
         """The records that the agent has pinned or lately touched."""
         return WorkingSet(self._operations)
+
+    @property
+    def tables(self) -> "Tables[CallStyle]":
+        """The typed rows of agents' runs."""
+        require("pydantic", "tables")
+        with delaying_forks():
+            from retrieval.runs import Tables
+
+        return Tables(self._operations)
 
     def for_tenant(self, tenant: str) -> Self:
         """Another tenant on the same connection and model. Closing the view closes nothing."""

@@ -10,6 +10,7 @@ from executors.errors import ModelError
 from executors.stores.index.tenant import Version
 from executors.stores.results import PassResult
 from executors.stores.rows import Row
+from executors.stores.table_rows import TableRows
 from executors.vectors import Vectors
 from planner.catalog import Catalog
 from planner.filters import Filter, having
@@ -134,13 +135,18 @@ class Store(Protocol):
         """Remove what is left of deleted records now, such as their rows in the index."""
 
     def drop(self, tenant: str) -> Steps[int]:
-        """Remove the tenant's records and state, and return how many records there were."""
+        """Remove the tenant's records, state and rows, and return how many records there were."""
 
     def tenants(self, expired_by: datetime | None = None) -> Steps[dict[str, int]]:
         """How many records, or expired ones, each tenant has. Tenants with none are left out."""
 
     def view(self, tenant: str, viewer: Viewer | None = None) -> Steps[View]:
         """With a viewer, the catalog and the passes act as if hidden records were not there."""
+
+    def table_rows(self, tenant: str, viewer: Viewer | None = None) -> Steps[TableRows]: ...
+
+    def rows_by_tenant(self) -> Steps[dict[str, int]]:
+        """How many table rows each tenant has. Tenants with none are left out."""
 
     def namespaces(self, tenant: str) -> Steps[list[str]]:
         """The namespaces in which the tenant has state."""

@@ -33,11 +33,9 @@ class CheckedRows(NamedTuple):
 
 def check_rows(table: TableDescriptor, rows: Iterable[object], start: int = 0) -> CheckedRows:
     """Check mappings or models. An error names the row, counting from `start`, and its field."""
-    if isinstance(rows, str | bytes | Mapping | BaseModel) or not isinstance(rows, Iterable):
-        raise refusal("rows", "a list of rows", rows)
     model, values, texts = table.row_model, [], []
     validate, complete = _validator(model).validate_python, model._complete
-    for position, row in enumerate(rows, start):
+    for position, row in enumerate(check_list_of_rows(rows), start):
         try:
             fields = validate(row if type(row) is dict else _fields_of(row, model))
             complete(fields)
@@ -53,6 +51,12 @@ def check_rows(table: TableDescriptor, rows: Iterable[object], start: int = 0) -
         values.append(fields)
         texts.append(text)
     return CheckedRows(values, texts)
+
+
+def check_list_of_rows(rows: object) -> Iterable[object]:
+    if isinstance(rows, str | bytes | Mapping | BaseModel) or not isinstance(rows, Iterable):
+        raise refusal("rows", "a list of rows", rows)
+    return rows
 
 
 def _fields_of(row: object, model: type[TableRow]) -> dict[str, Any]:

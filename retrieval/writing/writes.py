@@ -83,7 +83,7 @@ def put(store: TenantStore, rows: Rows, *, replaces: bool = True) -> Steps[None]
         if replaces and (yield from first_taken(store, (row.id for row in rows))) is not None:
             raise InputError(ID_TAKEN)
         rows = Owned(rows, store.viewer.name)
-    write = _unless_model_changed(backend, rows, partial(backend.store.put, store.tenant, rows))
+    write = unless_model_changed(backend, rows, partial(backend.store.put, store.tenant, rows))
     if replaces:
         yield from _purge_ids_of(store.unrestricted(), rows)
         write = _hooked(store, "rewriting", rows, write)
@@ -106,7 +106,7 @@ def swap(store: TenantStore, swaps: Sequence[Swap]) -> Steps[list[str]]:
         swaps = [each._replace(row=claimed(each.row, viewer)) for each in swaps]
     backend, rows = store.backend, [each.row for each in swaps]
     write = partial(backend.store.swap_each, store.tenant, swaps)
-    return _hooked(store, "rewriting", rows, _unless_model_changed(backend, rows, write))
+    return _hooked(store, "rewriting", rows, unless_model_changed(backend, rows, write))
 
 
 def revise(
@@ -223,7 +223,7 @@ def _hooked(
     return write
 
 
-def _unless_model_changed(
+def unless_model_changed(
     backend: Backend, rows: Rows, write: Callable[[str | None], Steps[T]]
 ) -> Steps[T]:
     """Run `write`, unless the model that embedded `rows` is no longer the store's."""

@@ -52,7 +52,11 @@ def test_a_tenant_from_its_first_write_to_its_removal(connect, monkeypatch):
     assert memory.reembed(NEW) == 2
     assert (makers(memory), by_meaning(memory, "black coffee")) == ({"new"}, "b")
 
+    memory.tables.append("holdings", [{"tick": 1, "agent_id": "a", "token_id": "t", "quantity": 2}])
+    assert finish(memory, store.rows_by_tenant()) == {"default": 1}
+
     assert memory.drop_tenant() == 1
+    assert memory.tables.runs() == {}
     assert (memory.search("coffee").hits, memory.working_set.records()) == ((), [])
     assert other.get("a").text == "black cat"
 

@@ -43,6 +43,7 @@ MODULES = (
     "retrieval.kinds.options",
     "retrieval.kinds.principles",
     "retrieval.kinds.values",
+    "retrieval.runs",
     "retrieval.tables",
 )
 # Members whose annotations name a class that users meet but cannot import from a public module.

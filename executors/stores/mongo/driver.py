@@ -33,6 +33,7 @@ Document = dict[str, Any]
 Pipeline = list[Document]
 Session = Any
 
+UNAUTHORISED = 13
 DUPLICATE_KEY = 11000
 
 MAJORITY_MS = 10_000  # the wait for a majority of a replica set, unless `wTimeoutMS` sets another

@@ -66,6 +66,7 @@ class Head(NamedTuple):
     changed: list[str] | None
     deleted: list[int]  # the positions of records that may have been deleted since then
     has_state: bool
+    has_unpublished: bool  # records of table rows: see `publishing`
 
     def is_at(self, version: Version) -> bool:
         """Whether data that was read at `version` is still current."""
@@ -77,7 +78,7 @@ def read_head(
 ) -> Steps[Head]:
     """`then_pending` has the stamps of the writes that were pending at `since`."""
     fields: Document = {"epoch": 1, "version": 1, "pending": 1, "state.era": 1}
-    fields["stamps"] = {"$slice": -1}
+    fields |= {"stamps": {"$slice": -1}, "appends.unpublished": 1}
     if since:
         behind = {"$min": [{"$subtract": [since.number, "$version"]}, 0]}
         start = {"$max": [behind, -LOG_LENGTH]}
@@ -97,7 +98,8 @@ def read_head(
     follows = complete and since == before_log and then_pending <= {*stamps, *writes}
     changed = [each for each in changes if isinstance(each, str)] if follows else None
     deleted = [int(each) for each in changes if isinstance(each, int)]
-    return Head(version, pending, frozenset(writes), changed, deleted, "state" in head)
+    unpublished = bool(head.get("appends", {}).get("unpublished"))
+    return Head(version, pending, frozenset(writes), changed, deleted, "state" in head, unpublished)
 
 
 def log_update(changes: Sequence[LogEntry]) -> Pipeline:

@@ -13,13 +13,14 @@ TENANTS = "recallplan_tenants"
 RECORDS = "recallplan_records"
 PASSAGES = "recallplan_passages"
 STATE = "recallplan_state"
+ROWS = "recallplan_rows"
 
 # Writes hint one of these. Every index starts with the tenant, so the server would try them all.
 PRIMARY_INDEX = "_id_"
 ID_INDEX = "by_id"
 
 _FORMAT = {"_id": "format", "application": "recallplan"}
-_SHARD_KEYS = {TENANTS: "_id", RECORDS: "tenant", PASSAGES: "tenant", STATE: "tenant"}
+_SHARD_KEYS = {TENANTS: "_id", **dict.fromkeys((RECORDS, PASSAGES, STATE, ROWS), "tenant")}
 
 
 def _index(name: str, *fields: str, sparse: bool = False) -> IndexModel:
@@ -45,7 +46,14 @@ _INDEXES = {
     ],
     PASSAGES: [_index(ID_INDEX, "id"), _index("by_sequence", "sequence", sparse=True)],
     STATE: [_index("by_namespace", "namespace"), _index("by_copier", "copiers", sparse=True)],
-    TENANTS: [],
+    ROWS: [
+        _index("by_place", "table", "run", "place"),
+        _index("by_record", "record", sparse=True),
+        _index("by_lookup", "lookup", "run", "place", sparse=True),
+        _index("by_key", "key", sparse=True),
+        _index("by_waiting", "waiting", sparse=True),
+    ],
+    TENANTS: [IndexModel("appends.unpublished", name="by_unpublished", sparse=True)],
 }
 
 
@@ -98,8 +106,7 @@ def _taken_name(driver: MongoDriver) -> Steps[str | None]:
 
 def create_indexes(driver: MongoDriver, **options: object) -> Steps[None]:
     for name, indexes in _INDEXES.items():
-        # Asking for the default `_id` index creates a collection that has no other index.
-        yield from driver.collection(name).create_indexes(indexes or [IndexModel("_id")], **options)
+        yield from driver.collection(name).create_indexes(indexes, **options)
 
 
 def _create(driver: MongoDriver) -> Steps[None]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from functools import partial
 from typing import Any, NamedTuple
 
 from executors.drivers.locks import Locks
@@ -10,18 +11,21 @@ from executors.stores.base import Rows, State, StateEdit, Swap, TimeOrder, View
 from executors.stores.index.expiry import Clock
 from executors.stores.mongo import pipelines, schema
 from executors.stores.mongo.connection import Connection
-from executors.stores.mongo.driver import Document, MongoDriver
+from executors.stores.mongo.driver import UNAUTHORISED, Document, MongoDriver, MongoError
 from executors.stores.mongo.dropping import drop_tenant
 from executors.stores.mongo.epochs import Epochs, read_identity, replace_identity
 from executors.stores.mongo.filters import all_of, stored
 from executors.stores.mongo.journal import Journal
+from executors.stores.mongo.publishing import publish, unpublished_tenants
 from executors.stores.mongo.reader import RecordReader, in_id_order
 from executors.stores.mongo.search.indexes import SearchIndexes
 from executors.stores.mongo.state import StateRows
+from executors.stores.mongo.table_rows import MongoTableRows, count_by_tenant
 from executors.stores.mongo.upgrade import upgrade
 from executors.stores.mongo.views import Views
 from executors.stores.mongo.writes import RecordWriter
 from executors.stores.rows import Row
+from executors.stores.table_rows import TableRows
 from planner.filters import Filter
 from planner.settings import Settings
 from planner.visibility import Viewer
@@ -45,7 +49,9 @@ class MongoStore:
         self._needs_upgrade = False  # which waits for a write, since a reader may not be allowed to
 
     def open(self) -> Steps[None]:
-        yield from self._ready()
+        driver = (yield from self._ready()).driver
+        for tenant in () if self._needs_upgrade else (yield from unpublished_tenants(driver)):
+            yield from self._publish_if_allowed(tenant)
 
     def close(self) -> Steps[None]:
         return self._locks.holding("open", self._close(), always=True)
@@ -100,6 +106,7 @@ class MongoStore:
 
     def delete(self, tenant: str, where: Filter) -> Steps[int]:
         writer = yield from self._writer(tenant)
+        yield from publish(writer)  # or a record that matches could appear afterwards
         deleted = yield from writer.delete(where)
         yield from StateRows(writer.reader.driver, tenant).finish()
         if not deleted:
@@ -135,6 +142,13 @@ class MongoStore:
     def view(self, tenant: str, viewer: Viewer | None = None) -> Steps[View]:
         return (yield from (yield from self._ready()).views.of(tenant, viewer))
 
+    def table_rows(self, tenant: str, viewer: Viewer | None = None) -> Steps[TableRows]:
+        driver = (yield from self._ready()).driver
+        return MongoTableRows(driver, tenant, viewer, partial(self._writer, tenant))
+
+    def rows_by_tenant(self) -> Steps[dict[str, int]]:
+        return (yield from count_by_tenant((yield from self._ready()).driver))
+
     def namespaces(self, tenant: str) -> Steps[list[str]]:
         return (yield from StateRows((yield from self._ready()).driver, tenant).namespaces())
 
@@ -150,6 +164,13 @@ class MongoStore:
     def _writer(self, tenant: str, generation: str | None = None) -> Steps[RecordWriter]:
         driver, journal, epochs, *_ = yield from self._upgraded()
         return RecordWriter(RecordReader(driver, tenant), journal, epochs, generation)
+
+    def _publish_if_allowed(self, tenant: str) -> Steps[None]:
+        try:
+            yield from publish((yield from self._writer(tenant)))
+        except MongoError as error:
+            if error.code != UNAUTHORISED:  # a user who may only read leaves it to the next writer
+                raise
 
     def _upgraded(self) -> Steps[_Opened]:
         opened = yield from self._ready()
@@ -172,7 +193,7 @@ class MongoStore:
         # Search nodes follow a change stream, which a standalone does not have.
         possible = replicated and self._settings.search_nodes != "never"
         search_indexes = SearchIndexes(driver, possible=possible)
-        views = Views(driver, search_indexes, self._settings, self._clock)
+        views = Views(driver, search_indexes, self._settings, self._clock, self._publish_if_allowed)
         journal = Journal(driver, transactions=replicated)
         self._opened = _Opened(driver, journal, Epochs(driver, journal), search_indexes, views)
         return self._opened

@@ -1,6 +1,7 @@
 """Chooses what answers a search: the in-process index, search nodes, or the server by itself."""
 
 import secrets
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -36,8 +37,14 @@ class Views:
     """
 
     def __init__(
-        self, driver: MongoDriver, search_indexes: SearchIndexes, settings: Settings, clock: Clock
+        self,
+        driver: MongoDriver,
+        search_indexes: SearchIndexes,
+        settings: Settings,
+        clock: Clock,
+        publish: Callable[[str], Steps[None]],
     ) -> None:
+        self._publish = publish
         self._driver, self._clock = driver, clock
         self._search_indexes = search_indexes
         self._prefers_nodes = settings.search_nodes == "always"
@@ -71,6 +78,9 @@ class Views:
     def _view(self, tenant: str, viewer: Viewer | None, session: Session) -> Steps[View]:
         # Not at "majority", which on a new primary can lag behind acknowledged writes.
         head = yield from read_head(RecordReader(self._driver, tenant, session))
+        if head.has_unpublished:  # or the search would see half an append
+            yield from self._publish(tenant)
+            head = yield from read_head(RecordReader(self._driver, tenant, session))
         if not head.version.epoch:
             self.forget(tenant)
             empty = TenantIndex(head.version)

@@ -18,7 +18,8 @@ from executors.stores.mongo.filters import all_of
 from executors.stores.mongo.journal import Fence, Journal, Write, read_head
 from executors.stores.mongo.passages import passage_documents, with_digests
 from executors.stores.mongo.reader import ONLY_IDS, RecordReader
-from executors.stores.mongo.schema import ID_INDEX, PASSAGES, PRIMARY_INDEX, RECORDS
+from executors.stores.mongo.schema import ID_INDEX, PASSAGES, PRIMARY_INDEX, RECORDS, ROWS
+from executors.stores.table_rows import row_record_ids
 from planner.filters import Filter
 
 T = TypeVar("T")
@@ -171,6 +172,9 @@ class RecordWriter:
         yield from self._write(PASSAGES, [old, *new], session)
 
     def _delete(self, query: Document, ids: list[str], session: Session, _: int) -> Steps[int]:
+        if mirrored := row_record_ids(ids):  # first, so that a repeated delete can find the rest
+            rows = DeleteMany({"tenant": self.reader.tenant, "record": {"$in": mirrored}})
+            yield from self._write(ROWS, [rows], session)
         # The filter is tested again: a record may have changed since it was found.
         deletion = self._deletion(ids, query)
         deleted: int = (yield from self._write(RECORDS, [deletion], session)).deleted_count

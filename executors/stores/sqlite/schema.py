@@ -64,6 +64,18 @@ _ADDITIONS = {
         "ALTER TABLE changes RENAME COLUMN ids TO written",
         "ALTER TABLE changes ADD COLUMN deleted TEXT NOT NULL DEFAULT '[]'",
         "ALTER TABLE changes ADD COLUMN parent TEXT NOT NULL DEFAULT ''",
+        """CREATE TABLE table_series (
+        id INTEGER PRIMARY KEY, tenant TEXT NOT NULL, name TEXT NOT NULL, run TEXT NOT NULL,
+        UNIQUE (tenant, name, run))""",
+        """CREATE TABLE table_rows (
+        series INTEGER NOT NULL, tick INTEGER NOT NULL, append INTEGER NOT NULL,
+        position INTEGER NOT NULL, major INTEGER NOT NULL, minor INTEGER NOT NULL,
+        access TEXT, record TEXT, lookup TEXT, key TEXT, body TEXT NOT NULL,
+        PRIMARY KEY (series, tick, append, position)) WITHOUT ROWID""",
+        *(
+            f"CREATE INDEX rows_by_{name} ON table_rows ({name}) WHERE {name} IS NOT NULL"
+            for name in ("record", "lookup", "key")
+        ),
     )
 }
 

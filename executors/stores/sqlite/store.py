@@ -38,6 +38,13 @@ from executors.stores.sqlite.file import SqliteFile
 from executors.stores.sqlite.queries import COLUMNS, matching_rows, rows_by_time
 from executors.stores.sqlite.replacements import Replacement, noting_links, relink
 from executors.stores.sqlite.schema import stand_ins
+from executors.stores.sqlite.table_rows import (
+    SqliteTableRows,
+    count_by_tenant,
+    delete_rows_of,
+    drop_rows,
+)
+from executors.stores.table_rows import TableRows
 from planner.filters import Filter, having
 from planner.times import to_milliseconds
 from planner.visibility import Viewer
@@ -104,8 +111,7 @@ class SqliteStore:
     @_step
     def put(self, tenant: str, rows: Rows, generation: str | None = None) -> None:
         with self._file.transaction(write=True) as db:
-            _check_generation(db, generation)
-            _upsert(db, tenant, rows)
+            _put(db, tenant, rows, generation)
             log_write(db, tenant, [row.id for row in islice(rows, LOGGED_IDS + 1)])
 
     @_step
@@ -155,6 +161,7 @@ class SqliteStore:
                 query = "DELETE FROM records WHERE tenant = ? AND id = ?"
                 db.executemany(query, ((tenant, id) for id in positions))
                 relink(db, tenant, positions, ())
+                delete_rows_of(db, tenant, positions)
                 log_deletion(db, tenant, positions)
         return len(positions)
 
@@ -173,6 +180,7 @@ class SqliteStore:
     @_step
     def drop(self, tenant: str) -> int:
         with self._file.transaction(write=True, erase=True) as db:
+            drop_rows(db, tenant)
             for table in ("tenants", "changes", "state", "replacements", "records"):
                 dropped = db.execute(f"DELETE FROM {table} WHERE tenant = ?", [tenant]).rowcount
         self._indexes.discard(tenant)
@@ -200,6 +208,15 @@ class SqliteStore:
                 _load(db, tenant, index := TenantIndex(version, self._indexes.clock))
                 self._indexes.keep(tenant, index)
             return IndexView.of(index, version, has_state, viewer)
+
+    @_step
+    def table_rows(self, tenant: str, viewer: Viewer | None = None) -> TableRows:
+        return SqliteTableRows(self._file, _put, tenant, viewer)
+
+    @_step
+    def rows_by_tenant(self) -> dict[str, int]:
+        with self._file.transaction() as db:
+            return count_by_tenant(db)
 
     @_step
     def namespaces(self, tenant: str) -> list[str]:
@@ -244,6 +261,11 @@ class SqliteStore:
             return index
         self._indexes.discard(tenant)
         return None
+
+
+def _put(db: sqlite3.Connection, tenant: str, rows: Rows, generation: str | None) -> None:
+    _check_generation(db, generation)
+    _upsert(db, tenant, rows)
 
 
 def _upsert(db: sqlite3.Connection, tenant: str, rows: Rows) -> None:

@@ -1,0 +1,89 @@
+"""The methods of `memory.tables`."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from typing import Any, cast
+
+from executors.drivers.steps import Steps, call
+from planner.checks import check_name
+from planner.filters import Where
+from retrieval.operations.parts import CallStyle, MemoryPart, operation
+from retrieval.runs.appending import DEFAULT_RUN, commit_append, prepare_append
+from retrieval.runs.deleting import delete_run
+from retrieval.runs.reading import RowPage, RowReader
+from retrieval.runs.replay import CALL_COLUMNS, call_digest
+from retrieval.runs.selecting import select_rows
+from retrieval.tables import OracleCallRow, TableName, get_table
+from retrieval.tables.rows import TableRow
+
+
+class Tables(MemoryPart[CallStyle]):
+    """What agents saw, said, decided and asked of a model, as checked rows that belong to runs."""
+
+    @operation
+    def append(
+        self,
+        table: str,
+        rows: Iterable[Mapping[str, Any] | TableRow],
+        *,
+        run: str = DEFAULT_RUN,
+        id: str | None = None,
+    ) -> Steps[int]:
+        """Check every row, store all or none, and return how many were stored.
+
+        An append with an `id` is safe to repeat: if the run's table has it, nothing is stored.
+        """
+        with ExitStack() as files:
+            append = yield from prepare_append(files, self._store, get_table(table), rows, run, id)
+            return (yield from commit_append(self._store, append))
+
+    @operation
+    def read(
+        self,
+        table: str,
+        *,
+        where: Where | None = None,
+        ticks: int | range | None = None,
+        run: str | None = None,
+        record: str | None = None,
+        limit: int | None = None,
+        cursor: str | None = None,
+    ) -> Steps[RowPage]:
+        """The matching rows of a run, or of all runs: by run, by tick, and then as appended.
+
+        `record` is the id of a search hit. For the next page, pass `next_cursor` as `cursor`.
+        """
+        selection = yield from call(select_rows, get_table(table), where, ticks, run, record)
+        return (yield from (yield from RowReader.open(self._store)).page(selection, limit, cursor))
+
+    @operation
+    def find_call(
+        self,
+        *,
+        engine: str,
+        signature_id: str,
+        persona_hash: str,
+        representation_hash: str,
+        context_hash: str,
+        run: str | None = None,
+    ) -> Steps[OracleCallRow | None]:
+        """The first recorded call of a model with these five values, or None."""
+        given = (engine, signature_id, persona_hash, representation_hash, context_hash)
+        asked = {name: check_name(name, x) for name, x in zip(CALL_COLUMNS, given, strict=True)}
+        calls = select_rows(get_table(TableName.ORACLE_CALLS), run=run)
+        selection = calls._replace(query=calls.query._replace(lookup=call_digest(asked)))
+        found = yield from (yield from RowReader.open(self._store)).page(selection, 1, None)
+        return cast(OracleCallRow, found[0]) if found else None
+
+    @operation
+    def runs(self) -> Steps[dict[str, dict[str, int]]]:
+        """How many rows each run has in each table, in the order of their names."""
+        runs: dict[str, dict[str, int]] = {}
+        for run, table, rows in (yield from (yield from RowReader.open(self._store)).counts()):
+            runs.setdefault(run, {})[table] = rows
+        return runs
+
+    @operation
+    def delete_run(self, run: str) -> Steps[int]:
+        """Erase a run's rows and their records, and return how many rows there were."""
+        return delete_run(self._store, check_name("run", run))
