@@ -1,7 +1,6 @@
 """Checks which rows a caller asks for, and works out how far a store can narrow its scan."""
 
 import math
-from enum import StrEnum
 from functools import partial
 from numbers import Integral
 from typing import NamedTuple
@@ -10,9 +9,8 @@ from executors.stores.table_rows import LAST_TICK, LONGEST_LABEL, RowQuery
 from planner.checks import brief, check_name, check_unicode, refusal
 from planner.errors import InputError
 from planner.filters import AnyOf, Condition, Filter, Scalar, Where, parse_filter
-from retrieval.grammar.spelling import read_name
 from retrieval.tables import ColumnDescriptor, ColumnType, TableDescriptor
-from retrieval.tables.fields import rule_of
+from retrieval.tables.fields import FieldRule, rule_of
 from retrieval.tables.rows import TICKS_PER_BUCKET
 
 _NESTED = (ColumnType.STRUCT, ColumnType.STRUCT_LIST)
@@ -77,21 +75,21 @@ def _with_checked_values(table: TableDescriptor, where: Filter) -> Filter:
         if clause.operator == "$exists" or (column := _column(table, clause.path)) is None:
             return clause
         check = partial(
-            _check_value, column, rule_of(table.row_model.model_fields[column.name]).words
+            _check_value, column.name, rule_of(table.row_model.model_fields[column.name])
         )
         return Condition(clause.path, clause.operator, tuple(map(check, clause.operands)))
 
     return Filter(tuple(map(checked, where.clauses)))
 
 
-def _check_value(column: ColumnDescriptor, words: type[StrEnum] | None, value: Scalar) -> Scalar:
+def _check_value(column: str, rule: FieldRule, value: Scalar) -> Scalar:
     if value is None:
         return None
-    if words:
-        return read_name(column.name, value, words).value
-    is_text = column.type is ColumnType.STRING
+    if rule.words:
+        return str(rule.check(column, value))
+    is_text = rule.type is ColumnType.STRING
     if isinstance(value, str) != is_text or isinstance(value, bool):
-        raise refusal(f"the value for {column.name}", "text" if is_text else "a number", value)
+        raise refusal(f"the value for {column}", "text" if is_text else "a number", value)
     return value
 
 
