@@ -38,6 +38,8 @@ class RowDetails(NamedTuple):
 class RowBatch(NamedTuple):
     """A part of an append, by columns, since an object for each row would double its cost."""
 
+    table: str
+    run: str
     ticks: Sequence[int]
     bodies: Sequence[str]  # JSON objects
     details: Sequence[RowDetails] = ()  # if empty, the rows are public and are numbered from 0
@@ -45,8 +47,6 @@ class RowBatch(NamedTuple):
 
 
 class RowAppend(NamedTuple):
-    table: str
-    run: str
     version: tuple[int, int]  # of the schema: major and minor
     batches: Iterable[RowBatch]  # can be iterated more than once, which may block
     key: str | None = None  # nothing is stored if the tenant has a row of an append with this key

@@ -61,7 +61,7 @@ def prepare_append(
     if table.name in SEARCHABLE:
         batches, embedded = yield from _with_records(files, store, batches, drafts)
     version = (table.version.major, table.version.minor)
-    return PreparedAppend(RowAppend(table.name.value, run, version, batches, key), count, embedded)
+    return PreparedAppend(RowAppend(version, batches, key), count, embedded)
 
 
 def commit_append(store: TenantStore, prepared: PreparedAppend) -> Steps[int]:
@@ -93,7 +93,9 @@ class _RowChecker(NamedTuple):
             if self.table.name in AGENT_COLUMNS:
                 details = [self._details(row, records) for row in checked.values]
             ticks = [row["tick"] for row in checked.values]
-            batches.append([RowBatch(ticks, checked.json, details)])
+            batches.append(
+                [RowBatch(self.table.name.value, self.run, ticks, checked.json, details)]
+            )
             if self.table.name in SEARCHABLE:
                 drafts.append([records])
         return done

@@ -60,6 +60,13 @@ class RowReader:
     def page(
         self, selection: RowSelection, limit: int | None, cursor: str | None
     ) -> Steps[RowPage]:
+        found, next_cursor = yield from self.plain_page(selection, limit, cursor)
+        models = yield from call(lambda: [selection.table.row_model(**x.values) for x in found])
+        return RowPage(models, next_cursor)
+
+    def plain_page(
+        self, selection: RowSelection, limit: int | None, cursor: str | None
+    ) -> Steps[tuple[list[ReadRow], str | None]]:
         table, found = selection.table, list[ReadRow]()
         after = None if cursor is None else read_cursor(table.name, cursor)
         limit = None if limit is None else check_count("limit", limit)
@@ -71,8 +78,7 @@ class RowReader:
                 break
             size = min(4 * size, _PAGE)
         del found[len(found) if limit is None else limit :]
-        models = yield from call(lambda: [table.row_model(**row.values) for row in found])
-        return RowPage(models, write_cursor(table.name, found[-1].place) if is_full else None)
+        return found, write_cursor(table.name, found[-1].place) if is_full else None
 
     def _next(
         self, selection: RowSelection, after: RowPlace | None, size: int

@@ -1,7 +1,7 @@
 """Checks many rows at once, by the rules of their model but without building one for each."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -31,7 +31,12 @@ class CheckedRows(NamedTuple):
     json: list[str]
 
 
-def check_rows(table: TableDescriptor, rows: Iterable[object], start: int = 0) -> CheckedRows:
+def check_rows(
+    table: TableDescriptor,
+    rows: Iterable[object],
+    start: int = 0,
+    named: Callable[[int], str] = "rows[{}]".format,
+) -> CheckedRows:
     """Check mappings or models. An error names the row, counting from `start`, and its field."""
     model, values, texts = table.row_model, [], []
     validate, complete = _validator(model).validate_python, model._complete
@@ -45,9 +50,9 @@ def check_rows(table: TableDescriptor, rows: Iterable[object], start: int = 0) -
             if len(text) > MAX_ROW_LENGTH:
                 raise _too_long(fields, len(text))
         except ValidationError as error:
-            raise first_fault(error, f"rows[{position}]") from None
+            raise first_fault(error, named(position)) from None
         except InputError as error:
-            raise at_path(f"rows[{position}]", error) from None
+            raise at_path(named(position), error) from None
         values.append(fields)
         texts.append(text)
     return CheckedRows(values, texts)

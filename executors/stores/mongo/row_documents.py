@@ -26,16 +26,17 @@ def row_documents(
     tenant: str, append: RowAppend, number: int, generation: str | None
 ) -> Iterator[Document]:
     """A row's record waits in `unpublished` until the append has committed."""
-    shared = {"tenant": tenant, "table": append.table, "run": append.run, "append": number}
-    shared |= {"version": append.version, "key": append.key}
+    shared = {"tenant": tenant, "append": number, "version": append.version, "key": append.key}
     done = 0
-    for ticks, bodies, details, records in append.batches:
+    for table, run, ticks, bodies, details, records in append.batches:
         by_id = {record.id: record_document(tenant, record) for record in records}
         details = details or list(map(RowDetails, range(done, done + len(ticks))))
         done += len(ticks)
         for tick, body, (position, access, id, lookup) in zip(ticks, bodies, details, strict=True):
             fields: Document = {
                 "_id": document_id(tenant, number, position),
+                "table": table,
+                "run": run,
                 "place": _packed(tick, number, position),
                 "body": body,
                 "labels": _labels(body),

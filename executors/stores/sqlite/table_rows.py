@@ -70,9 +70,10 @@ class SqliteTableRows:
                 return False
             number = max(_last_append(db) + 1, time.time_ns() // 1000)
             db.execute("INSERT OR REPLACE INTO settings VALUES ('last_append', ?)", [number])
-            series, done = _series(db, self._tenant, append), 0
+            done = 0
             written: list[str] = []
             for batch in append.batches:
+                series = _series(db, self._tenant, batch)
                 _insert(db, (series, number, *append.version), append.key, batch, done)
                 done += len(batch.ticks)
                 if batch.records:
@@ -168,8 +169,8 @@ def _last_append(db: sqlite3.Connection) -> int:
     return int(last)
 
 
-def _series(db: sqlite3.Connection, tenant: str, append: RowAppend) -> int:
-    names = (tenant, append.table, append.run)
+def _series(db: sqlite3.Connection, tenant: str, batch: RowBatch) -> int:
+    names = (tenant, batch.table, batch.run)
     db.execute("INSERT OR IGNORE INTO table_series (tenant, name, run) VALUES (?, ?, ?)", names)
     query = "SELECT id FROM table_series WHERE tenant = ? AND name = ? AND run = ?"
     return int(db.execute(query, names).fetchone()[0])
