@@ -13,7 +13,8 @@ from retrieval.runs.deleting import delete_run
 from retrieval.runs.reading import RowPage, RowReader
 from retrieval.runs.replay import CALL_COLUMNS, call_digest
 from retrieval.runs.selecting import select_rows
-from retrieval.tables import OracleCallRow, TableName, get_table
+from retrieval.runs.snapshots import Snapshots, as_patch
+from retrieval.tables import OracleCallRow, RepresentationPatch, TableName, get_table
 from retrieval.tables.rows import TableRow
 
 
@@ -74,6 +75,32 @@ class Tables(MemoryPart[CallStyle]):
         selection = calls._replace(query=calls.query._replace(lookup=call_digest(asked)))
         found = yield from (yield from RowReader.open(self._store)).page(selection, 1, None)
         return cast(OracleCallRow, found[0]) if found else None
+
+    @operation
+    def save_graph(self, observer: str, tick: int, *, run: str = DEFAULT_RUN) -> Steps[int]:
+        """Write all of `memory.graph` to `identity_edges`, and return how many edges it has.
+
+        A tick holds one graph of an observer. Saving the same one again changes nothing.
+        """
+        return Snapshots.of(self._store, observer, run).save(tick)
+
+    @operation
+    def graph_at(
+        self, observer: str, tick: int | None = None, *, run: str = DEFAULT_RUN
+    ) -> Steps[RepresentationPatch]:
+        """The last graph saved at or before a tick, as a patch that builds it in an empty graph."""
+        weights = yield from Snapshots.of(self._store, observer, run).as_of(tick)
+        return (yield from call(as_patch, weights))
+
+    @operation
+    def restore_graph(
+        self, observer: str, tick: int | None = None, *, run: str = DEFAULT_RUN
+    ) -> Steps[int]:
+        """Make `memory.graph` the last one saved at or before a tick, and return its new tick.
+
+        Edges that the saved graph lacks are removed, unless they were extracted from records.
+        """
+        return Snapshots.of(self._store, observer, run).restore(tick)
 
     @operation
     def runs(self) -> Steps[dict[str, dict[str, int]]]:

@@ -38,6 +38,10 @@ class EdgeIndex:
         with self._lock:
             return list(map(self._edge, sorted(self._matching(pattern))))
 
+    def weights(self) -> dict[Key, float]:
+        with self._lock:
+            return {key: self._weights[key].value for key in sorted(self._weights)}
+
     def records(self) -> list[str]:
         """The ids of the records whose names were extracted."""
         with self._lock:
@@ -65,6 +69,13 @@ class EdgeIndex:
 
         with self._lock:
             return changes(edits, self._patched, matching)
+
+    def changes_to(self, weights: Mapping[Key, float]) -> WeightChanges:
+        """An extracted edge that has its weight already is left to follow its records."""
+        with self._lock:
+            patched = {k: w for k, w in weights.items() if w != self._mentions.weight(k)}
+            keys = self._patched.keys() | patched.keys()
+            return {k: patched.get(k) for k in keys if patched.get(k) != self._patched.get(k)}
 
     def update(
         self, weights: WeightChanges, mentions: MentionChanges, revision: Callable[[Key | str], int]

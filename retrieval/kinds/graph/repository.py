@@ -56,6 +56,10 @@ class GraphRepository(TenantStore):
     def apply(self, edits: Sequence[Edit]) -> Steps[int]:
         return self.locked(self._commit(lambda index: (index.changes(edits), {}), 1), _EDGES)
 
+    def replace(self, weights: Mapping[Key, float]) -> Steps[int]:
+        """Apply the one patch that leaves these edges, and no others but extracted ones."""
+        return self.locked(self._commit(lambda index: (index.changes_to(weights), {}), 1), _EDGES)
+
     def cite(self, mentions: Mapping[str, NameList]) -> Steps[int]:
         return self.locked(self._commit(lambda index: ({}, mentions), 0), _EDGES)
 
