@@ -40,7 +40,7 @@ def _unexpired(now: datetime) -> Filter:
 
 
 class NotFoundError(InputError, LookupError):
-    """No record has this id."""
+    """No record has this id, or no graph was saved by this tick."""
 
 
 @dataclass(frozen=True)
