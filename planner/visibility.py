@@ -37,9 +37,17 @@ class Viewer:
     @lazy
     def filter(self) -> Filter:
         """Matches the records that the viewer may see."""
+        return Filter((AnyOf((IS_PUBLIC, *self._grants)),))
+
+    @lazy
+    def restricted(self) -> Filter:
+        """Matches those of them that are not public."""
+        return Filter((AnyOf(self._grants),))
+
+    @lazy
+    def _grants(self) -> tuple[Filter, ...]:
         private = having("visibility", "$eq", Visibility.PRIVATE.value)
         options = [
-            IS_PUBLIC,
             private & having("owner", "$eq", self.name),
             # Only a direct message from the tables is private and has an audience: its recipients.
             private & having("audience", "$eq", self.name),
@@ -47,7 +55,7 @@ class Viewer:
         if self.groups:
             shared = having("visibility", "$in", *_SHARED)
             options.append(shared & having("audience", "$in", *self.groups))
-        return Filter((AnyOf(tuple(options)),))
+        return tuple(options)
 
     def sees(self, visibility: str | None, audience: Sequence[str], owner: str | None) -> bool:
         access = {"visibility": visibility, "audience": tuple(audience), "owner": owner}

@@ -19,6 +19,8 @@ from planner.visibility import Viewer
 
 T = TypeVar("T")
 
+ID_TAKEN = "this id cannot be used: choose another, or give none"  # by a record that is hidden
+
 
 class ModelChangedError(ModelError):
     """A write was refused, because its vectors come from a model that has been replaced."""
@@ -104,8 +106,14 @@ class Store(Protocol):
     def renew_epochs(self) -> Steps[None]:
         """Give every tenant a new epoch, and wait for the writes that are in progress."""
 
-    def put(self, tenant: str, rows: Rows, generation: str | None = None) -> Steps[None]:
-        """Add rows with distinct ids. A row that replaces another keeps the old position."""
+    def put(
+        self, tenant: str, rows: Rows, generation: str | None = None, viewer: Viewer | None = None
+    ) -> Steps[None]:
+        """Add rows with distinct ids. A row that replaces another keeps the old position.
+
+        Raises InputError, as part of the write, for a row that would replace one hidden from
+        `viewer`. As after any failure, a store that writes in parts keeps the earlier ones.
+        """
 
     def swap_each(
         self, tenant: str, swaps: Sequence[Swap], generation: str | None = None

@@ -13,8 +13,6 @@ from planner.fields import ACCESS_NAMES, Visibility
 from planner.visibility import Viewer
 from retrieval.backend.tenant_store import BATCH, TenantStore
 
-ID_TAKEN = "this id cannot be used: choose another, or give none"
-
 
 @dataclass(frozen=True)
 class Owned:

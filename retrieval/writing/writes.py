@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeVar
 
 from executors.drivers.steps import Steps, call
 from executors.errors import ModelError, StoreError
-from executors.stores.base import ModelChangedError, Rows, Swap, batched
+from executors.stores.base import ID_TAKEN, ModelChangedError, Rows, Swap, batched
 from executors.stores.corrections import with_correction
 from executors.stores.rows import Row
 from planner.errors import InputError
@@ -20,7 +20,6 @@ from retrieval.backend.kind import Kind, load_hook
 from retrieval.backend.tenant_store import BATCH
 from retrieval.backend.working_set import unlist_deleted
 from retrieval.writing.access import (
-    ID_TAKEN,
     Owned,
     claimed,
     fields_after,
@@ -80,10 +79,12 @@ def put(store: TenantStore, rows: Rows, *, replaces: bool = True) -> Steps[None]
     """Store rows. Pass `replaces=False` if all the ids are new, to skip the write hooks."""
     backend = store.backend
     if store.viewer:
+        # The store checks too, but only after the hooks have begun, and a batch at a time.
         if replaces and (yield from first_taken(store, (row.id for row in rows))) is not None:
             raise InputError(ID_TAKEN)
         rows = Owned(rows, store.viewer.name)
-    write = unless_model_changed(backend, rows, partial(backend.store.put, store.tenant, rows))
+    putting = partial(backend.store.put, store.tenant, rows, viewer=store.viewer)
+    write = unless_model_changed(backend, rows, putting)
     if replaces:
         yield from _purge_ids_of(store.unrestricted(), rows)
         write = _hooked(store, "rewriting", rows, write)

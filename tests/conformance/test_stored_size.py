@@ -34,6 +34,7 @@ def large_fields(chance, earlier_ids):
         yield {name: letters(chance, 5000)}
     yield {"keywords": names(chance, 60, 200)}
     yield {"replaces": earlier_ids}
+    yield {"visibility": "group", "audience": names(chance, 200, 20)}
     yield {"metadata": {"one": letters(chance, 9000)}}
     yield {"metadata": {"list": names(chance, 400, 9)}}
     yield {"metadata": {name: {"in": name} for name in names(chance, 200, 20)}}
@@ -77,6 +78,6 @@ def test_stored_size_is_linear_in_the_input(connect, stored_bytes, seed):
         alone = size(**fields)
         assert alone < 20 * len(repr(fields).encode())
         # Each passage may hold a kilobyte of tags, and next to nothing of any other field.
-        allowance = len(paragraphs) * (1100 if "metadata" in fields else 100)
+        allowance = len(paragraphs) * (1100 if fields.keys() & {"metadata", "audience"} else 100)
         assert size(text=text, **fields) < text_alone + 2 * alone + allowance, list(fields)
     assert stored_bytes() == empty

@@ -4,11 +4,11 @@ import json
 from collections import Counter
 
 import bson
-from bson import Binary, DatetimeMS
+from bson import Binary, DatetimeMS, Decimal128
 from bson.binary import VECTOR_SUBTYPE
 
 from executors.stores.mongo.driver import Document
-from executors.stores.mongo.tags import tags_of
+from executors.stores.mongo.tags import access_tags, tags_of
 from executors.stores.rows import Row, packed_list
 from planner.errors import InputError
 from planner.fields import LABELS, LIST_NAMES
@@ -45,6 +45,7 @@ def record_document(tenant: str, row: Row) -> Document:
     vectors = [binary_vector(row.vectors[n * width : (n + 1) * width]) for n in range(row.passages)]
     fields = row._asdict() | {
         "tenant": tenant,
+        "revision": _stored_revision(row),
         "time": DatetimeMS(row.time),
         "expires": None if row.expires is None else DatetimeMS(row.expires),
         "vector": vectors[0] if vectors else None,
@@ -54,12 +55,12 @@ def record_document(tenant: str, row: Row) -> Document:
         "counts": list(counts.values()),
         "length": counts.total(),
         "size": len(row.text) + len(row.terms) + len(row.metadata) + len(row.vectors),
-        "tags": tags_of(json.loads(row.metadata)) or None,
+        "tags": [*access_tags(row), *tags_of(json.loads(row.metadata))] or None,
         **{name: list(row.listed(name)) or None for name in LIST_NAMES},
     }
     document: Document = {name: value for name, value in fields.items() if value is not None}
     document["size"] += sum(
-        len(each or "") for each in (row.keywords, row.replaces, row.corrections)
+        len(each or "") for each in (row.keywords, row.replaces, row.audience, row.corrections)
     )
     if document["size"] > _SURELY_FITS and (size := len(bson.encode(document))) > _MOST_BYTES:
         raise InputError(
@@ -67,6 +68,20 @@ def record_document(tenant: str, row: Row) -> Document:
             f"document holds {_MOST_BYTES:,}: split it into several records"
         )
     return document
+
+
+def _stored_revision(row: Row) -> int | Decimal128:
+    """A client of format 1 that still has the store open would ignore visibility and expiry.
+
+    It cannot read a decimal, so it fails on such a record. To the server the two types are equal.
+    """
+    is_plain = row.visibility is None and row.expires is None
+    return row.revision if is_plain else Decimal128(str(row.revision))
+
+
+def revision_of(document: Document) -> int:
+    revision = document["revision"]
+    return int(revision.to_decimal() if isinstance(revision, Decimal128) else revision)
 
 
 def packed_vectors(document: Document) -> bytes:
@@ -81,8 +96,9 @@ def without_vectors(document: Document) -> Document:
 
 def row_of(document: Document) -> Row:
     # BSON has types of its own for dates and for 64-bit integers.
-    numbers = {name: int(document[name]) for name in ("time", "position", "revision")}
+    numbers = {name: int(document[name]) for name in ("time", "position")}
     fields = document | numbers
+    fields["revision"] = revision_of(document)
     fields["vectors"] = packed_vectors(document)
     if "expires" in document:
         fields["expires"] = int(document["expires"])

@@ -9,6 +9,7 @@ from executors.stores.mongo.driver import Document
 from executors.stores.mongo.tags import path_tag, type_bounds, value_tag
 from planner.filters import AnyOf, Condition, Filter, Scalar
 from planner.times import to_milliseconds
+from planner.visibility import Viewer
 
 ORDERINGS = ("$gt", "$gte", "$lt", "$lte")
 
@@ -27,6 +28,10 @@ def translated(where: Filter, translate: Callable[[Condition], Document]) -> Doc
         else:
             parts.append(translate(clause))
     return all_of(*parts)
+
+
+def visible_to(viewer: Viewer) -> Document:
+    return translated(viewer.filter, exactly)
 
 
 def all_of(*queries: Document) -> Document:

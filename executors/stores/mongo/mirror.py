@@ -10,7 +10,7 @@ from executors.stores.base import batched
 from executors.stores.index.cache import IndexCache
 from executors.stores.index.expiry import Clock
 from executors.stores.index.tenant import TenantIndex
-from executors.stores.mongo.documents import ROW_FIELDS, row_of
+from executors.stores.mongo.documents import ROW_FIELDS, revision_of, row_of
 from executors.stores.mongo.driver import Document
 from executors.stores.mongo.journal import Head, read_head
 from executors.stores.mongo.reader import RecordReader
@@ -58,7 +58,7 @@ class Mirror(TenantIndex):
         yield from reader.scan(
             reader.matching(),
             {"_id": 0, "id": 1, "revision": 1},
-            lambda page: stored.update((each["id"], each["revision"]) for each in page),
+            lambda page: stored.update((each["id"], revision_of(each)) for each in page),
         )
         return (yield from call(lambda: list({id for id, _ in stored.items() ^ self.revisions()})))
 

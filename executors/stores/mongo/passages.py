@@ -7,19 +7,23 @@ passages may therefore match too much, never too little. This is part of the sto
 
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
+from itertools import filterfalse
 
 from executors.drivers.steps import Steps
 from executors.stores.mongo.documents import LABEL_FIELDS, document_id
 from executors.stores.mongo.driver import Document
 from executors.stores.mongo.reader import ONLY_IDS, RecordReader
 from executors.stores.mongo.schema import PASSAGES
+from executors.stores.mongo.tags import is_access_tag
 
 _LONGEST_BYTES = 100
 _TAGS_BYTES = 1024
+_ACCESS_BYTES = 512
 _BYTES_BESIDE_TAG = 8
 # No name holds a NUL, and no tag starts with one.
 _DIGEST = "\0"
 _MORE_TAGS = "\0more"
+_MORE_ACCESS = "\0more access"
 
 
 def passage_documents(record: Document, sequence: int) -> list[Document]:
@@ -55,8 +59,9 @@ def on_passages(pushed: Document) -> Document:
     if name not in LABEL_FIELDS or name == "tenant":
         return pushed
     ((operator, values),) = test.items()
-    unknown = [_MORE_TAGS] if (name, operator) == ("tags", "$in") else []
-    return {name: {operator: with_digests(values) + unknown}}
+    if (name, operator) == ("tags", "$in"):
+        values = [*values, _MORE_ACCESS if is_access_tag(values[0]) else _MORE_TAGS]
+    return {name: {operator: with_digests(values)}}
 
 
 def record_ids(reader: RecordReader, passage_ids: Iterable[str]) -> Steps[list[str]]:
@@ -81,10 +86,16 @@ def _short(value: str) -> str:
 
 
 def _fewer_tags(tags: Sequence[str]) -> list[str]:
+    """Access has its own budget, so that much metadata lets no passage past a viewer's filter."""
+    access = _within(filter(is_access_tag, tags), _ACCESS_BYTES, _MORE_ACCESS)
+    return access + _within(filterfalse(is_access_tag, tags), _TAGS_BYTES, _MORE_TAGS)
+
+
+def _within(tags: Iterable[str], budget: int, mark_of_more: str) -> list[str]:
     kept: list[str] = []
     size = 0
     for tag in map(_short, tags):
-        if (size := size + len(tag.encode()) + _BYTES_BESIDE_TAG) > _TAGS_BYTES:
-            return [*kept, _MORE_TAGS]
+        if (size := size + len(tag.encode()) + _BYTES_BESIDE_TAG) > budget:
+            return [*kept, mark_of_more]
         kept.append(tag)
     return kept

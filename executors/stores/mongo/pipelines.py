@@ -142,12 +142,12 @@ def _first_of_each(group: object) -> Pipeline:
     return [{"$group": {"_id": group, "record": {"$first": "$$ROOT"}}}, {"$replaceWith": "$record"}]
 
 
-def frequencies(tenant: str, terms: Sequence[str]) -> Iterator[Pipeline]:
+def frequencies(scope: Document, terms: Sequence[str]) -> Iterator[Pipeline]:
     """Each term's document frequency. One sub-pipeline a term lets the index cover the query."""
     return _unions(
         [
             [
-                {"$match": {"tenant": tenant, "vocabulary": term}},
+                {"$match": {**scope, "vocabulary": term}},
                 {"$group": {"_id": {"$literal": term}, "records": {"$sum": 1}}},
             ]
             for term in terms
@@ -169,12 +169,20 @@ def totals(query: Document) -> Pipeline:
         "key_scope": {"$max": "$key_scope"},
         "replaces": {"$max": {"$isArray": "$replaces"}},
         "expires": {"$max": "$expires"},
+        "visibility": {"$max": "$visibility"},
         "first_recent": {"$min": {"$cond": [is_recent, "$sequence", None]}},
     }
     return [
         {"$match": all_of(query, _BY_SEQUENCE)},
         {"$group": {"_id": {"actor": "$actor", "thread": "$thread"}, **sums}},
     ]
+
+
+def rewritten_outside(tenant: str, ids: Sequence[str], scope: Document) -> Pipeline:
+    """Those of these records that are not in `scope`, but whose earlier versions may have been."""
+    is_rewritten = {"$ne": ["$position", "$revision"]}
+    query = {"tenant": tenant, "id": {"$in": list(ids)}, "$nor": [scope], "$expr": is_rewritten}
+    return [{"$match": query}, {"$project": {"_id": 0, "actor": 1, "thread": 1, "kind": 1}}]
 
 
 def any_vector(query: Document) -> Pipeline:

@@ -1,7 +1,7 @@
 """Reads one tenant's records."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from executors.drivers.steps import Steps, call
@@ -33,6 +33,12 @@ class RecordReader:
     def scope(self) -> Document:
         """The query for all the records that this reader may see."""
         return {"tenant": self.tenant, **(self.visible or {})}
+
+    def only(self, where: Filter) -> "RecordReader":
+        """A reader that sees just those of this one's records that match."""
+        # Under `$and`, because callers add keys to the scope, `$or` among them.
+        parts = [each for each in (self.visible, translated(where, exactly)) if each]
+        return replace(self, visible={"$and": parts}) if where else self
 
     def matching(self, where: Filter = Filter(), *more: Document) -> Document:
         return all_of(self.scope, translated(where, exactly), *more)

@@ -38,6 +38,7 @@ _INDEXES = {
         _index("by_term", "vocabulary"),
         _index("by_replaced", "replaces", sparse=True),
         _index("by_expiry", "expires", sparse=True),
+        _index("by_access", "visibility", "audience", "owner"),
         _index("by_tag", "tags", sparse=True),
         # Its later fields let a tenant be summarised without reading one document.
         _index(

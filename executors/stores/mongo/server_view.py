@@ -24,6 +24,7 @@ from executors.vectors import Vectors
 from planner.catalog import Catalog, PassKind
 from planner.plans import Pass
 from planner.text.tokenizer import terms
+from planner.visibility import Viewer
 
 _MODEL_CHANGED = "reembed changed the store's model during the search"
 _VECTOR_FIELDS = dict.fromkeys(("id", "time", "position", "sequence", "vector", "later_vectors"), 1)
@@ -43,6 +44,12 @@ class ServerView:
     @property
     def catalog(self) -> Catalog:
         return self.summary.catalog
+
+    def seen_by(self, viewer: Viewer, summary: TenantSummary) -> "ServerView":
+        """This view without the hidden records. `summary` is that of the others."""
+        shortlists = replace(self.shortlists, records=summary.records, visible=viewer.filter)
+        reader = self.reader.only(viewer.filter)
+        return replace(self, reader=reader, summary=summary, shortlists=shortlists)
 
     def run(
         self,

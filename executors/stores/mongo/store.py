@@ -71,9 +71,11 @@ class MongoStore:
         yield from epochs.renew({})
         yield from epochs.await_pending()
 
-    def put(self, tenant: str, rows: Rows, generation: str | None = None) -> Steps[None]:
+    def put(
+        self, tenant: str, rows: Rows, generation: str | None = None, viewer: Viewer | None = None
+    ) -> Steps[None]:
         writer = yield from self._writer(tenant, generation)
-        yield from writer.put(rows)
+        yield from writer.put(rows, viewer)
 
     def swap_each(
         self, tenant: str, swaps: Sequence[Swap], generation: str | None = None

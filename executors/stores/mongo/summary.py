@@ -1,7 +1,11 @@
-"""The statistics that planning and BM25 need for a tenant whose records stay on the server."""
+"""The statistics that planning and BM25 need for a tenant whose records stay on the server.
+
+A summary is of the records that its reader sees: a whole tenant, or a part of one.
+"""
 
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 
 from executors.drivers.steps import Steps
 from executors.stores.index.tenant import Version, estimated_size, store_catalog
@@ -12,6 +16,7 @@ from executors.stores.mongo.journal import Head, read_head
 from executors.stores.mongo.progress import IndexingProgress
 from executors.stores.mongo.reader import RecordReader
 from planner.catalog import Catalog
+from planner.filters import Filter
 from planner.lazy import lazy
 
 # A recount scans the tenant. It is skipped while at most one record in this many has changed,
@@ -19,6 +24,8 @@ from planner.lazy import lazy
 _RECOUNT_RATIO = 1000
 _TERMS_KEPT = 2000
 _TOTALS = ("records", "length", "size", "vectors")
+_NAME_SETS = {"actor": "actors", "thread": "threads", "kind": "kinds"}
+_FLAGS = ("titles", "key_scopes", "replacements", "expiries", "restrictions")
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,8 @@ class TenantSummary:
     key_scopes: bool = False
     replacements: bool = False
     expiries: bool = False
+    restrictions: bool = False  # whether any record is not public
+    visible: Filter = Filter()  # the records that `frequencies` counts
     progress: IndexingProgress = field(default_factory=IndexingProgress)
     _frequencies: dict[str, int] = field(default_factory=dict, init=False, repr=False)
 
@@ -61,7 +70,9 @@ class TenantSummary:
         cached = self._frequencies.copy()  # other threads may modify it
         held = {term: cached.get(term, 0) for term in terms}
         unknown = [term for term in held if term not in cached]
-        for pipeline in pipelines.frequencies(reader.tenant, unknown):
+        # Expired records count too: with no other test, the index of terms answers by itself.
+        scope = replace(reader, visible=None).only(self.visible).scope
+        for pipeline in pipelines.frequencies(scope, unknown):
             counts = yield from reader.aggregate(pipeline)
             held |= {each["_id"]: each["records"] for each in counts}
         if len(cached) > _TERMS_KEPT:
@@ -81,6 +92,20 @@ class TenantSummary:
             key_scopes=self.key_scopes or any(each["key_scope"] for each in groups),
             replacements=self.replacements or any(each["replaces"] for each in groups),
             expiries=self.expiries or any(each["expires"] is not None for each in groups),
+            restrictions=self.restrictions or any(each["visibility"] for each in groups),
+        )
+
+    def joined(self, other: "TenantSummary", visible: Filter) -> "TenantSummary":
+        """The summary of two parts that share no record. `visible` matches the records of both."""
+        merged: Document = {name: getattr(self, name) + getattr(other, name) for name in _TOTALS}
+        for name in (*_NAME_SETS.values(), *_FLAGS):
+            merged[name] = getattr(self, name) | getattr(other, name)
+        return TenantSummary(
+            min(self.version, other.version, key=attrgetter("number")),
+            self.pending_stamps | other.pending_stamps,
+            most_passages=max(self.most_passages, other.most_passages),
+            visible=visible,
+            **merged,
         )
 
 
@@ -93,7 +118,8 @@ def load_summary(reader: RecordReader, old: TenantSummary | None) -> Steps[Tenan
         uncounted = head.version.number - old.counted_at + len(head.pending)
         if old.is_current(head):
             return old
-        if uncounted * _RECOUNT_RATIO <= old.records:
+        is_close = uncounted * _RECOUNT_RATIO <= old.records
+        if is_close and not (yield from _has_lost_a_name(reader, old, head.changed)):
             groups = yield from reader.aggregate(pipelines.totals(reader.among(head.changed)))
             advanced = replace(old, version=head.version, pending_stamps=head.pending_stamps)
             return advanced.including(groups)
@@ -118,3 +144,16 @@ def load_summary(reader: RecordReader, old: TenantSummary | None) -> Steps[Tenan
         **totals,
     )
     return counted.including(groups)
+
+
+def _has_lost_a_name(reader: RecordReader, old: TenantSummary, changed: list[str]) -> Steps[bool]:
+    """Whether an actor, thread or kind of `old` is now only on records outside its part."""
+    if not (reader.visible and changed):
+        return False
+    left = pipelines.rewritten_outside(reader.tenant, changed, reader.visible)
+    names = {pair for each in (yield from reader.aggregate(left)) for pair in each.items()}
+    for label, name in names:
+        is_listed = name in getattr(old, _NAME_SETS[label])
+        if is_listed and not (yield from reader.ids({**reader.scope, label: name}, 1)):
+            return True
+    return False

@@ -3,7 +3,11 @@
 BSON cannot hold all of JSON (keys with NUL, integers past 64 bits), and a search index cannot
 filter on paths that it was not told of. So metadata is kept as JSON text, and beside it each path
 and each value under it becomes a tag: the path's digest, a letter for the type, and the value.
-Tags of one path and type sort as their values do. All of this is part of the stored format.
+Tags of one path and type sort as their values do.
+
+The fields that decide who sees a record become tags too. Search indexes that format 1 built hold
+the tags and not those fields, so this way they apply a viewer without being built again.
+All of this is part of the stored format.
 """
 
 from base64 import urlsafe_b64encode
@@ -12,11 +16,31 @@ from functools import reduce
 from hashlib import blake2b
 from typing import Any
 
+from executors.stores.rows import Row
+
+_ACCESS = "@"  # starts no path's digest
 _COMPLEMENT = str.maketrans("0123456789abcdef", "fedcba9876543210")
 
 
 def tags_of(metadata: Mapping[str, Any]) -> list[str]:
     return list(dict.fromkeys(_tags_under("", metadata)))
+
+
+def access_tags(row: Row) -> list[str]:
+    values = {
+        "visibility": [row.visibility],
+        "owner": [row.owner],
+        "audience": row.listed("audience"),
+    }
+    return [access_tag(field, each) for field in values for each in values[field] if each]
+
+
+def access_tag(field: str, value: str) -> str:
+    return _ACCESS + _child(field, value)
+
+
+def is_access_tag(tag: str) -> bool:
+    return tag.startswith(_ACCESS)
 
 
 def path_tag(keys: Sequence[str]) -> str:

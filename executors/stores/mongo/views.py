@@ -6,10 +6,8 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from cachetools import LRUCache
 
 from executors.drivers.steps import Steps, call
-from executors.forking import fork_safe_lock
 from executors.stores.base import View
 from executors.stores.index.cache import IndexCache, IndexView
 from executors.stores.index.expiry import Clock
@@ -23,11 +21,10 @@ from executors.stores.mongo.schema import RECORDS
 from executors.stores.mongo.search.indexes import SearchIndexes
 from executors.stores.mongo.search.shortlists import Shortlists
 from executors.stores.mongo.server_view import ServerView
-from executors.stores.mongo.summary import TenantSummary, load_summary
+from executors.stores.mongo.summaries import Summaries
+from executors.stores.mongo.summary import TenantSummary
 from planner.settings import Settings
 from planner.visibility import Viewer
-
-_SUMMARIES_KEPT = 1024
 
 
 class Views:
@@ -49,8 +46,7 @@ class Views:
         self._search_indexes = search_indexes
         self._prefers_nodes = settings.search_nodes == "always"
         self._indexes = IndexCache(settings.memory_budget, clock)
-        self._summaries: LRUCache[str, TenantSummary] = LRUCache(_SUMMARIES_KEPT)
-        self._lock = fork_safe_lock()
+        self._summaries = Summaries()
         self._compares_vectors: bool | None = None
 
     def of(self, tenant: str, viewer: Viewer | None) -> Steps[View]:
@@ -64,8 +60,7 @@ class Views:
 
     def forget(self, tenant: str) -> None:
         self._indexes.discard(tenant)
-        with self._lock:
-            self._summaries.pop(tenant, None)
+        self._summaries.forget(tenant)
 
     def _refresh(self, tenant: str, session: Session) -> Steps[None]:
         head = yield from read_head(RecordReader(self._driver, tenant, session))
@@ -90,14 +85,16 @@ class Views:
         index = cached_mirror(self._indexes, tenant, head)
         fits = index is not None and index.size <= self._indexes.budget
         if not fits or (self._prefers_nodes and self._search_indexes.possible):
-            summary = yield from self._driver.locked(lock, self._summary(reader, head))
+            summary = yield from self._driver.locked(lock, self._summaries.of(reader, head))
             fits = fits or summary.index_size <= self._indexes.budget
             if not fits or self._prefers_nodes:
                 shortlists = yield from Shortlists.of(self._search_indexes, tenant, summary)
                 if not fits or shortlists.complete:
-                    if viewer:
-                        raise NotImplementedError("a viewer's search on the server")
-                    return (yield from self._on_server(tenant, head, summary, shortlists))
+                    view = yield from self._on_server(tenant, head, summary, shortlists)
+                    if viewer and summary.restrictions:
+                        seen = self._summaries.seen_by(reader, head, viewer)
+                        summary = yield from self._driver.locked(lock, seen)
+                    return view.seen_by(viewer, summary) if viewer else view
         if not (index and index.is_current(head)):
             index = yield from self._driver.locked(
                 lock, current_mirror(self._indexes, reader, head)
@@ -105,19 +102,9 @@ class Views:
         version = _cache_version(index.version, head)
         return (yield from call(IndexView.of, index, version, head.has_state, viewer))
 
-    def _summary(self, reader: RecordReader, head: Head) -> Steps[TenantSummary]:
-        with self._lock:
-            old = self._summaries.get(reader.tenant)
-        if old and old.is_current(head):
-            return old
-        new = yield from load_summary(reader, old)
-        with self._lock:
-            self._summaries[reader.tenant] = new
-        return new
-
     def _on_server(
         self, tenant: str, head: Head, summary: TenantSummary, shortlists: Shortlists
-    ) -> Steps[View]:
+    ) -> Steps[ServerView]:
         self._indexes.discard(tenant)
         # No session: the passes run concurrently, which one session does not allow.
         reader = RecordReader(self._driver, tenant, seen=summary.version)

@@ -9,18 +9,20 @@ from typing import Any, TypeVar
 from pymongo import DeleteMany, ReplaceOne, UpdateOne
 
 from executors.drivers.steps import Steps, call
-from executors.stores.base import Rows, Swap, batched
+from executors.stores.base import ID_TAKEN, Rows, Swap, batched
 from executors.stores.mongo.documents import OPTIONAL_FIELDS, document_id, record_document
 from executors.stores.mongo.driver import Document, Session, TooLargeError
 from executors.stores.mongo.epochs import Epochs
 from executors.stores.mongo.erasure import erase_ids
-from executors.stores.mongo.filters import all_of
+from executors.stores.mongo.filters import all_of, visible_to
 from executors.stores.mongo.journal import Fence, Journal, Write, read_head
 from executors.stores.mongo.passages import passage_documents, with_digests
 from executors.stores.mongo.reader import ONLY_IDS, RecordReader
 from executors.stores.mongo.schema import ID_INDEX, PASSAGES, PRIMARY_INDEX, RECORDS, ROWS
 from executors.stores.table_rows import row_record_ids
+from planner.errors import InputError
 from planner.filters import Filter
+from planner.visibility import Viewer
 
 T = TypeVar("T")
 
@@ -41,7 +43,9 @@ class RecordWriter:
     epochs: Epochs
     generation: str | None = None  # of the model that made the vectors
 
-    def put(self, rows: Rows) -> Steps[None]:
+    def put(self, rows: Rows, viewer: Viewer | None) -> Steps[None]:
+        put = partial(self._put, visible_to(viewer) if viewer else {})
+
         def documents() -> Iterator[Document]:
             return (record_document(self.reader.tenant, row) for row in rows)
 
@@ -49,11 +53,11 @@ class RecordWriter:
         size = yield from call(lambda: sum(map(_estimated_bytes, documents())))
         fits = 0 < len(rows) <= TRANSACTION_RECORDS and size <= _TRANSACTION_BYTES
         if self.journal.transactions and fits:
-            yield from _halving(self._put, (yield from call(lambda: list(documents()))))
+            yield from _halving(put, (yield from call(lambda: list(documents()))))
             return
         remaining = documents()
         while batch := (yield from call(_next_batch, remaining)):
-            yield from _halving(self._put, batch)
+            yield from _halving(put, batch)
 
     def swap_each(self, swaps: Sequence[Swap]) -> Steps[list[str]]:
         expected = {row.id: revision for row, revision in swaps}
@@ -102,17 +106,33 @@ class RecordWriter:
             yield from self.journal.commit(tenant, [None], lambda *_: self._delete_orphans())
         return deleted
 
-    def _put(self, records: Sequence[Document]) -> Steps[None]:
-        def write(session: Session, first: int) -> Steps[None]:
-            numbered = list(enumerate(records, first))
-            upserts = [
-                UpdateOne(_selector(each), _replacing(each, n), upsert=True, hint=PRIMARY_INDEX)
-                for n, each in numbered
-            ]
-            yield from self._write(RECORDS, upserts, session)
-            yield from self._write_passages(numbered, session)
+    def _put(self, visible: Document, records: Sequence[Document]) -> Steps[None]:
+        if not (yield from self._commit(records, partial(self._upsert, visible, records))):
+            raise InputError(ID_TAKEN)
 
-        return self._commit(records, write)
+    def _upsert(
+        self, visible: Document, records: Sequence[Document], session: Session, first: int
+    ) -> Steps[bool]:
+        """Returns whether all were written. Only a record that matches `visible` is replaced.
+
+        Without a transaction, one can become hidden after the check. Its upsert then fails on a
+        duplicate key, and the journal's retry comes back to the check.
+        """
+        numbered = list(enumerate(records, first))
+        hidden = self.reader.among([each["id"] for each in records]) | {"$nor": [visible]}
+        if visible and (yield from replace(self.reader, session=session).ids(hidden, 1)):
+            if session:
+                raise InputError(ID_TAKEN)  # which aborts the transaction
+            stored = set((yield from self.reader.ids(self._at_revisions(records), len(records))))
+            yield from self._write_passages([x for x in numbered if x[1]["id"] in stored], None)
+            return False
+        upserts = [
+            UpdateOne(_selector(x) | visible, _replacing(x, n), upsert=True, hint=PRIMARY_INDEX)
+            for n, x in numbered
+        ]
+        yield from self._write(RECORDS, upserts, session)
+        yield from self._write_passages(numbered, session)
+        return True
 
     def _swap(
         self, records: Sequence[Document], expected: Mapping[str, int], session: Session, first: int
@@ -130,8 +150,8 @@ class RecordWriter:
         if 0 < matched < len(records):
             within = replace(self.reader, session=session)
             won = set((yield from within.ids(self._at_revisions(records), len(records))))
-        if numbered := [each for each in enumerate(records, first) if each[1]["id"] in won]:
-            yield from self._write_passages(numbered, session)
+        numbered = [each for each in enumerate(records, first) if each[1]["id"] in won]
+        yield from self._write_passages(numbered, session)
         return [record["id"] for record in records if record["id"] not in won]
 
     def _commit(self, records: Sequence[Document], write: Write[T]) -> Steps[T]:
@@ -162,6 +182,8 @@ class RecordWriter:
     def _write_passages(
         self, numbered: Sequence[tuple[int, Document]], session: Session
     ) -> Steps[None]:
+        if not numbered:
+            return
         shard_key = {"tenant": self.reader.tenant}
         old = self._deletion(with_digests([record["id"] for _, record in numbered]))
         new = (

@@ -158,6 +158,8 @@ class SqliteFile:
                 raise foreign(self.path) from error
             if _error_code(error) == sqlite3.SQLITE_CORRUPT:
                 raise self._damaged(error) from error
+            if str(error).startswith("Could not decode"):  # has no code, and quotes the record
+                raise self._damaged(DamageError("it holds text that is not UTF-8")) from None
             raise StoreError(f"cannot use the store {self.path}: {error}") from error
 
     def _damaged(self, cause: Exception) -> StoreError:

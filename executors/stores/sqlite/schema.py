@@ -24,6 +24,11 @@ _COLUMN_TYPES = {name: _SQL_TYPES[type] for name, type in Row.__annotations__.it
 _FORMAT_OF = {field.name: field.format for field in RECORD_FIELDS} | {"corrections": 2}
 _ADDED = [name for name, format in _FORMAT_OF.items() if format > 1]
 
+# A client of format 1 that still has the file open would show every record to anyone. It selects
+# each column by name, so with one renamed, its reads fail instead.
+_OLD_NAME, _NEW_NAME = "traits", "trait_bits"
+COLUMNS = tuple(_NEW_NAME if name == _OLD_NAME else name for name in Row._fields)
+
 # SQLite stores the text of a CREATE statement, so even its line breaks are part of the format.
 _LINE_BREAKS = dict.fromkeys(("revision", "thread", "analyser", "passages"), "\n" + " " * 8)
 _RECORD_COLUMNS = ",".join(
@@ -57,6 +62,9 @@ _ADDITIONS = {
         PRIMARY KEY (tenant, id, replaced)) WITHOUT ROWID""",
         "CREATE INDEX replacements_by_replaced ON replacements (tenant, replaced)",
         "CREATE INDEX records_expiring ON records (tenant, id, expires) WHERE expires IS NOT NULL",
+        """CREATE INDEX records_restricted ON records (tenant, id, visibility, owner, audience)
+        WHERE visibility IS NOT NULL""",
+        f"ALTER TABLE records RENAME COLUMN {_OLD_NAME} TO {_NEW_NAME}",
         "ALTER TABLE tenants ADD COLUMN stamp TEXT NOT NULL DEFAULT ''",
         # The old log names deleted records. A client of format 1 that still has the file open
         # would miss deletions in the new one, so `ids` is renamed, and its searches fail instead.
@@ -92,7 +100,7 @@ _OWN_TESTS = {
 
 
 def _test_of(name: str) -> str:
-    return _OWN_TESTS.get(name, _COLUMN_TYPES[name][1]).format(name)
+    return _OWN_TESTS.get(name, _COLUMN_TYPES[name][1]).format(COLUMNS[Row._fields.index(name)])
 
 
 # An SQL expression that is true for a row of `records` that can be read as a `Row`.
@@ -142,10 +150,12 @@ def stand_ins(connection: sqlite3.Connection) -> str:
     """A WITH clause that makes an older file look upgraded, since reading must never write."""
     if (version := format_of(connection)) >= FORMAT_VERSION:
         return ""
-    unset = "".join(f", NULL AS {name}" for name in _fields_after(version))
-    tables = [f"records AS (SELECT *{unset} FROM main.records)"]
+    added = [f"NULL AS {name}" for name in _fields_after(version)]
+    tables = []
     if version < 2:
+        added.append(f"{_OLD_NAME} AS {_NEW_NAME}")
         tables.append("replacements (tenant, id, replaced) AS (SELECT '', '', '' WHERE 0)")
+    tables.append(f"records AS (SELECT *, {', '.join(added)} FROM main.records)")
     return f"WITH {', '.join(tables)} "
 
 

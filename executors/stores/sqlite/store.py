@@ -12,6 +12,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from executors.drivers.steps import Steps, call
 from executors.stores.base import (
+    ID_TAKEN,
     ModelChangedError,
     Rows,
     State,
@@ -35,9 +36,15 @@ from executors.stores.sqlite.change_log import (
     read_head,
 )
 from executors.stores.sqlite.file import SqliteFile
-from executors.stores.sqlite.queries import COLUMNS, matching_rows, rows_by_time
+from executors.stores.sqlite.queries import (
+    LOOKUP_BATCH,
+    any_hidden,
+    count_rows,
+    matching_rows,
+    rows_by_time,
+)
 from executors.stores.sqlite.replacements import Replacement, noting_links, relink
-from executors.stores.sqlite.schema import stand_ins
+from executors.stores.sqlite.schema import COLUMNS, stand_ins
 from executors.stores.sqlite.table_rows import (
     SqliteTableRows,
     count_by_tenant,
@@ -45,6 +52,7 @@ from executors.stores.sqlite.table_rows import (
     drop_rows,
 )
 from executors.stores.table_rows import TableRows
+from planner.errors import InputError
 from planner.filters import Filter, having
 from planner.times import to_milliseconds
 from planner.visibility import Viewer
@@ -53,11 +61,10 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _LOAD_BATCH = 5000
-_LOOKUP_BATCH = 500
 
-_REPLACED = ", ".join(f"{name} = excluded.{name}" for name in Row._fields[2:])
+_REPLACED = ", ".join(f"{name} = excluded.{name}" for name in COLUMNS[2:])
 _UPSERT = f"""
-    INSERT INTO records (tenant, {COLUMNS}) VALUES (?{", ?" * len(Row._fields)})
+    INSERT INTO records (tenant, {", ".join(COLUMNS)}) VALUES (?{", ?" * len(COLUMNS)})
     ON CONFLICT (tenant, id) DO UPDATE SET {_REPLACED}"""
 
 
@@ -109,8 +116,12 @@ class SqliteStore:
             db.execute("UPDATE tenants SET epoch = ?", [secrets.token_hex(8)])
 
     @_step
-    def put(self, tenant: str, rows: Rows, generation: str | None = None) -> None:
+    def put(
+        self, tenant: str, rows: Rows, generation: str | None = None, viewer: Viewer | None = None
+    ) -> None:
         with self._file.transaction(write=True) as db:
+            if viewer and any_hidden(db, tenant, (row.id for row in rows), viewer):
+                raise InputError(ID_TAKEN)
             _put(db, tenant, rows, generation)
             log_write(db, tenant, [row.id for row in islice(rows, LOGGED_IDS + 1)])
 
@@ -149,10 +160,7 @@ class SqliteStore:
     @_step
     def count(self, tenant: str, where: Filter) -> int:
         with self._file.transaction() as db:
-            if where:
-                return sum(1 for _ in matching_rows(db, tenant, where))
-            query = "SELECT count(*) FROM records WHERE tenant = ?"
-            return int(db.execute(query, [tenant]).fetchone()[0])
+            return count_rows(db, tenant, where)
 
     @_step
     def delete(self, tenant: str, where: Filter) -> int:
@@ -288,7 +296,7 @@ def _catch_up(db: sqlite3.Connection, tenant: str, index: TenantIndex, version: 
         return False
     rows = [
         row
-        for batch in batched(changed, _LOOKUP_BATCH)
+        for batch in batched(changed, LOOKUP_BATCH)
         for row in matching_rows(db, tenant, having("id", "$in", *batch))
     ]
     index.advance(version, changed, rows)

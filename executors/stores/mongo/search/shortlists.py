@@ -27,9 +27,10 @@ from executors.stores.mongo.search.indexes import SearchIndexes
 from executors.stores.mongo.search.lag import LagProbe
 from executors.stores.mongo.search.nodes import NodesUnavailableError
 from executors.stores.mongo.summary import TenantSummary
-from executors.stores.mongo.tags import path_tag, value_tag
+from executors.stores.mongo.tags import access_tag, path_tag, value_tag
 from executors.vectors import Vectors
-from planner.filters import Condition
+from planner.fields import ACCESS_NAMES, PUBLIC, VISIBILITY
+from planner.filters import Condition, Filter
 from planner.plans import Pass
 
 logger = logging.getLogger("recallplan")
@@ -49,13 +50,15 @@ class Shortlists:
     probe: LagProbe
     needed: Sequence[Index]
     trusted: Mapping[Index, int]  # a sequence number for each needed index that can be used
+    records: int  # how many the search may see
+    visible: Filter = Filter()  # a viewer's filter
 
     @classmethod
     def of(cls, indexes: SearchIndexes, tenant: str, summary: TenantSummary) -> Steps["Shortlists"]:
         probe = LagProbe(indexes, RecordReader(indexes.driver, tenant), summary)
         needed = needed_indexes(summary.most_passages)
         usable = yield from indexes.usable(needed, summary.dimensions)
-        return cls(probe, needed, (yield from probe.trusted(usable)))
+        return cls(probe, needed, (yield from probe.trusted(usable)), summary.records)
 
     @property
     def complete(self) -> bool:
@@ -81,7 +84,7 @@ class Shortlists:
         # A vector of zeros has no cosine, and search nodes refuse it.
         if not (indexes and self.trusted.keys() >= set(indexes) and vector.any()):
             return None
-        packed, exact = query_vector(vector), self.probe.summary.records <= _EXACT_UP_TO
+        packed, exact = query_vector(vector), self.records <= _EXACT_UP_TO
         shortlist = []
         for index, eligible in zip(indexes, (HAS_VECTORS, _HAS_LATER_VECTORS), strict=False):
             # One record's passages can fill many of the results.
@@ -130,7 +133,7 @@ class Shortlists:
     def _pushed(self, index: Index, asked: Pass) -> Document:
         """The conditions that the nodes test. The server tests all of them again."""
         tenant = {"tenant": {"$in": [self.probe.reader.tenant]}}
-        asked_for = translated(asked.filter, _pushable)
+        asked_for = translated(self.visible & asked.filter, _pushable)
         if index == LATER_VECTORS:  # only a record's last passage has a sequence number
             return on_passages(stages.within_budget(all_of(tenant, asked_for)))
         return stages.within_budget(all_of(tenant, self._earlier_writes(index), asked_for))
@@ -145,6 +148,8 @@ class Shortlists:
 
 def _pushable(condition: Condition) -> Document:
     field, *keys = condition.path.split(".")
+    if field in ACCESS_NAMES:
+        return _on_access_tags(condition)
     if not keys:
         return stages.pushable(field, condition) if field in (*LABEL_FIELDS, "time") else {}
     path, operator, operands = path_tag(keys), condition.operator, condition.operands
@@ -155,4 +160,17 @@ def _pushable(condition: Condition) -> Document:
     if None in operands:
         return {}
     tags = tuple(value_tag(path, each) for each in operands)
+    return stages.pushable("tags", Condition("tags", operator, tags))
+
+
+def _on_access_tags(condition: Condition) -> Document:
+    field, operator, values = condition.path, condition.operator, set(condition.operands)
+    if operator not in ("$eq", "$in", "$ne", "$nin"):
+        return {}
+    if field == VISIBILITY.name and None in values:  # a public record has none of the others' tags
+        operator = "$nin" if operator in ("$eq", "$in") else "$in"
+        values = set(VISIBILITY.choices) - {PUBLIC} - values
+    if None in values:
+        return {}
+    tags = tuple(sorted(access_tag(field, str(each)) for each in values))
     return stages.pushable("tags", Condition("tags", operator, tags))

@@ -64,8 +64,8 @@ def mirrored(memory):
     return {hit.id: hit.text for hit in response.hits}
 
 
-def view_of(memory):
-    return run(store_of(memory).view(memory.tenant))
+def view_of(memory, viewer=None):
+    return run(store_of(memory).view(memory.tenant, viewer))
 
 
 def with_options(address, **options):

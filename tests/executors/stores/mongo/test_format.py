@@ -106,6 +106,25 @@ def test_the_first_write_upgrades_format_1_under_a_reader(restore, open_memory, 
     assert list(database[schema.RECORDS].find({"id": {"$ne": "new"}})) == before
 
 
+@pytest.mark.parametrize("fields", [{"visibility": "private"}, {"expires": "2999-01-01"}])
+def test_format_1_cannot_read_a_record_that_it_would_wrongly_show(
+    standalone, database_at, open_memory, fields
+):
+    def read_as_format_1():
+        return int(database_at(standalone)[schema.RECORDS].find_one()["revision"])
+
+    memory = open_memory(standalone)
+    memory.add("blue kettle", id="a")
+    assert read_as_format_1()
+
+    memory.update("a", **fields)
+    with pytest.raises(TypeError):
+        read_as_format_1()
+
+    memory.update("a", visibility="public", expires=None)
+    assert read_as_format_1()
+
+
 def add_what_format_1_left(database):
     """A deleted id, a removed state row, and a passage with all of its record's tags."""
     database[schema.TENANTS].update_one(

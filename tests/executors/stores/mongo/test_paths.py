@@ -50,7 +50,7 @@ def corpus():
         }
 
 
-def answers(memory):
+def answers(memory, viewer=None):
     wheres = [None, {"actor": "$Bo"}, {"metadata.n": {"$gte": 3, "$lt": 6}}, {"id": "none"}]
     asked = [
         Pass(kind=kind, limit=12, tenant="default", filter=Filter.parse(where), **arguments)
@@ -65,7 +65,7 @@ def answers(memory):
         }.items()
     ]
     vector = unit_rows(np.float32(embed(["wordhp wordhn wordgl"])[0]))
-    view = view_of(memory)
+    view = view_of(memory, viewer)
     return view.catalog, run(view.run(asked, {"q": vector}, START + timedelta(days=9), None))
 
 

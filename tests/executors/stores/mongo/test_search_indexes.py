@@ -86,6 +86,11 @@ def test_the_indexes_of_a_format_1_release_are_used_as_they_are(database, comman
     assert best(memory, where={"actor": "Bo", "metadata.room": "hall"}) == (["kettle"], {"search"})
     assert set(commands.names) == {"find", "aggregate"}
 
+    hidden = {"text": f"blue kettle {FILLER}\n\nsilver samovar", "visibility": "private"}
+    memory.as_viewer("ben").add_many([hidden] * 40)
+    assert nearest(memory.as_viewer("ana"), "silver samovar") == (["long"], {"search"})
+    assert best(memory.as_viewer("ana")) == (["kettle"], {"search"})
+
 
 def test_a_warm_search_asks_each_index_once(database, commands, open_memory):
     memory = stocked(open_memory(database, settings=ON_NODES))

@@ -57,6 +57,18 @@ def test_the_first_write_upgrades_it_under_a_reader(path):
         assert query(path, statement) == query(fresh, statement)
 
 
+def test_a_client_of_format_1_that_has_the_file_open_can_no_longer_read_records(path):
+    with closing(sqlite3.connect(path)) as old, opened(path) as memory:
+        columns = [name for _, name, *_ in old.execute("PRAGMA table_info(records)")]
+        select = f"SELECT {', '.join(columns)} FROM records"
+        assert old.execute(select).fetchall()
+
+        memory.as_viewer("bo").add("My salary", visibility="private")
+
+        with pytest.raises(sqlite3.OperationalError, match="no such column"):
+            old.execute(select)
+
+
 def write_until_killed(path, statements):
     connect, seen = sqlite3.connect, count()
 
