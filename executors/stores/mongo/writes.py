@@ -43,7 +43,7 @@ class RecordWriter:
     epochs: Epochs
     generation: str | None = None  # of the model that made the vectors
 
-    def put(self, rows: Rows, viewer: Viewer | None) -> Steps[None]:
+    def put(self, rows: Rows, viewer: Viewer | None = None) -> Steps[None]:
         put = partial(self._put, visible_to(viewer) if viewer else {})
 
         def documents() -> Iterator[Document]:
