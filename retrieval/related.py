@@ -13,6 +13,7 @@ from executors.drivers.steps import Steps
 from executors.pool import Pool
 from executors.records import Record
 from executors.stages.constraints import admit
+from executors.stores.rows import Row
 from planner.build import plan
 from planner.catalog import PassKind
 from planner.checks import check_count, check_text
@@ -54,12 +55,13 @@ def related(
         pool = Pool(planned)
         pool.add_round(1, planned.passes, results)
         admitted = admit(pool, may_relax=False)
-        return _most_alike(admitted.candidates, admitted.current, backend.kinds)[:k]
+        alike = _most_alike(admitted.candidates, admitted.current, backend.kinds)[:k]
+        return [row.record() for row in (yield from operations.store.masked(alike))]
 
     return (yield from operations.with_search(text, None, options, compare))
 
 
-def _most_alike(candidates: Candidates, current: dict[int, int], kinds: Registry) -> list[Record]:
+def _most_alike(candidates: Candidates, current: dict[int, int], kinds: Registry) -> list[Row]:
     """A superseded record counts for its successor, which is the one to replace."""
     if not candidates:
         return []
@@ -71,7 +73,7 @@ def _most_alike(candidates: Candidates, current: dict[int, int], kinds: Registry
     rows = dict.fromkeys(current.get(row, row) for row in alike)
     records = (candidates.pool.record(row) for row in rows if row in candidates.at_row)
     return [
-        record.record()
+        record
         for record in records
         if not only_asks(record.text) and not any(kind.owns(record.id) for kind in kinds)
     ]

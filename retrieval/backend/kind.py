@@ -80,6 +80,7 @@ class Registry:
     def __init__(self) -> None:
         self._kinds: list[Kind] = []
         self.record_kinds: frozenset[str] = frozenset()  # every reserved `kind` of record
+        self.summary_prefixes: tuple[str, ...] = ()  # of the ids of records that restate others
 
     def __iter__(self) -> Iterator[Kind]:
         return iter(self._kinds)
@@ -88,6 +89,8 @@ class Registry:
         """Add a kind. As a decorator, it keeps the entry next to the kind's public accessor."""
         self._kinds.append(kind)
         self.record_kinds |= {each.kind for each in kind.records}
+        if kind.summarises:
+            self.summary_prefixes += tuple(each.prefix for each in kind.records)
         return lambda accessor: accessor
 
     def readable_metadata(self, id: str, metadata: dict[str, Any]) -> dict[str, Any]:

@@ -51,8 +51,9 @@ def unlist_deleted(store: TenantStore, named: Collection[str]) -> Steps[None]:
     store = store.unrestricted()
     if not (listings := (yield from store.read_state(NAMESPACE))):
         return
-    summaries = [each.prefix for x in store.backend.kinds if x.summarises for each in x.records]
-    suspects = yield from call(_suspects, listings, set(named), tuple(summaries))
+    suspects = yield from call(
+        _suspects, listings, set(named), store.backend.kinds.summary_prefixes
+    )
     deleted: set[str] = set()
     for ids in batched(suspects, BATCH):
         if (yield from store.count(having("id", "$in", *ids))) < len(ids):

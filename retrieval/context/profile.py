@@ -14,7 +14,8 @@ from planner.catalog import Catalog
 from planner.checks import check_name
 from planner.facts.doubts import Remark, remarks_in
 from planner.facts.standing import Statement, standing_statements
-from planner.filters import Filter, having
+from planner.filters import AnyOf, Filter, having
+from planner.roles import roles_among
 from planner.text.analysis import only_asks
 from planner.text.passages import embedding_inputs
 from planner.text.tokenizer import terms
@@ -45,12 +46,14 @@ class _Parsed(NamedTuple):
 def profile(operations: Operations, *, asker: str | None = None) -> Steps[list[Record]]:
     """The asker's current facts and preferences, as their own records, the newest first.
 
-    The asker is an actor. By default it is the user of an assistant's chat.
+    The asker is an actor or a viewer. The default is this viewer, or else a chat's user.
     """
-    asker = None if asker is None else check_name("asker", asker)
-    view = yield from (yield from operations.backend.ready()).view(
-        operations.tenant, operations.viewer
-    )
+    viewer = operations.viewer
+    if asker is not None:
+        check_name("asker", asker)
+    elif viewer:
+        asker = viewer.name
+    view = yield from (yield from operations.backend.ready()).view(operations.tenant, viewer)
     entries = yield from read_profile(operations.store, view, asker)
     return (yield from call(lambda: [each.row.record() for each in entries]))
 
@@ -63,9 +66,9 @@ def read_profile(
     as_of: datetime | None = None,
 ) -> Steps[list[ProfileEntry]]:
     """The newest first. The list is shared, and must not be changed."""
-    actors = _actors_of(asker, view.catalog)
-    reading = _read(store, actors, where, as_of)
-    return store.cached(("profile", actors), (view.version, where, as_of), reading)
+    theirs = _records_of(asker, view.catalog)
+    reading = _read(store, theirs, where, as_of)
+    return store.cached(("profile", theirs), (view.version, where, as_of), reading)
 
 
 def by_relevance(
@@ -94,17 +97,27 @@ def by_relevance(
     return sorted(entries, key=lambda entry: scores[entry.row.id], reverse=True)
 
 
-def _actors_of(asker: str | None, catalog: Catalog) -> tuple[str | None, ...]:
-    """Records without an actor are the owner's: notes to self, and an agent's notes on its user."""
+def _records_of(asker: str | None, catalog: Catalog) -> Filter:
+    """A record with no actor, or one like "user", speaks for the viewer who wrote it.
+
+    If no viewer did, it speaks for the chat's user: a note to self, or an agent's note on them.
+    """
     named = catalog.askers(asker)
-    is_owner = asker is None or not catalog.actors or set(named) <= set(catalog.roles.users)
-    return (*named, None) if is_owner else named
+    is_user = asker is None or not catalog.actors or set(named) <= set(catalog.roles.users)
+    theirs = having("actor", "$in", *named, *[None] * is_user)
+    if asker is None:
+        return theirs
+    nameless = (None, *roles_among(catalog.roles.users).users)
+    written = having("actor", "$in", *nameless) & having("owner", "$eq", asker)
+    unowned = theirs & having("owner", "$exists", False)
+    by_name = [having("actor", "$eq", each) for each in named if each not in nameless]
+    return Filter((AnyOf((written, unowned, *by_name)),))
 
 
 def _read(
-    store: TenantStore, actors: tuple[str | None, ...], where: Filter, as_of: datetime | None
+    store: TenantStore, theirs: Filter, where: Filter, as_of: datetime | None
 ) -> Steps[list[ProfileEntry]]:
-    backend, name = store.backend, ("statements", actors)
+    backend, name = store.backend, ("statements", theirs, store.viewer)
     # Every write outdates the profile, but only new records need to be parsed.
     known = backend.memo.find(store.tenant, name, None) or {}
     parsed: dict[tuple[str, int], _Parsed] = {}
@@ -118,7 +131,7 @@ def _read(
                 if any(parsed[key]):
                     found.append((row, parsed[key]))
 
-    yield from store.scan(take, where & having("actor", "$in", *actors))
+    yield from store.scan(take, where & theirs)
     backend.memo.put(store.tenant, name, None, parsed)
     superseded = yield from store.superseded([row.id for row, _ in found], as_of)
     return (yield from call(_entries, [each for each in found if each[0].id not in superseded]))

@@ -12,6 +12,7 @@ from executors.stores.rows import Row
 from planner.fields import ACCESS_NAMES, Visibility
 from planner.visibility import Viewer
 from retrieval.backend.tenant_store import BATCH, TenantStore
+from retrieval.writing.drafts import check_may_set_access
 
 
 @dataclass(frozen=True)
@@ -29,14 +30,20 @@ class Owned:
 
 
 def first_taken(store: TenantStore, ids: Iterable[str]) -> Steps[int | None]:
-    """The index of the first id whose record is hidden from the store's viewer."""
+    """The index of the first id whose record is hidden from the store's viewer.
+
+    A summary's id always counts as taken. It follows from a thread's name, so trying it would tell
+    who has hidden records there.
+    """
     if viewer := store.viewer:
+        summaries = store.backend.kinds.summary_prefixes
         batches = batched(enumerate(ids), BATCH)
         while batch := (yield from call(lambda: next(batches, None))):
             rows = yield from store.unrestricted().with_ids(id for _, id in batch)
             hidden = {
                 x.id for x in rows if not viewer.sees(x.visibility, x.listed("audience"), x.owner)
             }
+            hidden.update(id for _, id in batch if id.startswith(summaries))
             if hidden:
                 return next(index for index, id in batch if id in hidden)
     return None
@@ -71,6 +78,7 @@ def with_access(
     """An edit keeps the owner, unless a viewer makes the record private: then it is theirs."""
     if not _changes_access(old, changes):
         return replace(new, visibility=old.visibility, audience=old.audience, owner=old.owner)
+    check_may_set_access(old.id)
     is_private = new.visibility == Visibility.PRIVATE
     return replace(new, owner=viewer.name if viewer and is_private else old.owner)
 

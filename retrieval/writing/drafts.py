@@ -18,6 +18,7 @@ from planner.fields import (
     LABELS,
     LISTS,
     MAX_METADATA_LENGTH,
+    PUBLIC,
     TEXT,
     WRITABLE_FIELDS,
 )
@@ -29,6 +30,10 @@ from retrieval.embedding.models import read_vector
 MAX_METADATA_DEPTH = 32
 # What a caller may give for a record, with the one required field first.
 FIELD_NAMES = ("text", *(field.name for field in WRITABLE_FIELDS if field is not TEXT), "vector")
+
+# No caller sets the access of these ids: the tenant shares its principles, values and options, and
+# an episode has that of its sources. A test holds the list to the registry of kinds.
+KINDS_PREFIXES = ("~option:", "~value:", "~experience:", "~principle:", "~episode:")
 
 
 class Draft(NamedTuple):
@@ -62,9 +67,20 @@ def draft(fields: object, now: datetime, tz: tzinfo) -> Draft:
     if record.key_scope and not record.key:
         raise InputError("key_scope says whose key it is, so it needs a key")
     check_audience(record.visibility, record.audience)
+    if record.visibility != PUBLIC:
+        check_may_set_access(record.id)
     if record.id in record.replaces:
         raise InputError(f"record {record.id!r} cannot have its own id in replaces")
     return Draft(record, read_vector(given["vector"]) if "vector" in given else None)
+
+
+def check_may_set_access(id: str) -> None:
+    if id.startswith(KINDS_PREFIXES):
+        prefix = id[: id.index(":") + 1]
+        raise InputError(
+            f"the visibility of {id!r} cannot be set: ids that start with {prefix!r} are the "
+            "library's own. To restrict the text, add it under another id"
+        )
 
 
 def read_expiry(value: object, now: datetime, tz: tzinfo) -> datetime:

@@ -1,7 +1,11 @@
-"""Brings a tenant's episodes up to date: first the threads' summaries, then the topics'."""
+"""Brings a tenant's episodes up to date: first the threads' summaries, then the topics'.
+
+Records of each access are summarised apart, down to their term statistics. A viewer sees all or
+none of them, so a viewer's run does a part of the owner's, and leaves the rest alone.
+"""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, cast
@@ -20,6 +24,7 @@ from retrieval.embedding.models import Reads
 from retrieval.kinds.episodes import stored, upkeep
 from retrieval.kinds.episodes.sentences import EpisodeText, central_sentences
 from retrieval.kinds.episodes.settings import EpisodeSettings
+from retrieval.kinds.episodes.stored import Access
 from retrieval.kinds.episodes.topics import topics_of
 from retrieval.operations import Operations
 from retrieval.writing.drafts import Draft
@@ -45,30 +50,45 @@ class _Job(NamedTuple):
 
 
 def _consolidate(store: TenantStore, summarise: Summarise | None) -> Steps[list[str]]:
-    survey = _ThreadSurvey()
-    episodes = yield from upkeep.episodes_in(store, stored.THREADS)
-    yield from store.scan(survey.add, having("thread", "$exists", True))
-    threads, outdated = yield from call(survey.compare, episodes)
-    # The episode of a thread that has only grown is still valid, and stays until it is replaced.
-    yield from upkeep.remove_stale(store, outdated)
-    settings, idf = store.backend.settings_of(EpisodeSettings), (yield from call(survey.idf))
-    reads = yield from store.backend.vectoriser.reads()
-    writer = _EpisodeWriter(store, summarise, idf, survey.roles(), settings.sentences, reads)
-    written = yield from writer.write(
-        [_Job(stored.id_for(stored.THREADS, t), list(survey.threads[t]), t) for t in threads]
-    )
+    surveys = defaultdict[Access, _ThreadSurvey](_ThreadSurvey)
 
-    episodes = yield from upkeep.episodes_in(store, stored.THREADS)
-    groups = yield from call(topics_of, episodes, idf, settings, reads)
-    topics = yield from upkeep.episodes_in(store, stored.TOPICS)
-    jobs, obsolete = yield from call(_topic_work, groups, topics)
-    yield from store.delete(obsolete)
-    written += yield from writer.write(jobs)
+    def survey(rows: Iterable[Row]) -> None:
+        for access, alike in _by_access(rows).items():
+            surveys[access].add(alike)
+
+    episodes = yield from _episodes(store, stored.THREADS)
+    yield from store.scan(survey, having("thread", "$exists", True))
+    topics = yield from _episodes(store, stored.TOPICS)
+    reads = yield from store.backend.vectoriser.reads()
+    writers, written = list[_EpisodeWriter](), list[str]()
+    for access in dict.fromkeys((*surveys, *episodes, *topics)):
+        found = surveys[access]
+        idf = yield from call(found.idf)
+        writers.append(
+            writer := _EpisodeWriter(store, access, summarise, idf, found.roles(), reads)
+        )
+        written += yield from writer.update_threads(found, episodes[access])
+
+    episodes = yield from _episodes(store, stored.THREADS)
+    topics = yield from _episodes(store, stored.TOPICS)
+    for writer in writers:
+        written += yield from writer.update_topics(episodes[writer.access], topics[writer.access])
     if not written:
         yield from store.confirm()
 
     surviving = {row.id for row in (yield from store.with_ids(written))}
     return [id for id in written if id in surviving]
+
+
+def _episodes(store: TenantStore, prefix: str) -> Steps[defaultdict[Access, list[Row]]]:
+    return (yield from call(_by_access, (yield from upkeep.episodes_in(store, prefix))))
+
+
+def _by_access(rows: Iterable[Row]) -> defaultdict[Access, list[Row]]:
+    grouped = defaultdict(list)
+    for row in rows:
+        grouped[Access.of(row)].append(row)
+    return grouped
 
 
 def _topic_work(groups: list[list[Row]], topics: list[Row]) -> tuple[list[_Job], list[str]]:
@@ -84,7 +104,7 @@ def _topic_work(groups: list[list[Row]], topics: list[Row]) -> tuple[list[_Job],
 
 
 class _ThreadSurvey:
-    """Collects fingerprints and term frequencies in one scan of a tenant's threads."""
+    """Collects fingerprints and term frequencies of the threads' records that have one access."""
 
     def __init__(self) -> None:
         self.threads: dict[str, dict[str, str]] = {}  # thread -> record id -> fingerprint
@@ -107,30 +127,48 @@ class _ThreadSurvey:
     def roles(self) -> Roles:
         return roles_among(filter(None, self._actors))
 
-    def compare(self, episodes: Iterable[Row]) -> tuple[list[str], list[Row]]:
-        """The threads that need a new episode, and the episodes that are not up to date."""
+    def compare(self, episodes: Iterable[Row], access: Access) -> tuple[list[_Job], list[Row]]:
+        """The episodes to write, and the stored ones that are not up to date."""
         outdated = {row.id: row for row in episodes}
         waiting = []
         for thread, records in self.threads.items():
-            old = outdated.get(stored.id_for(stored.THREADS, thread))
+            old = outdated.get(id := stored.thread_id(thread, access))
             current = stored.joint_fingerprint(records.values())
             if old and stored.Citation.of(old).fingerprint == current:
                 del outdated[old.id]
             else:
-                waiting.append(thread)
+                waiting.append(_Job(id, list(records), thread))
         return waiting, list(outdated.values())
 
 
 @dataclass(frozen=True)
 class _EpisodeWriter:
+    """Writes the episodes that have one access."""
+
     store: TenantStore
+    access: Access
     summarise: Summarise | None
     idf: Mapping[str, float]
     roles: Roles
-    sentences: int
     reads: Reads | None
 
-    def write(self, jobs: Sequence[_Job]) -> Steps[list[str]]:
+    def update_threads(self, survey: _ThreadSurvey, episodes: list[Row]) -> Steps[list[str]]:
+        jobs, outdated = yield from call(survey.compare, episodes, self.access)
+        # The episode of a thread that has only grown is still valid, and stays until replaced.
+        yield from upkeep.remove_stale(self.store, outdated)
+        return (yield from self._write(jobs))
+
+    def update_topics(self, episodes: list[Row], topics: list[Row]) -> Steps[list[str]]:
+        groups = yield from call(topics_of, episodes, self.idf, self._settings, self.reads)
+        jobs, obsolete = yield from call(_topic_work, groups, topics)
+        yield from self.store.delete(obsolete)
+        return (yield from self._write(jobs))
+
+    @property
+    def _settings(self) -> EpisodeSettings:
+        return self.store.backend.settings_of(EpisodeSettings)
+
+    def _write(self, jobs: Sequence[_Job]) -> Steps[list[str]]:
         written: list[str] = []
         size = 1 if self.summarise else _BATCH
         for start in range(0, len(jobs), size):
@@ -142,14 +180,14 @@ class _EpisodeWriter:
             # `put` checks the sources only after writing, which would briefly expose deleted text.
             stale = yield from upkeep.stale_among(self.store, rows)
             if rows := [row for row in rows if row.id not in stale]:
-                yield from put(self.store, rows)
+                yield from put(self.store.unrestricted(), rows)  # or it would become the viewer's
                 written += (row.id for row in rows)
         return written
 
     def _episode(self, job: _Job) -> Steps[Record | None]:
-        """The job's record, or None if its sources have all been deleted or moved meanwhile."""
-        rows = yield from self.store.with_ids(job.sources)
-        sources = [row for row in rows if stored.thread_of(row) == job.thread]
+        """The job's record, or None if its sources have all gone, or changed thread or access."""
+        rows, place = (yield from self.store.with_ids(job.sources)), (job.thread, self.access)
+        sources = [row for row in rows if (stored.thread_of(row), Access.of(row)) == place]
         if not sources:
             return None
         sources.sort(key=lambda row: (row.time, row.position))
@@ -158,10 +196,9 @@ class _EpisodeWriter:
 
     def _summary(self, job: _Job, sources: Sequence[Row]) -> Steps[EpisodeText]:
         if self.summarise is None:
+            most = self._settings.sentences
             return (
-                yield from call(
-                    central_sentences, sources, self.idf, self.sentences, self.roles, self.reads
-                )
+                yield from call(central_sentences, sources, self.idf, most, self.roles, self.reads)
             )
         originals = yield from call(lambda: [row.record() for row in sources])
         try:

@@ -10,6 +10,7 @@ from xxhash import xxh3_128_hexdigest
 
 from executors.records import Record
 from executors.stores.rows import Row
+from planner.fields import PUBLIC, Visibility
 from planner.times import from_milliseconds
 from retrieval.backend.kind import Reserved
 
@@ -22,33 +23,59 @@ _LISTED_SOURCES = 1000
 _LISTED_CHARACTERS = 200_000  # of JSON; leaves the other metadata room within a record's limit
 
 
+class Access(NamedTuple):
+    """The same viewers see all the records that have one access, and so may see their summary."""
+
+    visibility: str = PUBLIC
+    audience: tuple[str, ...] = ()
+    owner: str | None = None  # only if they are private
+
+    @classmethod
+    def of(cls, row: Row) -> "Access":
+        if row.visibility is None:
+            return _EVERYONE
+        owner = row.owner if row.visibility == Visibility.PRIVATE else None
+        return cls(row.visibility, tuple(sorted(row.listed("audience"))), owner)
+
+
+_EVERYONE = Access()
+
+
 class Citation(NamedTuple):
-    """The sources that an episode's metadata names."""
+    """The sources that an episode's metadata names. They must have the episode's own access."""
 
     sources: frozenset[str]
     fingerprint: str
     long_thread: str | None  # with too many sources to list: this thread's records up to `until`
     until: int
+    access: Access
 
     @classmethod
     def of(cls, episode: Row) -> "Citation":
         """Unreadable metadata gives a citation that matches no sources, so the episode is stale."""
+        access = Access.of(episode)
         match json.loads(episode.metadata):
             case {"sources": list(ids), "records": int(count), "fingerprint": str(digest)} as rest:
                 thread = str(rest.get("thread")) if count > len(ids) else None
-                return cls(frozenset(map(str, ids)), digest, thread, episode.time)
-        return cls(frozenset(), "", None, episode.time)
+                return cls(frozenset(map(str, ids)), digest, thread, episode.time, access)
+        return cls(frozenset(), "", None, episode.time, access)
 
     def covers(self, row: Row) -> bool:
-        return row.id in self.sources or (
+        is_cited = row.id in self.sources or (
             self.long_thread is not None
             and thread_of(row) == self.long_thread
             and row.time <= self.until
         )
+        return is_cited and Access.of(row) == self.access
 
 
 def id_for(prefix: str, name: str) -> str:
     return prefix + xxh3_128_hexdigest(name.encode())
+
+
+def thread_id(thread: str, access: Access) -> str:
+    """The id of the episode for those of a thread's records that have this access."""
+    return id_for(THREADS, thread if access == _EVERYONE else f"{thread}\0{json.dumps(access)}")
 
 
 def is_episode(id: str) -> bool:
@@ -66,6 +93,7 @@ def fingerprint(row: Row) -> str:
     labels = [row.actor, row.thread, row.title, row.kind, row.key, row.source]
     content = [row.id, row.time, row.text, *labels, json.loads(row.metadata)]
     content += [row.expires] * (row.expires is not None)
+    content += [Access.of(row)] * (row.visibility is not None)
     return xxh3_128_hexdigest(json.dumps(content, sort_keys=True).encode())
 
 
@@ -76,7 +104,7 @@ def joint_fingerprint(fingerprints: Iterable[str]) -> str:
 def episode_record(id: str, text: str, sources: Sequence[Row], quoted: Collection[str]) -> Record:
     """Dated by its last source, so that `as_of` never shows what was said later.
 
-    It expires with the first of its sources to do so.
+    It has its sources' access, and expires with the first of them to do so.
     """
     thread = thread_of(sources[0])
     metadata = {
@@ -96,6 +124,7 @@ def episode_record(id: str, text: str, sources: Sequence[Row], quoted: Collectio
         kind=EPISODE.kind,
         expires=min(expiries, default=None),
         metadata=metadata,
+        **Access.of(sources[0])._asdict(),
     )
 
 

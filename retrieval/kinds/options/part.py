@@ -144,7 +144,7 @@ class Options(MemoryPart[CallStyle]):
 
     @property
     def _repository(self) -> OptionRepository:
-        return OptionRepository(self._backend, self._tenant)
+        return OptionRepository(**vars(self._store))
 
     @property
     def _settings(self) -> OptionSettings:
