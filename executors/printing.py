@@ -5,6 +5,9 @@ import re
 import textwrap
 from unicodedata import east_asian_width
 
+from executors.records import RecordFields
+from planner.fields import PUBLIC
+
 WIDTH = 80
 _PAD = "\0"  # which no printable text has
 # Control characters, lone surrogates, and what Unicode calls default ignorable: characters that
@@ -17,6 +20,13 @@ _HIDDEN = re.compile(
 # Joiners and selectors, which shape the character before them in emoji and in some scripts.
 _SHAPING = {"\ufe0f\u200d", *"\u200c\u200d\ufe0e\ufe0f\u180b\u180c\u180d\u180e\u180f"}
 _KEYCAP = "\u20e3"
+
+
+def restriction(record: RecordFields) -> str | None:
+    """Such as "private" or "group: ops, hr". None for a public record."""
+    if record.visibility == PUBLIC:
+        return None
+    return record.visibility + f": {', '.join(record.audience)}" * bool(record.audience)
 
 
 def printable(text: str) -> str:

@@ -7,7 +7,7 @@ from enum import StrEnum
 from itertools import groupby
 from typing import Any
 
-from executors.printing import clipped, wrapped
+from executors.printing import clipped, restriction, wrapped
 from executors.records import RecordFields
 from planner.catalog import PassKind
 from planner.classes import QuestionClass
@@ -184,6 +184,7 @@ def _heading(hit: Hit) -> str:
         hit.actor,
         hit.title,
         f"id {hit.id}",
+        restriction(hit),
         hit.relaxed and "relaxed",
         hit.superseded and "superseded",
     )

@@ -92,6 +92,13 @@ VISIBILITY = FieldSpec(
     format=2,
     choices=tuple(map(str, Visibility)),
 )
+AUDIENCE = FieldSpec(
+    "audience",
+    FieldType.LIST,
+    "The groups or rooms that see it, if that is its visibility.",
+    MAX_AUDIENCE,
+    format=2,
+)
 OWNER = FieldSpec("owner", FieldType.NAME, "The viewer who wrote it.", format=2)
 
 # The strings that a caller may attach to a record. A new field goes at the end.
@@ -154,13 +161,7 @@ LISTS = (
         MAX_REPLACED,
         format=2,
     ),
-    FieldSpec(
-        "audience",
-        FieldType.LIST,
-        "The groups or rooms that see it, if that is its visibility.",
-        MAX_AUDIENCE,
-        format=2,
-    ),
+    AUDIENCE,
 )
 LIST_NAMES = tuple(each.name for each in LISTS)
 

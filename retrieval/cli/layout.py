@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from datetime import datetime, tzinfo
 
-from executors.printing import WIDTH, printable, width_of, without_controls, wrapped
+from executors.printing import WIDTH, printable, restriction, width_of, without_controls, wrapped
 from executors.records import Record
 from planner.fields import DEFAULT_KIND, LABEL_NAMES
 from planner.times import in_zone
@@ -36,8 +36,8 @@ def heading(record: Record, id: str, marks: Sequence[str], tz: tzinfo) -> Iterat
         yield _cut(_SEPARATOR.join(filter(None, (time, described))), WIDTH)
         yield ending
     expiry = [f"expires {minute(record.expires, tz)}"] if record.expires else []
-    if marks or expiry:
-        yield f"{INDENT}({', '.join((*marks, *expiry))})"
+    if remarks := list(filter(None, (*marks, *expiry, restriction(record)))):
+        yield wrapped(f"({', '.join(remarks)})", INDENT)
 
 
 def preview(text: str, most_lines: int) -> list[str]:

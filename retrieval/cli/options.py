@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from planner.errors import InputError
+from planner.fields import Visibility
 from planner.request import Mode
 from retrieval.files.dates import DateOrder
 
@@ -29,6 +30,12 @@ EncodingOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="Such as windows-1252. Default: detected.")
 ]
 DateOrderOption = Annotated[DateOrder | None, typer.Option(help="How to read 01/02/2026.")]
+VisibilityOption = Annotated[
+    Visibility | None, typer.Option(help="Who sees the records, unless their files say fewer.")
+]
+AudienceOption = Annotated[
+    list[str] | None, typer.Option(help="With --visibility group or room: which. Repeatable.")
+]
 ModeOption = Annotated[Mode, typer.Option(help="At most 1, 2 or 3 rounds.")]
 IdArgument = Annotated[str, typer.Argument(metavar="ID", help="Whole, or as START...END.")]
 SinceOption = Annotated[str | None, typer.Option(help="Only records from this time on.")]

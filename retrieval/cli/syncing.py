@@ -20,18 +20,21 @@ from planner.times import read_zone
 from planner.visibility import Viewer
 from retrieval.cli.options import (
     DEFAULT_STORE,
+    AudienceOption,
     DateOrderOption,
     EmbedderOption,
     EncodingOption,
     JsonOption,
     StoreOption,
     TenantOption,
+    VisibilityOption,
     ZoneOption,
 )
 from retrieval.cli.output import progress_on_stderr, show, show_note, show_result
 from retrieval.cli.stores import open_or_create, open_store, store_exists
 from retrieval.cli.viewers import with_viewer_options
 from retrieval.embedding.models import DEFAULT_MODEL
+from retrieval.files.access import Access
 from retrieval.files.decoding import check_encoding
 from retrieval.memory import operations_of
 
@@ -55,6 +58,8 @@ def sync(
     ] = False,
     date_order: DateOrderOption = None,
     encoding: EncodingOption = None,
+    visibility: VisibilityOption = None,
+    audience: AudienceOption = None,
     tz: ZoneOption = "UTC",
     store: StoreOption = DEFAULT_STORE,
     tenant: TenantOption = DEFAULT_TENANT,
@@ -84,7 +89,9 @@ def sync(
         if not (allow_empty and store_exists(store)):
             advice = "; to remove what was synced from it, pass --allow-empty" * (not allow_empty)
             raise InputError(f"there is no folder {folder}{advice}")
-    options = SyncOptions(dry_run, allow_empty, adopt, date_order, encoding)
+    if access := Access.given(visibility, audience):  # checked before a store is created
+        access.check_seen_by(viewer)
+    options = SyncOptions(dry_run, allow_empty, adopt, date_order, encoding, access)
     root, here, shown = folder.resolve(), Path.cwd(), set[str]()
 
     def sync_once(verify: bool) -> "SyncReport":

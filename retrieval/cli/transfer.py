@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from executors.drivers.steps import run
-from executors.printing import clipped, printable
+from executors.printing import clipped, printable, restriction
 from executors.stores.commits import tracking_commits
 from planner.checks import refusal
 from planner.errors import InputError
@@ -19,18 +19,21 @@ from planner.times import read_zone
 from planner.visibility import Viewer
 from retrieval.cli.options import (
     DEFAULT_STORE,
+    AudienceOption,
     DateOrderOption,
     EmbedderOption,
     EncodingOption,
     JsonOption,
     StoreOption,
     TenantOption,
+    VisibilityOption,
     ZoneOption,
 )
 from retrieval.cli.output import progress_on_stderr, show_note, show_result
 from retrieval.cli.stores import is_part_of_a_database, open_existing, open_or_create
 from retrieval.cli.viewers import with_viewer_options
 from retrieval.embedding.models import DEFAULT_MODEL
+from retrieval.files.access import Access
 from retrieval.files.columns import OtherColumns
 from retrieval.files.formats import FORMATS
 from retrieval.files.readers.base import STREAM
@@ -64,6 +67,8 @@ def import_files(
         bool, typer.Option("--skip-bad", help="List bad rows and files, and store the rest.")
     ] = False,
     encoding: EncodingOption = None,
+    visibility: VisibilityOption = None,
+    audience: AudienceOption = None,
     tz: ZoneOption = "UTC",
     store: StoreOption = DEFAULT_STORE,
     tenant: TenantOption = DEFAULT_TENANT,
@@ -85,8 +90,10 @@ def import_files(
     from retrieval.files.importing import ImportOptions, StagedImport
 
     columns = dict(map(_field_and_column, mapping or ()))
+    if access := Access.given(visibility, audience):  # checked before a store is created
+        access.check_seen_by(viewer)
     options = ImportOptions(
-        columns, other_columns, date_order, format, encoding, read_zone(tz), skip_bad
+        columns, other_columns, date_order, format, encoding, read_zone(tz), skip_bad, access
     )
     with ExitStack() as files, progress_on_stderr() as progress:
         staged = StagedImport(files, paths, options, datetime.now(UTC), progress)
@@ -117,7 +124,10 @@ def _preview(report: ImportReport, skipped: str) -> str:
     lines = [f"format: {_formats(report)}", f"files: {report.files}", ""]
     for record in report.sample:
         labels = (f"{record.time:%Y-%m-%d %H:%M %Z}", record.actor, record.title or record.thread)
-        lines += _cut(", ".join(filter(None, labels))), "  " + _cut(record.text)
+        lines += (
+            _cut(", ".join(filter(None, (restriction(record), *labels)))),
+            "  " + _cut(record.text),
+        )
     return "\n".join([*lines, "", f"would import {report.found}{skipped}; nothing was stored"])
 
 

@@ -9,7 +9,8 @@ from typing import Any
 
 from planner.checks import refusal
 from planner.errors import InputError
-from planner.fields import ADDED_FIELDS, LIST_NAMES, RECORD_FIELDS, FieldType
+from planner.fields import ADDED_FIELDS, LIST_NAMES, OWNER, RECORD_FIELDS, FieldType, Visibility
+from retrieval.files.access import stated_access
 from retrieval.files.dates import date_and_time, is_time_of_day
 from retrieval.files.notes import Notes
 from retrieval.writing.drafts import FIELD_NAMES
@@ -73,6 +74,10 @@ class ColumnMapping:
                 fields["time"] = date_and_time(rest.pop(day), time)
             elif is_named_time and time is None:
                 fields["time"] = rest.pop(day)  # this row has no time of day
+        if strict and rest.pop(OWNER.name, None) is not None:  # as in a record's `to_dict`
+            self._notes.add("owners, skipped, since the viewer who imports a record owns it")
+        if not strict:
+            fields |= self._access_in(rest, fields)
         if rest and strict:
             raise InputError(
                 f"unknown field {next(iter(rest))!r}: use {', '.join(FIELD_NAMES)}, or pass "
@@ -85,6 +90,23 @@ class ColumnMapping:
                 if merged[name] is not value and merged[name] != value:
                     self._notes.add("columns with a name that metadata has too, skipped", name)
         return fields
+
+    def _access_in(self, rest: Mapping[str, Any], fields: Mapping[str, Any]) -> dict[str, Any]:
+        """Unmapped columns stay in metadata too, where programs may already look for them."""
+        cells = {x: v for k, v in rest.items() if (x := _folded(k)) in ("visibility", "audience")}
+        cells = {name: value for name, value in cells.items() if name not in self._mapping}
+        if "visibility" in fields:  # it is mapped, so a bad value is refused later
+            is_shared = fields["visibility"] in (Visibility.GROUP, Visibility.ROOM)
+            is_lacking = is_shared and "audience" in cells
+            return {"audience": as_audience(cells["audience"])} if is_lacking else {}
+        if not cells or "visibility" in self._mapping:
+            return {}
+        audience = fields.get("audience", cells.get("audience"))
+        return stated_access(cells.get("visibility"), audience, as_audience, self._notes)
+
+
+def as_audience(cell: object) -> object:
+    return _as_field("audience", cell)
 
 
 def merged_metadata(under: object, over: object) -> dict[str, Any]:
@@ -120,6 +142,8 @@ def _as_field(field: str, value: object) -> object:
     if field in LIST_NAMES:
         items = _split(field, value) if isinstance(value, str) else value
         return list(map(_as_name, items if isinstance(items, list) else [items]))
+    if field == "visibility" and isinstance(value, str):
+        return value.strip().casefold()
     return _as_name(value) if field in _NAME_FIELDS else value
 
 

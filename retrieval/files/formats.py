@@ -54,6 +54,11 @@ def app_formats() -> list[FileFormat]:
     return [format for format in FORMATS if format not in _GENERAL_FORMATS]
 
 
+def holds_own_ids(format: FileFormat) -> bool:
+    """Whether an id is as the file has it. The other formats' readers derive theirs."""
+    return format.name in ("jsonl", "json", "csv", "tsv", "mem0")
+
+
 def suffixes() -> set[str]:
     """Those of the files in a folder or zip that are looked at."""
     return {suffix for format in FORMATS for suffix in format.suffixes}

@@ -13,6 +13,7 @@ from executors.records import Record
 from executors.stores.rows import Row
 from planner.errors import InputError
 from retrieval.backend import TenantStore
+from retrieval.files.access import Access
 from retrieval.files.archive import is_export
 from retrieval.files.batches import Progress, no_progress
 from retrieval.files.columns import ColumnMapping, OtherColumns
@@ -24,6 +25,7 @@ from retrieval.files.notes import Notes
 from retrieval.files.readers.base import FileFormat, Source
 from retrieval.files.report import ImportReport
 from retrieval.files.restoring import StagedExport, restore
+from retrieval.files.settling import settle
 from retrieval.files.staging import StagedRecords
 from retrieval.files.storing import store_records
 
@@ -40,6 +42,7 @@ class ImportOptions(NamedTuple):
     encoding: str | None
     tz: tzinfo
     skip_bad: bool
+    access: Access | None
 
 
 class StagedImport:
@@ -59,6 +62,8 @@ class StagedImport:
         self.records = StagedRecords(
             files, columns, notes, options.date_order, now, options.tz, skip_bad=options.skip_bad
         )
+        if options.access:
+            self.records.access, self.records.overrides_access = options.access, True
         self.export: StagedExport | None = None
         self.is_as_named = True  # whether each file's suffix already tells its format
         self._formats: Counter[str] = Counter()
@@ -74,7 +79,7 @@ class StagedImport:
                         self._read(source, format)
                 if self.export or is_restored:
                     is_alone = len(paths) == 1 and not self._files_read
-                    if not is_alone or columns.customised or options.date_order:
+                    if not is_alone or columns.customised or options.date_order or options.access:
                         name = self.export.name if self.export else source.name
                         raise InputError(f"{name} is an export: import it alone, and as it is")
                     self.export, self._files_read = StagedExport(files, source, progress), 1
@@ -93,6 +98,7 @@ class StagedImport:
         if self.export:
             written = yield from restore(store, self.export, self._progress)
         else:
+            yield from settle(store, self.records)
             written = yield from store_records(store, self.records, self._progress)
         return self._report(written, ())
 

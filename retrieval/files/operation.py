@@ -2,7 +2,7 @@
 
 import inspect
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from enum import StrEnum
 from pathlib import Path
@@ -32,6 +32,8 @@ def import_files(
     format: str | None = None,
     encoding: str | None = None,
     tz: ZoneLike | None = None,
+    visibility: str | None = None,
+    audience: Sequence[str] | None = None,
     dry_run: bool = False,
     skip_bad: bool = False,
     progress: Callable[[str, int, int], object] | None = None,
@@ -47,6 +49,7 @@ def import_files(
 
     def stage() -> "StagedImport":
         with delaying_forks():
+            from retrieval.files.access import Access
             from retrieval.files.columns import OtherColumns
             from retrieval.files.dates import DateOrder
             from retrieval.files.importing import ImportOptions, StagedImport
@@ -59,6 +62,7 @@ def import_files(
             encoding,
             backend.tz if tz is None else read_zone(tz),
             check_flag("skip_bad", skip_bad),
+            Access.given(visibility, audience),
         )
         return StagedImport(files, _paths(paths), options, backend.now(), progress or no_progress)
 

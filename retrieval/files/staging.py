@@ -15,11 +15,13 @@ import xxhash
 from executors.drivers.steps import Steps, call
 from executors.records import Record
 from planner.errors import InputError
-from planner.fields import TIME_NAMES
+from planner.fields import ACCESS_NAMES, TIME_NAMES
 from retrieval.backend import TenantStore
+from retrieval.files.access import Access, narrowest
 from retrieval.files.batches import Progress, batched
 from retrieval.files.columns import ColumnMapping
 from retrieval.files.dates import DateOrder, DateParser
+from retrieval.files.formats import holds_own_ids
 from retrieval.files.id_index import IdIndex
 from retrieval.files.lines import located
 from retrieval.files.notes import Notes
@@ -38,6 +40,17 @@ class StagedRecord(NamedTuple):
     dated: bool  # whether the file gave a time; if not, it has the time of the import
     chat: Chat | None  # if its thread is only proposed
     id_fields: dict[str, Any] | None  # what such a message's id is hashed from, if it has none
+    file: int  # counted within the import
+    has_own_id: bool  # the file spells it out, so the user may look it up by that
+    states_access: bool  # the file gave its access
+    overrides_access: bool  # the caller gave one for this run
+
+    def access_over(self, stored: Access) -> Access:
+        """Only the caller can widen the access of a stored record."""
+        own = Access.of(self.draft.record)
+        if self.overrides_access:
+            return own
+        return narrowest(own, stored) if self.states_access else narrowest(stored, own)
 
     def with_record(self, record: Record) -> "StagedRecord":
         return self._replace(draft=self.draft._replace(record=record))
@@ -70,7 +83,10 @@ class StagedRecords:
         self._index = IdIndex(files)
         self.chats: defaultdict[Chat, array[int]] = defaultdict(partial(array, "q"))  # fingerprints
         self._zipped_notes = ZippedNotes()
-        self._is_settled = False
+        self.access = Access()  # of the records whose files give no narrower one
+        self.overrides_access = False  # whether that also goes for those already stored
+        self.accesses: set[Access] = set()  # of all the records
+        self.has_copies = False  # whether any record has the id of a viewer's own copy
         self.replacements: dict[str, Sequence[str]] = {}
         self.dimensions: int | None = None  # of the vectors that the files supply
 
@@ -117,8 +133,11 @@ class StagedRecords:
                 progress(f"reading {source.name}", source.bytes_read, source.size)
             own = context.replaced_prefixes[prefixes:]
             tagged = self._zipped_notes.add(source.archive, own) if source.archive else {}
+            has_ids = holds_own_ids(format)
             for batch in raws.batches():
-                self._append(list(self._checked(self._zipped_notes.tag(batch, tagged), dates)))
+                self._append(
+                    list(self._checked(self._zipped_notes.tag(batch, tagged), dates, has_ids))
+                )
                 progress(f"checking {source.name}", done := done + len(batch), len(raws))
         # What is missing from a file that was only partly read may just have been skipped.
         is_whole = len(context.skipped or ()) == skipped
@@ -128,17 +147,18 @@ class StagedRecords:
             context.notes.add(what, source.name)
         return len(self._records) - start
 
-    def settle_ids(self, store: TenantStore) -> Steps[None]:
+    def continue_stored(self, store: TenantStore) -> Steps[None]:
         """Give the records that continue stored ones the ids and threads that those have."""
-        if self._is_settled:
-            return
         if threads := (yield from renamed_threads(store, self.chats, self.context.notes)):
             yield from call(self.move, threads)
         if prefixes := (yield from self._zipped_notes.renamed_prefixes(store)):
             yield from call(self._rename, prefixes)
         if placed := (yield from match_stored(store, self.ids(), self.records)):
-            yield from call(self._rewrite, lambda x: x.with_record(placed(x.draft.record)))
-        self._is_settled = True
+            yield from call(self.rewrite, lambda x: x.with_record(placed(x.draft.record)))
+
+    def leave_out(self, id: str) -> None:
+        self._index.remove(id)
+        self.replacements.pop(id, None)
 
     def move(self, threads: Mapping[Chat, str]) -> None:
         """Put these chats in other threads than the proposed ones, which changes their ids."""
@@ -152,7 +172,7 @@ class StagedRecords:
                 id = self._content_id(staged.id_fields | {"thread": thread}, staged.chat.file)
             return staged.with_fields(id=id, thread=thread)
 
-        self._rewrite(moved)
+        self.rewrite(moved)
 
     def _rename(self, prefixes: Mapping[str, str]) -> None:
         """Give the ids that start with these of `context.replaced_prefixes` the new ones."""
@@ -162,16 +182,26 @@ class StagedRecords:
             new = prefixes.get(old + colon)
             return staged.with_fields(id=new + rest) if new else staged
 
-        self._rewrite(renamed)
+        self.rewrite(renamed)
         replaced = self.context.replaced_prefixes
         replaced[:] = [prefixes.get(prefix, prefix) for prefix in replaced]
 
-    def _rewrite(self, change: Callable[[StagedRecord], StagedRecord]) -> None:
+    def rewrite(self, change: Callable[[StagedRecord], StagedRecord]) -> None:
+        for batch in self._take_batches():
+            self._append(list(map(change, batch)))
+
+    def rewrite_batches(
+        self, change: Callable[[list[StagedRecord]], Steps[list[StagedRecord]]]
+    ) -> Steps[None]:
+        batches = yield from call(self._take_batches)
+        while batch := (yield from call(lambda: next(batches, None))):
+            yield from call(self._append, (yield from change(batch)))
+
+    def _take_batches(self) -> Iterator[list[StagedRecord]]:
         staged, self._records = self._records, Spool(self._files)
         self._index.clear()
         self.replacements.clear()
-        for batch in staged.batches():
-            self._append(list(map(change, batch)))
+        return filter(None, staged.batches())
 
     def _append(self, batch: list[StagedRecord]) -> None:
         self._records.append(batch)
@@ -186,14 +216,18 @@ class StagedRecords:
                         dates.notice(raw.fields.get(name), raw.place)
                     yield raw
 
-    def _checked(self, raws: Sequence[RawRecord], dates: DateParser) -> Iterator[StagedRecord]:
+    def _checked(
+        self, raws: Sequence[RawRecord], dates: DateParser, has_ids: bool
+    ) -> Iterator[StagedRecord]:
         number = len(self._records)
         for raw in raws:
             with self.context.item(raw.place):
-                yield self._staged(number, raw, dates)
+                yield self._staged(number, raw, dates, has_ids)
                 number += 1
 
-    def _staged(self, number: int, raw: RawRecord, dates: DateParser) -> StagedRecord:
+    def _staged(
+        self, number: int, raw: RawRecord, dates: DateParser, has_ids: bool
+    ) -> StagedRecord:
         fields, time, expires = raw.fields, raw.fields.get("time"), raw.fields.get("expires")
         moment = None if time is None else dates.read(time)
         if expires is not None:
@@ -208,7 +242,8 @@ class StagedRecords:
                 raise InputError(f"its vector has {sizes}")
         content = None
         if "id" not in fields:
-            content = raw.id_fields or fields
+            # A row is still the same one when it is restricted.
+            content = {k: v for k, v in (raw.id_fields or fields).items() if k not in ACCESS_NAMES}
             # Saving a table again may respell its dates, so the parsed times are hashed.
             if not raw.native:
                 content = content | {
@@ -220,7 +255,18 @@ class StagedRecords:
         if raw.thread_base:
             chat = Chat(self._files_read, raw.thread_base, fields["thread"])
             self.chats[chat].append(fingerprint(new.record, chat.proposed))
-        return StagedRecord(number, new, moment is not None, chat, content if chat else None)
+        self.accesses.add(access := narrowest(stated := Access.of(new.record), self.access))
+        return StagedRecord(
+            number,
+            new._replace(record=access.applied_to(new.record)),
+            dated=moment is not None,
+            chat=chat,
+            id_fields=content if chat else None,
+            file=self._files_read,
+            has_own_id=has_ids and "id" in fields,
+            states_access="visibility" in fields and access == stated,
+            overrides_access=self.overrides_access,
+        )
 
     def _content_id(self, fields: dict[str, Any], file: int) -> str:
         """Part of the stored format: under another rule, a repeated import would add duplicates."""

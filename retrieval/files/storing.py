@@ -16,10 +16,13 @@ from executors.stores.rows import Row
 from executors.vectors import Vectors
 from planner.checks import brief
 from planner.filters import having
+from planner.visibility import Viewer
 from retrieval.backend import Backend, TenantStore
 from retrieval.files.batches import Progress, batched
+from retrieval.files.copies import may_continue
 from retrieval.files.notes import Notes
 from retrieval.files.staging import StagedRecord, StagedRecords
+from retrieval.files.stored_rows import StoredRow, stored_rows
 from retrieval.writing.drafts import Draft, stamp
 from retrieval.writing.replacements import bridge_expiring, check_replacements
 from retrieval.writing.writes import put, remove, rows_for
@@ -39,13 +42,12 @@ class _Change(NamedTuple):
 def store_records(live: TenantStore, staged: StagedRecords, progress: Progress) -> Steps[int]:
     """Write what is new or changed, and then delete the sections that documents no longer have.
 
-    Returns how many records were written.
+    The records must be settled. Returns how many were written.
     """
     backend = live.backend
     yield from backend.ready()
     # An expired record still has its id, and importing it again must not bring it back.
     store, notes = live.with_expired(), staged.context.notes
-    yield from staged.settle_ids(store)
     yield from check_replacements(live, staged.replacements, staged.ids())
     if staged.dimensions:
         yield from backend.vectoriser.check(staged.dimensions, claim=True)
@@ -54,7 +56,7 @@ def store_records(live: TenantStore, staged: StagedRecords, progress: Progress) 
     yield from bridge_expiring(live, staged.replacements)
     for prefix in staged.context.replaced_prefixes:
         rows = yield from store.with_prefix(prefix)
-        gone = yield from call(_not_in, staged, rows)
+        gone = yield from call(_lost_sections, staged, rows, store.viewer)
         for row in gone:
             notes.add("stored sections that their file lacks, deleted", row.source or row.id)
         for ids in batched((row.id for row in gone), len):
@@ -62,8 +64,10 @@ def store_records(live: TenantStore, staged: StagedRecords, progress: Progress) 
     return written
 
 
-def _not_in(staged: StagedRecords, rows: Sequence[Row]) -> list[Row]:
-    return [row for row in rows if row.id not in staged]
+def _lost_sections(staged: StagedRecords, rows: Sequence[Row], viewer: Viewer | None) -> list[Row]:
+    restricted = staged.has_copies or staged.access.is_restricted
+    own = (row for row in rows if may_continue(row, viewer, restricted=restricted))
+    return [row for row in own if row.id not in staged]
 
 
 def _write_changes(store: TenantStore, staged: StagedRecords, progress: Progress) -> Steps[int]:
@@ -76,7 +80,7 @@ def _write_changes(store: TenantStore, staged: StagedRecords, progress: Progress
     done = written = size = 0
     needs_hooks = False
     while batch := (yield from call(lambda: next(batches, None))):
-        stored = {x.id: x for x in (yield from store.with_ids(x.draft.record.id for x in batch))}
+        stored = yield from stored_rows(store, (x.draft.record.id for x in batch))
         changes = yield from call(
             _changes, batch, stored, embeds, backend.now(), staged.context.notes
         )
@@ -109,7 +113,7 @@ def _rows(backend: Backend, changes: Sequence[_Change]) -> Steps[list[Row]]:
 
 def _changes(
     batch: Sequence[StagedRecord],
-    stored: Mapping[str, Row],
+    stored: Mapping[str, StoredRow],
     embeds: bool,
     now: datetime,
     notes: Notes,
@@ -124,8 +128,9 @@ def _changes(
 
 
 def _change(
-    new: StagedRecord, stored: Row, embeds: bool, now: datetime, notes: Notes
+    new: StagedRecord, found: StoredRow, embeds: bool, now: datetime, notes: Notes
 ) -> _Change | None:
+    stored = found.row
     (record, vector), old, corrections = new.draft, stored.record(), None
     if stored.corrections and record.text in (old.text, (original := stored.uncorrected()).text):
         if not new.dated:
@@ -140,6 +145,7 @@ def _change(
     # A new text under an expired record's id is a new record.
     if old.expires and not record.expires and (record.text == old.text or old.expires > now):
         record = replace(record, expires=old.expires)
+    record = found.continued_by(new, record)
     if vector is None:
         has_its_vectors = bool(stored.vectors) or not embeds
     else:
@@ -150,4 +156,5 @@ def _change(
     if record == old and has_its_vectors:
         return None
     vectors_fit = vector is None and (record.text, record.title) == (old.text, old.title)
+    record, corrections = found.as_written(record, corrections)
     return _Change(Draft(record, vector), stored.matrix() if vectors_fit else None, corrections)

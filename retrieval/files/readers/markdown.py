@@ -7,15 +7,22 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from xxhash import xxh3_64_hexdigest
 
 from executors.forking import delaying_forks
 from planner.errors import InputError
 from planner.fields import MAX_TEXT_LENGTH
+from retrieval.files.access import stated_access
+from retrieval.files.columns import as_audience
 from retrieval.files.readers.base import RawRecord, ReadContext, Source
-from retrieval.files.readers.front_matter import read_front_matter, split_front_matter
+from retrieval.files.readers.front_matter import (
+    FrontMatter,
+    first_line,
+    read_front_matter,
+    split_front_matter,
+)
 from retrieval.files.readers.note_dates import note_date
 from retrieval.files.readers.note_labels import note_labels
 
@@ -53,6 +60,7 @@ def read_sections(source: Source, context: ReadContext) -> Iterator[RawRecord]:
     tokens = _parsers()[0].parse(text)
     shared = {"kind": "document", "time": note_date(front, file, context)}
     shared |= note_labels(front, file, _prose(tokens))
+    shared |= _access_in(front, context)
     sections = list(_sections(text, tokens, front.title or stem))
     if not sections and (front.text or source.suffix in (".md", ".markdown")):
         # Such a note can still be found by its name, and linked to.
@@ -68,6 +76,13 @@ def read_sections(source: Source, context: ReadContext) -> Iterator[RawRecord]:
             id = prefix + xxh3_64_hexdigest(f"{slug} {anchors[slug]} {number}".encode())
             fields = {"id": id, "text": part, "title": title, "source": file + anchor}
             yield RawRecord(f"{name}, line {heading.start + 1}", shared | fields)
+
+
+def _access_in(front: FrontMatter, context: ReadContext) -> dict[str, Any]:
+    values = {key.lower(): value for key, value in front.values.items()}
+    # A value is missing from very large front matter, which must not make a note public.
+    visibility = values.get("visibility") or first_line(front, "visibility") or None
+    return stated_access(visibility, values.get("audience"), as_audience, context.notes)
 
 
 def _sections(

@@ -10,7 +10,9 @@ from executors.records import Record
 from executors.stores.rows import Row
 from planner.text.passages import PASSAGE_BYTES
 from retrieval.backend import TenantStore
+from retrieval.files.access import Access
 from retrieval.files.staging import StagedRecord
+from retrieval.files.stored_rows import stored_rows
 from retrieval.files.sync.manifest import Manifest, all_listed, text_digest
 from retrieval.files.sync.reading import StagedFiles
 from retrieval.files.sync.report import SyncReport
@@ -36,7 +38,7 @@ def leave_out_conflicts(
         owned.update([id] * listed.owned)
     for batch in staged.batches():
         wanted = {x.draft.record.id: x for x in batch if x.draft.record.id not in owned}
-        for row in (yield from store.with_ids(wanted)):
+        for row, *_ in (yield from stored_rows(store, wanted)).values():
             is_from_file = (row.id, text_digest(row.uncorrected().text)) in known
             if not is_from_file and not _has_text(row, wanted[row.id]):
                 staged.leave_out(row.id)
@@ -55,7 +57,8 @@ def compare(
     found = PendingWrites(set(), set(), Spool(files), Spool(files))
     embeds = store.backend.vectoriser.model is not None
     for batch in staged.batches():
-        stored = {x.id: x for x in (yield from store.with_ids(x.draft.record.id for x in batch))}
+        whole = yield from stored_rows(store, (x.draft.record.id for x in batch))
+        stored = {id: each.row for id, each in whole.items()}
         lacking = [new for new in batch if not _has_text(stored.get(new.draft.record.id), new)]
         found.brought_in.update(new.draft.record.id for new in lacking)
         reuses = yield from texts.reuse(store, [new for new in lacking if new.draft.vector is None])
@@ -100,4 +103,5 @@ def _is_kept(row: Row, new: StagedRecord) -> bool:
 def _differs(row: Row, new: StagedRecord) -> bool:
     old, record = row.uncorrected(), new.draft.record
     time = record.time if new.dated else old.time
-    return replace(record, time=time, expires=record.expires or old.expires) != old
+    record = replace(record, time=time, expires=record.expires or old.expires, owner=old.owner)
+    return Access.of(record) != Access.of(row) or Access.of(old).applied_to(record) != old

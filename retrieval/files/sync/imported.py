@@ -1,12 +1,13 @@
 """Finds the sections that `import` stored from a folder's notes, before a sync knew those files."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from executors.drivers.steps import Steps
 from executors.stores.rows import Row
 from retrieval.backend import TenantStore
+from retrieval.files.copies import may_continue
 from retrieval.files.readers.base import Source
 from retrieval.files.readers.markdown import SECTIONS, section_prefix
 from retrieval.files.sync.entries import Entries
@@ -15,20 +16,29 @@ from retrieval.files.sync.reading import FileRead
 
 
 def imported_entries(
-    store: TenantStore, manifest: Manifest, reads: Mapping[str, FileRead], *, with_missing: bool
+    store: TenantStore,
+    manifest: Manifest,
+    reads: Mapping[str, FileRead],
+    *,
+    with_missing: bool,
+    restricted: bool,
 ) -> Steps[Entries]:
     """Entries for the files that are new to the sync, with any sections that are stored.
 
     A first sync, or one `with_missing`, also looks for those of files that are gone.
     """
+
+    def own(rows: list[Row]) -> Iterator[Row]:
+        return (row for row in rows if may_continue(row, store.viewer, restricted=restricted))
+
     entries = {file: FileEntry() for file in reads.keys() - manifest.files.keys()}
     for file, entry in entries.items():
         for prefix in reads[file].prefixes:
-            entry.records.update(map(_listed, (yield from store.with_prefix(prefix))))
+            entry.records.update(map(_listed, own((yield from store.with_prefix(prefix)))))
     known = {id for each in (*entries.values(), *manifest.files.values()) for id in each.records}
 
     def take(rows: list[Row]) -> None:
-        for row in (row for row in rows if row.id not in known):
+        for row in (row for row in own(rows) if row.id not in known):
             file = _file_within(manifest.folder, row)
             if file and file not in manifest.files:
                 entries.setdefault(file, FileEntry()).records.update([_listed(row)])

@@ -1,7 +1,7 @@
 """Which records each file of a synced folder gave. It is kept in the tenant's state rows.
 
-Each folder has a namespace, which no search reads, and each file a row for every 500 records.
-This is part of the stored format.
+Each folder has a namespace for each viewer who syncs it, which no search reads, and each file a row
+for every 500 records. This is part of the stored format.
 """
 
 import os
@@ -15,9 +15,12 @@ from xxhash import xxh3_64_hexdigest, xxh3_128_hexdigest
 from executors.drivers.steps import Steps
 from executors.errors import StoreError
 from executors.stores.base import State, StateEdit, batched
+from planner.visibility import Viewer
 from retrieval.backend import TenantStore
+from retrieval.files.access import Access
 
 _NAMESPACE = "sync:"
+_ACCESS = "access"  # the name of a row, which only a folder that is not public has
 _RECORDS_PER_ROW = 500
 _EDIT_CHARACTERS = 1_000_000  # on MongoDB, an edit passes through one document
 
@@ -51,6 +54,15 @@ class Manifest(NamedTuple):
     files: dict[str, FileEntry]  # by their paths within the folder
     rows: dict[str, State]
 
+    @property
+    def access(self) -> Access:
+        """What the folder was last told to be synced as."""
+        row = self.rows.get(_ACCESS)
+        return Access(row.value["visibility"], tuple(row.value["audience"])) if row else Access()
+
+    def is_of(self, viewer: Viewer | None) -> bool:
+        return self.namespace == _namespace(self.folder, viewer)
+
 
 def text_digest(text: str) -> str:
     return xxh3_64_hexdigest(text.encode())
@@ -61,7 +73,7 @@ def all_listed(files: Mapping[str, FileEntry]) -> Iterator[tuple[str, ListedReco
 
 
 def read_manifest(store: TenantStore, folder: Path) -> Steps[Manifest]:
-    namespace = _NAMESPACE + xxh3_128_hexdigest(os.fsencode(folder))
+    namespace = _namespace(folder, store.viewer)
     return _manifest(namespace, folder, (yield from store.state_rows(namespace)))
 
 
@@ -98,6 +110,18 @@ def write_manifest(
     return (yield from read_manifest(store, old.folder)) if changes else old
 
 
+def write_access(store: TenantStore, old: Manifest, access: Access) -> Steps[None]:
+    if access != old.access:
+        value = {"folder": str(old.folder), **access._asdict()} if access.is_restricted else None
+        row = old.rows.get(_ACCESS)
+        yield from _apply(store, [StateEdit(old.namespace, _ACCESS, row and row.revision, value)])
+
+
+def _namespace(folder: Path, viewer: Viewer | None) -> str:
+    of_viewer = b"\0" + viewer.name.encode() if viewer else b""
+    return _NAMESPACE + xxh3_128_hexdigest(os.fsencode(folder) + of_viewer)
+
+
 def _apply(store: TenantStore, edits: list[StateEdit]) -> Steps[None]:
     if not (yield from store.edit_state(edits)):
         raise StoreError("another sync of this folder is changing the tenant: run this one again")
@@ -121,7 +145,7 @@ def _rows(old: Manifest, file: str, entry: FileEntry | None) -> Iterator[tuple[s
 
 def _manifest(namespace: str, folder: Path, rows: dict[str, State]) -> Manifest:
     files: dict[str, FileEntry] = {}
-    for name in sorted(rows):
+    for name in sorted(rows.keys() - {_ACCESS}):
         row = rows[name].value
         header = FileEntry(row.get("version"), row.get("format"), row.get("problem"))
         entry = files.setdefault(row["file"], header)

@@ -30,10 +30,6 @@ class FileRead(NamedTuple):
 
 
 class StagedFiles(StagedRecords):
-    def leave_out(self, id: str) -> None:
-        self._index.remove(id)
-        self.replacements.pop(id, None)
-
     def digests(self, reads: Mapping[str, FileRead]) -> dict[str, dict[str, str]]:
         """Each file's ids with their texts' digests, also where a later file has the same id."""
         records = (each.draft.record for each in self._records)

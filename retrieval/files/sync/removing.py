@@ -9,6 +9,7 @@ from executors.stores.base import batched
 from planner.filters import having
 from retrieval.backend import TenantStore
 from retrieval.backend.tenant_store import BATCH
+from retrieval.files.copies import copy_id
 from retrieval.files.sync.listing import stamp_of
 from retrieval.files.sync.manifest import FileEntry, Manifest, all_listed
 from retrieval.files.sync.report import SyncReport
@@ -29,6 +30,8 @@ def plan_removal(
 ) -> Steps[Removal]:
     live = {id for entry in entries.values() for id in entry.live()}
     gone = {id: file for file, x in entries.items() for id in x.records if id not in live}
+    # A record that the viewer now has a copy of is another's, and its file still gives it.
+    gone = {id: file for id, file in gone.items() if copy_id(id, store.viewer) not in live}
     owned = {id for id, listed in all_listed(entries) if listed.owned}
     removal = Removal([], set())
     shared = _held_elsewhere(folder, gone, others)

@@ -16,6 +16,7 @@ from planner.text.names import title_key
 from planner.text.passages import embedding_inputs
 from retrieval.backend import TenantStore
 from retrieval.files.staging import StagedRecord
+from retrieval.files.stored_rows import StoredRow, stored_rows
 from retrieval.files.sync.manifest import Manifest, all_listed, text_digest
 from retrieval.writing.drafts import stamp
 
@@ -47,7 +48,8 @@ class StoredTexts:
             wanted[text_digest(new.draft.record.text)].append(new)
         leaving = {x: [*islice(self._leaving[x], len(wanted[x]) + _MOST_TRIED)] for x in wanted}
         ids = dict.fromkeys(chain(*leaving.values(), *(self._staying[x] for x in wanted)))
-        rows = {row.id: row for row in (yield from store.with_ids(ids))}
+        stored = yield from stored_rows(store, ids)
+        rows = {id: each.row for id, each in stored.items()}
         found: dict[str, Reuse] = {}
         for digest, alike in wanted.items():
             movable = [rows[id] for id in leaving[digest] if id in rows]
@@ -58,7 +60,7 @@ class StoredTexts:
                 if old := min(fitting, key=lambda row: row.title != record.title, default=None):
                     movable.remove(old)
                     del self._leaving[digest][old.id]
-                    found[record.id] = Reuse(_moved(old, new), old.id)
+                    found[record.id] = Reuse(_moved(stored[old.id], new), old.id)
                 elif old := next((row for row in copyable if has_vectors_for(row, record)), None):
                     found[record.id] = Reuse(Row.of(record, stamp(), old.matrix()), None)
         return found
@@ -78,7 +80,9 @@ def with_unchanged_passages(store: TenantStore, record: Record, old: Row) -> Ste
         return None
     revision, new = stamp(), [text for text in dict.fromkeys(wanted) if text not in known]
     known |= zip(new, (yield from store.backend.vectoriser.for_texts(new)), strict=True)
-    return Row.of(record, revision, np.array([known[text] for text in wanted]))
+    return Row.of(
+        replace(record, owner=old.owner), revision, np.array([known[text] for text in wanted])
+    )
 
 
 def _may_move(row: Row, new: StagedRecord) -> bool:
@@ -92,11 +96,13 @@ def _may_move(row: Row, new: StagedRecord) -> bool:
     return not in_same_file or title_key(old.title or "") == title_key(record.title or "")
 
 
-def _moved(row: Row, new: StagedRecord) -> Row:
+def _moved(found: StoredRow, new: StagedRecord) -> Row:
     """What was set by hand moves along, and so does the time of a record with no date."""
+    row = found.row
     stored, original, record = row.record(), row.uncorrected(), new.draft.record
     kept = changed_fields(original, stored)
     kept.setdefault("time", record.time if new.dated else stored.time)
     kept.setdefault("expires", record.expires or stored.expires)
-    moved = Row.of(replace(record, **kept), stamp(), row.matrix())
-    return moved._replace(corrections=row.corrections)
+    record = found.continued_by(new, replace(record, **kept))
+    record, corrections = found.as_written(record, row.corrections)
+    return Row.of(record, stamp(), row.matrix())._replace(corrections=corrections)

@@ -22,11 +22,13 @@ from planner.errors import InputError
 from retrieval.backend import TenantStore
 from retrieval.backend.tenant_store import BATCH
 from retrieval.files import formats
+from retrieval.files.access import Access
 from retrieval.files.batches import Progress
 from retrieval.files.columns import ColumnMapping
 from retrieval.files.dates import DateOrder
 from retrieval.files.finding import LINKED_FOLDERS
 from retrieval.files.notes import Notes
+from retrieval.files.settling import settle
 from retrieval.files.storing import store_records
 from retrieval.files.sync.comparing import PendingWrites, compare, leave_out_conflicts
 from retrieval.files.sync.entries import (
@@ -44,6 +46,7 @@ from retrieval.files.sync.manifest import (
     Manifest,
     other_manifests,
     read_manifest,
+    write_access,
     write_manifest,
 )
 from retrieval.files.sync.reading import FileRead, StagedFiles, read_changed
@@ -59,6 +62,7 @@ class SyncOptions(NamedTuple):
     adopt: bool = False
     date_order: DateOrder | None = None
     encoding: str | None = None
+    access: Access | None = None  # by default, as at the last sync
 
 
 def sync_folder(
@@ -93,8 +97,15 @@ class _Sync:
     def run(self, verify: bool) -> Steps[SyncReport]:
         store, options, report = self._store, self._options, self._report
         manifest = yield from read_manifest(store, self._folder)
+        staged = self._staged
+        staged.access = options.access or manifest.access
+        staged.access.check_seen_by(store.viewer)
+        staged.overrides_access = options.access is not None
         reads = yield from self._read(manifest, verify)
-        imported = imported_entries(store, manifest, reads, with_missing=options.adopt)
+        restricted = staged.has_copies or staged.access.is_restricted
+        imported = imported_entries(
+            store, manifest, reads, with_missing=options.adopt, restricted=restricted
+        )
         before = manifest.files | (yield from imported)
         entries = self._entries(before, reads)
         current = {id: x.records[id].digest for x in entries.values() for id in x.live()}
@@ -103,9 +114,9 @@ class _Sync:
         others = yield from other_manifests(store, manifest)
         known = manifest._replace(files=before)
         if not options.adopt:
-            yield from leave_out_conflicts(store, self._staged, [known, *others], report)
+            yield from leave_out_conflicts(store, staged, [known, *others], report)
         texts = StoredTexts(known, others, current)
-        found = yield from compare(self._files, store, self._staged, texts, report)
+        found = yield from compare(self._files, store, staged, texts, report)
         entries = with_owners(entries, others, found.brought_in, adopt=options.adopt)
         removal = yield from plan_removal(store, self._folder, entries, others, report)
         report.removed = len(set(removal.doomed) - found.moved_from)
@@ -114,6 +125,7 @@ class _Sync:
         if options.dry_run:
             return report
 
+        yield from write_access(store, manifest, staged.access)
         touched = [file for file, entry in entries.items() if entry != manifest.files.get(file)]
         claims = {x: unfinished(before.get(x, FileEntry()), entries[x]) for x in touched}
         manifest = yield from write_manifest(store, manifest, claims)
@@ -132,8 +144,9 @@ class _Sync:
         patterns = found.companions if (found := formats.named(format)) else ()
         beside = (self._stamp_of((self._folder / file).parent / each) for each in patterns)
         settings = self._options.date_order, self._options.encoding, self._store.backend.tz
+        access = self._staged.access if self._staged.access.is_restricted else ()
         stamps = (self._listing.files[file], *filter(None, beside))
-        return xxh3_64_hexdigest(" ".join(map(str, (*chain(*stamps), *settings))).encode())
+        return xxh3_64_hexdigest(" ".join(map(str, (*chain(*stamps), *settings, *access))).encode())
 
     def _is_unchanged(self, file: str, entry: FileEntry | None) -> bool:
         return entry is not None and entry.version == self._version(file, entry.format)
@@ -142,6 +155,8 @@ class _Sync:
         again = (yield from self._incomplete(manifest)) if verify else set()
         if self._options.adopt:  # which may replace records that an earlier sync left alone
             again |= {file for file, x in manifest.files.items() if not x.is_owned}
+        if self._options.access and verify:  # which may change what an earlier sync kept
+            again |= manifest.files.keys()
         for link in self._listing.linked_folders if verify else ():
             self._report.notes.add(LINKED_FOLDERS, link)
         changed = {
@@ -151,7 +166,7 @@ class _Sync:
         }
         encoding = self._options.encoding
         reads = read_changed(self._staged, manifest, changed, encoding, self._progress)
-        yield from self._staged.settle_ids(self._store)
+        yield from settle(self._store, self._staged)
         return reads
 
     def _incomplete(self, manifest: Manifest) -> Steps[set[str]]:
@@ -206,7 +221,7 @@ class _Sync:
             if not self._options.allow_empty:
                 report.unread.append(f"cannot read {self._folder / place}: {cause}")
         for other in others if entries and not manifest.files else ():  # it may have moved here
-            if stamp_of(other.folder) is None:
+            if other.is_of(self._store.viewer) and stamp_of(other.folder) is None:
                 what = "missing folders whose records stay until a sync with --allow-empty"
                 report.notes.add(what, str(other.folder))
 
