@@ -10,11 +10,11 @@ from collections import Counter
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from functools import lru_cache
-from itertools import count, islice
+from itertools import chain, islice
 from typing import Any
 
 from executors.drivers.steps import Steps, call
-from executors.stores.base import Rows
+from executors.stores.base import Rows, batched
 from executors.stores.sqlite.change_log import LOGGED_IDS, log_write
 from executors.stores.sqlite.file import DamageError, SqliteFile
 from executors.stores.sqlite.schema import format_of
@@ -37,6 +37,7 @@ PutRecords = Callable[[sqlite3.Connection, str, Rows, str | None], None]
 
 _OF_TENANT = "series IN (SELECT id FROM table_series WHERE tenant = ?)"
 _HAS_KEY = f"SELECT 1 FROM table_rows INDEXED BY rows_by_key WHERE key = ? AND {_OF_TENANT}"
+_STATEMENT_ROWS = 100  # an old SQLite binds at most 999 values
 _ACCESSES_KEPT = 4096
 
 
@@ -179,19 +180,22 @@ def _series(db: sqlite3.Connection, tenant: str, batch: RowBatch) -> int:
 def _insert(
     db: sqlite3.Connection, shared: Iterable[int], key: str | None, batch: RowBatch, done: int
 ) -> None:
-    """The numbers that all rows share are in the statement, since binding is much of the cost."""
+    """A statement takes many rows, and holds the numbers that they share, which halves the cost."""
     columns: dict[str, Iterable[object]] = {"tick": batch.ticks, "body": batch.bodies}
     if batch.details:
         positions, accesses, records, lookups = zip(*batch.details, strict=True)
         packed = (each and json.dumps(each) for each in accesses)
         columns |= {"position": positions, "access": packed, "record": records, "lookup": lookups}
     else:
-        columns["position"] = count(done)
+        columns["position"] = range(done, done + len(batch.ticks))
     if key:
         columns["key"] = [key] * len(batch.ticks)
-    values = ", ".join([*(f"{number:d}" for number in shared), *"?" * len(columns)])
-    into = f"table_rows (series, append, major, minor, {', '.join(columns)})"
-    db.executemany(f"INSERT INTO {into} VALUES ({values})", zip(*columns.values(), strict=False))
+    # FAIL spares SQLite a journal for each statement. An error still ends the transaction.
+    into = f"INSERT OR FAIL INTO table_rows (series, append, major, minor, {', '.join(columns)})"
+    row = ", ".join([*(f"{number:d}" for number in shared), *"?" * len(columns)])
+    values = chain.from_iterable(zip(*columns.values(), strict=True))
+    for part in batched(values, _STATEMENT_ROWS * len(columns)):
+        db.execute(f"{into} VALUES {', '.join([f'({row})'] * (len(part) // len(columns)))}", part)
 
 
 def _runs(
