@@ -73,7 +73,7 @@ def delete(
     id: Annotated[str | None, typer.Argument()] = None,
     where: WhereOption = None,
     everything: Annotated[
-        bool, typer.Option("--all", help="All the tenant's records and state.")
+        bool, typer.Option("--all", help="All the tenant's records, state and table rows.")
     ] = False,
     tz: ZoneOption = "UTC",
     store: StoreOption = DEFAULT_STORE,
@@ -124,7 +124,7 @@ def stats(
     embedder: EmbedderOption = "none",
     as_json: JsonOption = False,
 ) -> None:
-    """Show the store's model, and how many records each tenant has.
+    """Show the store's model, and how many records and table rows each tenant has.
 
     A viewer is told only how many of this tenant's they see.
 
@@ -134,11 +134,13 @@ def stats(
         opened = operations_of(memory).store
         stored, expired = run(_counts(opened))
         tenants = dict(stored - expired)
+        rows = run(_row_counts(opened))
         model = run(opened.backend.store.model()) or {}
     name, dimensions, own = model.get("name"), model.get("dimensions"), tenants.get(tenant, 0)
     if as_json:
         counts = {"tenant": tenant, "records": own, "tenants": tenants}
         counts |= {"expired": expired} if expired else {}
+        counts |= {"rows": rows} if rows else {}
         show_json(counts | {"model": name, "dimensions": dimensions, "reembedding": phase(model)})
         return
     described = f"{name or 'ready vectors'} ({dimensions} dimensions)" if model else "none"
@@ -148,6 +150,11 @@ def stats(
     show(f"records: {own} for {printable(tenant)}, {sum(tenants.values())} in all")
     for other, count in sorted(tenants.items()):
         show(f"  {printable(other)}: {count}")
+    if rows:
+        own_rows = f"{rows.get(tenant, 0)} for {printable(tenant)}"
+        show(f"table rows: {own_rows}, {sum(rows.values())} in all")
+        for other, count in sorted(rows.items()):
+            show(f"  {printable(other)}: {count}")
     if expired:
         show(f"expired, until a purge: {expired[tenant]}, {expired.total()} in all")
 
@@ -162,6 +169,15 @@ def _counts(store: TenantStore) -> Steps[tuple[Counter[str], Counter[str]]]:
         expired = yield from store.backend.store.tenants(store.backend.now())
         stored = yield from store.backend.store.tenants()
     return Counter(stored), +Counter(expired)
+
+
+def _row_counts(store: TenantStore) -> Steps[dict[str, int]]:
+    """By tenant: the rows of the tables."""
+    if store.viewer is None:
+        return (yield from store.backend.store.rows_by_tenant())
+    rows = yield from store.backend.store.table_rows(store.tenant, store.viewer)
+    counts = yield from rows.counts((yield from rows.snapshot()))
+    return {store.tenant: sum(each.rows for each in counts)} if counts else {}
 
 
 @with_viewer_options

@@ -108,6 +108,8 @@ def _values(table: TableDescriptor, row: KeptRow) -> dict[str, Any]:
         )
     try:
         values = dict(json.loads(row.body))
+        if is_ours and len(values) != len(table.columns):
+            raise ValueError
     except (TypeError, ValueError):
         problem = f"a row of {table.name} at tick {row.place.tick} of run {row.place.run!r}"
         raise StoreError(f"the store is damaged: {problem} is unreadable") from None

@@ -36,6 +36,7 @@ from retrieval.writing.replacements import (
     named_ids,
     note_replacements,
 )
+from retrieval.writing.row_records import refuse_edits_of_row_records
 from retrieval.writing.spool import Spool
 
 T = TypeVar("T")
@@ -86,6 +87,7 @@ def put(store: TenantStore, rows: Rows, *, replaces: bool = True) -> Steps[None]
     putting = partial(backend.store.put, store.tenant, rows, viewer=store.viewer)
     write = unless_model_changed(backend, rows, putting)
     if replaces:
+        yield from refuse_edits_of_row_records(store, rows)
         yield from _purge_ids_of(store.unrestricted(), rows)
         write = _hooked(store, "rewriting", rows, write)
     yield from write
@@ -106,8 +108,11 @@ def swap(store: TenantStore, swaps: Sequence[Swap]) -> Steps[list[str]]:
     if viewer := store.viewer:
         swaps = [each._replace(row=claimed(each.row, viewer)) for each in swaps]
     backend, rows = store.backend, [each.row for each in swaps]
+    yield from refuse_edits_of_row_records(store, rows)
     write = partial(backend.store.swap_each, store.tenant, swaps)
-    return _hooked(store, "rewriting", rows, unless_model_changed(backend, rows, write))
+    return (
+        yield from _hooked(store, "rewriting", rows, unless_model_changed(backend, rows, write))
+    )
 
 
 def revise(

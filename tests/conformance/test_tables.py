@@ -1,13 +1,19 @@
 """`memory.tables` behaves alike on every store."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from executors.stores.table_rows import RowAccess, RowAppend, RowBatch, RowDetails
 from retrieval import InputError
-from retrieval.tables import HoldingsRow, MessageRow, SchemaError
+from retrieval.memory import operations_of
+from retrieval.runs.reading import RowReader
+from retrieval.runs.selecting import select_rows
+from retrieval.tables import HoldingsRow, MessageRow, SchemaError, VersionMismatch, get_table
 from tests.conformance.matrix import on, on_each_database, on_each_write_path, on_one_store
 from tests.table_rows import ASKED, decision, holding, message, oracle_call, pages, scenario
+from tests.toy_models import finish, store_of
 
 
 def test_rows_of_each_kind_are_read_back_and_messages_are_searched(memory):
@@ -187,6 +193,71 @@ def test_viewers_read_count_and_delete_only_what_they_see(text_only):
     assert [row.text for row in text_only.tables.read("messages")] == ["wheat ops", "wheat aside"]
     assert text_only.tables.runs()["default"] == {"messages": 2, "scenarios_seen": 1}
     assert text_only.count() == 4
+
+
+@on_each_database
+def test_a_record_cannot_be_edited_away_from_its_row(text_only):
+    text_only.tables.append("messages", [message("wheat", "private", audience={"agents": ["bo"]})])
+    (record,) = text_only.records()
+    edits = [
+        lambda: text_only.update(record.id, text="redacted"),
+        lambda: text_only.correct(record.id, text="barley"),
+        lambda: text_only.update(record.id, expires="2099-01-01"),
+        lambda: text_only.as_viewer("bo").update(record.id, visibility="public"),
+        lambda: text_only.add_many([{"text": "first"}, {"text": "wheat", "id": record.id}]),
+    ]
+    for edit in edits:
+        with pytest.raises(InputError, match=r"stands for a row of messages.*delete it"):
+            edit()
+    assert text_only.records() == [record]
+
+    assert text_only.update(record.id, keywords=["grain"]).audience == ("bo",)
+    text_only.add("my own", id="~row:mine")
+    assert text_only.update("~row:mine", text="still mine").text == "still mine"
+
+
+@on_one_store
+def test_rows_without_prose_get_readable_records(text_only):
+    wordless = message(" ", stance_label="worried", claims={"rain": {"days": [3, 4]}})
+    chosen = decision("sell", action_candidates=[{"action": "hold", "score": 0.5}])
+    text_only.tables.append("messages", [wordless])
+    text_only.tables.append("decisions", [chosen])
+    assert [record.text for record in text_only.records()] == [
+        "inform about harvest (worried): rain: (days: (3, 4))",
+        "Decided on action: sell.\nConsidered action: hold, score: 0.5.",
+    ]
+
+
+@on_each_database
+def test_a_later_minor_version_is_read_and_a_later_major_one_is_refused(text_only):
+    def write(run, version, access):
+        body = json.dumps(holding(1, bucket=0, colour="gold"))
+        batch = RowBatch("holdings", run, [1], [body], [RowDetails(0, access)])
+        rows = finish(text_only, store_of(text_only).table_rows("default"))
+        finish(text_only, rows.append(RowAppend(version, [batch]), None))
+
+    write("minor", (0, 2), None)
+    write("major", (1, 0), RowAccess("private", (), "ana"))
+    with pytest.raises(VersionMismatch, match=r"run 'major' has schema version 1\.0"):
+        text_only.tables.read("holdings")
+    assert text_only.as_viewer("bo").tables.read("holdings") == [HoldingsRow(**holding(1))]
+    assert text_only.tables.delete_run("major") == 1
+
+
+@on_each_database
+def test_a_long_read_does_not_see_an_append_that_commits_during_it(connect, monkeypatch):
+    memory, other = connect(embedder=None), connect(embedder=None)
+    memory.tables.append("holdings", [holding(tick) for tick in range(4)])
+    monkeypatch.setattr("retrieval.runs.reading._PAGE", 2)
+    ticks = []
+
+    def take(rows):
+        ticks.extend(row.values["tick"] for row in rows)
+        other.tables.append("holdings", [holding(0), holding(9)])
+
+    reader = finish(memory, RowReader.open(operations_of(memory).store))
+    finish(memory, reader.scan(select_rows(get_table("holdings")), take))
+    assert ticks == [0, 1, 2, 3]
 
 
 @on("sqlite", "mongodb", "motor", "sharded")

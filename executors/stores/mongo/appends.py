@@ -20,6 +20,8 @@ from executors.stores.mongo.journal import ABANDONED_AFTER_MS, log_update, retry
 from executors.stores.mongo.schema import TENANTS
 from executors.stores.table_rows import AppendsSeen
 
+_IS_ABANDONED = {"$lt": ["$$this.since", {"$subtract": ["$$NOW", ABANDONED_AFTER_MS]}]}
+
 
 class AppendLedger(NamedTuple):
     """The head's `appends` field."""
@@ -55,7 +57,7 @@ class Appends:
         }
         update = [
             *log_update([]),
-            *_aborting({"$lt": ["$$this.since", {"$subtract": ["$$NOW", ABANDONED_AFTER_MS]}]}),
+            *_aborting(_IS_ABANDONED),
             {"$set": {"appends.last": {"$max": [now, {"$add": ["$appends.last", 1]}]}}},
             {"$set": {"appends.first": {"$ifNull": ["$appends.first", "$appends.last"]}}},
             {"$set": {"appends.open": _extended("open", [entry])}},
@@ -88,11 +90,14 @@ class Appends:
         update = _aborting({"$eq": ["$$this.number", number]})
         yield from self._heads.update_one(self._open(number), update)
 
+    def abort_abandoned(self) -> Steps[AppendLedger]:
+        return self._update(_aborting(_IS_ABANDONED))
+
     def abort_all(self) -> Steps[AppendLedger]:
         """Void every append so far, whether it has committed or not."""
         void = {"first": {"$add": ["$appends.last", 1]}, "last": "$appends.last"}
-        update = [{"$set": {"appends": {"$cond": ["$appends", void, "$$REMOVE"]}}}]
-        return self._update(update, upsert=False)
+        # An expression replaces the field, where a plain object would be merged into it.
+        return self._update([{"$set": {"appends": {"$mergeObjects": [void]}}}])
 
     def remove(self, last: int) -> Steps[None]:
         """Remove the ledger, unless an append after `last` has begun."""
@@ -105,9 +110,11 @@ class Appends:
     def _open(self, number: int) -> Document:
         return self._head | {"appends.open.number": number}
 
-    def _update(self, update: Pipeline, *, upsert: bool) -> Steps[AppendLedger]:
+    def _update(self, update: Pipeline, *, upsert: bool = False) -> Steps[AppendLedger]:
+        """Without `upsert`, a head that has no ledger is left alone."""
+        ours = self._head if upsert else self._head | {"appends": {"$exists": True}}
         head = yield from self._heads.find_one_and_update(
-            self._head, update, ["appends"], upsert=upsert, return_document=ReturnDocument.AFTER
+            ours, update, ["appends"], upsert=upsert, return_document=ReturnDocument.AFTER
         )
         return _ledger(head)
 

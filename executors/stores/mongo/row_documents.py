@@ -63,6 +63,12 @@ def kept_row(document: Document) -> KeptRow:
     )
 
 
+def of_append(tenant: str, number: int) -> Document:
+    """A query for an append's rows, as a range of their ids, since `append` has no index."""
+    start = document_id(tenant, number).removesuffix("]") + ","
+    return {"tenant": tenant, "_id": {"$gt": start, "$lt": f"{start}~"}}
+
+
 def committed(seen: AppendsSeen) -> Document:
     return {"append": {"$gte": seen.first, "$lte": seen.last, "$nin": list(seen.unfinished)}}
 

@@ -54,7 +54,7 @@ _INDEXES = {
         _index("by_key", "key", sparse=True),
         _index("by_waiting", "waiting", sparse=True),
     ],
-    TENANTS: [IndexModel("appends.unpublished", name="by_unpublished", sparse=True)],
+    TENANTS: [],
 }
 
 
@@ -107,7 +107,8 @@ def _taken_name(driver: MongoDriver) -> Steps[str | None]:
 
 def create_indexes(driver: MongoDriver, **options: object) -> Steps[None]:
     for name, indexes in _INDEXES.items():
-        yield from driver.collection(name).create_indexes(indexes, **options)
+        # Asking for the default `_id` index creates a collection that has no other index.
+        yield from driver.collection(name).create_indexes(indexes or [IndexModel("_id")], **options)
 
 
 def _create(driver: MongoDriver) -> Steps[None]:

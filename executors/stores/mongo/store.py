@@ -11,12 +11,12 @@ from executors.stores.base import Rows, State, StateEdit, Swap, TimeOrder, View
 from executors.stores.index.expiry import Clock
 from executors.stores.mongo import pipelines, schema
 from executors.stores.mongo.connection import Connection
-from executors.stores.mongo.driver import UNAUTHORISED, Document, MongoDriver, MongoError
+from executors.stores.mongo.driver import Document, MongoDriver
 from executors.stores.mongo.dropping import drop_tenant
 from executors.stores.mongo.epochs import Epochs, read_identity, replace_identity
 from executors.stores.mongo.filters import all_of, stored
 from executors.stores.mongo.journal import Journal
-from executors.stores.mongo.publishing import publish, unpublished_tenants
+from executors.stores.mongo.publishing import publish, publish_for_reader
 from executors.stores.mongo.reader import RecordReader, in_id_order
 from executors.stores.mongo.search.indexes import SearchIndexes
 from executors.stores.mongo.state import StateRows
@@ -25,7 +25,7 @@ from executors.stores.mongo.upgrade import upgrade
 from executors.stores.mongo.views import Views
 from executors.stores.mongo.writes import RecordWriter
 from executors.stores.rows import Row
-from executors.stores.table_rows import TableRows
+from executors.stores.table_rows import TableRows, row_record_ids
 from planner.filters import Filter
 from planner.settings import Settings
 from planner.visibility import Viewer
@@ -49,9 +49,7 @@ class MongoStore:
         self._needs_upgrade = False  # which waits for a write, since a reader may not be allowed to
 
     def open(self) -> Steps[None]:
-        driver = (yield from self._ready()).driver
-        for tenant in () if self._needs_upgrade else (yield from unpublished_tenants(driver)):
-            yield from self._publish_if_allowed(tenant)
+        yield from self._ready()
 
     def close(self) -> Steps[None]:
         return self._locks.holding("open", self._close(), always=True)
@@ -87,7 +85,8 @@ class MongoStore:
         self, tenant: str, where: Filter, after: str | None = None, limit: int | None = None
     ) -> Steps[list[Row]]:
         reader = RecordReader((yield from self._ready()).driver, tenant)
-        return (yield from reader.rows(in_id_order((yield from reader.query(where)), after, limit)))
+        pipeline = in_id_order((yield from reader.query(where)), after, limit)
+        return (yield from self._rows(reader, pipeline))
 
     def select_by_time(
         self, tenant: str, where: Filter, order: TimeOrder, limit: int
@@ -96,11 +95,11 @@ class MongoStore:
         query = yield from reader.query(where)
         if order.start:
             query = all_of(query, pipelines.beyond(*order.start, later=order.oldest_first, at=True))
-        return (
-            yield from reader.rows(pipelines.by_time(query, limit, newest=not order.oldest_first))
-        )
+        pipeline = pipelines.by_time(query, limit, newest=not order.oldest_first)
+        return (yield from self._rows(reader, pipeline))
 
     def count(self, tenant: str, where: Filter) -> Steps[int]:
+        yield from self._publish(tenant)
         reader = RecordReader((yield from self._ready()).driver, tenant)
         query = yield from reader.query(where)
         found = yield from reader.aggregate([{"$match": query}, {"$count": "records"}])
@@ -167,12 +166,16 @@ class MongoStore:
         driver, journal, epochs, *_ = yield from self._upgraded()
         return RecordWriter(RecordReader(driver, tenant), journal, epochs, generation)
 
-    def _publish_if_allowed(self, tenant: str) -> Steps[None]:
-        try:
-            yield from publish((yield from self._writer(tenant)))
-        except MongoError as error:
-            if error.code != UNAUTHORISED:  # a user who may only read leaves it to the next writer
-                raise
+    def _rows(self, reader: RecordReader, pipeline: Sequence[Document]) -> Steps[list[Row]]:
+        """Only a read that meets the record of a table's row pays for a look at the head."""
+        rows = yield from reader.rows(pipeline)
+        if row_record_ids(row.id for row in rows) and (yield from self._publish(reader.tenant)):
+            return (yield from reader.rows(pipeline))
+        return rows
+
+    def _publish(self, tenant: str) -> Steps[bool]:
+        driver = (yield from self._ready()).driver
+        return (yield from publish_for_reader(driver, tenant, partial(self._writer, tenant)))
 
     def _upgraded(self) -> Steps[_Opened]:
         opened = yield from self._ready()
@@ -195,7 +198,7 @@ class MongoStore:
         # Search nodes follow a change stream, which a standalone does not have.
         possible = replicated and self._settings.search_nodes != "never"
         search_indexes = SearchIndexes(driver, possible=possible)
-        views = Views(driver, search_indexes, self._settings, self._clock, self._publish_if_allowed)
+        views = Views(driver, search_indexes, self._settings, self._clock, self._publish)
         journal = Journal(driver, transactions=replicated)
         self._opened = _Opened(driver, journal, Epochs(driver, journal), search_indexes, views)
         return self._opened

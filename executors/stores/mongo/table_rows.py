@@ -14,11 +14,12 @@ from executors.stores.commits import note_commit
 from executors.stores.mongo.appends import AppendLedger, Appends
 from executors.stores.mongo.driver import Document, MongoDriver, Pipeline
 from executors.stores.mongo.filters import all_of, exactly, translated
-from executors.stores.mongo.publishing import publish
+from executors.stores.mongo.publishing import publish, publish_for_reader
 from executors.stores.mongo.row_documents import (
     KEPT_FIELDS,
     committed,
     kept_row,
+    of_append,
     ranges,
     row_documents,
 )
@@ -74,12 +75,17 @@ class MongoTableRows:
         return stored
 
     def snapshot(self) -> Steps[AppendsSeen]:
-        return (yield from Appends(self.driver, self.tenant).ledger()).seen
+        ledger = yield from Appends(self.driver, self.tenant).ledger()
+        if ledger.unpublished:  # or a row could be read whose record cannot
+            yield from publish_for_reader(self.driver, self.tenant, self.writer)
+        return ledger.seen
 
     def read(
         self, seen: AppendsSeen, query: RowQuery, after: RowPlace | None, limit: int
     ) -> Steps[list[KeptRow]]:
         found: list[Document] = []
+        # Left to choose, the server may reuse a plan that was quick for a small run.
+        index = "by_record" if query.record else "by_lookup" if query.lookup else "by_place"
         for tests in ranges(query, after):
             if len(found) < limit:
                 pipeline: Pipeline = [
@@ -88,7 +94,7 @@ class MongoTableRows:
                     {"$limit": limit - len(found)},
                     {"$project": dict.fromkeys(KEPT_FIELDS, 1)},
                 ]
-                found += yield from self.driver.collection(ROWS).aggregate(pipeline)
+                found += yield from self.driver.collection(ROWS).aggregate(pipeline, hint=index)
         return (yield from call(list, map(kept_row, found)))
 
     def counts(self, seen: AppendsSeen) -> Steps[list[RowCount]]:
@@ -99,6 +105,7 @@ class MongoTableRows:
 
     def delete(self, seen: AppendsSeen, run: str) -> Steps[int]:
         yield from self.writer()
+        yield from self._clear((yield from Appends(self.driver, self.tenant).abort_abandoned()))
         rows = self.driver.collection(ROWS)
         return int((yield from rows.delete_many(self._shown(seen, {"run": run}))).deleted_count)
 
@@ -138,8 +145,7 @@ class MongoTableRows:
             yield from Appends(self.driver, self.tenant).cross_off("uncleared", number)
 
     def _delete_append(self, number: int) -> Steps[None]:
-        ours = {"tenant": self.tenant, "append": number}
-        yield from self.driver.collection(ROWS).delete_many(ours)
+        yield from self.driver.collection(ROWS).delete_many(of_append(self.tenant, number))
 
 
 def count_by_tenant(driver: MongoDriver) -> Steps[dict[str, int]]:

@@ -39,7 +39,7 @@ class Views:
         search_indexes: SearchIndexes,
         settings: Settings,
         clock: Clock,
-        publish: Callable[[str], Steps[None]],
+        publish: Callable[[str], Steps[bool]],
     ) -> None:
         self._publish = publish
         self._driver, self._clock = driver, clock

@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from retrieval import Memory
+from tests.table_rows import holding, oracle_call
+
 
 @pytest.fixture
 def recallplan(tmp_path):
@@ -34,6 +37,18 @@ def test_the_demo_shows_each_feature(recallplan):
     assert "through 'Priya Nair'" in hop["hits"][1]["why"][-1]
     assert (relaxation["coverage"], relaxation["hits"][0]["relaxed"]) == ("partial", True)
     assert unknown["coverage"] == "none"
+
+
+def test_stats_lists_a_tenant_that_has_only_table_rows(recallplan):
+    pytest.importorskip("pydantic")
+    with Memory("team.db", tenant="sim", embedder=None) as memory:
+        memory.tables.append("holdings", [holding(1)])
+        memory.tables.append("oracle_calls", [oracle_call("1")])
+    stats = ("stats", "--store", "team.db")
+
+    assert recallplan(*stats).endswith("table rows: 0 for default, 2 in all\n  sim: 2\n")
+    as_bo = recallplan(*stats, "--tenant", "sim", "--viewer", "bo", "--json")
+    assert json.loads(as_bo)["rows"] == {"sim": 1}
 
 
 def test_add_search_stats_and_delete(recallplan):
