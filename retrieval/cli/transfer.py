@@ -111,16 +111,20 @@ def import_files(
         show_note(note)
     for item in report.skipped:
         print(f"skipped: {printable(item)}", file=sys.stderr)
-    skipped = f", skipped {len(report.skipped)}" * bool(report.skipped)
-    text = _preview(report, skipped) if dry_run else f"imported {report.imported}{skipped}"
+    rest = _and(report.rows) + f", skipped {len(report.skipped)}" * bool(report.skipped)
+    text = _preview(report, rest) if dry_run else f"imported {report.imported}{rest}"
     show_result(as_json, report.to_dict(), text)
+
+
+def _and(rows: int) -> str:
+    return f", and {rows} in tables" if rows else ""
 
 
 def _formats(report: ImportReport) -> str:
     return ", ".join(f"{name} ({count})" for name, count in report.formats.items())
 
 
-def _preview(report: ImportReport, skipped: str) -> str:
+def _preview(report: ImportReport, rest: str) -> str:
     lines = [f"format: {_formats(report)}", f"files: {report.files}", ""]
     for record in report.sample:
         labels = (f"{record.time:%Y-%m-%d %H:%M %Z}", record.actor, record.title or record.thread)
@@ -128,7 +132,7 @@ def _preview(report: ImportReport, skipped: str) -> str:
             _cut(", ".join(filter(None, (restriction(record), *labels)))),
             "  " + _cut(record.text),
         )
-    return "\n".join([*lines, "", f"would import {report.found}{skipped}; nothing was stored"])
+    return "\n".join([*lines, "", f"would import {report.found}{rest}; nothing was stored"])
 
 
 def _cut(text: str) -> str:
@@ -146,7 +150,7 @@ def export_tenant(
     embedder: EmbedderOption = "none",
     as_json: JsonOption = False,
 ) -> None:
-    """Write out a whole tenant, with its vectors and state, for import elsewhere.
+    """Write out a whole tenant, with its vectors, state and tables, for import elsewhere.
 
     \b
     Example:
@@ -163,10 +167,10 @@ def export_tenant(
     with open_existing(store, tenant, viewer, embedder) as memory, ExitStack() as stack:
         out = sys.stdout.buffer if file == STREAM else stack.enter_context(replacing(file))
         progress = (lambda *_: None) if out.isatty() else stack.enter_context(progress_on_stderr())
-        count = run(export(operations_of(memory).store, out, progress))
+        count, rows = run(export(operations_of(memory).store, out, progress))
         out.flush()
     if file != STREAM:
-        show_result(as_json, {"exported": count}, f"exported {count}")
+        show_result(as_json, {"exported": count, "rows": rows}, f"exported {count}{_and(rows)}")
 
 
 def _field_and_column(text: str) -> tuple[str, str]:

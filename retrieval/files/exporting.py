@@ -1,10 +1,11 @@
-"""Exports a tenant's records and state, to a file that is written whole or not at all."""
+"""Exports a tenant's records, state and tables, to a file that is written whole or not at all."""
 
 import os
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -14,18 +15,22 @@ from executors.drivers.steps import Steps, call
 from executors.errors import ModelError, StoreError
 from executors.stores.base import Store
 from executors.stores.rows import Row, packed_list
+from executors.stores.table_rows import RowCount
 from planner.errors import InputError
 from retrieval.backend import TenantStore
 from retrieval.backend.visible_state import visible_state
 from retrieval.embedding.identity import Identity, phase
 from retrieval.files.archive import ExportWriter
 from retrieval.files.batches import Progress
+from retrieval.runs.reading import ReadRow, RowReader
+from retrieval.runs.selecting import select_rows
+from retrieval.tables import get_table
 
 _PAGE = 200  # records
 
 
-def export(records: TenantStore, out: IO[bytes], progress: Progress) -> Steps[int]:
-    """Return how many records there are. If it raises, `out` has no end line.
+def export(records: TenantStore, out: IO[bytes], progress: Progress) -> Steps[tuple[int, int]]:
+    """Return how many records and tables' rows there are. If it raises, `out` has no end line.
 
     A snapshot cannot be held for this long, so the tenant is read twice to detect changes.
     """
@@ -34,18 +39,23 @@ def export(records: TenantStore, out: IO[bytes], progress: Progress) -> Steps[in
     model = yield from settled_model(store)
     records = replace(records, page_size=_PAGE, now=backend.now())  # so an expiry is no change
     total = yield from records.count()
-    if not total and not (yield from visible_state(records)):
+    tables = yield from RowReader.open(records)
+    counts = yield from tables.counts()
+    if not total and not counts and not (yield from visible_state(records)):
         raise InputError(f"the tenant {tenant!r} has nothing to export: check --tenant")
     writer = ExportWriter(out)
     yield from call(writer.header, tenant, model)
     before = yield from _scan(records, lambda n: progress("exporting", n, total), writer)
+    rows = yield from _write_rows(tables, counts, writer, progress)
     after = yield from _scan(records, lambda n: progress("checking", n, total), None)
-    if (after, (yield from settled_model(store))) != (before, model):
+    later = yield from (yield from RowReader.open(records)).counts()
+    rows_changed = later != counts or rows != sum(each.rows for each in counts)
+    if rows_changed or (after, (yield from settled_model(store))) != (before, model):
         raise StoreError(
             f"the tenant {tenant!r} changed during the export: pause its writers and export again"
         )
     yield from call(writer.end)
-    return before[0]
+    return before[0], rows
 
 
 def settled_model(store: Store) -> Steps[Identity | None]:
@@ -81,6 +91,22 @@ def _scan(
         if writer:
             yield from call(writer.state, namespace, name, row.value)
     return count, digest.digest()
+
+
+def _write_rows(
+    tables: RowReader, counts: Sequence[RowCount], writer: ExportWriter, progress: Progress
+) -> Steps[int]:
+    done, total = 0, sum(each.rows for each in counts)
+
+    def on_page(table: str, rows: Sequence[ReadRow]) -> None:
+        nonlocal done
+        for row in rows:
+            writer.table_row(table, row)
+        progress("exporting rows", done := done + len(rows), total)
+
+    for name in sorted({each.table for each in counts}):
+        yield from tables.scan(select_rows(get_table(name)), partial(on_page, name))
+    return done
 
 
 @contextmanager

@@ -13,6 +13,7 @@ class ImportReport:
     found: int  # good records in the files
     imported: int  # those of them that the store has now; 0 in a dry run
     written: int  # those of them that were new or changed
+    rows: int = 0  # of tables, in a tenant's export
     files: int
     formats: dict[str, int]  # how many records each recognised format gave
     sample: tuple[Record, ...]  # the first few, in a dry run

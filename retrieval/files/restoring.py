@@ -16,6 +16,8 @@ from retrieval.files.archive import ExportReader
 from retrieval.files.batches import Progress, batched
 from retrieval.files.exporting import settled_model
 from retrieval.files.readers.base import Source
+from retrieval.runs.merging import merge_rows
+from retrieval.runs.staging import ExportedRow, StagedRows
 from retrieval.writing.spool import Spool
 from retrieval.writing.writes import put
 
@@ -25,6 +27,7 @@ class StagedExport:
 
     def __init__(self, files: ExitStack, source: Source, progress: Progress) -> None:
         self.rows, self.state = Spool[Row](files), Spool[StateEdit](files)
+        self.table_rows = StagedRows(files)
         self.name, self.has_vectors = source.name, False
         reader = ExportReader(source.lines, source.name)
         for batch in batched(reader, _size):
@@ -33,6 +36,7 @@ class StagedExport:
                 self.has_vectors |= any(row.vectors for row in rows)
             if edits := [each for each in batch if isinstance(each, StateEdit)]:
                 self.state.append(edits)
+            self.table_rows.add(each for each in batch if isinstance(each, ExportedRow))
             progress(f"reading {source.name}", source.bytes_read, source.size)
         self.model = reader.model
 
@@ -63,6 +67,10 @@ def restore(records: TenantStore, export: StagedExport, progress: Progress) -> S
             _check_model(export, (yield from store.model(export.model)))
         if export.model and export.has_vectors:  # so that `put` notices a reembed from now on
             yield from backend.vectoriser.check(export.model["dimensions"], claim=False)
+        # Rows go first, so that an interruption leaves no record that deleting its run would miss.
+        if export.table_rows.counts:
+            yield from merge_rows(records, export.table_rows)
+            missing = yield from call(_needed, files, missing, export.table_rows)
         if missing:
             progress("writing", done, len(export.rows))
             yield from put(records, missing, replaces=False)
@@ -73,6 +81,15 @@ def restore(records: TenantStore, export: StagedExport, progress: Progress) -> S
             raise StoreError(f"the state of {tenant!r} changed during the import: run it again")
     yield from store.confirm(tenant)  # what was already there may be a failed run's
     return len(missing)
+
+
+def _needed(files: ExitStack, records: Spool[Row], table_rows: StagedRows) -> Spool[Row]:
+    """Without the records of rows that the tenant already has, as after a load from Parquet."""
+    needed = Spool[Row](files)
+    for batch in records.batches():
+        needless = table_rows.needless_records(row.id for row in batch)
+        needed.append([row for row in batch if row.id not in needless])
+    return needed
 
 
 def _state_already_there(
@@ -127,5 +144,5 @@ def _described(model: Identity) -> str:
     return f"{name} ({model['dimensions']} dimensions)"
 
 
-def _size(item: Row | StateEdit) -> int:
+def _size(item: Row | StateEdit | ExportedRow) -> int:
     return len(item.text + item.metadata if isinstance(item, Row) else json.dumps(item))

@@ -1,5 +1,6 @@
 """The methods of `memory.tables`."""
 
+import os
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from typing import Any, cast
@@ -10,6 +11,9 @@ from planner.filters import Where
 from retrieval.operations.parts import CallStyle, MemoryPart, operation
 from retrieval.runs.appending import DEFAULT_RUN, commit_append, prepare_append
 from retrieval.runs.deleting import delete_run
+from retrieval.runs.merging import merge_rows
+from retrieval.runs.parquet.exporting import export_tables
+from retrieval.runs.parquet.loading import stage_folder
 from retrieval.runs.reading import RowPage, RowReader
 from retrieval.runs.replay import CALL_COLUMNS, call_digest
 from retrieval.runs.selecting import select_rows
@@ -114,3 +118,25 @@ class Tables(MemoryPart[CallStyle]):
     def delete_run(self, run: str) -> Steps[int]:
         """Erase a run's rows and their records, and return how many rows there were."""
         return delete_run(self._store, check_name("run", run))
+
+    @operation
+    def export(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        run: str | None = None,
+        tables: Iterable[str] | None = None,
+        overwrite: bool = False,
+    ) -> Steps[dict[str, int]]:
+        """Write the rows as Parquet, and return how many each table has.
+
+        An older export in the folder is replaced. If it has more rows of a run, pass `overwrite`.
+        """
+        return export_tables(self._store, folder, run, tables, overwrite)
+
+    @operation
+    def load(self, folder: str | os.PathLike[str]) -> Steps[dict[str, int]]:
+        """Add all the exported rows that the tenant lacks, or none. Returns how many, by table."""
+        with ExitStack() as files:
+            staged = yield from call(stage_folder, files, folder)
+            return (yield from merge_rows(self._store, staged))
