@@ -21,6 +21,7 @@ ROWS = {
     "import": "bulk_import",
     "tenants": "tenants",
     "viewers": "viewers",
+    "tables": "tables",
     "concurrency": "concurrency",
 }
 
