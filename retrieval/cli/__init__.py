@@ -9,7 +9,7 @@ import typer
 
 from executors.printing import printable
 from planner.errors import RecallplanError
-from retrieval.cli import browsing, editing, records, searching, serving, syncing, transfer
+from retrieval.cli import browsing, editing, records, searching, serving, syncing, tables, transfer
 from retrieval.cli.evaluate import evaluate
 
 app = typer.Typer(
@@ -30,6 +30,7 @@ app.command("list")(browsing.list_page)
 app.command("show")(browsing.show_record)
 app.command("edit")(editing.edit)
 app.command("history")(browsing.history)
+app.add_typer(tables.app, name="tables")
 app.command("delete")(records.delete)
 app.command("purge")(records.purge)
 app.command("stats")(records.stats)

@@ -117,7 +117,7 @@ def import_files(
 
 
 def _and(rows: int) -> str:
-    return f", and {rows} in tables" if rows else ""
+    return f", and {rows} table row{'s' * (rows != 1)}" if rows else ""
 
 
 def _formats(report: ImportReport) -> str:
@@ -170,7 +170,8 @@ def export_tenant(
         count, rows = run(export(operations_of(memory).store, out, progress))
         out.flush()
     if file != STREAM:
-        show_result(as_json, {"exported": count, "rows": rows}, f"exported {count}{_and(rows)}")
+        counts = {"exported": count} | ({"rows": rows} if rows else {})
+        show_result(as_json, counts, f"exported {count}{_and(rows)}")
 
 
 def _field_and_column(text: str) -> tuple[str, str]:

@@ -1,13 +1,12 @@
-"""The lines of an export: a header, records, state, tables' rows and an end. See docs/importing.md."""
+"""The lines of an export: a header, records, state, rows and an end. See docs/importing.md."""
 
 import base64
 import hashlib
 import json
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import astuple
 from datetime import UTC
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -22,17 +21,19 @@ from planner.times import read_time
 from retrieval.embedding.identity import Identity, exported, is_whole
 from retrieval.files.lines import located, object_in
 from retrieval.files.readers.base import Source
-from retrieval.runs.reading import ReadRow
-from retrieval.runs.staging import ExportedRow
-from retrieval.tables import SCHEMA_V, SchemaVersion, get_table
-from retrieval.tables.versions import require_compatible
 from retrieval.writing.drafts import stamp
 
 FORMAT = "recallplan-export"
 VERSION = 2
 
 _LAST_POSITION = 2**63 - 1
-_SCHEMA_VERSION = astuple(SCHEMA_V)
+
+
+class RowLine(NamedTuple):
+    """The unchecked line of a table's row, which `archived_rows` reads."""
+
+    place: str
+    fields: dict[str, Any]
 
 
 def is_export(source: Source) -> bool:
@@ -64,10 +65,8 @@ class ExportWriter:
     def state(self, namespace: str, name: str, value: object) -> None:
         self._write({"state": {"namespace": namespace, "name": name, "value": value}})
 
-    def table_row(self, table: str, row: ReadRow) -> None:
-        origin = {"run": row.place.run, "owner": row.owner, "record": row.record}
-        place = {"table": table, "version": _SCHEMA_VERSION, **origin}
-        self._write({"row": row.values, **{k: each for k, each in place.items() if each}})
+    def table_row(self, values: Mapping[str, Any], **labels: object) -> None:
+        self._write({"row": values, **{name: each for name, each in labels.items() if each}})
 
     def end(self) -> None:
         self._write({"end": {"sha256": self._digest.hexdigest()}})
@@ -87,7 +86,7 @@ class ExportReader:
         self._lines = ((n, line.strip()) for n, line in enumerate(lines, 1) if line.strip())
         self.model: Identity | None = None
 
-    def __iter__(self) -> Iterator[Row | StateEdit | ExportedRow]:
+    def __iter__(self) -> Iterator[Row | StateEdit | RowLine]:
         for number, line in self._lines:
             place = f"{self._name}, line {number}"
             if (value := object_in(line)) is None:
@@ -101,7 +100,7 @@ class ExportReader:
                 yield item
         raise InputError(f"{self._name} is cut off: the export has no end line")
 
-    def _item(self, line: dict[str, Any], place: str) -> Row | StateEdit | ExportedRow | None:
+    def _item(self, line: dict[str, Any], place: str) -> Row | StateEdit | RowLine | None:
         try:
             if _is_header(line):
                 self.model = _model(line)
@@ -110,7 +109,7 @@ class ExportReader:
                 state = line["state"]
                 names = (check_name(each, state[each]) for each in ("namespace", "name"))
                 return StateEdit(next(names), next(names), None, state["value"])
-            return _table_row(line, place) if "row" in line else self._row(line)
+            return RowLine(place, line) if "row" in line else self._row(line)
         except InputError:
             raise
         except (LookupError, TypeError, ValueError, AttributeError) as error:
@@ -147,12 +146,6 @@ class ExportReader:
             raise InputError("the checksum is wrong: the export has been changed or damaged")
         if next(self._lines, None):
             raise InputError("more follows the end of the export: import each one by itself")
-
-
-def _table_row(line: dict[str, Any], place: str) -> ExportedRow:
-    require_compatible(SchemaVersion(*line["version"]), "the row")
-    origin = (line.get("owner"), line.get("record"))
-    return ExportedRow(place, get_table(line["table"]).name, line["run"], line["row"], *origin)
 
 
 def _model(header: dict[str, Any]) -> Identity | None:

@@ -5,7 +5,6 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -13,6 +12,7 @@ import xxhash
 
 from executors.drivers.steps import Steps, call
 from executors.errors import ModelError, StoreError
+from executors.forking import delaying_forks
 from executors.stores.base import Store
 from executors.stores.rows import Row, packed_list
 from executors.stores.table_rows import RowCount
@@ -22,9 +22,6 @@ from retrieval.backend.visible_state import visible_state
 from retrieval.embedding.identity import Identity, phase
 from retrieval.files.archive import ExportWriter
 from retrieval.files.batches import Progress
-from retrieval.runs.reading import ReadRow, RowReader
-from retrieval.runs.selecting import select_rows
-from retrieval.tables import get_table
 
 _PAGE = 200  # records
 
@@ -39,23 +36,21 @@ def export(records: TenantStore, out: IO[bytes], progress: Progress) -> Steps[tu
     model = yield from settled_model(store)
     records = replace(records, page_size=_PAGE, now=backend.now())  # so an expiry is no change
     total = yield from records.count()
-    tables = yield from RowReader.open(records)
-    counts = yield from tables.counts()
+    counts = yield from _row_counts(records)
     if not total and not counts and not (yield from visible_state(records)):
         raise InputError(f"the tenant {tenant!r} has nothing to export: check --tenant")
     writer = ExportWriter(out)
     yield from call(writer.header, tenant, model)
     before = yield from _scan(records, lambda n: progress("exporting", n, total), writer)
-    rows = yield from _write_rows(tables, counts, writer, progress)
+    written = (yield from _write_rows(records, writer, progress)) if counts else []
     after = yield from _scan(records, lambda n: progress("checking", n, total), None)
-    later = yield from (yield from RowReader.open(records)).counts()
-    rows_changed = later != counts or rows != sum(each.rows for each in counts)
+    rows_changed = not counts == written == (yield from _row_counts(records))
     if rows_changed or (after, (yield from settled_model(store))) != (before, model):
         raise StoreError(
             f"the tenant {tenant!r} changed during the export: pause its writers and export again"
         )
     yield from call(writer.end)
-    return before[0], rows
+    return before[0], sum(each.rows for each in counts)
 
 
 def settled_model(store: Store) -> Steps[Identity | None]:
@@ -93,20 +88,20 @@ def _scan(
     return count, digest.digest()
 
 
+def _row_counts(records: TenantStore) -> Steps[list[RowCount]]:
+    rows = yield from (yield from records.backend.ready()).table_rows(
+        records.tenant, records.viewer
+    )
+    return (yield from rows.counts((yield from rows.snapshot())))
+
+
 def _write_rows(
-    tables: RowReader, counts: Sequence[RowCount], writer: ExportWriter, progress: Progress
-) -> Steps[int]:
-    done, total = 0, sum(each.rows for each in counts)
+    records: TenantStore, writer: ExportWriter, progress: Progress
+) -> Steps[list[RowCount]]:
+    with delaying_forks():
+        from retrieval.files.archived_rows import write_rows
 
-    def on_page(table: str, rows: Sequence[ReadRow]) -> None:
-        nonlocal done
-        for row in rows:
-            writer.table_row(table, row)
-        progress("exporting rows", done := done + len(rows), total)
-
-    for name in sorted({each.table for each in counts}):
-        yield from tables.scan(select_rows(get_table(name)), partial(on_page, name))
-    return done
+    return write_rows(records, writer, progress)
 
 
 @contextmanager

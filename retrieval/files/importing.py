@@ -116,7 +116,7 @@ class StagedImport:
             found=found,
             imported=0 if written is None else found,
             written=written or 0,
-            rows=self.export.table_rows.counts.total() if self.export else 0,
+            rows=self.export.table_rows.count if self.export and self.export.table_rows else 0,
             files=self._files_read,
             formats=dict(self._formats),
             sample=sample,

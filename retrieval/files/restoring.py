@@ -2,24 +2,27 @@
 
 import json
 from contextlib import ExitStack
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from executors.drivers.steps import Steps, call
 from executors.errors import ModelError, StoreError
+from executors.forking import delaying_forks
 from executors.stores.base import StateEdit, Store, rows_by_id
 from executors.stores.rows import Row
 from planner.errors import InputError
 from retrieval.backend import TenantStore
 from retrieval.embedding.identity import Identity, has_probe
-from retrieval.files.archive import ExportReader
+from retrieval.files.archive import ExportReader, RowLine
 from retrieval.files.batches import Progress, batched
 from retrieval.files.exporting import settled_model
 from retrieval.files.readers.base import Source
-from retrieval.runs.merging import merge_rows
-from retrieval.runs.staging import ExportedRow, StagedRows
 from retrieval.writing.spool import Spool
 from retrieval.writing.writes import put
+
+if TYPE_CHECKING:
+    from retrieval.files.archived_rows import ArchivedRows
 
 
 class StagedExport:
@@ -27,7 +30,7 @@ class StagedExport:
 
     def __init__(self, files: ExitStack, source: Source, progress: Progress) -> None:
         self.rows, self.state = Spool[Row](files), Spool[StateEdit](files)
-        self.table_rows = StagedRows(files)
+        self.table_rows: ArchivedRows | None = None
         self.name, self.has_vectors = source.name, False
         reader = ExportReader(source.lines, source.name)
         for batch in batched(reader, _size):
@@ -36,7 +39,9 @@ class StagedExport:
                 self.has_vectors |= any(row.vectors for row in rows)
             if edits := [each for each in batch if isinstance(each, StateEdit)]:
                 self.state.append(edits)
-            self.table_rows.add(each for each in batch if isinstance(each, ExportedRow))
+            if lines := [each for each in batch if isinstance(each, RowLine)]:
+                self.table_rows = self.table_rows or _archived_rows(files)
+                self.table_rows.add(lines)
             progress(f"reading {source.name}", source.bytes_read, source.size)
         self.model = reader.model
 
@@ -48,7 +53,7 @@ def restore(records: TenantStore, export: StagedExport, progress: Progress) -> S
     """
     backend, tenant = records.backend, records.tenant
     if records.viewer:
-        raise InputError("a viewer cannot restore an export")
+        raise InputError("a viewer cannot restore an export, since it says who owns each record")
     store = yield from backend.ready()
     _check_model(export, (yield from settled_model(store)))
     held_state = yield from _state_already_there(store, tenant, export)
@@ -68,9 +73,8 @@ def restore(records: TenantStore, export: StagedExport, progress: Progress) -> S
         if export.model and export.has_vectors:  # so that `put` notices a reembed from now on
             yield from backend.vectoriser.check(export.model["dimensions"], claim=False)
         # Rows go first, so that an interruption leaves no record that deleting its run would miss.
-        if export.table_rows.counts:
-            yield from merge_rows(records, export.table_rows)
-            missing = yield from call(_needed, files, missing, export.table_rows)
+        if export.table_rows:
+            missing = yield from export.table_rows.restore(records, missing)
         if missing:
             progress("writing", done, len(export.rows))
             yield from put(records, missing, replaces=False)
@@ -83,13 +87,11 @@ def restore(records: TenantStore, export: StagedExport, progress: Progress) -> S
     return len(missing)
 
 
-def _needed(files: ExitStack, records: Spool[Row], table_rows: StagedRows) -> Spool[Row]:
-    """Without the records of rows that the tenant already has, as after a load from Parquet."""
-    needed = Spool[Row](files)
-    for batch in records.batches():
-        needless = table_rows.needless_records(row.id for row in batch)
-        needed.append([row for row in batch if row.id not in needless])
-    return needed
+def _archived_rows(files: ExitStack) -> "ArchivedRows":
+    with delaying_forks():
+        from retrieval.files.archived_rows import ArchivedRows
+
+    return ArchivedRows(files)
 
 
 def _state_already_there(
@@ -144,5 +146,5 @@ def _described(model: Identity) -> str:
     return f"{name} ({model['dimensions']} dimensions)"
 
 
-def _size(item: Row | StateEdit | ExportedRow) -> int:
+def _size(item: Row | StateEdit | RowLine) -> int:
     return len(item.text + item.metadata if isinstance(item, Row) else json.dumps(item))

@@ -1,7 +1,7 @@
 """Adds those rows of an export that the tenant lacks, all in one append.
 
 Rows have no ids, so they are compared by run, values and owner. Each stored row cancels one equal
-row of the export. A row that a run has twice thus comes back twice, and a second merge adds nothing.
+row of the export. So a row that a run has twice comes back twice, and a repeat adds nothing.
 """
 
 from collections import Counter
@@ -25,44 +25,42 @@ from retrieval.writing.spool import Spool
 
 def merge_rows(store: TenantStore, staged: StagedRows) -> Steps[dict[str, int]]:
     """Returns how many rows were added to each table."""
-    compared = yield from _cancel_stored(store, staged)
+    latest = yield from _cancel_stored(store, staged)
     added: Counter[str] = Counter()
     with ExitStack() as files:
         batches, embedded = Spool[RowBatch](files), list[Row]()
         for name, run in staged.counts:
-            table, rows, origins = (
-                get_table(name),
-                staged.rows(name, run),
-                staged.origins(name, run),
-            )
+            table, rows = get_table(name), staged.rows(name, run)
+            origins = staged.origins(name, run)
             with ExitStack() as own:
                 part = yield from prepare_append(own, store, table, rows, run, origins=origins)
                 yield from call(_copy, part.append.batches, batches)
             added[name.value] += part.rows
             embedded = embedded or part.embedded
-        # Two merges that race each other have the same key, so only one of them is stored.
+        # Two merges that race each other have the same key, so only one of them is stored. A
+        # later merge has seen that one's rows, so its key differs.
         digest = yield from call(staged.digest)
-        key = hash_row([store.viewer and store.viewer.name, compared, digest])
+        key = hash_row([store.viewer and store.viewer.name, latest, digest])
         append = RowAppend((SCHEMA_V.major, SCHEMA_V.minor), batches, key)
         stored = yield from commit_append(store, PreparedAppend(append, added.total(), embedded))
     return dict(added) if stored else dict.fromkeys(added, 0)
 
 
 def _cancel_stored(store: TenantStore, staged: StagedRows) -> Steps[int]:
-    """Returns with how many stored rows the staged ones were compared."""
+    """Returns the number of the latest append among the stored rows that were compared."""
     reader, viewer = (yield from RowReader.open(store.unrestricted())), store.viewer
-    compared = 0
+    latest = 0
 
     def cancel(table: TableName, held: list[ReadRow]) -> None:
-        nonlocal compared
+        nonlocal latest
         known = [row for row in held if not viewer or _is_known_to(viewer, table, row)]
         staged.cancel(table, known, any_owner=bool(viewer))  # a viewer owns all that they load
-        compared += len(known)
+        latest = max([latest, *(row.place.append for row in known)])
 
     for run, name, _ in (yield from reader.counts()):
         if ((table := get_table(name)).name, run) in staged.counts:
             yield from reader.scan(select_rows(table, run=run), partial(cancel, table.name))
-    return compared
+    return latest
 
 
 def _is_known_to(viewer: Viewer, table: TableName, row: ReadRow) -> bool:

@@ -1,4 +1,4 @@
-"""A temporary SQLite database, for working data that must be looked up and may not fit in memory."""
+"""A temporary SQLite database, for working data that is looked up and may not fit in memory."""
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence

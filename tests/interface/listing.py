@@ -231,8 +231,14 @@ def _parameters(function):
             yield parameter
 
 
+def _named_commands(group, prefix=""):
+    for name, command in getattr(group, "commands", {}).items():
+        yield prefix + name, command
+        yield from _named_commands(command, f"{prefix}{name} ")
+
+
 def _commands():
-    for name, command in get_command(app).commands.items():
+    for name, command in _named_commands(get_command(app)):
         yield f"recallplan {name} is a command"
         arguments = [each for each in command.params if each.param_type_name == "argument"]
         for each in command.params:
