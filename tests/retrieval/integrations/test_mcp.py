@@ -75,6 +75,31 @@ async def test_a_session_from_an_empty_store(store):
         assert (await call(client, "search", query="what did we pick?"))["hits"] == []
 
 
+async def test_a_viewers_session_reaches_nothing_hidden(store):
+    with Memory(store, embedder=MODEL) as memory:
+        ana = memory.as_viewer("ana")
+        ana.add("We picked Postgres", id="open", thread="t", visibility="group", audience=["ops"])
+        ana.add("We picked Oracle", id="hers", thread="t", visibility="private")
+
+        async with client_of("--store", store, "--viewer", "bo", "--group", "ops") as client:
+            own = await call(client, "remember", text="We picked badly", visibility="private")
+            answers = [
+                await call(client, "search", query="what did we pick?"),
+                await call(client, "context", query="what did we pick?"),
+                await call(client, "check", draft="We picked Postgres in 2026."),
+                await call(client, "read", id="open"),
+                await call(client, "list"),
+            ]
+            for tool, arguments in (("read", {}), ("history", {}), ("correct", {"text": "No"})):
+                answers.append(await call(client, tool, id="hers", fails=True, **arguments))
+            answers.append(await call(client, "forget", ids=["hers"], fails=True))
+
+        assert {hit["id"] for hit in answers[0]["hits"]} == {"open", own["id"]}
+        assert "Oracle" not in str([own, answers])
+        assert ana.get("hers").text == "We picked Oracle"
+        assert (ana.get(own["id"]), memory.get(own["id"]).owner) == (None, "bo")
+
+
 async def test_every_kind_is_found_and_all_but_principles_can_be_forgotten(tmp_path):
     with Memory(tmp_path / "memory.db", embedder=MODEL) as memory:
         memory.add("Billing charged a customer twice", thread="billing")
