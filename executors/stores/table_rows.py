@@ -28,22 +28,21 @@ class RowAccess(NamedTuple):
     owner: str | None
 
 
-class RowDetails(NamedTuple):
-    position: int  # rises through an append
-    access: RowAccess | None = None
-    record: str | None = None  # the id of the record that makes the row searchable
-    lookup: str | None = None  # an indexed digest, by which the row is found again
-
-
 class RowBatch(NamedTuple):
-    """A part of an append, by columns, since an object for each row would double its cost."""
+    """A part of an append, by columns, since an object for each row would double its cost.
+
+    A column that is empty applies to none of the rows.
+    """
 
     table: str
     run: str
     ticks: Sequence[int]
     bodies: Sequence[str]  # JSON objects
-    details: Sequence[RowDetails] = ()  # if empty, the rows are public and are numbered from 0
-    records: Sequence[Row] = ()  # new records that `details` name
+    positions: Sequence[int] = ()  # rising through an append; if empty, rows are numbered from 0
+    accesses: Sequence[RowAccess] = ()
+    record_ids: Sequence[str] = ()  # of the records that make the rows searchable
+    lookups: Sequence[str] = ()  # indexed digests, by which the rows are found again
+    records: Sequence[Row] = ()  # those of `record_ids` that are new
 
 
 class RowAppend(NamedTuple):

@@ -4,13 +4,18 @@ Messages and scenarios say so themselves. Decisions, model calls and identity ed
 own thoughts, and are private. Exchanges and holdings are public.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import Any
 
 from executors.stores.table_rows import RowAccess
 from planner.fields import Visibility
 from retrieval.tables import TableName
 from retrieval.tables.rows import addressees
+
+_Reach = tuple[str, tuple[str, ...]]  # a visibility and an audience
+
+_PUBLIC, _PRIVATE = (Visibility.PUBLIC.value, ()), (Visibility.PRIVATE.value, ())
 
 # For each table that can have hidden rows, the column that names the agent whose row it is.
 AGENT_COLUMNS = {
@@ -22,12 +27,27 @@ AGENT_COLUMNS = {
 }
 
 
-def access_of(table: TableName, row: Mapping[str, Any], writer: str | None) -> RowAccess:
-    """The owner is the viewer who writes the row, or else the agent whose row it is."""
-    owner = writer or row[AGENT_COLUMNS[table]]
-    if table is TableName.MESSAGES:
-        return RowAccess(row["visibility_scope"], addressees(row), owner)
-    # A scenario names no group or room, so one that is not public stays with its owner.
-    if table is TableName.SCENARIOS_SEEN and row["visibility_scope"] in (None, Visibility.PUBLIC):
-        return RowAccess(Visibility.PUBLIC.value, (), owner)
-    return RowAccess(Visibility.PRIVATE.value, (), owner)
+def accesses_of(
+    table: TableName, rows: Iterable[Mapping[str, Any]], writers: Iterable[str | None]
+) -> list[RowAccess]:
+    """The owner is the viewer who writes a row, or else the agent whose row it is."""
+    agent, reach = AGENT_COLUMNS[table], _REACHES.get(table, _private)
+    access = cache(RowAccess)  # rows share one object, which is also pickled only once
+    pairs = zip(rows, writers, strict=True)
+    return [access(*reach(row), writer or row[agent]) for row, writer in pairs]
+
+
+def _private(row: Mapping[str, Any]) -> _Reach:
+    return _PRIVATE
+
+
+def _of_message(row: Mapping[str, Any]) -> _Reach:
+    return row["visibility_scope"], addressees(row)
+
+
+def _of_scenario(row: Mapping[str, Any]) -> _Reach:
+    """A scenario names no group or room, so one that is not public stays with its owner."""
+    return _PUBLIC if row["visibility_scope"] in (None, Visibility.PUBLIC) else _PRIVATE
+
+
+_REACHES = {TableName.MESSAGES: _of_message, TableName.SCENARIOS_SEEN: _of_scenario}

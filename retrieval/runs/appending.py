@@ -1,23 +1,23 @@
 """Appends rows. All are checked first, then their records are embedded, then all is stored."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from datetime import datetime
 from functools import partial
 from itertools import islice, repeat
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from executors.drivers.steps import Steps, call
 from executors.records import Record
 from executors.stores.rows import Row
-from executors.stores.table_rows import RowAppend, RowBatch, RowDetails
+from executors.stores.table_rows import RowAppend, RowBatch
 from planner.checks import check_name
 from retrieval.backend import TenantStore
-from retrieval.runs.access import AGENT_COLUMNS, access_of
+from retrieval.runs.access import AGENT_COLUMNS, accesses_of
 from retrieval.runs.records import SEARCHABLE, record_of
 from retrieval.runs.replay import call_digest
 from retrieval.tables import TableDescriptor, TableName, hash_row
-from retrieval.tables.checking import check_list_of_rows, check_rows
+from retrieval.tables.checking import CheckedRows, check_list_of_rows, check_rows
 from retrieval.writing.drafts import Draft, stamp
 from retrieval.writing.spool import Spool
 from retrieval.writing.writes import rows_for, unless_model_changed
@@ -88,27 +88,30 @@ class _RowChecker(NamedTuple):
         remaining, done = iter(check_list_of_rows(rows)), 0
         while (checked := check_rows(self.table, islice(remaining, _BATCH), done)).json:
             done += len(checked.json)
-            records: list[Record] = []
-            details = []
-            if self.table.name in AGENT_COLUMNS:
-                details = [self._details(row, records) for row in checked.values]
-            ticks = [row["tick"] for row in checked.values]
-            batches.append(
-                [RowBatch(self.table.name.value, self.run, ticks, checked.json, details)]
-            )
+            batch, records = self._batch(checked)
+            batches.append([batch])
             if self.table.name in SEARCHABLE:
                 drafts.append([records])
         return done
 
-    def _details(self, row: Mapping[str, Any], records: list[Record]) -> RowDetails:
-        name, (owner, id) = self.table.name, next(self.origins)
-        access = access_of(name, row, self.viewer or owner)
-        if name in SEARCHABLE and id is None:
-            records.append(record_of(name, self.run, row, access, self.now))
-            id = records[-1].id
-        lookup = call_digest(row) if name is TableName.ORACLE_CALLS else None
-        # The position is a time, since a count would tell a viewer how many rows are hidden.
-        return RowDetails(stamp(), access, id, lookup)
+    def _batch(self, checked: CheckedRows) -> tuple[RowBatch, list[Record]]:
+        name, rows, records = self.table.name, checked.values, list[Record]()
+        batch = RowBatch(name.value, self.run, [row["tick"] for row in rows], checked.json)
+        if name not in AGENT_COLUMNS:
+            return batch, records
+        origins = list(islice(self.origins, len(rows)))
+        accesses = accesses_of(name, rows, (self.viewer or each.owner for each in origins))
+        # A position is a time, since a count would tell a viewer how many rows are hidden.
+        batch = batch._replace(positions=[stamp() for _ in rows], accesses=accesses)
+        if name is TableName.ORACLE_CALLS:
+            return batch._replace(lookups=list(map(call_digest, rows))), records
+        ids = []
+        if name in SEARCHABLE:
+            for row, access, origin in zip(rows, accesses, origins, strict=True):
+                if origin.record is None:
+                    records.append(record_of(name, self.run, row, access, self.now))
+                ids.append(origin.record or records[-1].id)
+        return batch._replace(record_ids=ids), records
 
 
 def _with_records(

@@ -14,7 +14,7 @@ from executors.stores.rows import Row
 from executors.stores.table_rows import RowAppend, RowBatch
 from planner.visibility import Viewer
 from retrieval.backend import TenantStore
-from retrieval.runs.access import AGENT_COLUMNS, access_of
+from retrieval.runs.access import AGENT_COLUMNS, accesses_of
 from retrieval.runs.appending import PreparedAppend, commit_append, prepare_append
 from retrieval.runs.reading import ReadRow, RowReader
 from retrieval.runs.selecting import select_rows
@@ -67,7 +67,8 @@ def _is_known_to(viewer: Viewer, table: TableName, row: ReadRow) -> bool:
     """A viewer can have written a message to a group that they cannot read."""
     if table not in AGENT_COLUMNS or row.owner == viewer.name:
         return True
-    return viewer.sees(*access_of(table, row.values, row.owner))
+    (access,) = accesses_of(table, [row.values], [row.owner])
+    return viewer.sees(*access)
 
 
 def _copy(batches: Iterable[RowBatch], spool: Spool[RowBatch]) -> None:

@@ -75,7 +75,7 @@ class Tables(MemoryPart[CallStyle]):
         """The first recorded call of a model with these five values, or None."""
         given = (engine, signature_id, persona_hash, representation_hash, context_hash)
         asked = {name: check_name(name, x) for name, x in zip(CALL_COLUMNS, given, strict=True)}
-        calls = select_rows(get_table(TableName.ORACLE_CALLS), run=run)
+        calls = select_rows(get_table(TableName.ORACLE_CALLS), asked, run=run)
         selection = calls._replace(query=calls.query._replace(lookup=call_digest(asked)))
         found = yield from (yield from RowReader.open(self._store)).page(selection, 1, None)
         return cast(OracleCallRow, found[0]) if found else None

@@ -29,6 +29,7 @@ SUBJECT = "<field>"  # stands in a message for the field's path, until that is k
 AUDIENCE_KEYS = ("agents", "groups", "rooms")
 
 _EXACT_FLOATS = 2**53  # a float holds every whole number below this
+_QUICK_KEYS = 100  # too few for a struct to reach the limit on a row's length
 
 
 class ColumnType(StrEnum):
@@ -63,7 +64,7 @@ class FieldRule:
     def __get_pydantic_json_schema__(
         self, _: CoreSchema, handler: GetJsonSchemaHandler
     ) -> dict[str, Any]:
-        if self.quick is None:
+        if self.quick is None or self.type is ColumnType.STRUCT:
             return copy.deepcopy(_JSON_SCHEMAS[self.type])
         return handler(self.quick["steps"][-1] if self.quick["type"] == "chain" else self.quick)
 
@@ -164,6 +165,21 @@ _QUICK_NAME = core.str_schema(
     strict=True, max_length=MAX_NAME_LENGTH, pattern=r"^[^\s\x00-\x1f][^\x00]*$"
 )
 _QUICK_TEXT = core.str_schema(strict=True, max_length=MAX_TEXT_LENGTH)
+_QUICK_LABEL = core.str_schema(strict=True, max_length=MAX_NAME_LENGTH)
+_QUICK_SCALAR = core.union_schema(
+    [
+        _QUICK_LABEL,
+        core.int_schema(strict=True, ge=INT64[0], le=INT64[-1]),
+        core.chain_schema([core.is_instance_schema(float), core.float_schema(allow_inf_nan=False)]),
+        core.bool_schema(strict=True),
+        core.none_schema(),
+    ],
+    mode="left_to_right",
+)
+_QUICK_STRUCT = core.no_info_after_validator_function(  # a small one with nothing nested
+    lambda struct: dict(sorted(struct.items())),
+    core.dict_schema(_QUICK_LABEL, _QUICK_SCALAR, strict=True, max_length=_QUICK_KEYS),
+)
 
 NameField = Annotated[str, FieldRule(ColumnType.STRING, check_name, _QUICK_NAME)]
 TextField = Annotated[str, FieldRule(ColumnType.STRING, _check_text, _QUICK_TEXT)]
@@ -177,7 +193,7 @@ NumberField = Annotated[float, _number("a finite number")]
 AmountField = Annotated[float, _number("a finite number, 0 or more", 0)]
 ShareField = Annotated[float, _number("a number from 0 to 1", 0, 1)]
 
-StructField = Annotated[dict[str, Any], FieldRule(ColumnType.STRUCT, check_struct)]
+StructField = Annotated[dict[str, Any], FieldRule(ColumnType.STRUCT, check_struct, _QUICK_STRUCT)]
 StructsField = Annotated[list[dict[str, Any]], FieldRule(ColumnType.STRUCT_LIST, _check_structs)]
 NamesField = Annotated[list[str], FieldRule(ColumnType.STRING_LIST, _check_names)]
 AudienceField = Annotated[

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from executors.stores.table_rows import RowAccess, RowAppend, RowBatch, RowDetails
+from executors.stores.table_rows import RowAccess, RowAppend, RowBatch
 from retrieval import InputError
 from retrieval.memory import operations_of
 from retrieval.runs.reading import RowReader
@@ -137,7 +137,10 @@ def test_an_append_with_an_id_is_stored_once_however_many_try(connect):
 
 
 @on_each_database
-def test_a_recorded_call_is_found_by_all_five_values(text_only):
+@pytest.mark.parametrize("digests_collide", [False, True])
+def test_a_recorded_call_is_found_by_all_five_values(text_only, monkeypatch, digests_collide):
+    if digests_collide:
+        monkeypatch.setattr("retrieval.runs.replay.xxh3_64_hexdigest", lambda _: "0" * 16)
     tables = text_only.tables
     others = [oracle_call('"other"', **{name: "other"}) for name in ASKED]
     tables.append("oracle_calls", [*others, oracle_call("1"), oracle_call("2")], run="r1")
@@ -232,7 +235,7 @@ def test_rows_without_prose_get_readable_records(text_only):
 def test_a_later_minor_version_is_read_and_a_later_major_one_is_refused(text_only):
     def write(run, version, access):
         body = json.dumps(holding(1, bucket=0, colour="gold"))
-        batch = RowBatch("holdings", run, [1], [body], [RowDetails(0, access)])
+        batch = RowBatch("holdings", run, [1], [body], accesses=[access] if access else ())
         rows = finish(text_only, store_of(text_only).table_rows("default"))
         finish(text_only, rows.append(RowAppend(version, [batch]), None))
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from itertools import zip_longest
 
 from executors.stores.mongo.documents import document_id, record_document
 from executors.stores.mongo.driver import Document
@@ -12,7 +13,6 @@ from executors.stores.table_rows import (
     KeptRow,
     RowAccess,
     RowAppend,
-    RowDetails,
     RowPlace,
     RowQuery,
 )
@@ -28,15 +28,17 @@ def row_documents(
     """A row's record waits in `unpublished` until the append has committed."""
     shared = {"tenant": tenant, "append": number, "version": append.version, "key": append.key}
     done = 0
-    for table, run, ticks, bodies, details, records in append.batches:
-        by_id = {record.id: record_document(tenant, record) for record in records}
-        details = details or list(map(RowDetails, range(done, done + len(ticks))))
-        done += len(ticks)
-        for tick, body, (position, access, id, lookup) in zip(ticks, bodies, details, strict=True):
+    for batch in append.batches:
+        by_id = {record.id: record_document(tenant, record) for record in batch.records}
+        positions = batch.positions or range(done, done + len(batch.ticks))
+        done += len(batch.ticks)
+        for tick, body, position, access, id, lookup in zip_longest(
+            batch.ticks, batch.bodies, positions, batch.accesses, batch.record_ids, batch.lookups
+        ):
             fields: Document = {
                 "_id": document_id(tenant, number, position),
-                "table": table,
-                "run": run,
+                "table": batch.table,
+                "run": batch.run,
                 "place": _packed(tick, number, position),
                 "body": body,
                 "labels": _labels(body),

@@ -7,7 +7,7 @@ import json
 import sqlite3
 import time
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from functools import lru_cache
 from itertools import chain, islice
@@ -181,15 +181,17 @@ def _insert(
     db: sqlite3.Connection, shared: Iterable[int], key: str | None, batch: RowBatch, done: int
 ) -> None:
     """A statement takes many rows, and holds the numbers that they share, which halves the cost."""
-    columns: dict[str, Iterable[object]] = {"tick": batch.ticks, "body": batch.bodies}
-    if batch.details:
-        positions, accesses, records, lookups = zip(*batch.details, strict=True)
-        packed = (each and json.dumps(each) for each in accesses)
-        columns |= {"position": positions, "access": packed, "record": records, "lookup": lookups}
-    else:
-        columns["position"] = range(done, done + len(batch.ticks))
-    if key:
-        columns["key"] = [key] * len(batch.ticks)
+    packed = {each: json.dumps(each) for each in set(batch.accesses)}
+    given: dict[str, Sequence[object]] = {
+        "tick": batch.ticks,
+        "body": batch.bodies,
+        "position": batch.positions or range(done, done + len(batch.ticks)),
+        "access": [packed[each] for each in batch.accesses],
+        "record": batch.record_ids,
+        "lookup": batch.lookups,
+        "key": [key] * len(batch.ticks) if key else (),
+    }
+    columns = {name: values for name, values in given.items() if values}
     # FAIL spares SQLite a journal for each statement. An error still ends the transaction.
     into = f"INSERT OR FAIL INTO table_rows (series, append, major, minor, {', '.join(columns)})"
     row = ", ".join([*(f"{number:d}" for number in shared), *"?" * len(columns)])

@@ -132,6 +132,30 @@ def test_a_rows_json_is_canonical_and_loads_back_equal(value, price):
     assert json.loads(text) == row
 
 
+@pytest.mark.parametrize(
+    "value",
+    [
+        True,
+        1,
+        1.0,
+        -0.0,
+        None,
+        "é",
+        np.float64(1.5),
+        np.int64(2),
+        np.str_("a"),
+        tables.Visibility.ROOM,
+    ],
+    ids=repr,
+)
+def test_a_flat_struct_is_checked_as_a_nested_one_is(value):
+    def stored(**more):
+        (row,), _ = checked("exchange", additional_payload={"z": value, "a": 1, **more})
+        return [(key, each, type(each)) for key, each in row["additional_payload"].items()][:2]
+
+    assert stored() == stored(zz=[])
+
+
 @pytest.mark.parametrize("price", [1e-4, 9e-5, 1e-7, 1e-10, 1e15, 1e16, 1.5e300, 5e-324, -0.0])
 def test_floats_are_spelt_as_python_spells_them(price):
     assert f'"price":{price!r},' in checked("exchange", price=price).json[0]

@@ -165,9 +165,8 @@ def test_the_deepest_struct_loads_back_equal(memory):
 
 
 def through_duckdb(table):
-    duckdb.sql(
-        f"COPY (FROM 'log/{table}/*/*.parquet') TO 'new/{table}' (FORMAT parquet, PARTITION_BY bucket)"
-    )
+    options = "FORMAT parquet, PARTITION_BY bucket"
+    duckdb.sql(f"COPY (FROM 'log/{table}/*/*.parquet') TO 'new/{table}' ({options})")
 
 
 def through_polars(table):
