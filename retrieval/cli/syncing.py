@@ -112,10 +112,10 @@ def sync(
     with ExitStack() as stack:
         if dry_run and not store_exists(store):
             blank = Path(stack.enter_context(tempfile.TemporaryDirectory()), "blank.db")
-            opening = open_store(str(blank), tenant, viewer, embedder, tz)
+            memory = stack.enter_context(open_store(str(blank), tenant, viewer, embedder, tz))
         else:
-            opening = open_or_create(store, tenant, viewer, embedder, tz)
-        operations = operations_of(stack.enter_context(opening))
+            memory = stack.enter_context(open_or_create(store, tenant, viewer, embedder, tz))
+        operations = operations_of(memory)
         run(operations.backend.ready())
         if watch:
             previous = signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -14,7 +14,7 @@ from retrieval.files.staging import StagedRecord
 from retrieval.writing.access import keeping_access
 
 
-class StoredRow(NamedTuple):
+class OverwrittenRow(NamedTuple):
     row: Row  # whole, so neither its history nor its `replaces` may be shown
     shown_replaces: tuple[str, ...]
     viewer: Viewer | None
@@ -34,7 +34,7 @@ class StoredRow(NamedTuple):
         return record, corrections and keeping_access(corrections, self.row.record(), record)
 
 
-def stored_rows(store: TenantStore, ids: Iterable[str]) -> Steps[dict[str, StoredRow]]:
+def stored_rows(store: TenantStore, ids: Iterable[str]) -> Steps[dict[str, OverwrittenRow]]:
     """By id, for the records that the store's viewer sees."""
     shown = whole = yield from store.with_ids(ids)
     if store.viewer:
@@ -42,4 +42,4 @@ def stored_rows(store: TenantStore, ids: Iterable[str]) -> Steps[dict[str, Store
     replaces = {row.id: tuple(row.listed("replaces")) for row in shown}
     viewer = store.viewer  # and a record may have been hidden from them between the two reads
     seen = (row for row in whole if not viewer or viewer.sees(*Access.of(row), row.owner))
-    return {row.id: StoredRow(row, replaces[row.id], viewer) for row in seen}
+    return {row.id: OverwrittenRow(row, replaces[row.id], viewer) for row in seen}

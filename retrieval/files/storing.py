@@ -22,7 +22,7 @@ from retrieval.files.batches import Progress, batched
 from retrieval.files.copies import may_continue
 from retrieval.files.notes import Notes
 from retrieval.files.staging import StagedRecord, StagedRecords
-from retrieval.files.stored_rows import StoredRow, stored_rows
+from retrieval.files.stored_rows import OverwrittenRow, stored_rows
 from retrieval.writing.drafts import Draft, stamp
 from retrieval.writing.replacements import bridge_expiring, check_replacements
 from retrieval.writing.writes import put, remove, rows_for
@@ -113,7 +113,7 @@ def _rows(backend: Backend, changes: Sequence[_Change]) -> Steps[list[Row]]:
 
 def _changes(
     batch: Sequence[StagedRecord],
-    stored: Mapping[str, StoredRow],
+    stored: Mapping[str, OverwrittenRow],
     embeds: bool,
     now: datetime,
     notes: Notes,
@@ -128,7 +128,7 @@ def _changes(
 
 
 def _change(
-    new: StagedRecord, found: StoredRow, embeds: bool, now: datetime, notes: Notes
+    new: StagedRecord, found: OverwrittenRow, embeds: bool, now: datetime, notes: Notes
 ) -> _Change | None:
     stored = found.row
     (record, vector), old, corrections = new.draft, stored.record(), None

@@ -46,9 +46,9 @@ class Draft(NamedTuple):
 def draft(fields: object, now: datetime, tz: tzinfo) -> Draft:
     if not isinstance(fields, Mapping):
         raise refusal("a record", "a mapping like {'text': '...'}", fields)
-    if "owner" in fields:
+    if fields.get("owner") is not None:  # `asdict(record)` has the key
         raise UnknownOptionError("owner cannot be given: it is the viewer who writes the record")
-    if unknown := [name for name in fields if name not in FIELD_NAMES]:
+    if unknown := [name for name in fields if name not in FIELD_NAMES and name != "owner"]:
         raise UnknownOptionError(
             f"unknown field {unknown[0]!r}: use {', '.join(FIELD_NAMES)}; others go in metadata"
         )

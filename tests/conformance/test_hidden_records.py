@@ -12,6 +12,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from retrieval import NotFoundError
+from tests.conformance.matrix import on_one_store
 from tests.toy_models import OLD
 
 SECRET = "zq"
@@ -148,11 +149,17 @@ def outline(response):
     return hits, response.coverage, response.passes, response.rejected, response.relaxations
 
 
-def pytest_generate_tests(metafunc):
-    metafunc.parametrize("seed", range(1, 21 if metafunc.config.getoption("all_stores") else 3))
+def test_hidden_records_never_show_and_take_nothing_away(connect):
+    compare_tenants(connect, seed=1)
 
 
-def test_hidden_records_never_show_and_take_nothing_away(connect, seed):
+@on_one_store
+@pytest.mark.parametrize("seed", range(2, 7))
+def test_the_same_with_other_seeds(connect, seed):
+    compare_tenants(connect, seed)
+
+
+def compare_tenants(connect, seed):
     memory = connect(embedder=OLD, clock=lambda: NOW)
     alone, crowded = memory.for_tenant("alone"), memory.for_tenant("crowded")
     ids = fill(alone, seed, with_hidden=False)

@@ -32,9 +32,10 @@ def row_documents(
         by_id = {record.id: record_document(tenant, record) for record in batch.records}
         positions = batch.positions or range(done, done + len(batch.ticks))
         done += len(batch.ticks)
-        for tick, body, position, access, id, lookup in zip_longest(
-            batch.ticks, batch.bodies, positions, batch.accesses, batch.record_ids, batch.lookups
-        ):
+        rows = zip(batch.ticks, batch.bodies, positions, strict=True)
+        optional = zip_longest(batch.accesses, batch.record_ids, batch.lookups)
+        for tick, body, position in rows:
+            access, id, lookup = next(optional, (None, None, None))
             fields: Document = {
                 "_id": document_id(tenant, number, position),
                 "table": batch.table,

@@ -16,7 +16,7 @@ from planner.text.names import title_key
 from planner.text.passages import embedding_inputs
 from retrieval.backend import TenantStore
 from retrieval.files.staging import StagedRecord
-from retrieval.files.stored_rows import StoredRow, stored_rows
+from retrieval.files.stored_rows import OverwrittenRow, stored_rows
 from retrieval.files.sync.manifest import Manifest, all_listed, text_digest
 from retrieval.writing.drafts import stamp
 
@@ -96,7 +96,7 @@ def _may_move(row: Row, new: StagedRecord) -> bool:
     return not in_same_file or title_key(old.title or "") == title_key(record.title or "")
 
 
-def _moved(found: StoredRow, new: StagedRecord) -> Row:
+def _moved(found: OverwrittenRow, new: StagedRecord) -> Row:
     """What was set by hand moves along, and so does the time of a record with no date."""
     row = found.row
     stored, original, record = row.record(), row.uncorrected(), new.draft.record

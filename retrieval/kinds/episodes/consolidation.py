@@ -24,7 +24,7 @@ from retrieval.embedding.models import Reads
 from retrieval.kinds.episodes import stored, upkeep
 from retrieval.kinds.episodes.sentences import EpisodeText, central_sentences
 from retrieval.kinds.episodes.settings import EpisodeSettings
-from retrieval.kinds.episodes.stored import Access
+from retrieval.kinds.episodes.stored import Readership
 from retrieval.kinds.episodes.topics import topics_of
 from retrieval.operations import Operations
 from retrieval.writing.drafts import Draft
@@ -50,7 +50,7 @@ class _Job(NamedTuple):
 
 
 def _consolidate(store: TenantStore, summarise: Summarise | None) -> Steps[list[str]]:
-    surveys = defaultdict[Access, _ThreadSurvey](_ThreadSurvey)
+    surveys = defaultdict[Readership, _ThreadSurvey](_ThreadSurvey)
 
     def survey(rows: Iterable[Row]) -> None:
         for access, alike in _by_access(rows).items():
@@ -80,14 +80,14 @@ def _consolidate(store: TenantStore, summarise: Summarise | None) -> Steps[list[
     return [id for id in written if id in surviving]
 
 
-def _episodes(store: TenantStore, prefix: str) -> Steps[defaultdict[Access, list[Row]]]:
+def _episodes(store: TenantStore, prefix: str) -> Steps[defaultdict[Readership, list[Row]]]:
     return (yield from call(_by_access, (yield from upkeep.episodes_in(store, prefix))))
 
 
-def _by_access(rows: Iterable[Row]) -> defaultdict[Access, list[Row]]:
+def _by_access(rows: Iterable[Row]) -> defaultdict[Readership, list[Row]]:
     grouped = defaultdict(list)
     for row in rows:
-        grouped[Access.of(row)].append(row)
+        grouped[Readership.of(row)].append(row)
     return grouped
 
 
@@ -127,7 +127,7 @@ class _ThreadSurvey:
     def roles(self) -> Roles:
         return roles_among(filter(None, self._actors))
 
-    def compare(self, episodes: Iterable[Row], access: Access) -> tuple[list[_Job], list[Row]]:
+    def compare(self, episodes: Iterable[Row], access: Readership) -> tuple[list[_Job], list[Row]]:
         """The episodes to write, and the stored ones that are not up to date."""
         outdated = {row.id: row for row in episodes}
         waiting = []
@@ -146,7 +146,7 @@ class _EpisodeWriter:
     """Writes the episodes that have one access."""
 
     store: TenantStore
-    access: Access
+    access: Readership
     summarise: Summarise | None
     idf: Mapping[str, float]
     roles: Roles
@@ -187,7 +187,7 @@ class _EpisodeWriter:
     def _episode(self, job: _Job) -> Steps[Record | None]:
         """The job's record, or None if its sources have all gone, or changed thread or access."""
         rows, place = (yield from self.store.with_ids(job.sources)), (job.thread, self.access)
-        sources = [row for row in rows if (stored.thread_of(row), Access.of(row)) == place]
+        sources = [row for row in rows if (stored.thread_of(row), Readership.of(row)) == place]
         if not sources:
             return None
         sources.sort(key=lambda row: (row.time, row.position))

@@ -23,7 +23,7 @@ _LISTED_SOURCES = 1000
 _LISTED_CHARACTERS = 200_000  # of JSON; leaves the other metadata room within a record's limit
 
 
-class Access(NamedTuple):
+class Readership(NamedTuple):
     """The same viewers see all the records that have one access, and so may see their summary."""
 
     visibility: str = PUBLIC
@@ -31,14 +31,14 @@ class Access(NamedTuple):
     owner: str | None = None  # only if they are private
 
     @classmethod
-    def of(cls, row: Row) -> "Access":
+    def of(cls, row: Row) -> "Readership":
         if row.visibility is None:
             return _EVERYONE
         owner = row.owner if row.visibility == Visibility.PRIVATE else None
         return cls(row.visibility, tuple(sorted(row.listed("audience"))), owner)
 
 
-_EVERYONE = Access()
+_EVERYONE = Readership()
 
 
 class Citation(NamedTuple):
@@ -48,12 +48,12 @@ class Citation(NamedTuple):
     fingerprint: str
     long_thread: str | None  # with too many sources to list: this thread's records up to `until`
     until: int
-    access: Access
+    access: Readership
 
     @classmethod
     def of(cls, episode: Row) -> "Citation":
         """Unreadable metadata gives a citation that matches no sources, so the episode is stale."""
-        access = Access.of(episode)
+        access = Readership.of(episode)
         match json.loads(episode.metadata):
             case {"sources": list(ids), "records": int(count), "fingerprint": str(digest)} as rest:
                 thread = str(rest.get("thread")) if count > len(ids) else None
@@ -66,14 +66,14 @@ class Citation(NamedTuple):
             and thread_of(row) == self.long_thread
             and row.time <= self.until
         )
-        return is_cited and Access.of(row) == self.access
+        return is_cited and Readership.of(row) == self.access
 
 
 def id_for(prefix: str, name: str) -> str:
     return prefix + xxh3_128_hexdigest(name.encode())
 
 
-def thread_id(thread: str, access: Access) -> str:
+def thread_id(thread: str, access: Readership) -> str:
     """The id of the episode for those of a thread's records that have this access."""
     return id_for(THREADS, thread if access == _EVERYONE else f"{thread}\0{json.dumps(access)}")
 
@@ -93,7 +93,7 @@ def fingerprint(row: Row) -> str:
     labels = [row.actor, row.thread, row.title, row.kind, row.key, row.source]
     content = [row.id, row.time, row.text, *labels, json.loads(row.metadata)]
     content += [row.expires] * (row.expires is not None)
-    content += [Access.of(row)] * (row.visibility is not None)
+    content += [Readership.of(row)] * (row.visibility is not None)
     return xxh3_128_hexdigest(json.dumps(content, sort_keys=True).encode())
 
 
@@ -124,7 +124,7 @@ def episode_record(id: str, text: str, sources: Sequence[Row], quoted: Collectio
         kind=EPISODE.kind,
         expires=min(expiries, default=None),
         metadata=metadata,
-        **Access.of(sources[0])._asdict(),
+        **Readership.of(sources[0])._asdict(),
     )
 
 

@@ -18,7 +18,7 @@ from executors.stores.rows import Row
 from planner.filters import Filter, having
 from retrieval.backend.tenant_store import BATCH, TenantStore
 from retrieval.kinds.episodes import stored
-from retrieval.kinds.episodes.stored import EPISODE, Access, Citation, fingerprint, is_episode
+from retrieval.kinds.episodes.stored import EPISODE, Citation, Readership, fingerprint, is_episode
 
 T = TypeVar("T")
 
@@ -141,7 +141,7 @@ def _by_episode(rows: Iterable[Row]) -> dict[str, list[Row]]:
     grouped: dict[str, list[Row]] = {}
     for row in rows:
         if thread := stored.thread_of(row):
-            grouped.setdefault(stored.thread_id(thread, Access.of(row)), []).append(row)
+            grouped.setdefault(stored.thread_id(thread, Readership.of(row)), []).append(row)
     return grouped
 
 

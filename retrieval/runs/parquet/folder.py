@@ -126,12 +126,12 @@ class NewExport:
                         f"{path} is in the way, and no export wrote it: move it, or name another "
                         "folder"
                     )
-        for table, runs in older.rows.items() if older and not self._overwrite else ():
+        for name, runs in older.rows.items() if older and not self._overwrite else ():
             for run, count in runs.items():
-                if count > (new := self._rows.get(table, {}).get(run, 0)):
+                if count > (new := self._rows.get(name, {}).get(run, 0)):
                     raise InputError(
                         f"the export in {self._folder} has {count:,} rows of the run {run!r} in "
-                        f"{table}, and this one has {new:,}: name another folder, or overwrite it"
+                        f"{name}, and this one has {new:,}: name another folder, or overwrite it"
                     )
 
     def _write_manifest(self, *, finished: bool) -> None:

@@ -39,9 +39,9 @@ def test_the_demo_shows_each_feature(recallplan):
     assert unknown["coverage"] == "none"
 
 
-def test_stats_lists_a_tenant_that_has_only_table_rows(recallplan):
+def test_stats_lists_a_tenant_that_has_only_table_rows(recallplan, tmp_path):
     pytest.importorskip("pydantic")
-    with Memory("team.db", tenant="sim", embedder=None) as memory:
+    with Memory(tmp_path / "team.db", tenant="sim", embedder=None) as memory:
         memory.tables.append("holdings", [holding(1)])
         memory.tables.append("oracle_calls", [oracle_call("1")])
     stats = ("stats", "--store", "team.db")

@@ -151,13 +151,13 @@ def test_vectors_of_messages_move_without_a_model(recallplan, embedded):
     assert (recallplan("export"), embedded) == (Path("out.jsonl").read_text(), [])
 
 
-def test_a_tenant_without_rows_loads_neither_pydantic_nor_pyarrow(tmp_path):
+def test_a_tenant_without_rows_loads_neither_the_row_models_nor_pyarrow(tmp_path):
     code = """if True:
         import sys
         from retrieval.cli import app
         for line in ("add kelp", "search kelp", "export a.jsonl", "import a.jsonl --tenant b"):
             app([*line.split(), "--embedder", "none"], standalone_mode=False)
-        print({"pydantic", "pyarrow"} & sys.modules.keys())"""
+        print({"retrieval.tables", "pyarrow"} & sys.modules.keys())"""
 
     out = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
 

@@ -172,16 +172,16 @@ def test_the_next_run_repairs_a_stop_at_any_write(recallplan, monkeypatch, embed
             write(name, text)
 
     def stopping(method):
-        def stop(*arguments):
+        def stop(*arguments, **options):
             if next(writes) == last:
                 raise StoreError("stopped")
-            return method(*arguments)
+            return method(*arguments, **options)
 
         return stop
 
     monkeypatch.setattr(manifest, "_RECORDS_PER_ROW", 1)
     monkeypatch.setattr(manifest, "_EDIT_CHARACTERS", 500)
-    for last in count():
+    for last in range(100):
         store = ("--store", f"{last}.db")
         lay_out(old)
         synced(recallplan, *store)
@@ -202,7 +202,7 @@ def test_the_next_run_repairs_a_stop_at_any_write(recallplan, monkeypatch, embed
         lay_out({})
         synced(recallplan, *store, "--allow-empty")
         assert texts(store[1]) == [], last
-    assert last > 5
+    assert 5 < last < 99
 
 
 def test_provenance_goes_with_an_export_and_with_the_tenant(recallplan, standalone_store):

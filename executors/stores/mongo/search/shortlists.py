@@ -169,7 +169,7 @@ def _on_access_tags(condition: Condition) -> Document:
         return {}
     if field == VISIBILITY.name and None in values:  # a public record has none of the others' tags
         operator = "$nin" if operator in ("$eq", "$in") else "$in"
-        values = set(VISIBILITY.choices) - {PUBLIC} - values
+        values = {each for each in VISIBILITY.choices if each != PUBLIC and each not in values}
     if None in values:
         return {}
     tags = tuple(sorted(access_tag(field, str(each)) for each in values))
