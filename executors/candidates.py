@@ -15,13 +15,14 @@ from executors import bm25
 from executors.arrays import Floats, Integers, Mask, scaled
 from executors.cosines import rescaled, unrelated_cosine
 from executors.labels import credit_labels
-from executors.mentions import is_spoken_of, name_terms
+from executors.mentions import is_spoken_of, name_terms, speaks_of_self
 from executors.pool import Pool
 from executors.stores.rows import Row
 from executors.stores.table.records import NO_TIME
 from planner.filters import Filter
 from planner.lazy import lazy
 from planner.question.expansion import LIGHT_VERBS, alternatives
+from planner.question.voice import Voice
 from planner.text import tokenizer
 from planner.text.analysis import Trait
 from planner.text.passages import embedding_inputs
@@ -123,6 +124,29 @@ class Candidates:
     @lazy
     def by_assistant(self) -> Mask:
         return self.labelled("actor", self.plan.catalog.roles.assistants)
+
+    @lazy
+    def of_other_viewer(self) -> Mask:
+        """Whether the question says "I", and so does a record in which that is another viewer.
+
+        A record with no actor, or with one like "user", speaks for the viewer who wrote it.
+        """
+        others, request = np.zeros(len(self), bool), self.plan.request
+        is_shared = self.reading.voice is Voice.ASKER and self.table.labels["owner"]
+        if is_shared and request.asker and speaks_of_self(request.question):
+            nameless = self.labelled("actor", self.plan.catalog.nameless)
+            for at in np.flatnonzero(nameless & ~self.labelled("owner", (None, request.asker))):
+                text = self.record(at).text
+                others[at] = speaks_of_self(text) and not is_spoken_of(text, (request.asker,))
+        return others
+
+    @lazy
+    def speakers(self) -> Integers:
+        """Equal for the candidates in which "I" is the same person."""
+        actors = self.codes("actor")
+        if not self.of_other_viewer.any():
+            return actors
+        return np.where(self.of_other_viewer, -self.codes("owner"), actors)
 
     # The people, threads and times that the question names
 

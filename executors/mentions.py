@@ -9,6 +9,7 @@ from planner.text.tokenizer import fold, token_terms, tokens
 
 _GREETINGS = word_set("hey hi hello thanks you dear wow oh yo yeah congrats")
 _LOOK_BACK = 12  # characters; enough for the longest greeting
+_SELF = re.compile(r"\b(?:i(?!\.e)|my|mine|myself)\b|^(?:the )?user\b", re.IGNORECASE)
 
 
 @cached_by_text
@@ -24,6 +25,11 @@ def is_spoken_of(text: str, actors: tuple[str, ...]) -> bool:
 
 
 @lru_cache(maxsize=256)
+def speaks_of_self(text: str) -> bool:
+    """As "I live" does, and an agent's note "The user lives". "We" may be the whole team."""
+    return bool(_SELF.search(text))
+
+
 def name_terms(actors: tuple[str, ...]) -> list[str]:
     """A text that speaks of the actors holds one of these. Empty if a name has none, as "Will"."""
     terms = [token_terms(name) for name in _first_names(actors)]

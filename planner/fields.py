@@ -99,7 +99,7 @@ AUDIENCE = FieldSpec(
     MAX_AUDIENCE,
     format=2,
 )
-OWNER = FieldSpec("owner", FieldType.NAME, "The viewer who wrote it.", format=2)
+OWNER = FieldSpec("owner", FieldType.NAME, "The viewer who wrote it.", cited=True, format=2)
 
 # The strings that a caller may attach to a record. A new field goes at the end.
 LABELS = (

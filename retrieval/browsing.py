@@ -77,7 +77,7 @@ def list_records(
     tz, limit = store.backend.tz, check_count("limit", limit, MAX_K)
     ends = {"since": since, "until": whole_day(since, until, tz)}
     window = Window(**{n: read_time(end, tz, n) for n, end in ends.items() if end is not None})
-    matching = within(window) & (yield from call(Filter.parse, where, tz))
+    matching = within(window) & (yield from store.read_filter(where))
     check_flag("oldest_first", oldest_first)
     after = None if cursor is None else _read_cursor(cursor, oldest_first)
     rows = yield from _first(store, matching, oldest_first, after, limit + 1)

@@ -66,7 +66,6 @@ class AskedFact:
         keywords = [term for each in self.sole_attributes() for term in terms(each.keywords)]
         self.clues = frozenset([*(self.core or self.weights), *until, *keywords])
         self._asks_who = bool(_WHO.match(candidates.plan.request.question))
-        self._actors = candidates.codes("actor")
 
     def claims_of(self, at: int, is_wanted: Callable[[Terms], bool]) -> list[FactClaim]:
         """Parsing is slow, so of several sentences only those with wanted terms are read."""
@@ -190,6 +189,8 @@ class AskedFact:
         if reading.actors:
             return actor in reading.actors or not self.people.isdisjoint(statement.terms)
         is_own = statement.is_personal or bool(self.attribute_of(statement))
+        if is_own and candidates.of_other_viewer[claim.at]:
+            return False
         return not (is_own and reading.speakers and actor) or actor in reading.speakers
 
     def _have_one_owner(self, earlier: FactClaim, later: FactClaim, answer: FactClaim) -> bool:
@@ -205,7 +206,8 @@ class AskedFact:
         if named and attribute:
             return self._is_about(earlier, named) and self._is_about(later, named)
         is_own = first.is_personal or (new.is_personal and new.subject) or attribute
-        if not is_own or self._actors[earlier.at] == self._actors[later.at]:
+        speakers = self.candidates.speakers
+        if not is_own or speakers[earlier.at] == speakers[later.at]:
             others = (first.subject & self.asked) - _NEUTRAL if attribute else first.owners
             return others - (attribute.asked_by if attribute else frozenset()) <= new.terms
         return False

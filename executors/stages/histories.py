@@ -101,8 +101,7 @@ def _clues(fact: AskedFact, answer: FactClaim) -> Integers:
     if statement.is_personal and not (
         attribute and fact.people
     ):  # which only the same speaker can change
-        actors = candidates.codes("actor")
-        count *= actors == actors[answer.at]
+        count *= candidates.speakers == candidates.speakers[answer.at]
     return count
 
 

@@ -133,6 +133,7 @@ def _peers(candidates: Candidates, logits: Floats) -> Mask:
             peers &= candidates.in_scope
         if reading.speakers:  # an assistant's later reply is not the user's latest word
             theirs = candidates.labelled("actor", (*reading.speakers, None))
+            theirs &= ~candidates.of_other_viewer
             peers &= theirs if theirs[best] else True
         if (shares := needed_share(candidates))[best] > 0:
             peers &= shares >= _NEARLY_THE_BEST * shares[best]

@@ -38,7 +38,8 @@ _DAY_OR_MONTH = re.compile(
 
 def copy_key(record: Row | RecordFields) -> Hashable:
     """Equal for records that say the same, whenever and wherever they said it."""
-    return record.text, record.actor, record.title, record.kind, record.key, record.key_scope
+    speaker = record.actor, record.owner
+    return record.text, speaker, record.title, record.kind, record.key, record.key_scope
 
 
 def eligible_ranks(candidates: Candidates, order: Integers) -> Sequence[int]:

@@ -1,11 +1,12 @@
 """A visible record can refer to hidden things: ids that it replaces, and its earlier versions."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from executors.records import Record
 from executors.stores.corrections import corrections_from, earlier_records
 from executors.stores.rows import Row, packed_list
+from planner.filters import AnyOf, Condition, Filter
 from planner.visibility import Viewer
 
 
@@ -35,3 +36,28 @@ def masked(row: Row, viewer: Viewer, visible_ids: Container[str]) -> Row:
     return row._replace(
         replaces=packed_list(record.replaces), corrections=corrections_from(earlier, record)
     )
+
+
+def tests_replaces(where: Filter) -> bool:
+    return any(
+        any(map(tests_replaces, x.options)) if isinstance(x, AnyOf) else x.path == "replaces"
+        for x in where.clauses
+    )
+
+
+def with_replaces_resolved(where: Filter, replaces: Mapping[str, Sequence[str]]) -> Filter:
+    """`where`, with each test of `replaces` turned into one of ids.
+
+    `replaces` has, by id, what the viewer reads in that field wherever it is not empty.
+    """
+
+    def resolved(clause: Condition | AnyOf) -> Condition | AnyOf:
+        if isinstance(clause, AnyOf):
+            return AnyOf(tuple(with_replaces_resolved(each, replaces) for each in clause.options))
+        if clause.path != "replaces":
+            return clause
+        by_default = clause.accepts(())
+        exceptions = (id for id, ids in replaces.items() if clause.accepts(ids) != by_default)
+        return Condition("id", "$nin" if by_default else "$in", tuple(exceptions))
+
+    return Filter(tuple(map(resolved, where.clauses)))

@@ -12,11 +12,11 @@ from executors.stores.base import State, StateEdit, TimeOrder, batched
 from executors.stores.rows import Row
 from executors.stores.supersession import current_for
 from planner.errors import InputError
-from planner.filters import AnyOf, Filter, having
+from planner.filters import AnyOf, Filter, Where, having
 from planner.times import from_milliseconds, to_milliseconds
 from planner.visibility import Viewer
 from retrieval.backend.kind import Kind
-from retrieval.backend.masking import ids_replaced, masked
+from retrieval.backend.masking import ids_replaced, masked, tests_replaces, with_replaces_resolved
 from retrieval.backend.resources import Backend
 
 T = TypeVar("T")
@@ -63,6 +63,18 @@ class TenantStore:
 
     def visible(self, where: Filter) -> Filter:
         return where & self.viewer.filter if self.viewer else where
+
+    def read_filter(self, where: Where | Filter | None) -> Steps[Filter]:
+        """A caller's filter. A viewer's tests of `replaces` must not see the hidden ids in it."""
+        parsed = yield from call(Filter.parse, where, self.backend.tz)
+        if not self.viewer or not tests_replaces(parsed):
+            return parsed
+        shown: dict[str, Sequence[str]] = {}
+        yield from self.with_expired().scan(
+            lambda page: shown.update((x.id, x.listed("replaces")) for x in page if x.replaces),
+            having("replaces", "$exists", True),
+        )
+        return (yield from call(with_replaces_resolved, parsed, shown))
 
     def visible_ids(self, ids: Iterable[str]) -> Steps[set[str]]:
         """Those of the ids whose records the viewer may see, or could until they expired."""

@@ -31,7 +31,7 @@ class OverwrittenRow(NamedTuple):
     def as_written(self, record: Record, corrections: str | None) -> tuple[Record, str | None]:
         """A viewer's write makes the record theirs, but not its earlier versions."""
         record = replace(record, owner=self.viewer.name) if self.viewer else record
-        return record, corrections and keeping_access(corrections, self.row.record(), record)
+        return record, keeping_access(corrections, self.row.record(), record)
 
 
 def stored_rows(store: TenantStore, ids: Iterable[str]) -> Steps[dict[str, OverwrittenRow]]:

@@ -23,6 +23,7 @@ from retrieval.files.copies import may_continue
 from retrieval.files.notes import Notes
 from retrieval.files.staging import StagedRecord, StagedRecords
 from retrieval.files.stored_rows import OverwrittenRow, stored_rows
+from retrieval.writing.access import with_access_of
 from retrieval.writing.drafts import Draft, stamp
 from retrieval.writing.replacements import bridge_expiring, check_replacements
 from retrieval.writing.writes import put, remove, rows_for
@@ -150,7 +151,8 @@ def _change(
         has_its_vectors = bool(stored.vectors) or not embeds
     else:
         has_its_vectors = stored.vectors == vector.astype("<f4").tobytes()
-    if record != old or (vector is not None and stored.vectors and not has_its_vectors):
+    differs = with_access_of(old, record) != old
+    if differs or (vector is not None and stored.vectors and not has_its_vectors):
         example = f"{brief(old.id)}, which said {brief(old.text)}"
         notes.add("stored records replaced by different ones with their id", example)
     if record == old and has_its_vectors:

@@ -15,7 +15,7 @@ from executors.response import Response
 from executors.stores.rows import Row
 from planner.checks import check_count, check_name, refusal
 from planner.errors import InputError
-from planner.filters import Filter, Where, having
+from planner.filters import Where, having
 from planner.plans import Plan
 from planner.request import Request, SearchOptions, UnknownOptionError
 from planner.visibility import Viewer
@@ -93,7 +93,7 @@ class Operations:
     ) -> Steps[list[Record]]:
         """Records in the order of their ids. For the next page, pass the last id as `after`."""
         rows = yield from self.store.select(
-            (yield from self._filter(where)),
+            (yield from self.store.read_filter(where)),
             None if after is None else check_name("after", after),
             None if limit is None else check_count("limit", limit),
         )
@@ -101,11 +101,11 @@ class Operations:
 
     def count(self, *, where: Where | None = None) -> Steps[int]:
         """How many of the tenant's records match."""
-        return (yield from self.store.count((yield from self._filter(where))))
+        return (yield from self.store.count((yield from self.store.read_filter(where))))
 
     def delete(self, id: str | None = None, *, where: Where | None = None) -> Steps[int]:
         """Delete a record by id, or all that match a filter, and return how many there were."""
-        condition = yield from self._filter(where)
+        condition = yield from self.store.read_filter(where)
         if id is not None:
             condition &= having("id", "$eq", check_name("id", id))
         if not condition:
@@ -211,6 +211,3 @@ class Operations:
         if self.viewer and complete.get("asker") is None:
             complete["asker"] = self.viewer.name
         return complete
-
-    def _filter(self, where: Where | None) -> Steps[Filter]:
-        return call(Filter.parse, where, self.backend.tz)

@@ -17,6 +17,7 @@ from executors.vectors import Vectors
 from planner.build import hinted_plan
 from planner.catalog import PassKind
 from planner.errors import InputError
+from planner.filters import Filter
 from planner.frozen import altered
 from planner.plans import Pass, Plan
 from planner.request import Request
@@ -58,6 +59,8 @@ class Search:
             raise InputError("rerank=True needs a reranker: pass reranker= to Memory")
         deadline = Deadline(request.timeout)
         yield from limited(backend.ready(), deadline.remaining)
+        if filters := (yield from _filters_of(store, request)):
+            request = altered(request, **filters)
         vectoriser = backend.vectoriser
         viewing = vectoriser.view(store.tenant, store.viewer, has_vector=vector is not None)
         view = yield from limited(viewing, deadline.remaining)
@@ -202,17 +205,27 @@ def search_each(store: TenantStore, asked: Iterable[Request]) -> Steps[list[Resp
     """On one view, and with the questions embedded in batches."""
     if not (requests := list(asked)):
         return []
-    first = yield from Search.prepare(store, requests[0], None)
+    filters = yield from _filters_of(store, requests[0])  # the requests share their options
+    first = yield from Search.prepare(store, altered(requests[0], **filters), None)
     responses = []
     for start in range(0, len(requests), _QUESTION_BATCH):
         searches, queries = [], []
         for request in requests[start : start + _QUESTION_BATCH]:
-            searches.append(first.of(request))
+            searches.append(first.of(altered(request, **filters)))
             queries += vector_queries((yield from searches[-1].planned()).passes)
         yield from store.backend.vectoriser.for_queries(queries)
         for each in searches:
             responses.append((yield from each.run_from_now()))
     return responses
+
+
+def _filters_of(store: TenantStore, request: Request) -> Steps[dict[str, Filter]]:
+    """Those of the request's filters that may have to be read anew for the store's viewer."""
+    filters = {}
+    for name in ("where", "prefer") if store.viewer else ():
+        if where := getattr(request, name):
+            filters[name] = yield from store.read_filter(where)
+    return filters
 
 
 def vector_queries(passes: Sequence[Pass]) -> list[str]:

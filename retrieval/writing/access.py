@@ -77,18 +77,42 @@ def with_access(
 ) -> Record:
     """An edit keeps the owner, unless a viewer makes the record private: then it is theirs."""
     if not _changes_access(old, changes):
-        return replace(new, visibility=old.visibility, audience=old.audience, owner=old.owner)
+        return with_access_of(old, new)
     check_may_set_access(old.id)
     is_private = new.visibility == Visibility.PRIVATE
     return replace(new, owner=viewer.name if viewer and is_private else old.owner)
 
 
 def keeping_access(corrections: str | None, old: Record, new: Record) -> str | None:
-    """Earlier versions keep the access that they had, so sharing a record does not share them."""
-    access = {name: getattr(new, name) for name in ACCESS_NAMES}
-    if not corrections or replace(old, **access) == old:
+    """The corrections after an edit that is not one, and so changes the earlier versions too.
+
+    Those versions keep their access, so sharing a record does not share them. One that has other
+    readers than `new` also keeps its content, or it would show them what was not written for them.
+    """
+    if not corrections:
+        return None
+    before = earlier_records(old, corrections)
+    if all(_access(each) == _access(new) for each in (old, *(record for record, _ in before))):
         return corrections
-    return corrections_from(earlier_records(old, corrections), replace(old, **access))
+    edited = earlier_records(with_access_of(old, new), corrections)
+    versions = [
+        (changed if _readers(kept) == _readers(new) else replace(kept, id=new.id), at)
+        for (kept, at), (changed, _) in zip(before, edited, strict=True)
+    ]
+    return corrections_from(versions, new)
+
+
+def with_access_of(old: Record, new: Record) -> Record:
+    return replace(new, **_access(old))
+
+
+def _access(record: Record) -> dict[str, Any]:
+    return {name: getattr(record, name) for name in ACCESS_NAMES}
+
+
+def _readers(record: Record) -> object:
+    owner = record.owner if record.visibility == Visibility.PRIVATE else None
+    return record.visibility, set(record.audience), owner
 
 
 def _changes_access(old: Record, changes: Mapping[str, Any]) -> bool:

@@ -3,6 +3,7 @@
 import pytest
 
 from retrieval import Cache, InputError, NotFoundError
+from retrieval.integrations.tools import Tools
 from tests.conformance.matrix import on_each_database, on_each_search_path, on_one_store
 
 
@@ -246,3 +247,81 @@ def test_a_mistake_is_named(text_only, mistake, message):
         mistake(text_only)
 
     assert text_only.count() == 0
+
+
+@on_each_search_path
+@pytest.mark.parametrize(
+    ("test", "expected"),
+    [
+        ({"$exists": True}, ["both"]),
+        ({"$gte": "s"}, []),
+        ({"$lt": "s"}, ["both"]),
+        ({"$in": ["secret"]}, []),
+        ({"$ne": "secret"}, ["both", "older", "one"]),
+        (None, ["older", "one"]),
+    ],
+)
+def test_a_filter_on_replaces_sees_no_hidden_id(ana, bo, test, expected):
+    bo.add("plan a", id="secret", visibility="private")
+    bo.add("plan b", id="older")
+    bo.add("plan c", id="one", replaces=["secret"])
+    bo.add("plan d", id="both", replaces=["secret", "older"])
+    where = {"$or": [{"replaces": test}, {"kind": "other"}]}
+
+    assert ids(ana.records(where=where)) == ids(ana.search("plan", where=where).hits) == expected
+    assert ids(ana.search_many(["plan c", "plan"], where=where)[1].hits) == expected
+    assert ana.count(where=where) == ana.delete(where=where) == len(expected)
+
+
+@on_one_store
+@pytest.mark.parametrize("field", ["text", "title", "source"])
+def test_what_is_written_in_private_stays_out_of_shared_versions(ana, bo, field):
+    ana.add("first", id="note", title="first", source="first")
+    ana.correct("note", visibility="private")
+    ana.update("note", **{field: "SECRET"})
+    ana.correct("note", **{field: "last"}, visibility="public")
+
+    assert [getattr(each, field) for each in bo.history(id="note")] == ["first", "last"]
+    assert [getattr(each, field) for each in ana.history(id="note")] == ["first", "SECRET", "last"]
+
+
+@on_each_search_path
+@pytest.mark.parametrize("actor", [None, "user"])
+@pytest.mark.parametrize(
+    ("question", "hers", "his"),
+    [
+        ("where do I live?", "I live in Leeds", "I live in Porto"),
+        ("what is my locker number?", "My locker number is 12", "My locker number is now 40"),
+        ("which editor do I prefer?", "The user prefers the editor Vim", "User prefers editor Zed"),
+    ],
+)
+def test_i_is_the_viewer_who_wrote_a_record(ana, bo, actor, question, hers, his):
+    ana.add(hers, actor=actor, time="2026-01-01")
+    bo.add(his, actor=actor, time="2026-02-01")
+
+    for viewer, own in ((ana, hers), (bo, his)):
+        response = viewer.search(question)
+        assert response.hits[0].text == own
+        assert "later" not in str([response.notes, response.hits[0].why])
+
+
+@on_one_store
+def test_a_colleagues_note_answers_unless_it_is_about_themselves(ana, bo):
+    bo.add("The guest wifi password is otter", id="wifi")
+    bo.add("My locker number is 40")
+
+    assert ana.search("what guest wifi password do I use?").hits[0].id == "wifi"
+    assert ana.search("what is my locker number?").coverage != "direct"
+    assert bo.search("what is my locker number?").coverage == "direct"
+    assert 'owner="bo"' in ana.context("locker number").text
+
+
+@on_one_store
+def test_remember_does_not_take_a_colleagues_record_for_a_repeat(ana, bo):
+    old = ana.add("I live in Leeds", time="2020-01-01")
+    his = bo.add("I live in Porto")
+
+    Tools(ana).call("remember", {"text": "I live in Porto", "replaces": [old]})
+
+    assert [each.text for each in ana.profile()] == ["I live in Porto"]
+    assert bo.get(his).replaces == ()

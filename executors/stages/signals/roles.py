@@ -21,7 +21,8 @@ def measure(candidates: Candidates) -> Features:
     if machines := [each for each in roles.machines if each not in reading.actors]:
         features["machine"] = candidates.labelled("actor", machines)
     if reading.voice is Voice.ASKER:
-        features["other_person"] = _by_another_person(candidates) | about_someone_else(candidates)
+        by_another = _by_another_person(candidates) | candidates.of_other_viewer
+        features["other_person"] = by_another | about_someone_else(candidates)
     return features
 
 

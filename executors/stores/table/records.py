@@ -25,7 +25,7 @@ ROW_BYTES = 400  # beyond its text: its other fields, and its places in the look
 
 UNPACKED_ROWS = 2000  # most tenants have no more, and their searches need not unpack anything
 UNPACKED_BYTES = 700  # of a record, beyond its text, terms and metadata
-_LABELLED = ("actor", "thread", "kind", "key", "title_key")
+_LABELLED = ("actor", "thread", "kind", "key", "title_key", "owner")
 _WITHOUT_VECTORS = itemgetter(slice(-1))
 
 

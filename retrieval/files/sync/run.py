@@ -97,6 +97,8 @@ class _Sync:
     def run(self, verify: bool) -> Steps[SyncReport]:
         store, options, report = self._store, self._options, self._report
         manifest = yield from read_manifest(store, self._folder)
+        others = yield from other_manifests(store, manifest)
+        self._check_not_restricted_before(manifest, others)
         staged = self._staged
         staged.access = options.access or manifest.access
         staged.access.check_seen_by(store.viewer)
@@ -111,7 +113,6 @@ class _Sync:
         current = {id: x.records[id].digest for x in entries.values() for id in x.live()}
         self._check_not_empty(manifest, entries)
 
-        others = yield from other_manifests(store, manifest)
         known = manifest._replace(files=before)
         if not options.adopt:
             yield from leave_out_conflicts(store, staged, [known, *others], report)
@@ -138,6 +139,21 @@ class _Sync:
         changes = {file: entry for file, entry in final.items() if entry != manifest.files[file]}
         yield from write_manifest(store, manifest, changes)
         return report
+
+    def _check_not_restricted_before(self, manifest: Manifest, others: list[Manifest]) -> None:
+        """A first sync must not publish notes whose folder has moved, or that a viewer syncs."""
+        viewer = self._store.viewer
+        for other in () if self._options.access or manifest.rows else others:
+            # A viewer must not learn what others have synced.
+            if other.access.is_restricted and (viewer is None or other.is_of(viewer)):
+                visibility = other.access.visibility
+                if other.folder == self._folder:
+                    cause = f"a viewer has synced {self._folder} as {visibility}"
+                elif stamp_of(other.folder) is None:
+                    cause = f"{other.folder} was synced as {visibility}, and may have moved here"
+                else:
+                    continue
+                raise InputError(f"{cause}: say who is to see its notes, with --visibility")
 
     def _version(self, file: str, format: str | None) -> str:
         """It includes the files that a reader may consult, such as Slack's list of users."""

@@ -24,6 +24,7 @@ from retrieval.integrations.langgraph.values import (
     indexed_text,
     json_object,
 )
+from retrieval.writing.access import first_taken, with_access_of
 from retrieval.writing.drafts import Draft, stamp
 from retrieval.writing.writes import put, remove, rows_for, swap
 
@@ -50,7 +51,7 @@ class ItemWrite(NamedTuple):
         return cls(item_id(namespace, key), namespace, key, value, text, ttl)
 
     def over(self, old: Row | None, now: datetime, tz: tzinfo) -> Draft:
-        """The record that takes the place of `old`."""
+        """The record that takes the place of `old`. It is seen by the same viewers."""
         assert self.value is not None
         created = updated = now
         try:
@@ -61,10 +62,13 @@ class ItemWrite(NamedTuple):
                 created, updated = previous.created, max(now, previous.updated + _TICK)
             address = (self.id, self.namespace, self.key)
             item = StoredItem(*address, self.value, created, updated, self.ttl)
-            return item.as_draft(self.text, tz)
+            new = item.as_draft(self.text, tz)
+            return new._replace(record=with_access_of(old.record(), new.record)) if old else new
         except InputError as error:
-            name = f"{brief(self.key)} in {brief(self.namespace)}"
-            raise InputError(f"cannot put {name}: {error}") from None
+            raise self.refusal(str(error)) from None
+
+    def refusal(self, cause: str) -> InputError:
+        return InputError(f"cannot put {brief(self.key)} in {brief(self.namespace)}: {cause}")
 
 
 def write(store: TenantStore, writes: Iterable[ItemWrite]) -> Steps[None]:
@@ -80,6 +84,7 @@ def write(store: TenantStore, writes: Iterable[ItemWrite]) -> Steps[None]:
 def refresh(store: TenantStore, items: Iterable[StoredItem]) -> Steps[None]:
     """Restart the TTLs. A swap fails if the row has changed, so it never undoes another write."""
     now = store.backend.now()
+    store = store.unrestricted()  # a row as a viewer reads it may lack parts
 
     def swaps_for(rows: list[Row]) -> list[Swap]:
         expiries = ((row, item.expiry(now)) for row, item in items_in(rows))
@@ -102,6 +107,8 @@ def sweep(store: TenantStore) -> Steps[int]:
 def _put(store: TenantStore, writes: Sequence[ItemWrite]) -> Steps[list[str]]:
     """Returns the ids that were not written, because their rows changed after they were read."""
     backend = store.backend
+    if (index := (yield from first_taken(store, (each.id for each in writes)))) is not None:
+        raise writes[index].refusal("this key cannot be used")
     old = {row.id: row for row in (yield from store.with_ids(each.id for each in writes))}
     now = backend.now()
     drafts = yield from call(lambda: [x.over(old.get(x.id), now, backend.tz) for x in writes])

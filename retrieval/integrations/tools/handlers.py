@@ -105,8 +105,9 @@ def _just_stored(
 ) -> Steps[Record | None]:
     """The record of an earlier call that this one repeats, only to add `replaces` to it."""
     compared = {"text", "actor", "key_scope", *given} - {"replaces", "expires"}
+    owner = operations.viewer.name if operations.viewer else None
     for old in alike if new.replaces else ():
-        same = all(getattr(old, name) == getattr(new, name) for name in compared)
+        same = old.owner == owner and all(getattr(old, x) == getattr(new, x) for x in compared)
         if same and _expire_alike(old, new) and old.id not in new.replaces:
             # One that is older than what it would replace is a fact that has become true again.
             replaced = yield from operations.store.records_by_id(new.replaces)

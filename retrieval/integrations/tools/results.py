@@ -123,7 +123,8 @@ def local_time(time: datetime | None, tz: tzinfo) -> str | None:
 
 
 def cited(record: RecordFields, tz: tzinfo) -> dict[str, Any]:
-    labels = {name: clipped(getattr(record, name) or "", _LABEL_LENGTH) for name in LABEL_NAMES}
+    names = (*LABEL_NAMES, "owner")
+    labels = {name: clipped(getattr(record, name) or "", _LABEL_LENGTH) for name in names}
     if record.visibility == PUBLIC:
         del labels["visibility"]
     time, expires = local_time(record.time, tz), local_time(record.expires, tz)

@@ -242,3 +242,28 @@ def test_a_sync_neither_counts_nor_removes_another_viewers_copies(recallplan):
     assert changes(synced(recallplan, *BO, *NO_MODEL)) == {"removed": 1}
 
     assert (texts_for("ana"), texts_for("bo")) == (["First.", "Second."], ["Second."])
+
+
+def test_a_moved_folder_or_a_forgotten_viewer_does_not_publish_private_notes(recallplan):
+    write("v/a.md", "First.\n")
+    synced(recallplan, *ANA, *PRIVATE, *NO_MODEL)
+
+    assert "a viewer has synced" in recallplan.error("sync", "v", *NO_MODEL)
+    Path("v").rename("diary")
+    assert "may have moved here" in recallplan.error("sync", "diary", *ANA, *NO_MODEL)
+    recallplan("sync", "diary", *ANA, *PRIVATE, *NO_MODEL)
+    assert texts_for("bo") == []
+
+    write("his/b.md", "Second.\n")
+    recallplan("sync", "his", *BO, *NO_MODEL)
+    assert texts_for("bo") == ["Second."]
+
+
+def test_sharing_a_file_is_not_reported_as_replacing_its_records(recallplan):
+    write("a.jsonl", '{"id": "a", "text": "First"}')
+    recallplan("import", "a.jsonl", *ANA, *PRIVATE, *NO_MODEL)
+
+    output = recallplan("import", "a.jsonl", *ANA, "--visibility", "public", "--json", *NO_MODEL)
+
+    assert texts_for("bo") == ["First"]
+    assert "different ones" not in output
