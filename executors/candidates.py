@@ -135,7 +135,8 @@ class Candidates:
         is_shared = self.reading.voice is Voice.ASKER and self.table.labels["owner"]
         if is_shared and request.asker and speaks_of_self(request.question):
             nameless = self.labelled("actor", self.plan.catalog.nameless)
-            for at in np.flatnonzero(nameless & ~self.labelled("owner", (None, request.asker))):
+            by_others = nameless & ~self.labelled("owner", (None, request.asker))
+            for at in np.flatnonzero(by_others).tolist():
                 text = self.record(at).text
                 others[at] = speaks_of_self(text) and not is_spoken_of(text, (request.asker,))
         return others

@@ -18,6 +18,7 @@ from planner.visibility import Viewer
 ROW_RECORD_PREFIX = "~row:"
 LAST_TICK = 2**63 - 1
 LONGEST_LABEL = 1000  # in characters, of a value in `RowQuery.labels`
+PAGE_CHARACTERS = 8_000_000  # of rows' JSON, at which a read may stop short of its limit
 
 
 class RowAccess(NamedTuple):
@@ -103,13 +104,18 @@ class TableRows(Protocol):
 
     def read(
         self, seen: AppendsSeen, query: RowQuery, after: RowPlace | None, limit: int
-    ) -> Steps[list[KeptRow]]: ...
+    ) -> Steps[list[KeptRow]]:
+        """The next rows. If they are a full page, there may be more."""
 
     def counts(self, seen: AppendsSeen) -> Steps[list[RowCount]]:
         """In the order of runs and then of tables. Those with no rows are left out."""
 
     def delete(self, seen: AppendsSeen, run: str) -> Steps[int]:
         """Delete a run's rows. The caller deletes their records first."""
+
+
+def is_full_page(rows: Sequence[KeptRow], limit: int) -> bool:
+    return len(rows) == limit or sum(len(row.body) for row in rows) >= PAGE_CHARACTERS
 
 
 def is_shown(access: RowAccess | None, viewer: Viewer | None) -> bool:

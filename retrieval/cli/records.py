@@ -95,8 +95,10 @@ def delete(
         raise InputError("delete needs an id, a filter in --where, or --all")
     with open_existing(store, tenant, viewer, embedder, tz) as memory:
         id = id and Ids(operations_of(memory).store).full(id)
+        rows = run(_row_counts(operations_of(memory).store)).get(tenant) if everything else 0
         count = memory.drop_tenant() if everything else memory.delete(id, where=matching)
-    show_result(as_json, {"deleted": count}, f"deleted {count}")
+    also = f" records and {rows} rows of tables" if rows else ""
+    show_result(as_json, {"deleted": count}, f"deleted {count}{also}")
 
 
 @with_viewer_options

@@ -5,8 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict
-from itertools import groupby
-from pathlib import Path
+from itertools import groupby, pairwise
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -17,6 +16,7 @@ from executors.printing import printable, wrapped
 from executors.stores.commits import tracking_commits
 from executors.stores.table_rows import LAST_TICK
 from planner.checks import refusal
+from planner.errors import InputError
 from planner.request import DEFAULT_TENANT
 from planner.visibility import Viewer
 from retrieval.browsing import DEFAULT_LIMIT
@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from retrieval.runs.reading import ReadRow
 
 _TableArgument = Annotated[str, typer.Argument(metavar="TABLE", help="Such as messages.")]
-_FolderArgument = Annotated[Path, typer.Argument(metavar="FOLDER")]
+_FolderArgument = Annotated[str, typer.Argument(metavar="FOLDER")]
 _RunOption = Annotated[str | None, typer.Option(help="Only this run. Default: all.")]
 
 
@@ -47,6 +47,10 @@ class _ListingByDefault(TyperGroup):
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         is_bare = not args or (args[0].startswith("-") and args[0] != "--help")
+        # A command's name that follows an option's value, as in `--store S read`.
+        late = [x for before, x in pairwise(args) if x in self.commands and before[:1] != "-"]
+        if is_bare and late:
+            raise InputError(f"put {late[0]} before the options, right after tables")
         return super().parse_args(ctx, ["list", *args] if is_bare else args)
 
 

@@ -5,13 +5,16 @@ row of the export. So a row that a run has twice comes back twice, and a repeat 
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Set
 from contextlib import ExitStack
 from functools import partial
+from typing import Any, NamedTuple, Self
 
 from executors.drivers.steps import Steps, call
 from executors.stores.rows import Row
 from executors.stores.table_rows import RowAppend, RowBatch
+from planner.checks import brief
+from planner.errors import InputError
 from planner.visibility import Viewer
 from retrieval.backend import TenantStore
 from retrieval.runs.access import AGENT_COLUMNS, accesses_of
@@ -21,6 +24,19 @@ from retrieval.runs.selecting import select_rows
 from retrieval.runs.staging import StagedRows
 from retrieval.tables import SCHEMA_V, TableName, get_table, hash_row
 from retrieval.writing.spool import Spool
+
+
+class _Snapshot(NamedTuple):
+    """What the rows of one saved graph share."""
+
+    run: str
+    observer: str
+    tick: int
+    owner: str | None
+
+    @classmethod
+    def of(cls, run: str, row: Mapping[str, Any], owner: str | None) -> Self:
+        return cls(run, row["observer_agent_id"], row["tick"], owner)
 
 
 def merge_rows(store: TenantStore, staged: StagedRows) -> Steps[dict[str, int]]:
@@ -49,18 +65,34 @@ def merge_rows(store: TenantStore, staged: StagedRows) -> Steps[dict[str, int]]:
 def _cancel_stored(store: TenantStore, staged: StagedRows) -> Steps[int]:
     """Returns the number of the latest append among the stored rows that were compared."""
     reader, viewer = (yield from RowReader.open(store.unrestricted())), store.viewer
-    latest = 0
+    latest, other_graphs = 0, set[_Snapshot]()
 
     def cancel(table: TableName, held: list[ReadRow]) -> None:
         nonlocal latest
         known = [row for row in held if not viewer or _is_known_to(viewer, table, row)]
-        staged.cancel(table, known, any_owner=bool(viewer))  # a viewer owns all that they load
+        # A viewer owns all that they load.
+        unmatched = staged.cancel(table, known, any_owner=bool(viewer))
+        if table is TableName.IDENTITY_EDGES:
+            other_graphs.update(_Snapshot.of(x.place.run, x.values, x.owner) for x in unmatched)
         latest = max([latest, *(row.place.append for row in known)])
 
     for run, name, _ in (yield from reader.counts()):
         if ((table := get_table(name)).name, run) in staged.counts:
             yield from reader.scan(select_rows(table, run=run), partial(cancel, table.name))
+    yield from call(_refuse_mixed_graphs, staged, other_graphs, viewer)
     return latest
+
+
+def _refuse_mixed_graphs(staged: StagedRows, held: Set[_Snapshot], viewer: Viewer | None) -> None:
+    """`held` has edges that the export lacks. Adding others would give a graph that never was."""
+    table = TableName.IDENTITY_EDGES
+    for run in sorted({each.run for each in held}):
+        for values, origin in zip(staged.rows(table, run), staged.origins(table, run), strict=True):
+            if (new := _Snapshot.of(run, values, viewer.name if viewer else origin.owner)) in held:
+                raise InputError(
+                    f"run {brief(run)} already has another graph of {brief(new.observer)} at tick "
+                    f"{new.tick}, so nothing was stored: use another tenant, or delete that run"
+                )
 
 
 def _is_known_to(viewer: Viewer, table: TableName, row: ReadRow) -> bool:

@@ -7,7 +7,14 @@ from typing import Any, NamedTuple, Self
 
 from executors.drivers.steps import Steps, call
 from executors.errors import StoreError
-from executors.stores.table_rows import AppendsSeen, KeptRow, RowCount, RowPlace, TableRows
+from executors.stores.table_rows import (
+    AppendsSeen,
+    KeptRow,
+    RowCount,
+    RowPlace,
+    TableRows,
+    is_full_page,
+)
 from planner.checks import check_count
 from retrieval.backend import TenantStore
 from retrieval.runs.cursors import read_cursor, write_cursor
@@ -86,7 +93,7 @@ class RowReader:
         """The matches among the next `size` rows, and where to go on if there may be more."""
         kept = yield from self.rows.read(self.seen, selection.query, after, size)
         found = yield from call(_matching, selection, kept)
-        return found, kept[-1].place if len(kept) == size else None
+        return found, kept[-1].place if is_full_page(kept, size) else None
 
 
 def _matching(selection: RowSelection, kept: list[KeptRow]) -> list[ReadRow]:

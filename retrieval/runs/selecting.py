@@ -85,6 +85,8 @@ def _with_checked_values(table: TableDescriptor, where: Filter) -> Filter:
 def _check_value(column: str, rule: FieldRule, value: Scalar) -> Scalar:
     if value is None:
         return None
+    if isinstance(value, bool) and column == "cache_hit":  # which `append` takes as a flag too
+        return int(value)
     if rule.words:
         return str(rule.check(column, value))
     is_text = rule.type is ColumnType.STRING

@@ -125,6 +125,7 @@ def _columns(key: Key, weight: float) -> dict[str, Any]:
 
 
 def _weights_of(rows: list[ReadRow]) -> EdgeWeights:
-    """Of two rows for one edge, the later counts."""
-    edges = (row.values for row in rows if not _NO_EDGES.items() <= row.values.items())
+    """Of two rows for one edge the later counts, and so it is with two viewers' snapshots."""
+    latest = (row.values for row in rows if row.owner == rows[-1].owner)
+    edges = (values for values in latest if not _NO_EDGES.items() <= values.items())
     return {Pattern.read(edge).key(): edge["edge_weight"] for edge in edges}

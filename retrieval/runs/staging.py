@@ -5,6 +5,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from itertools import groupby
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -58,15 +59,23 @@ class StagedRows:
         query = "SELECT record FROM needless WHERE record IN (SELECT value FROM json_each(?))"
         return {id for (id,) in self._db.run(query, json.dumps(list(ids)))}
 
-    def cancel(self, table: TableName, held: Iterable[ReadRow], *, any_owner: bool) -> None:
-        """For each stored row, drop one row that equals it, and if possible has its record."""
+    def cancel(
+        self, table: TableName, held: Iterable[ReadRow], *, any_owner: bool
+    ) -> list[ReadRow]:
+        """For each stored row, drop one row that equals it, and if possible has its record.
+
+        Returns the stored rows that no row equals.
+        """
         self._db.run("CREATE INDEX IF NOT EXISTS equal ON staged (digest, owner, record)")
-        for row in held:
+
+        def drop_equal(row: ReadRow) -> bool:
             digest = _digest(table, row.place.run, json_dumps_canonical(row.values))
+            drop = partial(self._drop_one, row, digest=digest)
             if any_owner:
-                self._drop_one(row, digest=digest)
-            elif not self._drop_one(row, digest=digest, owner=row.owner, record=row.record):
-                self._drop_one(row, digest=digest, owner=row.owner)
+                return drop()
+            return drop(owner=row.owner, record=row.record) or drop(owner=row.owner)
+
+        return [row for row in held if not drop_equal(row)]
 
     def rows(self, table: TableName, run: str) -> Iterator[dict[str, Any]]:
         return (json.loads(body) for (body,) in self._select("body", table, run))

@@ -3,7 +3,7 @@
 import datetime
 from dataclasses import dataclass
 
-from planner.checks import brief
+from planner.checks import brief, refusal
 from planner.errors import InputError
 from retrieval.grammar.errors import SchemaError
 
@@ -43,6 +43,8 @@ SCHEMA_V = SchemaVersion(0, 1, "2025-09-20")
 
 def is_compatible(version: SchemaVersion) -> bool:
     """Whether no breaking step lies between this version and `SCHEMA_V`."""
+    if not isinstance(version, SchemaVersion):
+        raise refusal("version", "a SchemaVersion", version)
     return version.major == SCHEMA_V.major
 
 

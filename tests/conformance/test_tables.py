@@ -279,3 +279,18 @@ def test_a_row_goes_with_its_record_its_run_or_its_tenant(text_only):
     tables.append("holdings", [holding(2)], run="b")
     assert tables.runs() == {"b": {"holdings": 1}}
     assert other.tables.runs() == {"a": {"holdings": 1, "messages": 2}}
+
+
+@on_each_database
+def test_large_rows_are_scanned_a_few_at_a_time(text_only):
+    large = json.dumps("x" * 300_000)
+    calls = (oracle_call(large if tick > 4 else "1", tick=tick) for tick in range(80))
+    text_only.tables.append("oracle_calls", calls)
+    parts = []
+
+    reader = finish(text_only, RowReader.open(operations_of(text_only).store))
+    finish(text_only, reader.scan(select_rows(get_table("oracle_calls")), parts.append))
+
+    assert [row.place.tick for part in parts for row in part] == list(range(80))
+    assert max(map(len, parts)) <= 40
+    assert len(text_only.tables.read("oracle_calls", where={"cache_hit": False}, limit=70)) == 70

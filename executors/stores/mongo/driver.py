@@ -41,6 +41,7 @@ LONGEST_MS = 300_000  # for a command that may scan a tenant; the most that Atla
 
 _CODEC: CodecOptions[Document] = CodecOptions(datetime_conversion=DatetimeConversion.DATETIME_MS)
 _BATCH_SIZE = 100_000  # the default of 101 would cost most passes a second round trip
+_WEIGHED_TOGETHER = 20
 
 _AUTHENTICATION_FAILED = 18
 _TIME_LIMIT = 50
@@ -176,6 +177,19 @@ class MongoCollection:
     def aggregate(self, pipeline: Sequence[Document], **options: Any) -> Steps[list[Document]]:
         aggregate = self._collection.aggregate
         return self._driver.read(aggregate, pipeline, batchSize=_BATCH_SIZE, **options)
+
+    def aggregate_up_to(
+        self, pipeline: Sequence[Document], room: int, size: Callable[[Document], int], hint: str
+    ) -> Steps[list[Document]]:
+        """Stops reading soon after the documents' sizes add up to `room`."""
+        call, aggregate = self._driver.call, self._collection.aggregate
+        cursor = yield from call(aggregate, pipeline, batchSize=_BATCH_SIZE, hint=hint)
+        found: list[Document] = []
+        while room > 0 and (more := (yield from call(cursor.to_list, _WEIGHED_TOGETHER))):
+            found += more
+            room -= sum(map(size, more))
+        yield from call(cursor.close)
+        return found
 
     def supports(self, pipeline: Sequence[Document]) -> Steps[bool]:
         """Whether the server accepts a pipeline. Feature flags make its version no guide."""

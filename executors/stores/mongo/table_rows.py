@@ -26,6 +26,7 @@ from executors.stores.mongo.row_documents import (
 from executors.stores.mongo.schema import ROWS, TENANTS
 from executors.stores.mongo.writes import RecordWriter
 from executors.stores.table_rows import (
+    PAGE_CHARACTERS,
     AppendsSeen,
     KeptRow,
     RowAppend,
@@ -84,17 +85,18 @@ class MongoTableRows:
         self, seen: AppendsSeen, query: RowQuery, after: RowPlace | None, limit: int
     ) -> Steps[list[KeptRow]]:
         found: list[Document] = []
+        rows = self.driver.collection(ROWS)
         # Left to choose, the server may reuse a plan that was quick for a small run.
         index = "by_record" if query.record else "by_lookup" if query.lookup else "by_place"
         for tests in ranges(query, after):
-            if len(found) < limit:
+            if len(found) < limit and (room := PAGE_CHARACTERS - sum(map(_size, found))) > 0:
                 pipeline: Pipeline = [
                     {"$match": self._shown(seen, tests)},
                     {"$sort": {"run": 1, "place": 1}},
                     {"$limit": limit - len(found)},
                     {"$project": dict.fromkeys(KEPT_FIELDS, 1)},
                 ]
-                found += yield from self.driver.collection(ROWS).aggregate(pipeline, hint=index)
+                found += yield from rows.aggregate_up_to(pipeline, room, _size, hint=index)
         return (yield from call(list, map(kept_row, found)))
 
     def counts(self, seen: AppendsSeen) -> Steps[list[RowCount]]:
@@ -170,11 +172,15 @@ def drop_rows(driver: MongoDriver, tenant: str) -> Steps[None]:
     yield from appends.remove(last)
 
 
+def _size(document: Document) -> int:
+    return len(document["body"])
+
+
 def _next_batch(documents: Iterator[Document]) -> list[Document]:
     batch, size = [], 0
     for document in islice(documents, _BATCH_ROWS):
         batch.append(document)
-        size += len(document["body"]) + document.get("unpublished", {}).get("size", 0)
+        size += _size(document) + document.get("unpublished", {}).get("size", 0)
         if size >= _BATCH_BYTES:
             break
     return batch

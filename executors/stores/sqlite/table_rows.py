@@ -19,6 +19,7 @@ from executors.stores.sqlite.change_log import LOGGED_IDS, log_write
 from executors.stores.sqlite.file import DamageError, SqliteFile
 from executors.stores.sqlite.schema import format_of
 from executors.stores.table_rows import (
+    PAGE_CHARACTERS,
     AppendsSeen,
     KeptRow,
     RowAccess,
@@ -91,8 +92,13 @@ class SqliteTableRows:
     def _read(
         self, seen: AppendsSeen, query: RowQuery, after: RowPlace | None, limit: int
     ) -> list[KeptRow]:
+        page, room = [], PAGE_CHARACTERS
         with self._file.transaction() as db, closing(self._scan(db, seen, query, after)) as rows:
-            return list(islice(rows, limit))
+            for row in islice(rows, limit):
+                page.append(row)
+                if (room := room - len(row.body)) <= 0:
+                    break
+        return page
 
     def _scan(
         self, db: sqlite3.Connection, seen: AppendsSeen, query: RowQuery, after: RowPlace | None
@@ -210,7 +216,8 @@ def _runs(
         statement += " AND run <= ?"
         parameters.append(query.run)
     for column, value in _indexed(query).items():
-        statement += f" AND id IN (SELECT series FROM table_rows WHERE {column} = ?)"
+        rows = f"table_rows INDEXED BY rows_by_{column} WHERE {column} = ? AND series = id"
+        statement += f" AND EXISTS (SELECT 1 FROM {rows})"
         parameters.append(value)
     return db.execute(f"{statement} ORDER BY run", parameters).fetchall()
 

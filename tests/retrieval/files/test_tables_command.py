@@ -38,7 +38,7 @@ def test_runs_are_listed_by_default_as_the_viewer_sees_them(recallplan, memory):
     assert json.loads(recallplan("tables", "list", "--json")) == {"runs": memory.tables.runs()}
     assert recallplan("tables", "read", "messages", "--viewer", "bo") == "no rows\n"
     # An option before the subcommand is refused, and never ignored.
-    assert recallplan.run("tables", "--viewer", "bo", "read", "decisions") == (2, "")
+    assert "put read before" in recallplan.error("tables", "--viewer", "bo", "read", "decisions")
 
 
 def test_describe_needs_no_store(recallplan):
@@ -132,3 +132,11 @@ def test_mistakes(recallplan, memory, arguments, cause):
 
     assert cause in recallplan.error("tables", *arguments.split())
     assert not Path("typo.db").exists()
+
+
+def test_an_empty_folder_name_is_not_the_current_folder(recallplan, memory):
+    assert "folder must be a path" in recallplan.error("tables", "export", "")
+
+
+def test_deleting_the_tenant_counts_its_rows(recallplan, memory):
+    assert recallplan("delete", "--all") == "deleted 2 records and 8 rows of tables\n"

@@ -107,3 +107,26 @@ def test_extracted_edges_are_saved_and_still_follow_their_records(local):
     assert local.graph.edges() == [edge]
     local.delete("met")
     assert local.graph.edges() == []
+
+
+def test_two_viewers_snapshots_of_one_tick_are_not_mixed(local):
+    for viewer, drink in (("ana", "tea"), ("bo", "rum")):
+        local.graph.apply([setting(uses("Ana", drink), 1)])
+        local.as_viewer(viewer).tables.save_graph("ana", 1)
+        local.graph.apply([removing(uses("Ana", drink))])
+
+    assert [edit.token_id for edit in local.tables.graph_at("ana").edits] == ["rum"]
+
+
+def test_a_load_refuses_another_graph_at_a_saved_tick(local, tmp_path):
+    other = local.for_tenant("other")
+    for memory, drink in ((local, "tea"), (other, "rum")):
+        memory.graph.apply([setting(uses("Ana", "water"), 1), setting(uses("Ana", drink), 1)])
+        memory.tables.save_graph("ana", 1)
+    local.tables.export(tmp_path / "log")
+
+    with pytest.raises(InputError, match="another graph of 'ana' at tick 1"):
+        other.tables.load(tmp_path / "log")
+
+    assert {edit.token_id for edit in other.tables.graph_at("ana").edits} == {"water", "rum"}
+    assert local.tables.load(tmp_path / "log") == {"identity_edges": 0}
