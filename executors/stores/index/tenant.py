@@ -36,6 +36,7 @@ from planner.times import to_milliseconds
 from planner.visibility import Viewer
 
 _FIXED_BYTES = 20_000
+_MOST_TESTED = 50  # new rows; with more, a viewer's filter is run on the whole table
 _SIGHTS_KEPT = 64
 
 
@@ -177,11 +178,20 @@ class TenantIndex:
         """None if there is nothing to hide."""
         if viewer is None or not self._table.has_restricted:
             return None
-        changes, sight = self._sights.get(viewer, (None, None))
+        changes, sight = self._sights.get(viewer) or (None, Sight.empty())
         if changes != self._changes:
-            sight = Sight.of(self._table, self._filters.mask(viewer.filter), sight)
+            sight = sight.updated(self._table, self._visible_to(viewer, sight.rows.mask))
             self._sights[viewer] = self._changes, sight
         return sight
+
+    def _visible_to(self, viewer: Viewer, earlier: Mask) -> Mask:
+        """`earlier` tells of the first rows. A row's access never changes, though it may empty."""
+        table = self._table
+        if len(table) - len(earlier) > _MOST_TESTED:
+            return self._filters.mask(viewer.filter)
+        added = (each and unpacked(each) for each in table.stored[len(earlier) :])
+        seen = [bool(x and viewer.sees(x.visibility, x.listed("audience"), x.owner)) for x in added]
+        return np.append(earlier, np.array(seen, bool)) & table.alive.values
 
     def _best(self, rows: Integers, scores: NDArray[Any], limit: int) -> list[int]:
         """Best first. Ties go to the later record, so that the order of loading plays no part."""

@@ -53,7 +53,7 @@ class VectorIndex:
             self._matrix.extend(vectors)
 
     def any_in(self, rows: Mask) -> bool:
-        return bool(self._counts.values[rows].any())
+        return bool(np.logical_and(self._counts.values, rows).any())
 
     def of(self, row: int) -> Vectors:
         """The vectors of a row's passages."""
