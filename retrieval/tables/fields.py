@@ -132,9 +132,13 @@ def _check_text(name: str, value: object) -> str:
 def _check_json_text(name: str, value: object) -> str:
     text = _check_text(name, value)
     try:
-        from_json(text, allow_inf_nan=False)
+        return _if_json(text)
     except ValueError as error:
         raise refusal(name, f"JSON text ({error})", value) from None
+
+
+def _if_json(text: str) -> str:
+    from_json(text, allow_inf_nan=False, cache_strings=False)
     return text
 
 
@@ -165,6 +169,7 @@ _QUICK_NAME = core.str_schema(
     strict=True, max_length=MAX_NAME_LENGTH, pattern=r"^[^\s\x00-\x1f][^\x00]*$"
 )
 _QUICK_TEXT = core.str_schema(strict=True, max_length=MAX_TEXT_LENGTH)
+_QUICK_JSON = core.no_info_after_validator_function(_if_json, _QUICK_TEXT)
 _QUICK_LABEL = core.str_schema(strict=True, max_length=MAX_NAME_LENGTH)
 _QUICK_SCALAR = core.union_schema(
     [
@@ -183,7 +188,7 @@ _QUICK_STRUCT = core.no_info_after_validator_function(  # a small one with nothi
 
 NameField = Annotated[str, FieldRule(ColumnType.STRING, check_name, _QUICK_NAME)]
 TextField = Annotated[str, FieldRule(ColumnType.STRING, _check_text, _QUICK_TEXT)]
-JsonTextField = Annotated[str, FieldRule(ColumnType.STRING, _check_json_text)]
+JsonTextField = Annotated[str, FieldRule(ColumnType.STRING, _check_json_text, _QUICK_JSON)]
 
 CountField = Annotated[int, _integer("a whole number from 0 to 2**63 - 1", 0, INT64[-1])]
 FlagField = Annotated[int, _integer("0 or 1", 0, 1, or_bool=True)]
