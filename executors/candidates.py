@@ -23,6 +23,7 @@ from planner.filters import Filter
 from planner.lazy import lazy
 from planner.question.expansion import LIGHT_VERBS, alternatives
 from planner.question.voice import Voice
+from planner.roles import nameless_actors
 from planner.text import tokenizer
 from planner.text.analysis import Trait
 from planner.text.passages import embedding_inputs
@@ -134,7 +135,7 @@ class Candidates:
         others, request = np.zeros(len(self), bool), self.plan.request
         is_shared = self.reading.voice is Voice.ASKER and self.table.labels["owner"]
         if is_shared and request.asker and speaks_of_self(request.question):
-            nameless = self.labelled("actor", self.plan.catalog.nameless)
+            nameless = self.labelled("actor", nameless_actors(self.plan.catalog.roles))
             by_others = nameless & ~self.labelled("owner", (None, request.asker))
             for at in np.flatnonzero(by_others).tolist():
                 text = self.record(at).text

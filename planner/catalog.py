@@ -81,11 +81,6 @@ class Catalog:
     def roles(self) -> Roles:
         return self._actors.roles
 
-    @lazy
-    def nameless(self) -> tuple[str | None, ...]:
-        """The actors that name nobody: none at all, and those like "user"."""
-        return (None, *roles_among(self.roles.users).users)
-
     def askers(self, name: str | None) -> tuple[str, ...]:
         """The actors who are "I" in a question: those with this name, or else the chat's user."""
         if name is None:

@@ -39,6 +39,11 @@ def roles_among(actors: Iterable[str]) -> Roles:
     return Roles(tuple(users), tuple(assistants), tuple(machines))
 
 
+def nameless_actors(roles: Roles) -> tuple[str | None, ...]:
+    """Those that name nobody: no actor at all, and users with a name like "user"."""
+    return (None, *roles_among(roles.users).users)
+
+
 def deciding_roles(actors: Iterable[str]) -> list[str]:
     """Those who may have a role, and two people. Further people cannot change `roles_among`."""
     possible, people = [], []

@@ -15,6 +15,7 @@ from planner.checks import check_name
 from planner.facts.doubts import Remark, remarks_in
 from planner.facts.standing import Statement, standing_statements
 from planner.filters import AnyOf, Filter, having
+from planner.roles import nameless_actors
 from planner.text.analysis import only_asks
 from planner.text.passages import embedding_inputs
 from planner.text.tokenizer import terms
@@ -106,9 +107,10 @@ def _records_of(asker: str | None, catalog: Catalog) -> Filter:
     theirs = having("actor", "$in", *named, *[None] * is_user)
     if asker is None:
         return theirs
-    written = having("actor", "$in", *catalog.nameless) & having("owner", "$eq", asker)
+    nameless = nameless_actors(catalog.roles)
+    written = having("actor", "$in", *nameless) & having("owner", "$eq", asker)
     unowned = theirs & having("owner", "$exists", False)
-    by_name = [having("actor", "$eq", each) for each in named if each not in catalog.nameless]
+    by_name = [having("actor", "$eq", each) for each in named if each not in nameless]
     return Filter((AnyOf((written, unowned, *by_name)),))
 
 
