@@ -24,12 +24,13 @@ def is_spoken_of(text: str, actors: tuple[str, ...]) -> bool:
     return False
 
 
-@lru_cache(maxsize=256)
+@cached_by_text
 def speaks_of_self(text: str) -> bool:
     """As "I live" does, and an agent's note "The user lives". "We" may be the whole team."""
     return bool(_SELF.search(text))
 
 
+@lru_cache(maxsize=256)
 def name_terms(actors: tuple[str, ...]) -> list[str]:
     """A text that speaks of the actors holds one of these. Empty if a name has none, as "Will"."""
     terms = [token_terms(name) for name in _first_names(actors)]

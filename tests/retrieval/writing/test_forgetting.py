@@ -70,6 +70,20 @@ def test_deleted_text_is_in_no_index_or_cache(connect, delete):
     assert not in_process(memory, halves)
 
 
+def test_what_a_viewer_said_of_themselves_goes_too():
+    halves = secrets.token_hex(8), secrets.token_hex(8)
+    with Memory(":memory:", embedder=None) as memory:
+        ana = memory.as_viewer("ana")
+        ana.add("I live in Leeds")
+        id = memory.as_viewer("bo").add(f"I live in Porto, {' '.join(halves)}")
+        assert ana.search("where do I live?").hits
+        assert in_process(memory, halves)
+
+        memory.delete(id)
+
+        assert not in_process(memory, halves)
+
+
 def test_a_dropped_tenants_questions_go_too():
     halves = secrets.token_hex(8), secrets.token_hex(8)
     with Memory(":memory:", embedder=TOY) as memory:
