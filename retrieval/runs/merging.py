@@ -65,33 +65,40 @@ def merge_rows(store: TenantStore, staged: StagedRows) -> Steps[dict[str, int]]:
 def _cancel_stored(store: TenantStore, staged: StagedRows) -> Steps[int]:
     """Returns the number of the latest append among the stored rows that were compared."""
     reader, viewer = (yield from RowReader.open(store.unrestricted())), store.viewer
-    latest, other_graphs = 0, set[_Snapshot]()
+    latest, graphs = 0, set[_Snapshot]()
 
     def cancel(table: TableName, held: list[ReadRow]) -> None:
         nonlocal latest
         known = [row for row in held if not viewer or _is_known_to(viewer, table, row)]
         # A viewer owns all that they load.
-        unmatched = staged.cancel(table, known, any_owner=bool(viewer))
+        staged.cancel(table, known, any_owner=bool(viewer))
         if table is TableName.IDENTITY_EDGES:
-            other_graphs.update(_Snapshot.of(x.place.run, x.values, x.owner) for x in unmatched)
+            graphs.update(_Snapshot.of(row.place.run, row.values, row.owner) for row in known)
         latest = max([latest, *(row.place.append for row in known)])
 
     for run, name, _ in (yield from reader.counts()):
         if ((table := get_table(name)).name, run) in staged.counts:
             yield from reader.scan(select_rows(table, run=run), partial(cancel, table.name))
-    yield from call(_refuse_mixed_graphs, staged, other_graphs, viewer)
+    yield from call(_refuse_mixed_graphs, staged, graphs, viewer)
     return latest
 
 
 def _refuse_mixed_graphs(staged: StagedRows, held: Set[_Snapshot], viewer: Viewer | None) -> None:
-    """`held` has edges that the export lacks. Adding others would give a graph that never was."""
-    table = TableName.IDENTITY_EDGES
-    for run in sorted({each.run for each in held}):
+    """A saved graph never gains edges, either from an export or from another graph in it."""
+    table, exported_owners = TableName.IDENTITY_EDGES, dict[_Snapshot, str | None]()
+    for run in (run for name, run in staged.counts if name is table):
         for values, origin in zip(staged.rows(table, run), staged.origins(table, run), strict=True):
-            if (new := _Snapshot.of(run, values, viewer.name if viewer else origin.owner)) in held:
+            new = _Snapshot.of(run, values, viewer.name if viewer else origin.owner)
+            if new in held:
                 raise InputError(
                     f"run {brief(run)} already has another graph of {brief(new.observer)} at tick "
                     f"{new.tick}, so nothing was stored: use another tenant, or delete that run"
+                )
+            if exported_owners.setdefault(new, origin.owner) != origin.owner:
+                raise InputError(
+                    f"run {brief(run)} has two owners' graphs of {brief(new.observer)} at tick "
+                    f"{new.tick}, which a viewer would own as one, so nothing was stored: load it "
+                    "without a viewer"
                 )
 
 

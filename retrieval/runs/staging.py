@@ -59,23 +59,16 @@ class StagedRows:
         query = "SELECT record FROM needless WHERE record IN (SELECT value FROM json_each(?))"
         return {id for (id,) in self._db.run(query, json.dumps(list(ids)))}
 
-    def cancel(
-        self, table: TableName, held: Iterable[ReadRow], *, any_owner: bool
-    ) -> list[ReadRow]:
-        """For each stored row, drop one row that equals it, and if possible has its record.
-
-        Returns the stored rows that no row equals.
-        """
+    def cancel(self, table: TableName, held: Iterable[ReadRow], *, any_owner: bool) -> None:
+        """For each stored row, drop one row that equals it, and if possible has its record."""
         self._db.run("CREATE INDEX IF NOT EXISTS equal ON staged (digest, owner, record)")
-
-        def drop_equal(row: ReadRow) -> bool:
+        for row in held:
             digest = _digest(table, row.place.run, json_dumps_canonical(row.values))
             drop = partial(self._drop_one, row, digest=digest)
             if any_owner:
-                return drop()
-            return drop(owner=row.owner, record=row.record) or drop(owner=row.owner)
-
-        return [row for row in held if not drop_equal(row)]
+                drop()
+            elif not drop(owner=row.owner, record=row.record):
+                drop(owner=row.owner)
 
     def rows(self, table: TableName, run: str) -> Iterator[dict[str, Any]]:
         return (json.loads(body) for (body,) in self._select("body", table, run))

@@ -118,15 +118,31 @@ def test_two_viewers_snapshots_of_one_tick_are_not_mixed(local):
     assert [edit.token_id for edit in local.tables.graph_at("ana").edits] == ["rum"]
 
 
-def test_a_load_refuses_another_graph_at_a_saved_tick(local, tmp_path):
+def test_a_viewer_cannot_load_two_graphs_as_one(local, tmp_path):
+    for viewer, drink in (("ana", "tea"), ("bo", "rum")):
+        row = {"tick": 1, "observer_agent_id": "ana", "edge_weight": 1, **uses("Ana", drink)}
+        local.as_viewer(viewer).tables.append("identity_edges", [row])
+    local.tables.export(tmp_path / "log")
     other = local.for_tenant("other")
-    for memory, drink in ((local, "tea"), (other, "rum")):
-        memory.graph.apply([setting(uses("Ana", "water"), 1), setting(uses("Ana", drink), 1)])
+
+    with pytest.raises(InputError, match="two owners' graphs of 'ana' at tick 1"):
+        other.as_viewer("cy").tables.load(tmp_path / "log")
+
+    assert other.tables.load(tmp_path / "log") == {"identity_edges": 2}
+    assert [edit.token_id for edit in other.tables.graph_at("ana").edits] == ["rum"]
+
+
+@pytest.mark.parametrize("held", [{"water", "rum"}, {"water"}, {"rum"}, set()])
+def test_a_load_refuses_another_graph_at_a_saved_tick(local, tmp_path, held):
+    other = local.for_tenant("other")
+    for memory, drinks in ((local, {"water", "tea"}), (other, held)):
+        for drink in drinks:
+            memory.graph.apply([setting(uses("Ana", drink), 1)])
         memory.tables.save_graph("ana", 1)
     local.tables.export(tmp_path / "log")
 
     with pytest.raises(InputError, match="another graph of 'ana' at tick 1"):
         other.tables.load(tmp_path / "log")
 
-    assert {edit.token_id for edit in other.tables.graph_at("ana").edits} == {"water", "rum"}
+    assert {edit.token_id for edit in other.tables.graph_at("ana").edits} == held
     assert local.tables.load(tmp_path / "log") == {"identity_edges": 0}
