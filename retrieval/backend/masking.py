@@ -1,7 +1,7 @@
 """A visible record can refer to hidden things: ids that it replaces, and its earlier versions."""
 
 from collections.abc import Container, Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from executors.records import Record
 from executors.stores.corrections import corrections_from, earlier_records
@@ -45,6 +45,16 @@ def tests_replaces(where: Filter) -> bool:
     )
 
 
+@dataclass(frozen=True, slots=True)
+class _ResolvedCondition(Condition):
+    """Notes and plans show the test that was asked, and not the ids that stand for it."""
+
+    asked: Condition
+
+    def __str__(self) -> str:
+        return str(self.asked)
+
+
 def with_replaces_resolved(where: Filter, replaces: Mapping[str, Sequence[str]]) -> Filter:
     """`where`, with each test of `replaces` turned into one of ids.
 
@@ -58,6 +68,6 @@ def with_replaces_resolved(where: Filter, replaces: Mapping[str, Sequence[str]])
             return clause
         by_default = clause.accepts(())
         exceptions = (id for id, ids in replaces.items() if clause.accepts(ids) != by_default)
-        return Condition("id", "$nin" if by_default else "$in", tuple(exceptions))
+        return _ResolvedCondition("id", "$nin" if by_default else "$in", tuple(exceptions), clause)
 
     return Filter(tuple(map(resolved, where.clauses)))

@@ -138,7 +138,9 @@ class Search:
         backend, request = self._backend, self.request
         assert backend.cache
         given = None if self.vector is None else self.vector.tobytes().hex()
-        version = (backend.token, self.view.version, self._store.viewer, given)
+        # Two of a viewer's filters can resolve to the same ids, but each has its own notes.
+        asked = self._store.viewer and (str(request.where), str(request.prefer))
+        version = (backend.token, self.view.version, self._store.viewer, asked, given)
         slot = CacheSlot(
             backend.cache, request.tenant, canonical(request, backend.settings), version
         )

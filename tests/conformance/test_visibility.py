@@ -274,6 +274,18 @@ def test_a_filter_on_replaces_sees_no_hidden_id(ana, bo, test, expected):
 
 
 @on_one_store
+def test_a_filter_on_replaces_is_shown_as_it_was_asked(text_only, ana):
+    ana.add("tea", id="old")
+    ana.add("more tea", replaces=["old"])
+
+    for test in ("x", "y", {"$exists": False}):  # the first two select the same ids
+        where = {"replaces": test}
+        notes = ana.search("coffee", where=where).notes
+        assert "replaces" in str(notes)
+        assert notes == text_only.search("coffee", where=where).notes
+
+
+@on_one_store
 @pytest.mark.parametrize("field", ["text", "title", "source"])
 def test_what_is_written_in_private_stays_out_of_shared_versions(ana, bo, field):
     ana.add("first", id="note", title="first", source="first")
