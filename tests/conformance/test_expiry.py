@@ -16,7 +16,8 @@ from tests.toy_models import NEW, OLD, finish, makers, store_of, stored_rows
 
 START = datetime(2026, 5, 4, 12, tzinfo=UTC)
 HOUR = timedelta(hours=1)
-SECRET = "The door code is 4471"
+CODE = "4471X"  # with a letter that no id or timing has
+SECRET = f"The door code is {CODE}"
 
 
 class Clock:
@@ -68,7 +69,7 @@ def test_a_record_leaves_every_read_at_the_moment_that_it_expires(memory, clock)
     memory.add("The door code is 1234", id="old", key="door", time=START - HOUR)
     memory.add("How do we get through the entrance?", actor="Bo", thread="flat")
     memory.add(SECRET, id="secret", actor="user", thread="flat", key="door", expires=HOUR)
-    memory.add("I prefer the door code 4471", actor="user", expires=START + HOUR)
+    memory.add(f"I prefer the door code {CODE}", actor="user", expires=START + HOUR)
     memory.working_set.pin("secret")
     memory.consolidate()
 
@@ -77,7 +78,7 @@ def test_a_record_leaves_every_read_at_the_moment_that_it_expires(memory, clock)
     assert memory.count() == 5
 
     clock.time = START + HOUR
-    assert "4471" not in everything_read(memory)
+    assert CODE not in everything_read(memory)
     assert (memory.count(), memory.count(where={"key": "door"})) == (2, 1)
     best = memory.search("what is the door code?").hits[0]
     assert (best.id, best.superseded) == ("old", False)
@@ -182,7 +183,7 @@ def test_a_thread_is_summarised_again_without_what_has_expired(memory, clock):
 
     (episode,) = map(memory.get, memory.consolidate())
 
-    assert ("bins" in episode.text, "4471" in episode.text, episode.expires) == (True, False, None)
+    assert ("bins" in episode.text, CODE in episode.text, episode.expires) == (True, False, None)
 
 
 @on_one_store

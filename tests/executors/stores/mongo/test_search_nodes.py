@@ -142,6 +142,8 @@ def test_the_server_ranks_only_the_hits_and_the_recent_writes(
     stand_in, memory, searchable, database_at, monkeypatch
 ):
     def most_examined():
+        # A plan cached for mostly recent writes scans the tenant, until that costs ten times more.
+        database.command("planCacheClear", schema.RECORDS)
         database.command("profile", 2)
         assert nearest(memory, "blue kettle") == (["kettle"], {"search"})
         database.command("profile", 0)
