@@ -13,6 +13,7 @@ from executors.vectors import Vectors
 from planner.fields import ADDED_FIELDS, LIST_NAMES, PUBLIC, RECORD_FIELDS
 from planner.text.analysis import ANALYSER_VERSION, analyse
 from planner.times import from_milliseconds, to_milliseconds
+from planner.visibility import Viewer
 
 NO_TIME = -(1 << 62)  # a callback may not know a record's time, which then counts as the oldest
 
@@ -79,6 +80,9 @@ class Row(NamedTuple):
     def listed(self, name: str) -> tuple[str, ...]:
         """The items of a field that holds a list."""
         return tuple(json.loads(packed)) if (packed := getattr(self, name)) else ()
+
+    def is_seen_by(self, viewer: Viewer | None) -> bool:
+        return viewer is None or viewer.sees(self.visibility, self.listed("audience"), self.owner)
 
     def scoped_key(self) -> str | None:
         """Equal for the records that supersede each other. No name holds a NUL."""

@@ -11,6 +11,7 @@ from executors.records import Record
 from executors.stores.base import State, StateEdit, TimeOrder, batched
 from executors.stores.rows import Row
 from executors.stores.supersession import current_for
+from executors.stores.table_rows import RowCount
 from planner.errors import InputError
 from planner.filters import AnyOf, Filter, Where, having
 from planner.times import from_milliseconds, to_milliseconds
@@ -126,6 +127,11 @@ class TenantStore:
         store = yield from self.backend.ready()
         where = yield from self._without_expired(self.visible(where))
         return (yield from store.count(self.tenant, where))
+
+    def table_counts(self) -> Steps[list[RowCount]]:
+        """How many rows the viewer sees in each run's tables."""
+        rows = yield from (yield from self.backend.ready()).table_rows(self.tenant, self.viewer)
+        return (yield from rows.counts((yield from rows.snapshot())))
 
     def expired(self) -> Steps[Filter | None]:
         """The filter for the stored records that have expired, or None if there are none."""

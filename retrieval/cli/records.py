@@ -177,8 +177,7 @@ def _row_counts(store: TenantStore) -> Steps[dict[str, int]]:
     """By tenant: the rows of the tables."""
     if store.viewer is None:
         return (yield from store.backend.store.rows_by_tenant())
-    rows = yield from store.backend.store.table_rows(store.tenant, store.viewer)
-    counts = yield from rows.counts((yield from rows.snapshot()))
+    counts = yield from store.table_counts()
     return {store.tenant: sum(each.rows for each in counts)} if counts else {}
 
 

@@ -36,7 +36,7 @@ def export(records: TenantStore, out: IO[bytes], progress: Progress) -> Steps[tu
     model = yield from settled_model(store)
     records = replace(records, page_size=_PAGE, now=backend.now())  # so an expiry is no change
     total = yield from records.count()
-    counts = yield from _row_counts(records)
+    counts = yield from records.table_counts()
     if not total and not counts and not (yield from visible_state(records)):
         raise InputError(f"the tenant {tenant!r} has nothing to export: check --tenant")
     writer = ExportWriter(out)
@@ -44,7 +44,7 @@ def export(records: TenantStore, out: IO[bytes], progress: Progress) -> Steps[tu
     before = yield from _scan(records, lambda n: progress("exporting", n, total), writer)
     written = (yield from _write_rows(records, writer, progress)) if counts else []
     after = yield from _scan(records, lambda n: progress("checking", n, total), None)
-    rows_changed = not counts == written == (yield from _row_counts(records))
+    rows_changed = not counts == written == (yield from records.table_counts())
     if rows_changed or (after, (yield from settled_model(store))) != (before, model):
         raise StoreError(
             f"the tenant {tenant!r} changed during the export: pause its writers and export again"
@@ -86,13 +86,6 @@ def _scan(
         if writer:
             yield from call(writer.state, namespace, name, row.value)
     return count, digest.digest()
-
-
-def _row_counts(records: TenantStore) -> Steps[list[RowCount]]:
-    rows = yield from (yield from records.backend.ready()).table_rows(
-        records.tenant, records.viewer
-    )
-    return (yield from rows.counts((yield from rows.snapshot())))
 
 
 def _write_rows(

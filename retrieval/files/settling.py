@@ -123,14 +123,14 @@ class _Settler:
             if copy := rows.get(own_id):
                 return (
                     _Stored(copy, own_id)
-                    if self._sees(copy)
+                    if copy.is_seen_by(self._viewer)
                     else _Stored(None, own_id, is_hidden=True)
                 )
             if not (row := rows.get(id)):
                 return _Stored(None, None)
             if self._continues(new, row):
                 return _Stored(row, id)
-            return _Stored(None, own_id, is_beside_another=self._sees(row))
+            return _Stored(None, own_id, is_beside_another=row.is_seen_by(self._viewer))
 
         return (yield from call(lambda: [stored(x, *y) for x, y in zip(batch, ids, strict=True)]))
 
@@ -139,7 +139,4 @@ class _Settler:
         access = Access.of(new.draft.record)
         restricts = access.is_restricted and access != Access.of(row)
         is_own = self._viewer is None or row.owner == self._viewer.name
-        return self._sees(row) and (is_own or not restricts)
-
-    def _sees(self, row: Row) -> bool:
-        return self._viewer is None or self._viewer.sees(*Access.of(row), row.owner)
+        return row.is_seen_by(self._viewer) and (is_own or not restricts)

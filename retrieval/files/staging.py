@@ -96,6 +96,11 @@ class StagedRecords:
     def __contains__(self, id: str) -> bool:
         return self._index.last_number(id) is not None
 
+    @property
+    def is_restricted(self) -> bool:
+        """If so, the import leaves alone the records that other viewers have stored."""
+        return self.has_copies or self.access.is_restricted
+
     def ids(self) -> Iterator[str]:
         return iter(self._index)
 

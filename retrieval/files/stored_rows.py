@@ -41,5 +41,5 @@ def stored_rows(store: TenantStore, ids: Iterable[str]) -> Steps[dict[str, Overw
         whole = yield from store.unrestricted().with_ids(row.id for row in shown)
     replaces = {row.id: tuple(row.listed("replaces")) for row in shown}
     viewer = store.viewer  # and a record may have been hidden from them between the two reads
-    seen = (row for row in whole if not viewer or viewer.sees(*Access.of(row), row.owner))
+    seen = (row for row in whole if row.is_seen_by(viewer))
     return {row.id: OverwrittenRow(row, replaces[row.id], viewer) for row in seen}

@@ -66,8 +66,7 @@ def store_records(live: TenantStore, staged: StagedRecords, progress: Progress) 
 
 
 def _lost_sections(staged: StagedRecords, rows: Sequence[Row], viewer: Viewer | None) -> list[Row]:
-    restricted = staged.has_copies or staged.access.is_restricted
-    own = (row for row in rows if may_continue(row, viewer, restricted=restricted))
+    own = (row for row in rows if may_continue(row, viewer, restricted=staged.is_restricted))
     return [row for row in own if row.id not in staged]
 
 

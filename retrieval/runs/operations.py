@@ -110,7 +110,7 @@ class Tables(MemoryPart[CallStyle]):
     def runs(self) -> Steps[dict[str, dict[str, int]]]:
         """How many rows each run has in each table, in the order of their names."""
         runs: dict[str, dict[str, int]] = {}
-        for run, table, rows in (yield from (yield from RowReader.open(self._store)).counts()):
+        for run, table, rows in (yield from self._store.table_counts()):
             runs.setdefault(run, {})[table] = rows
         return runs
 

@@ -40,9 +40,7 @@ def first_taken(store: TenantStore, ids: Iterable[str]) -> Steps[int | None]:
         batches = batched(enumerate(ids), BATCH)
         while batch := (yield from call(lambda: next(batches, None))):
             rows = yield from store.unrestricted().with_ids(id for _, id in batch)
-            hidden = {
-                x.id for x in rows if not viewer.sees(x.visibility, x.listed("audience"), x.owner)
-            }
+            hidden = {row.id for row in rows if not row.is_seen_by(viewer)}
             hidden.update(id for _, id in batch if id.startswith(summaries))
             if hidden:
                 return next(index for index, id in batch if id in hidden)

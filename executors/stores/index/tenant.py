@@ -189,8 +189,7 @@ class TenantIndex:
         table = self._table
         if len(table) - len(earlier) > _MOST_TESTED:
             return self._filters.mask(viewer.filter)
-        added = (each and unpacked(each) for each in table.stored[len(earlier) :])
-        seen = [bool(x and viewer.sees(x.visibility, x.listed("audience"), x.owner)) for x in added]
+        seen = [bool(x and unpacked(x).is_seen_by(viewer)) for x in table.stored[len(earlier) :]]
         return np.append(earlier, np.array(seen, bool)) & table.alive.values
 
     def _best(self, rows: Integers, scores: NDArray[Any], limit: int) -> list[int]:

@@ -104,9 +104,8 @@ class _Sync:
         staged.access.check_seen_by(store.viewer)
         staged.overrides_access = options.access is not None
         reads = yield from self._read(manifest, verify)
-        restricted = staged.has_copies or staged.access.is_restricted
         imported = imported_entries(
-            store, manifest, reads, with_missing=options.adopt, restricted=restricted
+            store, manifest, reads, with_missing=options.adopt, restricted=staged.is_restricted
         )
         before = manifest.files | (yield from imported)
         entries = self._entries(before, reads)
