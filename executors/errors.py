@@ -23,3 +23,7 @@ class OutageError(StoreError):
 
 class ModelError(RecallplanError):
     """A model cannot be loaded, gave unusable output, or is not the store's model."""
+
+
+class DimensionError(ModelError):
+    """A vector that the caller gave has another size than those that it is compared with."""

@@ -22,6 +22,7 @@ from collections.abc import Callable, Sequence
 from executors.drivers.steps import Deadline, Steps
 from executors.errors import DeadlineError
 from executors.model_steps import Models, ModelSteps
+from executors.observing import observer
 from executors.pool import Pool
 from executors.response import Response
 from executors.spelling import respelt_plan
@@ -98,4 +99,5 @@ def timed(steps: Steps[Response]) -> Steps[Response]:
         *(response.classification, len(response.hits), response.coverage, response.cache),
         elapsed_ms,
     )
+    observer.get().searched(response)
     return altered(response, elapsed_ms=elapsed_ms)

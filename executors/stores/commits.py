@@ -10,6 +10,7 @@ from typing import TypeVar, cast
 
 from executors.drivers.steps import Call, Effect, Steps
 from executors.errors import IN_DOUBT, StoreError
+from executors.observing import observer
 
 T = TypeVar("T")
 
@@ -34,6 +35,7 @@ def tracking_commits(steps: Steps[T]) -> Steps[T]:
         except StopIteration as finished:
             return cast(T, finished.value)
         except StoreError as error:
+            observer.get().store_failed()
             if committed:
                 mark_in_doubt(error)
             raise

@@ -22,6 +22,9 @@ from retrieval.backend.resources import Backend
 
 T = TypeVar("T")
 
+# Not a valid name, so no caller can open this tenant, and its state rows are in no export.
+INTERNAL_TENANT = " "
+
 BATCH = 500  # few enough ids for every store to look them up in its index
 
 # Takes a namespace's values by name. Returns the values to write (None removes a row), and a

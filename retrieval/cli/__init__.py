@@ -9,7 +9,18 @@ import typer
 
 from executors.printing import printable
 from planner.errors import RecallplanError
-from retrieval.cli import browsing, editing, records, searching, serving, syncing, tables, transfer
+from retrieval.cli import (
+    browsing,
+    editing,
+    keys,
+    records,
+    searching,
+    service,
+    serving,
+    syncing,
+    tables,
+    transfer,
+)
 from retrieval.cli.evaluate import evaluate
 
 app = typer.Typer(
@@ -38,6 +49,8 @@ app.command("reembed")(records.reembed)
 app.command("upgrade")(records.upgrade)
 app.command("eval")(evaluate)
 app.command("mcp")(serving.mcp)
+app.command("serve")(service.serve)
+app.add_typer(keys.app, name="keys")
 
 
 def main() -> None:

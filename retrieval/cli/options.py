@@ -10,8 +10,7 @@ from planner.errors import InputError
 from planner.fields import Visibility
 from planner.request import Mode
 from retrieval.files.dates import DateOrder
-
-DEFAULT_STORE = "recallplan.db"
+from retrieval.service.settings import DEFAULT_STORE as DEFAULT_STORE
 
 Command = Callable[..., None]
 

@@ -7,7 +7,6 @@ from typing import Annotated
 
 import typer
 
-from executors.errors import StoreError
 from planner.request import DEFAULT_TENANT
 from planner.visibility import Viewer
 from retrieval.cli.options import (
@@ -18,7 +17,7 @@ from retrieval.cli.options import (
     ZoneOption,
     embedder_from,
 )
-from retrieval.cli.stores import described, store_exists
+from retrieval.cli.stores import check_exists
 from retrieval.cli.viewers import seen_by, with_viewer_options
 from retrieval.embedding.models import DEFAULT_MODEL
 from retrieval.memory import AsyncMemory
@@ -42,8 +41,8 @@ def mcp(
 
     Example: recallplan mcp --store ~/agent.db --tenant ana --create
     """
-    if not (create or store_exists(store)):
-        raise StoreError(f"there is no store at {described(store)}: check --store, or add --create")
+    if not create:
+        check_exists(store)
 
     from retrieval.integrations.mcp import serve
 

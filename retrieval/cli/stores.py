@@ -26,6 +26,11 @@ def store_exists(store: str) -> bool:
     return "://" in store or path.is_dir() or (path.exists() and path.stat().st_size > 0)
 
 
+def check_exists(store: str, advice: str = "add --create") -> None:
+    if not store_exists(store):
+        raise StoreError(f"there is no store at {described(store)}: check --store, or {advice}")
+
+
 def is_part_of_a_database(path: Path) -> bool:
     """A SQLite file, or one that SQLite keeps beside it."""
     main = Path(re.sub(r"-(?:wal|shm|journal)$", "", str(path)))
@@ -46,10 +51,7 @@ def described(store: str) -> str:
 def open_existing(
     store: str, tenant: str, viewer: Viewer | None, embedder: str = "none", tz: str = "UTC"
 ) -> AbstractContextManager[Memory]:
-    if not store_exists(store):
-        raise StoreError(
-            f"there is no store at {described(store)}: check --store, or add a record first"
-        )
+    check_exists(store, "add a record first")
     return open_store(store, tenant, viewer, embedder, tz)
 
 

@@ -8,7 +8,7 @@ from cachetools import LRUCache
 
 from executors.cosines import Unrelated
 from executors.drivers.steps import Steps, call
-from executors.errors import ModelError
+from executors.errors import DimensionError, ModelError
 from executors.forking import fork_safe_lock
 from executors.records import Record
 from executors.stores.base import ModelChangedError, Rows, Store, View
@@ -144,7 +144,7 @@ class Vectoriser:
             self._dimensions = stored["dimensions"]
         self.generation.check()
         if dimensions != self._dimensions:
-            raise ModelError(
+            raise DimensionError(
                 f"the store's vectors have {self._dimensions} dimensions, not {dimensions}"
             )
 
@@ -165,7 +165,9 @@ class Vectoriser:
             return identity.of_ready_vectors(dimensions)
         probe = yield from self._probe_vector()
         if len(probe) != dimensions:
-            raise ModelError(f"{self.model.name!r} gives {len(probe)} dimensions, not {dimensions}")
+            raise DimensionError(
+                f"{self.model.name!r} gives {len(probe)} dimensions, not {dimensions}"
+            )
         return identity.of_model(self.model, probe)
 
     def _is_ours(self, stored: Identity) -> Steps[bool]:

@@ -10,29 +10,21 @@ import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.metadata import version
 
 import anyio
-from mcp import MCPError, types
-from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 from executors.drivers.steps import arun
 from executors.trace import logger
 from planner.checks import refusal
-from planner.errors import InputError, RecallplanError
+from planner.errors import RecallplanError
 from retrieval.files.readers.json_escapes import without_halves
-from retrieval.integrations.tools import Tools
-from retrieval.integrations.tools.definitions import Tool, offered, tool_named
+from retrieval.integrations.mcp_server import ToolArguments, tool_server
+from retrieval.integrations.tools import ToolResult, Tools
+from retrieval.integrations.tools.definitions import Tool, offered
 from retrieval.memory import AsyncMemory, operations_of
 
 __all__ = ["serve"]
-
-_INSTRUCTIONS = (
-    "Long-term memory. Call context before a task that may depend on the past, search to look "
-    "something up, and check to test a draft. Cite records by their ids."
-)
-_WRITING_INSTRUCTIONS = " Call remember for what is worth keeping."
 
 
 async def serve(memory: AsyncMemory, *, read_only: bool = False) -> None:
@@ -42,7 +34,15 @@ async def serve(memory: AsyncMemory, *, read_only: bool = False) -> None:
     """
     if not isinstance(memory, AsyncMemory):
         raise refusal("memory", "an AsyncMemory", memory)
-    server = _server(memory, read_only)
+    tools = Tools(memory, read_only=read_only)
+
+    async def list_offered(context: object) -> list[Tool]:
+        return offered(read_only)
+
+    async def call(context: object, tool: Tool, arguments: ToolArguments) -> ToolResult:
+        return await tools.call(tool.name, arguments)
+
+    server = tool_server(list_offered, call, read_only=read_only)
     with _requests() as requests:
         async with stdio_server(anyio.wrap_file(requests)) as (reader, writer):
             loading = asyncio.create_task(_load_model(memory))
@@ -69,39 +69,6 @@ def _requests() -> Iterator[_MendedLines]:
         yield _MendedLines(os.fdopen(private, "rb", closefd=False), "utf-8", "replace")
     finally:
         os.dup2(private, 0)
-
-
-def _server(memory: AsyncMemory, read_only: bool) -> Server:
-    tools = Tools(memory, read_only=read_only)
-
-    async def list_tools(context: object, request: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_listed(tool) for tool in offered(read_only)])
-
-    async def call_tool(
-        context: object, request: types.CallToolRequestParams
-    ) -> types.CallToolResult:
-        try:
-            tool_named(request.name, read_only)
-        except InputError as error:  # the protocol's own error, unlike a bad argument
-            raise MCPError(types.INVALID_PARAMS, str(error)) from None
-        result = await tools.call(request.name, request.arguments)
-        content = types.TextContent(type="text", text=result.text)
-        return types.CallToolResult(content=[content], is_error=result.is_error)
-
-    return Server(
-        "recallplan",
-        version=version("recallplan"),
-        instructions=_INSTRUCTIONS + _WRITING_INSTRUCTIONS * (not read_only),
-        on_list_tools=list_tools,
-        on_call_tool=call_tool,
-    )
-
-
-def _listed(tool: Tool) -> types.Tool:
-    annotations = types.ToolAnnotations(
-        read_only_hint=tool.read_only, destructive_hint=tool.destructive, open_world_hint=False
-    )
-    return types.Tool(**tool.described("input_schema"), annotations=annotations)
 
 
 async def _load_model(memory: AsyncMemory) -> None:

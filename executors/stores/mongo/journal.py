@@ -16,6 +16,7 @@ from typing import NamedTuple, TypeVar
 from pymongo import ReturnDocument, UpdateOne
 
 from executors.drivers.steps import Steps
+from executors.observing import observer
 from executors.stores.commits import note_commit
 from executors.stores.index.tenant import Version
 from executors.stores.mongo.driver import (
@@ -226,4 +227,5 @@ def retry_duplicate_key(write: Callable[[], Steps[T]], attempts: int = 10) -> St
         except MongoError as error:
             if error.code != DUPLICATE_KEY:
                 raise
+        observer.get().store_retried()
     return (yield from write())

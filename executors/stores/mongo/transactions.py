@@ -13,6 +13,7 @@ from pymongo import ReadPreference
 from pymongo.read_concern import ReadConcern
 
 from executors.drivers.steps import Deadline, Steps
+from executors.observing import observer
 from executors.stores.commits import note_commit
 from executors.stores.mongo.driver import MongoDriver, MongoError, Session, TooLargeError
 
@@ -75,5 +76,6 @@ def _retrying(driver: MongoDriver, label: str, attempt: Callable[[], Steps[T]]) 
         except MongoError as error:
             if not error.is_retryable(label) or deadline.remaining == 0:
                 raise
+        observer.get().store_retried()
         yield from driver.sleep(random.uniform(0, pause))
         pause = min(2 * pause, 0.1)

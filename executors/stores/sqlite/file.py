@@ -13,6 +13,7 @@ from weakref import WeakSet
 from executors.drivers.workers import finish_even_if_cancelled, stop_if_cancelled
 from executors.errors import StoreError
 from executors.forking import before_fork, fork_safe_lock
+from executors.observing import observer
 from executors.stores.sqlite.inodes import Inodes, displaced
 from executors.stores.sqlite.schema import create, foreign, is_blank, upgrade
 
@@ -205,6 +206,7 @@ def _retry_while_busy(attempt: Callable[[], T]) -> T:
         except sqlite3.OperationalError as error:
             if _error_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > give_up:
                 raise
+        observer.get().store_retried()
         time.sleep(pause)
         pause = min(2 * pause, 0.02)
         stop_if_cancelled()

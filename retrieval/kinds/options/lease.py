@@ -8,12 +8,11 @@ from xxhash import xxh3_128_hexdigest
 
 from executors.drivers.steps import Steps, call, closing
 from retrieval.backend import TenantStore
+from retrieval.backend.tenant_store import INTERNAL_TENANT
 
 T = TypeVar("T")
 
-# A lease is not a tenant's data, so it is kept under a tenant name that is not valid. An export
-# then never carries one, and taking one makes no cached response stale.
-_TENANT, _NAMESPACE = " ", "options.leases"
+_NAMESPACE = "options.leases"  # not in the tenant, whose cached responses a lease would make stale
 _TIMEOUT = 10.0  # seconds, after which the holder is taken to have died
 _POLL_INTERVAL = 0.02
 
@@ -29,7 +28,7 @@ def leased(store: TenantStore, steps: Steps[T]) -> Steps[T]:
                 return {name: successor}, successor
             return {}, current
 
-        return TenantStore(store.backend, _TENANT).change_state(_NAMESPACE, change)
+        return TenantStore(store.backend, INTERNAL_TENANT).change_state(_NAMESPACE, change)
 
     def holding() -> Steps[T]:
         awaited, since = None, 0.0

@@ -127,7 +127,7 @@ class Options(MemoryPart[CallStyle]):
         options = yield from (self._repository.comparable() if target else self._repository.all())
         settings, now = self._settings, self._backend.now()
         live: list[StoredOption] = [each for each in options if not each.expired(settings, now)]
-        if start and target:
+        if start and target and (not live or any(each.start and each.final for each in live)):
             chains = []
             stated = similarity_thresh is not _USUAL_THRESHOLD
             level = (yield from self._backend.vectoriser.measured()) if start.text else None
@@ -138,7 +138,7 @@ class Options(MemoryPart[CallStyle]):
                 chains.append((yield from call(network.chain, start, target, most)))
                 if chains[-1].reached:
                     return chains[-1]
-            if network.ids:
+            if live:
                 return chains[0] or chains[-1]
         return Chain(each.id for each in (yield from call(ranked, live, settings, target))[:most])
 

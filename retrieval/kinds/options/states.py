@@ -9,7 +9,7 @@ import numpy as np
 import xxhash
 from numpy.typing import ArrayLike, NDArray
 
-from executors.errors import ModelError
+from executors.errors import DimensionError
 from executors.vectors import Vectors, unit_rows
 from planner.checks import check_text, refusal
 from planner.errors import InputError
@@ -96,7 +96,7 @@ def similarity(one: OptionState, other: OptionState) -> float:
 def check_comparable(named: Mapping[str, OptionState]) -> None:
     for (name, state), (other_name, other) in pairwise(named.items()):
         if state.size != other.size:
-            raise ModelError(
+            raise DimensionError(
                 f"{name} is {_form(state)} and {other_name} is {_form(other)}, "
                 "so they cannot be compared"
             )

@@ -330,7 +330,7 @@ def test_a_dead_process_leaves_a_lease_that_is_not_the_tenants(text_only, monkey
         with pytest.raises(GeneratorExit):
             watch(text_only, "Restart", b"restart", 1)
     backend = operations_of(text_only).backend
-    leases = TenantStore(backend, lease._TENANT)
+    leases = TenantStore(backend, lease.INTERNAL_TENANT)
     assert run(leases.read_state(lease._NAMESPACE))
     assert run(backend.store.namespaces(text_only.tenant)) == []  # all that an export reads
 

@@ -1,0 +1,86 @@
+"""The commands that make, list and revoke the service's keys."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from executors.drivers.steps import run
+from executors.printing import printable
+from planner.request import DEFAULT_TENANT
+from retrieval.cli.options import DEFAULT_STORE, JsonOption, StoreOption, TenantOption
+from retrieval.cli.output import show, show_note, show_result
+from retrieval.cli.stores import described, open_existing, open_store, store_exists
+from retrieval.memory import Memory, operations_of
+from retrieval.service.keys import ApiKey, Keys, Role
+
+app = typer.Typer(help="Make, list and revoke the keys of 'recallplan serve'.")
+
+
+@app.command()
+def create(
+    user: Annotated[str, typer.Option(help="The viewer that the key acts as.")],
+    role: Annotated[Role, typer.Option(help="What the policy lets it do.")],
+    store: StoreOption = DEFAULT_STORE,
+    tenant: TenantOption = DEFAULT_TENANT,
+    group: Annotated[
+        list[str] | None, typer.Option(help="A group or room of the user. Repeatable.")
+    ] = None,
+) -> None:
+    """Make a key and print it. It cannot be shown again.
+
+    Example: recallplan keys create --tenant acme --user ana --role writer --group ops
+    """
+    is_new = not store_exists(store)
+    with _keys_of(open_store(store, tenant, None, "none", "UTC")) as keys:
+        show(run(keys.create(tenant, user, group or (), role)))
+    if is_new:
+        show_note(f"created a store at {described(store)}")
+
+
+@app.command("list")
+def list_keys(
+    store: StoreOption = DEFAULT_STORE,
+    tenant: Annotated[str | None, typer.Option(help="Only this tenant's.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List the keys, without their secrets.
+
+    Example: recallplan keys list --tenant acme
+    """
+    with _keys_of(open_existing(store, DEFAULT_TENANT, None)) as keys:
+        found = [key for key in run(keys.all()) if tenant in (None, key.tenant)]
+    show_result(as_json, list(map(asdict, found)), "\n".join(map(_line, found)) or "no keys")
+
+
+@app.command()
+def revoke(
+    id: Annotated[str, typer.Argument(metavar="ID", help="From 'keys list', or the key itself.")],
+    store: StoreOption = DEFAULT_STORE,
+) -> None:
+    """Make every replica refuse a key, within seconds.
+
+    Example: recallplan keys revoke 3f9a1c07b2de
+    """
+    with _keys_of(open_existing(store, DEFAULT_TENANT, None)) as keys:
+        show(_line(run(keys.revoke(id))))
+
+
+@contextmanager
+def _keys_of(opening: AbstractContextManager[Memory]) -> Iterator[Keys]:
+    with opening as memory:
+        yield Keys(operations_of(memory).backend)
+
+
+def _line(key: ApiKey) -> str:
+    parts = (
+        f"{key.id:12}",
+        f"{key.role:11}",
+        f"tenant {key.tenant}",
+        f"user {key.user}",
+        key.groups and f"groups {', '.join(key.groups)}",
+        f"revoked {key.revoked}" if key.revoked else f"created {key.created}",
+    )
+    return "  ".join(printable(part) for part in parts if part)
