@@ -1,9 +1,11 @@
 """Checks on callers' arguments. Each names the argument and what it should have been."""
 
+import json
 import math
 import reprlib
 import sys
 from numbers import Integral, Real
+from typing import Any
 
 from planner.errors import InputError
 
@@ -84,3 +86,10 @@ def as_float(value: object) -> float:
         return float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
     except OverflowError:
         return math.nan
+
+
+def json_from(name: str, text: str | None) -> Any:
+    try:
+        return None if text is None else json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f'{name} must be JSON, such as \'{{"actor": "Bo"}}\': {error}') from None

@@ -7,7 +7,7 @@ place in that order and names no record, so writes between two pages shift nothi
 import operator
 import struct
 from base64 import urlsafe_b64decode, urlsafe_b64encode
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from xxhash import xxh32_digest, xxh32_intdigest
 
@@ -52,6 +52,10 @@ class Page(NamedTuple):
     items: list[Listed]
     next_cursor: str | None  # None on the last page
 
+    def to_dict(self) -> dict[str, Any]:
+        records = [x.record.to_dict() | {"superseded": x.superseded} for x in self.items]
+        return {"records": records, "next_cursor": self.next_cursor}
+
 
 class Surroundings(NamedTuple):
     """A record, and the nearest turns of its thread. Both lists are oldest first."""
@@ -61,6 +65,14 @@ class Surroundings(NamedTuple):
     corrected: bool
     before: list[Record]
     after: list[Record]
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.record.to_dict() | {
+            "superseded": self.superseded,
+            "corrected": self.corrected,
+            "before": [each.to_dict() for each in self.before],
+            "after": [each.to_dict() for each in self.after],
+        }
 
 
 def list_records(

@@ -1,7 +1,7 @@
 """A record's history: what it said before each correction, and the records linked to it."""
 
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from executors.drivers.steps import Steps, call
 from executors.records import Record
@@ -17,6 +17,10 @@ class RecordVersion(NamedTuple):
     record: Record
     corrected: datetime | None  # when this wording was corrected, if it was
     current: bool
+
+    def to_dict(self) -> dict[str, Any]:
+        corrected = self.corrected and self.corrected.isoformat()
+        return self.record.to_dict() | {"corrected": corrected, "current": self.current}
 
 
 def versions(store: TenantStore, id: str) -> Steps[list[RecordVersion]]:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import tzinfo
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from executors.drivers.steps import run
 from executors.records import Record
+from planner.checks import json_from
 from planner.request import DEFAULT_TENANT
 from planner.visibility import Viewer
 from retrieval.browsing import (
@@ -30,7 +31,6 @@ from retrieval.cli.options import (
     UntilOption,
     WhereOption,
     ZoneOption,
-    json_from,
 )
 from retrieval.cli.output import show_json, show_lines, show_note
 from retrieval.cli.stores import open_existing
@@ -70,8 +70,7 @@ def list_page(
         opened = operations_of(memory).store
         page = run(list_records(opened, **options))
         if as_json:
-            records = [x.record.to_dict() | {"superseded": x.superseded} for x in page.items]
-            show_json({"records": records, "next_cursor": page.next_cursor})
+            show_json(page.to_dict())
             return
         ids, zone = Ids(opened), opened.backend.tz
         for record, superseded, _ in page.items:
@@ -103,10 +102,7 @@ def show_record(
         ids = Ids(opened := operations_of(memory).store)
         found = run(surroundings(opened, ids.full(id), around))
         if as_json:
-            marks = {"superseded": found.superseded, "corrected": found.corrected}
-            sides = {"before": found.before, "after": found.after}
-            turns = {side: [each.to_dict() for each in sides[side]] for side in sides}
-            show_json(found.record.to_dict() | marks | turns)
+            show_json(found.to_dict())
         else:
             show_lines(_described(found, ids, opened.backend.tz))
 
@@ -139,7 +135,7 @@ def history(
         else:
             raise NotFoundError(f"there is no record with the id or key {name!r}")
         if as_json:
-            show_json({"versions": list(map(_version_json, found))})
+            show_json({"versions": [each.to_dict() for each in found]})
         else:
             show_lines(_version_lines(found, ids, opened.backend.tz))
 
@@ -172,8 +168,3 @@ def _version_lines(found: Sequence[RecordVersion], ids: Ids, tz: tzinfo) -> Iter
         yield from layout.body(record.text)
         if corrected and later:
             yield from layout.changes(record, later.record)
-
-
-def _version_json(version: RecordVersion) -> dict[str, Any]:
-    corrected = version.corrected and version.corrected.isoformat()
-    return version.record.to_dict() | {"corrected": corrected, "current": version.current}

@@ -7,9 +7,10 @@ from typing import Annotated, Any
 
 import typer
 
+from planner.checks import json_from
 from planner.fields import EXPIRES, ID, TEXT, WRITABLE_FIELDS, FieldSpec, FieldType
 from planner.times import read_zone
-from retrieval.cli.options import Command, json_from
+from retrieval.cli.options import Command
 from retrieval.cli.output import show_note
 from retrieval.periods import EXPIRY_HELP, expiry_from
 

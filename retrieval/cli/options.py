@@ -1,12 +1,10 @@
 """The options that commands share."""
 
-import json
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from planner.errors import InputError
 from planner.fields import Visibility
 from planner.request import Mode
 from retrieval.files.dates import DateOrder
@@ -49,10 +47,3 @@ WhereOption = Annotated[
 
 def embedder_from(text: str) -> str | None:
     return None if text.lower() == "none" else text
-
-
-def json_from(option: str, text: str | None) -> Any:
-    try:
-        return None if text is None else json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f'{option} must be JSON, such as \'{{"actor": "Bo"}}\': {error}') from None

@@ -10,6 +10,7 @@ import typer
 from executors.drivers.steps import Steps, run
 from executors.printing import printable
 from executors.stores.commits import tracking_commits
+from planner.checks import json_from
 from planner.errors import InputError
 from planner.request import DEFAULT_TENANT
 from planner.times import read_zone
@@ -26,7 +27,6 @@ from retrieval.cli.options import (
     WhereOption,
     ZoneOption,
     embedder_from,
-    json_from,
 )
 from retrieval.cli.output import progress_on_stderr, show, show_json, show_result
 from retrieval.cli.stores import open_existing, open_or_create

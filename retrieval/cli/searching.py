@@ -12,6 +12,7 @@ import typer
 from executors.printing import wrapped
 from executors.response import summarise
 from planner.build import plan as build_plan
+from planner.checks import json_from
 from planner.request import DEFAULT_TENANT, Mode, Request, SearchOptions
 from planner.times import read_zone
 from planner.visibility import Viewer
@@ -29,7 +30,6 @@ from retrieval.cli.options import (
     WhereOption,
     ZoneOption,
     embedder_from,
-    json_from,
 )
 from retrieval.cli.output import show, show_json, show_lines, show_note
 from retrieval.cli.stores import open_existing, store_exists

@@ -15,7 +15,7 @@ from executors.drivers.steps import run as run_steps
 from executors.printing import printable, wrapped
 from executors.stores.commits import tracking_commits
 from executors.stores.table_rows import LAST_TICK
-from planner.checks import refusal
+from planner.checks import json_from, refusal
 from planner.errors import InputError
 from planner.request import DEFAULT_TENANT
 from planner.visibility import Viewer
@@ -26,7 +26,6 @@ from retrieval.cli.options import (
     JsonOption,
     StoreOption,
     TenantOption,
-    json_from,
 )
 from retrieval.cli.output import show_json, show_lines, show_note, show_result, warnings_as_notes
 from retrieval.cli.stores import open_existing, open_or_create

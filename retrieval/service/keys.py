@@ -72,6 +72,10 @@ class Keys:
         rows = yield from self._store.read_state(_NAMESPACE)
         return sorted(map(_read, rows.values()), key=attrgetter("created", "id"))
 
+    def ping(self) -> Steps[object]:
+        """The least read that shows the store to be there."""
+        return self._store.state_rows(_NAMESPACE, _FIRST_ID)
+
     def revoke(self, id_or_key: str) -> Steps[ApiKey]:
         given = check_name("the key's id", id_or_key).strip()
         # Even a key that was cut short must not be quoted in the error.

@@ -1,4 +1,4 @@
-"""Find the MongoDB server programs, fetching them from conda-forge when PATH has none."""
+"""Find the programs that tests run, fetching them from conda-forge when PATH has none."""
 
 import asyncio
 import fcntl
@@ -8,14 +8,14 @@ import shutil
 from pathlib import Path
 from typing import Literal
 
-Program = Literal["mongod", "mongos"]
+Program = Literal["mongod", "mongos", "opa", "helm"]
 
 # Unpinned, so each platform gets the newest build it has.
-_PACKAGE = "mongodb"
+_PACKAGES = {"mongod": "mongodb", "mongos": "mongodb", "opa": "opa", "helm": "kubernetes-helm"}
 
 
 class BinaryUnavailableError(RuntimeError):
-    """A server program is not on PATH and could not be fetched."""
+    """A program is not on PATH and could not be fetched."""
 
 
 def find(program: Program) -> Path:
@@ -23,13 +23,13 @@ def find(program: Program) -> Path:
     if on_path := shutil.which(program):
         return Path(on_path)
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    prefix = cache / "recallplan" / "mongodb"
+    prefix = cache / "recallplan" / _PACKAGES[program]
     failure = _ensure_installed(prefix)
     path = prefix / "bin" / program
     if failure or not path.exists():
         raise BinaryUnavailableError(
             f"{program} is not on PATH, and conda-forge did not supply it "
-            f"({failure or f'{path} is missing'}). Put MongoDB on PATH, or install py-rattler "
+            f"({failure or f'{path} is missing'}). Put it on PATH, or install py-rattler "
             "and run again with network access."
         ) from failure
     return path
@@ -61,7 +61,7 @@ async def _install(prefix: Path, downloads: Path) -> None:
 
     records = await rattler.solve(
         ["conda-forge"],
-        [_PACKAGE],
+        [prefix.name],
         gateway=rattler.Gateway(cache_dir=downloads / "repodata"),
         virtual_packages=rattler.VirtualPackage.detect(),
     )

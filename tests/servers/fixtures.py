@@ -6,7 +6,7 @@ points to its own client with `appName`. A test that kills a server starts its o
 
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import TypeVar
 
 import pytest
@@ -82,13 +82,19 @@ def anywhere(request: pytest.FixtureRequest) -> str:
     return empty_store(request.getfixturevalue(request.param))
 
 
+@contextmanager
+def skipping_if_unavailable() -> Iterator[None]:
+    try:
+        yield
+    except servers.BinaryUnavailableError as error:
+        # In CI a skip would pass for a green run.
+        if os.environ.get("CI"):
+            raise
+        pytest.skip(str(error))
+
+
 def _run(deployment: AbstractContextManager[T]) -> Iterator[T]:
     with ExitStack() as stack:
-        try:
+        with skipping_if_unavailable():
             running = stack.enter_context(deployment)
-        except servers.BinaryUnavailableError as error:
-            # In CI a skip would pass for a green run.
-            if os.environ.get("CI"):
-                raise
-            pytest.skip(str(error))
         yield running

@@ -1,0 +1,88 @@
+"""Every error as `application/problem+json` (RFC 9457)."""
+
+import json
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+
+from executors.errors import IN_DOUBT, DeadlineError, DimensionError, ModelError
+from executors.printing import clipped
+from executors.trace import logger
+from planner.errors import InputError, RecallplanError
+from retrieval.extras import MissingExtraError
+from retrieval.operations import NotFoundError
+
+MEDIA_TYPE = "application/problem+json"
+RETRY_SOON = {"Retry-After": "1"}
+
+_LONGEST_DETAIL = 2000
+_MOST_FAULTS = 5
+_STATUSES: Mapping[type[Exception], HTTPStatus] = {  # the first that fits
+    NotFoundError: HTTPStatus.NOT_FOUND,
+    InputError: HTTPStatus.UNPROCESSABLE_ENTITY,
+    DimensionError: HTTPStatus.UNPROCESSABLE_ENTITY,
+    MissingExtraError: HTTPStatus.NOT_IMPLEMENTED,
+    DeadlineError: HTTPStatus.GATEWAY_TIMEOUT,
+}
+
+
+class Problem(BaseModel):
+    type: str = Field(description="Always about:blank: the status tells the kind of error.")
+    title: str
+    status: int
+    detail: str = Field(description="The cause, for a person. Its wording may change.")
+
+
+def answer_errors_as_problems(app: FastAPI) -> None:
+    app.exception_handler(HTTPException)(_http_error)
+    app.exception_handler(RequestValidationError)(_invalid_request)
+    app.exception_handler(RecallplanError)(_library_error)
+    app.exception_handler(Exception)(_unexpected_error)
+
+
+def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    title, detail = HTTPStatus(status).phrase, clipped(detail, _LONGEST_DETAIL)
+    # Escaped to ASCII, since a detail may quote half a character.
+    body = json.dumps({"type": "about:blank", "title": title, "status": status, "detail": detail})
+    return Response(body, status, headers, MEDIA_TYPE)
+
+
+async def _http_error(request: Request, error: HTTPException) -> Response:
+    return problem(error.status_code, error.detail, error.headers)
+
+
+async def _invalid_request(request: Request, error: RequestValidationError) -> Response:
+    faults: Sequence[dict[str, Any]] = error.errors()
+    if faults[0]["type"] == "json_invalid":
+        cause, place = faults[0]["ctx"]["error"], faults[0]["loc"][1]
+        return problem(
+            HTTPStatus.BAD_REQUEST, f"the body is not JSON: {cause} at character {place}"
+        )
+    causes = (f"{_path(each['loc'])}: {each['msg']}" for each in faults[:_MOST_FAULTS])
+    return problem(HTTPStatus.UNPROCESSABLE_ENTITY, "; ".join(causes))
+
+
+def _path(steps: Sequence[int | str]) -> str:
+    """As in `body.records[2].text`."""
+    return "".join(f"[{x}]" if isinstance(x, int) else f".{x}" for x in steps).lstrip(".")
+
+
+async def _library_error(request: Request, error: RecallplanError) -> Response:
+    for kind, status in _STATUSES.items():
+        if isinstance(error, kind):
+            return problem(status, str(error))
+    # The cause names the operator's hosts and files, and the caller may not even have a key.
+    logger.error("%s", error)
+    part = "the embedding model" if isinstance(error, ModelError) else "the store"
+    doubt = IN_DOUBT * str(error).endswith(IN_DOUBT)
+    detail = f"{part} is unavailable, and the service's log has the cause{doubt}"
+    return problem(HTTPStatus.SERVICE_UNAVAILABLE, detail, RETRY_SOON)
+
+
+async def _unexpected_error(request: Request, error: Exception) -> Response:
+    return problem(HTTPStatus.INTERNAL_SERVER_ERROR, "the service's log has the cause")

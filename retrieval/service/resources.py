@@ -1,0 +1,79 @@
+"""What every request shares: the memory, the keys, the policy, the limits and the metrics."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cachetools import TTLCache
+
+from retrieval.extras import require
+from retrieval.memory import AsyncMemory, operations_of
+from retrieval.service.events.outbox import Outbox
+from retrieval.service.keys import ApiKey, Keys, digest
+from retrieval.service.limits import Limiter
+from retrieval.service.metrics import Metrics
+from retrieval.service.policy import Policy
+from retrieval.service.policy.embedded import DEFAULT_POLICY, EmbeddedPolicy
+from retrieval.service.policy.remote import RemotePolicy
+from retrieval.service.running import perform
+from retrieval.service.settings import ServiceSettings
+
+KEY_CACHE_SECONDS = 2.0  # and so the longest that a revoked key still works
+_CACHED_KEYS = 10_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Service:
+    settings: ServiceSettings
+    memory: AsyncMemory
+    keys: Keys
+    policy: Policy
+    limiter: Limiter
+    metrics: Metrics
+    outbox: Outbox | None  # None if events are off
+    _known_keys: TTLCache[str, ApiKey] = field(
+        default_factory=lambda: TTLCache(_CACHED_KEYS, KEY_CACHE_SECONDS)
+    )
+
+    async def key_for(self, secret: str) -> ApiKey | None:
+        """A miss is not cached, so a new key works at once."""
+        if key := self._known_keys.get(hashed := digest(secret)):
+            return key
+        if key := await perform(self.keys.find(secret)):
+            self._known_keys[hashed] = key
+        return key
+
+
+@asynccontextmanager
+async def open_service(memory: AsyncMemory, settings: ServiceSettings) -> AsyncIterator[Service]:
+    """Opens and closes `memory`. What can be checked without it comes first."""
+    backend = operations_of(memory).backend
+    async with AsyncExitStack() as stack:
+        policy: Policy
+        if settings.opa_url:
+            policy = RemotePolicy(settings.opa_url, settings.opa_token)
+            stack.push_async_callback(policy.close)
+        else:
+            policy = EmbeddedPolicy(Path(settings.opa_bundle_path or DEFAULT_POLICY).expanduser())
+        relay = None
+        if settings.kafka_brokers:
+            require("confluent_kafka", "kafka")
+            require("fastavro", "kafka")
+            from retrieval.service.events.relay import Relay
+
+            relay = Relay(backend, settings.kafka_brokers, settings.kafka_options or {})
+        await stack.enter_async_context(memory)
+        if backend.vectoriser.model:  # a wrong model should stop the start, not the first search
+            await perform(backend.vectoriser.for_queries(["ready"]))
+        if relay:
+            await stack.enter_async_context(relay.running())
+        yield Service(
+            settings=settings,
+            memory=memory,
+            keys=Keys(backend),
+            policy=policy,
+            limiter=Limiter(settings.rate_limit, settings.max_in_flight),
+            metrics=Metrics(backend),
+            outbox=Outbox(backend) if relay else None,
+        )
