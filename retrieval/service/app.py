@@ -79,7 +79,7 @@ def _app(service: Service, routers: list[APIRouter], openapi_url: str | None) ->
     app.state.service = service
     for router in routers:
         app.include_router(router)
-    answer_errors_as_problems(app)
+    answer_errors_as_problems(app, [route for router in routers for route in router.routes])
     app.add_middleware(_Envelope, metrics=service.metrics)
     return app
 

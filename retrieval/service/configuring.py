@@ -68,7 +68,7 @@ def _parsed(name: str, given: _Given) -> object:
     """Lists and mappings come as text from flags and variables. Pydantic converts the rest."""
     if not isinstance(given.value, str):
         return given.value
-    if not (text := given.value.strip()):  # a blank host would mean every address
+    if not (text := given.value.strip()).strip(", "):  # a blank host would mean every address
         raise InputError(f"{given.origin} is blank")
     if get_origin(_FIELDS[name].type) is tuple:
         return [each.strip() for each in text.split(",") if each.strip()]

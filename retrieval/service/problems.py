@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from functools import partial
 from http import HTTPStatus
 from typing import Any
 
@@ -9,6 +10,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
+from starlette.routing import BaseRoute, Route
 
 from executors.errors import IN_DOUBT, DeadlineError, DimensionError, ModelError
 from executors.printing import clipped
@@ -38,7 +40,8 @@ class Problem(BaseModel):
     detail: str = Field(description="The cause, for a person. Its wording may change.")
 
 
-def answer_errors_as_problems(app: FastAPI) -> None:
+def answer_errors_as_problems(app: FastAPI, routes: Sequence[BaseRoute]) -> None:
+    app.exception_handler(HTTPStatus.METHOD_NOT_ALLOWED)(partial(_wrong_method, routes))
     app.exception_handler(HTTPException)(_http_error)
     app.exception_handler(RequestValidationError)(_invalid_request)
     app.exception_handler(RecallplanError)(_library_error)
@@ -54,6 +57,16 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
 
 async def _http_error(request: Request, error: HTTPException) -> Response:
     return problem(error.status_code, error.detail, error.headers)
+
+
+async def _wrong_method(
+    routes: Sequence[BaseRoute], request: Request, error: Exception
+) -> Response:
+    """Starlette would name the methods of only the first route with this path."""
+    path = request.scope["path"]
+    same = (x for x in routes if isinstance(x, Route) and x.path_regex.match(path))
+    allowed = ", ".join(sorted({method for x in same for method in x.methods or ()})) or "GET"
+    return problem(HTTPStatus.METHOD_NOT_ALLOWED, f"use {allowed}", {"Allow": allowed})
 
 
 async def _invalid_request(request: Request, error: RequestValidationError) -> Response:

@@ -18,7 +18,7 @@ from retrieval.memory import AsyncMemory
 from retrieval.service.app import main_app, metrics_app
 from retrieval.service.policy.decisions import decision_log
 from retrieval.service.resources import Service, open_service
-from retrieval.service.routes.mcp import session_manager
+from retrieval.service.routes.mcp import mcp_sessions
 from retrieval.service.running import perform
 from retrieval.service.settings import ServiceSettings
 
@@ -61,8 +61,7 @@ async def serving(memory: AsyncMemory, settings: ServiceSettings) -> AsyncIterat
             metrics = _bound(settings.host, settings.metrics_port, "metrics_port")
             stack.enter_context(metrics)
         service = await stack.enter_async_context(open_service(memory, settings))
-        sessions = session_manager(settings)
-        await stack.enter_async_context(sessions.run())
+        sessions = await stack.enter_async_context(mcp_sessions(settings))
         if metrics:
             await stack.enter_async_context(_answering(metrics_app(service), metrics))
         await stack.enter_async_context(_answering(app := main_app(service, sessions), main))

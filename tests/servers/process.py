@@ -30,7 +30,7 @@ class Server:
     """A server that keeps its port and its data across a kill and a restart."""
 
     def __init__(self, program: binaries.Program, options: Sequence[str], folder: Path) -> None:
-        self.port = _free_port()
+        self.port = free_port()
         self.address = f"{LOOPBACK}:{self.port}"
         self._name = f"{program} at {self.address}"
         self._log = folder / "server.log"
@@ -120,7 +120,7 @@ def wait_for(goal: str, probe: Callable[[], T | None], servers: Sequence[Server]
     raise ServerError(f"MongoDB did not {goal}: {reason}.\n{logs}")
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.socket() as probe:
         probe.bind((LOOPBACK, 0))
         return probe.getsockname()[1]

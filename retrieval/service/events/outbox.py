@@ -24,6 +24,7 @@ from xxhash import xxh3_128_hexdigest
 from executors.drivers.steps import Steps, call
 from executors.errors import ModelError, StoreError
 from executors.stores.base import State, StateEdit
+from executors.stores.commits import note_commit
 from planner.errors import InputError
 from planner.times import to_milliseconds
 from retrieval.backend import Backend, TenantStore
@@ -81,6 +82,7 @@ class Outbox:
             except (InputError, ModelError):  # nothing was changed; after other errors it may be
                 yield from self._finish(intent, None)
                 raise
+            yield from note_commit()  # a failure from here on says that the change may stand
             if (yield from self._finish(intent, changed)):
                 return changed
             # We stalled and were taken for dead, so later changes may have their events already.

@@ -1,5 +1,7 @@
 """The tools over Streamable HTTP. No session is kept, so any replica can answer any call."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Any
 
 from fastapi import HTTPException, Request, Response
@@ -41,14 +43,20 @@ _ANSWERS: dict[int | str, dict[str, Any]] = {
 }
 
 
-def session_manager(settings: ServiceSettings) -> StreamableHTTPSessionManager:
+@asynccontextmanager
+async def mcp_sessions(settings: ServiceSettings) -> AsyncIterator[StreamableHTTPSessionManager]:
     """The gate has checked the key, the host, the origin and the size before this is reached."""
-    return StreamableHTTPSessionManager(
+    sessions = StreamableHTTPSessionManager(
         tool_server(_offered, _call),
         json_response=True,
         stateless=True,
         max_request_body_size=3 * settings.max_body_bytes,  # mending may make a byte three
     )
+    try:
+        async with sessions.run():
+            yield sessions
+    except ExceptionGroup as group:  # in which the SDK wraps an error of the caller's block
+        raise group.exceptions[0] from None
 
 
 @router.post(

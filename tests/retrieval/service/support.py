@@ -1,7 +1,10 @@
 """Runs the real service on a loopback port, in a thread of the test's process."""
 
 import asyncio
+import re
 import ssl
+import subprocess
+import sys
 import time
 from base64 import b64encode
 from contextlib import ExitStack, contextmanager
@@ -96,3 +99,20 @@ def eventually(probe):
 
 def base64(payload):
     return b64encode(payload).decode()
+
+
+def command(*arguments, **options):
+    """`recallplan` in a new process, with its output in pipes."""
+    piped = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen([sys.executable, "-m", "retrieval", *arguments], **piped | options)
+
+
+@contextmanager
+def served_by_command(store, *flags, **options):
+    """Yields the process and its address."""
+    flags = (f"--store={store}", "--port=0", "--embedder=none", *flags)
+    with command("serve", *flags, **options) as process:
+        try:
+            yield process, re.search(r"http://[\d.:]+", process.stdout.readline())[0]
+        finally:
+            process.kill()
