@@ -22,6 +22,7 @@ ROWS = {
     "tenants": "tenants",
     "viewers": "viewers",
     "tables": "tables",
+    "service": "service",
     "concurrency": "concurrency",
 }
 
