@@ -56,7 +56,7 @@ def measure(bench: Workbench) -> Result:
         [*(Timing.of(name, run) for name, run in searches.items()), Timing.of("/oak/plan", plans)],
         [
             f"{locomo.description}. No timed question or state is repeated.",
-            f"The load was {requests:,} requests, with {before:.1f} MB before and {after:.1f} after.",
+            f"{requests:,} requests took the service from {before:.1f} MB to {after:.1f} MB.",
             *(
                 f"{count} failed: {error}"
                 for error, count in outcomes.items()
