@@ -1,0 +1,95 @@
+// Places labelled boxes so that linked ones are near each other and none overlap.
+// It uses no randomness, so the same graph always gives the same picture.
+
+const ITERATIONS = 150;
+const GAP = 14;
+const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
+
+/** The centre of each box. Boxes have `width` and `height`, and links the indices `from` and `to`. */
+export function layOut(boxes, links, frame) {
+  const points = alongLongerSide(byStress(distancesBetween(boxes.length, links)), frame);
+  const placed = [];
+  for (const box of stretched(points, boxes, frame)) placed.push(atNearestFreePlace(box, placed, frame));
+  return placed;
+}
+
+/** How many links lie between each pair (Floyd and Warshall). */
+function distancesBetween(count, links) {
+  const indices = [...Array(count).keys()];
+  const distances = indices.map((a) => indices.map((b) => (a === b ? 0 : Infinity)));
+  for (const { from, to } of links) distances[from][to] = distances[to][from] = 1;
+  for (const via of indices) {
+    for (const row of distances) {
+      for (const b of indices) row[b] = Math.min(row[b], row[via] + distances[via][b]);
+    }
+  }
+  // Unconnected parts stay close, or they would squeeze the rest into a corner.
+  const apart = Math.max(2, 0.7 * Math.max(...distances.flat().filter(Number.isFinite)));
+  return distances.map((row) => row.map((each) => (each === Infinity ? apart : each)));
+}
+
+/** Stress majorisation: each point in turn moves to where the others' distances would have it. */
+function byStress(distances) {
+  const points = distances.map((_, index) => onSpiral(index, 1));
+  for (let iteration = 0; iteration < ITERATIONS; iteration++) {
+    points.forEach((point, a) => {
+      const sum = { x: 0, y: 0, weight: 0 };
+      points.forEach((other, b) => {
+        if (a === b) return;
+        const weight = distances[a][b] ** -2;
+        const scale = distances[a][b] / (Math.hypot(point.x - other.x, point.y - other.y) || 1);
+        sum.x += weight * (other.x + scale * (point.x - other.x));
+        sum.y += weight * (other.y + scale * (point.y - other.y));
+        sum.weight += weight;
+      });
+      points[a] = { x: sum.x / sum.weight, y: sum.y / sum.weight };
+    });
+  }
+  return points;
+}
+
+/** Turns the points so that their principal axis lies along the frame's longer side. */
+function alongLongerSide(points, frame) {
+  const mean = (measure) => points.reduce((sum, point) => sum + measure(point), 0) / points.length;
+  const covariance = (a, b) => mean((p) => p[a] * p[b]) - mean((p) => p[a]) * mean((p) => p[b]);
+  const axis = Math.atan2(2 * covariance("x", "y"), covariance("x", "x") - covariance("y", "y")) / 2;
+  const angle = (frame.width < frame.height ? Math.PI / 2 : 0) - axis;
+  const [cos, sin] = [Math.cos(angle), Math.sin(angle)];
+  return points.map(({ x, y }) => ({ x: x * cos - y * sin, y: x * sin + y * cos }));
+}
+
+function stretched(points, boxes, frame) {
+  const along = (axis, side) => {
+    const values = points.map((point) => point[axis]);
+    const [low, high] = [Math.min(...values), Math.max(...values)];
+    return values.map((value, index) => {
+      const share = high - low < 0.01 ? 0.5 : (value - low) / (high - low);
+      const margin = boxes[index][side] / 2 + GAP + 1;
+      return margin + share * (frame[side] - 2 * margin);
+    });
+  };
+  const [xs, ys] = [along("x", "width"), along("y", "height")];
+  return boxes.map((box, index) => ({ ...box, x: xs[index], y: ys[index] }));
+}
+
+function atNearestFreePlace(box, placed, frame) {
+  for (let step = 0; step < 20_000; step++) {
+    const offset = onSpiral(step, 4);
+    const moved = { ...box, x: box.x + offset.x, y: box.y + offset.y };
+    if (isInside(moved, frame) && !placed.some((other) => overlap(moved, other))) return moved;
+  }
+  return box;
+}
+
+function onSpiral(step, spacing) {
+  const radius = spacing * Math.sqrt(step);
+  return { x: radius * Math.cos(step * GOLDEN_ANGLE), y: radius * Math.sin(step * GOLDEN_ANGLE) };
+}
+
+function isInside({ x, y, width, height }, frame) {
+  return Math.min(x, frame.width - x) >= (width + GAP) / 2 && Math.min(y, frame.height - y) >= (height + GAP) / 2;
+}
+
+function overlap(a, b) {
+  return Math.abs(a.x - b.x) < (a.width + b.width) / 2 + GAP && Math.abs(a.y - b.y) < (a.height + b.height) / 2 + GAP;
+}
