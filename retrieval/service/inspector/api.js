@@ -29,7 +29,11 @@ export async function request(method, path, options = {}) {
     });
     text = await response.text();
   } catch {
-    throw new Problem(0, "The service did not answer. Check that it is running, and your connection.");
+    signal?.throwIfAborted();
+    throw new Problem(
+      0,
+      "The service did not answer. Check that it is running, and your connection.",
+    );
   }
   if (response.status === 401 && key === session.key) session.onRefused();
   return response.status === 204 ? null : answerIn(response, text);

@@ -10,7 +10,8 @@ export const day = (time) => DAY.format(new Date(time));
 export const clock = (time) => CLOCK.format(new Date(time));
 export const moment = (time) => MOMENT.format(new Date(time));
 
-export const decimal = (number) => (Math.abs(number) < 1e6 ? number.toFixed(2) : number.toExponential(1));
+export const decimal = (number) =>
+  Math.abs(number) < 1e6 ? number.toFixed(2) : number.toExponential(1);
 
 export function counted(count, one, many = `${one}s`) {
   return `${count.toLocaleString()} ${count === 1 ? one : many}`;

@@ -22,7 +22,13 @@ const VIEWS = [
   { name: "ask", title: "Ask", needs: "search", render: askView, isTab: true },
   { name: "browse", title: "Browse", needs: "records.read", render: browseView, isTab: true },
   { name: "profile", title: "Profile", needs: "records.read", render: profileView, isTab: true },
-  { name: "principles", title: "Principles", needs: "principles.read", render: principlesView, isTab: true },
+  {
+    name: "principles",
+    title: "Principles",
+    needs: "principles.read",
+    render: principlesView,
+    isTab: true,
+  },
   { name: "options", title: "Options", needs: "options.read", render: optionsView, isTab: true },
   { name: "graph", title: "Graph", needs: "graph.read", render: graphView, isTab: true },
   { name: "record", title: "Record", needs: "records.read", render: recordView },
@@ -64,7 +70,14 @@ async function resume(key) {
   } catch (error) {
     if (error.status === 401) return showSignIn(KEY_REFUSED);
     const other = html("button", { onclick: () => showSignIn() }, "Use another key");
-    fill(page, html("main.gate", failure("Could not sign in", error, () => resume(key)), other));
+    fill(
+      page,
+      html(
+        "main.gate",
+        failure("Could not sign in", error, () => resume(key)),
+        other,
+      ),
+    );
   }
 }
 
@@ -84,15 +97,23 @@ function showView(scrolled = 0) {
   if (scrolled) scrollOnceLoaded(main, scrolled);
 
   // A form that was sent keeps the focus in its control.
-  const control = (focused && document.getElementById(focused)) || main.querySelector("[data-start]");
+  const control =
+    (focused && document.getElementById(focused)) || main.querySelector("[data-start]");
   control?.focus();
   if (!main.contains(document.activeElement)) moveFocusTo(main.querySelector("h1"));
 }
 
 function contentOf(view, parameters) {
-  if (!view) return [html("h1", "No such page"), emptyState("This address leads nowhere", "Choose a section above.")];
+  if (!view)
+    return [
+      html("h1", "No such page"),
+      emptyState("This address leads nowhere", "Choose a section above."),
+    ];
   if (may(view.needs)) return view.render(parameters, leaving.signal);
-  return [html("h1", view.title), emptyState("This key may not do that", `It needs the action ${view.needs}.`)];
+  return [
+    html("h1", view.title),
+    emptyState("This key may not do that", `It needs the action ${view.needs}.`),
+  ];
 }
 
 function scrollOnceLoaded(main, top) {

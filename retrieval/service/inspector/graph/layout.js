@@ -9,7 +9,8 @@ const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
 export function layOut(boxes, links, frame) {
   const points = alongLongerSide(byStress(distancesBetween(boxes.length, links)), frame);
   const placed = [];
-  for (const box of stretched(points, boxes, frame)) placed.push(atNearestFreePlace(box, placed, frame));
+  for (const box of stretched(points, boxes, frame))
+    placed.push(atNearestFreePlace(box, placed, frame));
   return placed;
 }
 
@@ -52,18 +53,21 @@ function byStress(distances) {
 function alongLongerSide(points, frame) {
   const mean = (measure) => points.reduce((sum, point) => sum + measure(point), 0) / points.length;
   const covariance = (a, b) => mean((p) => p[a] * p[b]) - mean((p) => p[a]) * mean((p) => p[b]);
-  const axis = Math.atan2(2 * covariance("x", "y"), covariance("x", "x") - covariance("y", "y")) / 2;
+  const axis =
+    Math.atan2(2 * covariance("x", "y"), covariance("x", "x") - covariance("y", "y")) / 2;
   const angle = (frame.width < frame.height ? Math.PI / 2 : 0) - axis;
   const [cos, sin] = [Math.cos(angle), Math.sin(angle)];
   return points.map(({ x, y }) => ({ x: x * cos - y * sin, y: x * sin + y * cos }));
 }
 
+/** Fills the frame. A place counts in part by its rank, which opens up a crowded middle. */
 function stretched(points, boxes, frame) {
   const along = (axis, side) => {
     const values = points.map((point) => point[axis]);
     const [low, high] = [Math.min(...values), Math.max(...values)];
     return values.map((value, index) => {
-      const share = high - low < 0.01 ? 0.5 : (value - low) / (high - low);
+      const rank = values.filter((other) => other < value).length / (values.length - 1);
+      const share = high - low < 0.01 ? 0.5 : ((value - low) / (high - low) + rank) / 2;
       const margin = boxes[index][side] / 2 + GAP + 1;
       return margin + share * (frame[side] - 2 * margin);
     });
@@ -87,9 +91,15 @@ function onSpiral(step, spacing) {
 }
 
 function isInside({ x, y, width, height }, frame) {
-  return Math.min(x, frame.width - x) >= (width + GAP) / 2 && Math.min(y, frame.height - y) >= (height + GAP) / 2;
+  return (
+    Math.min(x, frame.width - x) >= (width + GAP) / 2 &&
+    Math.min(y, frame.height - y) >= (height + GAP) / 2
+  );
 }
 
 function overlap(a, b) {
-  return Math.abs(a.x - b.x) < (a.width + b.width) / 2 + GAP && Math.abs(a.y - b.y) < (a.height + b.height) / 2 + GAP;
+  return (
+    Math.abs(a.x - b.x) < (a.width + b.width) / 2 + GAP &&
+    Math.abs(a.y - b.y) < (a.height + b.height) / 2 + GAP
+  );
 }

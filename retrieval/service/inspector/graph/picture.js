@@ -12,7 +12,9 @@ const ROOM_FOR_A_NAME = 13_000; // square pixels
 const NARROW = 520;
 
 export function namesOf(edge) {
-  return [edge.subject_id, edge.related_agent_id, edge.object_id, edge.token_id].filter((name) => name !== null);
+  return [edge.subject_id, edge.related_agent_id, edge.object_id, edge.token_id].filter(
+    (name) => name !== null,
+  );
 }
 
 /** `edges` come strongest first. Returns the element, and a function that highlights a name. */
@@ -47,7 +49,8 @@ function strongestLinks(edges, mostNames) {
     const indices = linked.map((name) => names.indexOf(name));
     for (const from of indices) {
       for (const to of indices.filter((index) => index > from)) {
-        if (!links.has(`${from} ${to}`)) links.set(`${from} ${to}`, { from, to, weight: edge.weight });
+        if (!links.has(`${from} ${to}`))
+          links.set(`${from} ${to}`, { from, to, weight: edge.weight });
       }
     }
   }
@@ -61,14 +64,26 @@ function draw(figure, edges, onChoose) {
     fill(figure, html("figcaption", "No edge links two names, so there is nothing to draw."));
     return null;
   }
-  const height = Math.round(Math.max((names.length * ROOM_FOR_A_NAME) / width, Math.min(60 * names.length, 480)));
+  const height = Math.round(
+    Math.max((names.length * ROOM_FOR_A_NAME) / width, Math.min(60 * names.length, 480)),
+  );
   const places = layOut(labelBoxes(names, figure), links, { width, height });
   const lines = links.map((link) => lineOf(link, places, Math.abs(links[0].weight)));
   const nodes = places.map((place) => nodeOf(place, onChoose));
   const summary = `The strongest ${counted(links.length, "link")}, between ${counted(names.length, "name")}.`;
   fill(
     figure,
-    svg("svg", { viewBox: `0 0 ${width} ${height}`, "font-size": LABEL_SIZE, role: "group", "aria-label": "Picture of the graph" }, lines, nodes),
+    svg(
+      "svg",
+      {
+        viewBox: `0 0 ${width} ${height}`,
+        "font-size": LABEL_SIZE,
+        role: "group",
+        "aria-label": "Picture of the graph",
+      },
+      lines,
+      nodes,
+    ),
     html("figcaption", summary, " A thicker line is stronger, and a dashed one is negative."),
   );
   return { names, links, lines, nodes };
@@ -79,15 +94,27 @@ function labelBoxes(names, figure) {
   ruler.font = `${LABEL_SIZE}px ${getComputedStyle(figure).fontFamily}`;
   return names.map((name) => {
     let label = name;
-    for (let length = 40; ruler.measureText(label).width > WIDEST_LABEL; length--) label = clipped(name, length);
-    return { name, label, width: ruler.measureText(label).width + 2 * NODE_PADDING, height: NODE_HEIGHT };
+    for (let length = 40; ruler.measureText(label).width > WIDEST_LABEL; length--)
+      label = clipped(name, length);
+    return {
+      name,
+      label,
+      width: ruler.measureText(label).width + 2 * NODE_PADDING,
+      height: NODE_HEIGHT,
+    };
   });
 }
 
 function lineOf({ from, to, weight }, places, strongest) {
   const [a, b] = [places[from], places[to]];
   const thickness = 0.75 + (2.75 * Math.abs(weight)) / strongest;
-  return svg(weight < 0 ? "line.negative" : "line", { x1: a.x, y1: a.y, x2: b.x, y2: b.y, "stroke-width": thickness });
+  return svg(weight < 0 ? "line.negative" : "line", {
+    x1: a.x,
+    y1: a.y,
+    x2: b.x,
+    y2: b.y,
+    "stroke-width": thickness,
+  });
 }
 
 function nodeOf({ name, label, x, y, width, height }, onChoose) {

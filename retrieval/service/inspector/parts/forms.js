@@ -15,7 +15,8 @@ export const textarea = (name, value, attributes) => input(name, value, attribut
 
 /** `choices` maps values to labels. */
 export function select(name, value, choices) {
-  const option = ([each, label]) => html("option", { value: each, selected: each === value }, label);
+  const option = ([each, label]) =>
+    html("option", { value: each, selected: each === value }, label);
   return html("select", { id: `field-${name}`, name }, Object.entries(choices).map(option));
 }
 
@@ -50,8 +51,11 @@ export function jsonObject(subject, text) {
 }
 
 export function jsonFilterField(where) {
-  const placeholder = '{"metadata.priority": {"$gte": 3}}';
-  return field("Filter as JSON", input("where", where, { placeholder, class: "code", spellcheck: "false" }));
+  const placeholder = '{"metadata.team": "ops"}';
+  return field(
+    "Filter as JSON",
+    input("where", where, { placeholder, class: "code", spellcheck: "false" }),
+  );
 }
 
 /** The API's filter for the parameters of a form, or null if they are all empty. */

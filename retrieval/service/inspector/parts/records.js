@@ -19,11 +19,14 @@ export const shortName = (name) => html("bdi", clipped(name, NAME_LENGTH));
 /** `tone` is "good", "warn", "bad" or "neutral". */
 export const badge = (label, tone = "neutral") => html(`span.badge.${tone}`, label);
 
-export const timeOf = (time, format = moment) => html("time", { datetime: time, title: time }, format(time));
+export const timeOf = (time, format = moment) =>
+  html("time", { datetime: time, title: time }, format(time));
 
 export function recordLink(id, ...content) {
   const label = content.length ? content : html("code", shortName(id));
-  return may("records.read") ? html("a", { href: href("record", { id }) }, label) : html("span", label);
+  return may("records.read")
+    ? html("a", { href: href("record", { id }) }, label)
+    : html("span", label);
 }
 
 export function threadLink(thread) {
@@ -32,7 +35,8 @@ export function threadLink(thread) {
 }
 
 export function excerpt(text, length = EXCERPT_LENGTH) {
-  return html("span.stored.excerpt", { dir: "auto" }, clipped(text.trim(), length) || "(blank)");
+  const withoutBlankLines = clipped(text.trim(), length).replace(/\n\s+/g, "\n");
+  return html("span.stored.excerpt", { dir: "auto" }, withoutBlankLines || "(blank)");
 }
 
 /** All of a text, of which the end waits behind a button if it is long. */
@@ -43,7 +47,10 @@ export function fullText(text, selector = "p.stored") {
     moveFocusTo(fill(shown, text));
     target.remove();
   }
-  return [shown, html("button.unfold", { onclick }, `Show all ${counted(text.length, "character")}`)];
+  return [
+    shown,
+    html("button.unfold", { onclick }, `Show all ${counted(text.length, "character")}`),
+  ];
 }
 
 export function byline(record, { showTime = true, showThread = true } = {}) {
@@ -61,20 +68,34 @@ export function byline(record, { showTime = true, showThread = true } = {}) {
 
 /** The title and the text as a link to the record, and the byline. */
 export function recordSummary(record, options) {
-  const title = record.title && html("span.record-title", { dir: "auto" }, clipped(record.title, 160));
+  const title =
+    record.title && html("span.record-title", { dir: "auto" }, clipped(record.title, 160));
   const link = recordLink(record.id, title, excerpt(record.passage || record.text));
   return html("div.summary", link, byline(record, options));
 }
 
 /** A number, over a bar that is full at 1. */
 export function gauge(label, value) {
-  const bar = html("span.bar");
-  bar.style.setProperty("--share", Math.min(Math.abs(value), 1));
-  return html("span.gauge", { title: label }, html("span.unseen", `${label} `), decimal(value), bar);
+  return html(
+    "span.gauge",
+    { title: label },
+    html("span.unseen", `${label} `),
+    decimal(value),
+    bar(Math.abs(value)),
+  );
+}
+
+export function bar(share) {
+  const element = html("span.bar");
+  element.style.setProperty("--share", Math.min(share, 1)); // the policy forbids only the attribute
+  return element;
 }
 
 /** A description list of the entries that have a value. */
 export function facts(entries) {
   const given = Object.entries(entries).filter(([, value]) => value || value === 0);
-  return html("dl.facts", given.map(([name, value]) => html("div", html("dt", name), html("dd", value))));
+  return html(
+    "dl.facts",
+    given.map(([name, value]) => html("div", html("dt", name), html("dd", value))),
+  );
 }

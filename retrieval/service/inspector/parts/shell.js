@@ -11,7 +11,8 @@ export function brand() {
 
 export function shell({ tabs, current, main, signOut }) {
   const { user, tenant, role } = session.holder;
-  const tab = (view) => html("a", { href: href(view.name), "aria-current": view === current && "page" }, view.title);
+  const tab = (view) =>
+    html("a", { href: href(view.name), "aria-current": view === current && "page" }, view.title);
   const skip = () => moveFocusTo(main.querySelector("h1"));
   return [
     html(

@@ -2,6 +2,7 @@
 
 import { fill, html, moveFocusTo } from "../dom.js";
 import { capitalised } from "../format.js";
+import { reportFailure } from "./messages.js";
 
 const BATCH = 50;
 
@@ -76,7 +77,9 @@ export async function perform(button, outlet, failureTitle, action) {
   try {
     await action();
   } catch (error) {
-    fill(outlet, failure(failureTitle, error)).scrollIntoView({ block: "nearest" });
+    if (outlet.isConnected)
+      fill(outlet, failure(failureTitle, error)).scrollIntoView({ block: "nearest" });
+    else if (error.name !== "AbortError") reportFailure(`${failureTitle}: ${error.message}`);
   } finally {
     button.removeAttribute("aria-disabled");
   }
@@ -84,6 +87,10 @@ export async function perform(button, outlet, failureTitle, action) {
 
 export function actionButton(label, failureTitle, action) {
   const outlet = html("div.outlet");
-  const button = html("button", { onclick: () => perform(button, outlet, failureTitle, action) }, label);
+  const button = html(
+    "button",
+    { onclick: () => perform(button, outlet, failureTitle, action) },
+    label,
+  );
   return [button, outlet];
 }

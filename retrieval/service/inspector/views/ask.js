@@ -8,8 +8,16 @@ import { loaded } from "../parts/states.js";
 import { href } from "../router.js";
 import { answer } from "./answer.js";
 
-const MODES = { "": "Auto: up to 2 rounds", direct: "Direct: 1 round", agentic: "Agentic: up to 3 rounds" };
-const RELAXING = { "": "Widen the question's dates", yes: "Loosen any constraint", no: "Loosen nothing" };
+const MODES = {
+  "": "Auto: up to 2 rounds",
+  direct: "Direct: 1 round",
+  agentic: "Agentic: up to 3 rounds",
+};
+const RELAXING = {
+  "": "Widen the question's dates",
+  yes: "Loosen any constraint",
+  no: "Loosen nothing",
+};
 const EXAMPLES = ["What's new?", "What did we decide last week?", "What did we discuss yesterday?"];
 
 export function askView(parameters, signal) {
@@ -40,14 +48,20 @@ function questionForm({ q, ...options }) {
   const question = input("q", q, {
     required: true,
     "aria-label": "Question",
-    placeholder: "What did we decide about the database?",
+    placeholder: "Type a question",
     enterkeyhint: "search",
     "data-start": !q,
   });
   const fields = html(
     "div.fields",
-    field("Most hits", input("k", options.k, { type: "number", min: 1, max: 1000, placeholder: "10" })),
-    field("Lowest score", input("min_score", options.min_score, { type: "number", min: 0, max: 1, step: "any" })),
+    field(
+      "Most hits",
+      input("k", options.k, { type: "number", min: 1, max: 1000, placeholder: "10" }),
+    ),
+    field(
+      "Lowest score",
+      input("min_score", options.min_score, { type: "number", min: 0, max: 1, step: "any" }),
+    ),
     field("Mode", select("mode", options.mode, MODES)),
     field("If nothing fits", select("relax", options.relax, RELAXING)),
     field("From", input("from", options.from, { type: "date" })),
@@ -62,19 +76,37 @@ function questionForm({ q, ...options }) {
     "ask",
     "Ask the memory",
     html("div.question", question, html("button.primary", { id: "ask" }, "Ask")),
-    html("details.options", { open: document.querySelector("details.options")?.open }, summary, fields),
+    html(
+      "details.options",
+      { open: document.querySelector("details.options")?.open },
+      summary,
+      fields,
+    ),
   );
 }
 
 function introduction() {
   const point = (title, text) => html("li", html("h2", title), html("p.quiet", text));
   return [
-    html("p.examples", html("span.quiet", "Try"), EXAMPLES.map((q) => html("a.chip", { href: href("ask", { q }) }, q))),
+    html(
+      "p.examples",
+      html("span.quiet", "Try"),
+      EXAMPLES.map((q) => html("a.chip", { href: href("ask", { q }) }, q)),
+    ),
     html(
       "ul.introduction",
-      point("Coverage", "A search always has some nearest records. Coverage says whether they are likely to hold the answer."),
-      point("Hits and reasons", "Each hit says why it is there: shared words, close meaning, its speaker or its time."),
-      point("Passes and rejections", "See every query that ran, and each record that a constraint turned away."),
+      point(
+        "Coverage",
+        "A search always has some nearest records. Coverage says whether they are likely to hold the answer.",
+      ),
+      point(
+        "Hits and reasons",
+        "Each hit says why it is there: shared words, close meaning, its speaker or its time.",
+      ),
+      point(
+        "Passes and rejections",
+        "See every query that ran, and each record that a constraint turned away.",
+      ),
     ),
   ];
 }

@@ -25,8 +25,15 @@ export function browseView(parameters, signal) {
     return get("records", { ...query, ...windowOfDays(from, to) }, signal);
   }
   return [
-    heading(thread ? ["Thread ", shortName(thread)] : "Browse", `Records in order of time, shown in ${TIME_ZONE}.`),
-    html("div.browser", filterForm(parameters), loaded("the records", fetchPage, (page) => timeline(page, parameters))),
+    heading(
+      thread ? ["Thread ", shortName(thread)] : "Browse",
+      `Records in order of time, shown in ${TIME_ZONE}.`,
+    ),
+    html(
+      "div.browser",
+      filterForm(parameters),
+      loaded("the records", fetchPage, (page) => timeline(page, parameters)),
+    ),
   ];
 }
 
@@ -48,20 +55,35 @@ function filterForm(parameters) {
       field("To", input("to", to, { type: "date" })),
       jsonFilterField(where),
     ),
-    html("div.actions", html("button.primary", { id: "apply" }, "Apply"), inUse > 0 && html("a.button.plain", { href: href("browse") }, "Clear")),
+    html(
+      "div.actions",
+      html("button.primary", { id: "apply" }, "Apply"),
+      inUse > 0 && html("a.button.plain", { href: href("browse") }, "Clear"),
+    ),
   );
-  return html("details.filters", { open: roomy.matches }, html("summary", "Filters", inUse > 0 && ` (${inUse} set)`), form);
+  return html(
+    "details.filters",
+    { open: roomy.matches },
+    html("summary", "Filters", inUse > 0 && ` (${inUse} set)`),
+    form,
+  );
 }
 
 function timeline({ records, next_cursor }, parameters) {
-  announce(`${counted(records.length, "record")}${next_cursor ? ", and more on the next page" : ""}.`);
+  announce(
+    `${counted(records.length, "record")}${next_cursor ? ", and more on the next page" : ""}.`,
+  );
   if (!records.length) return nothingListed(parameters);
-  const pageLink = (label, cursor) => html("a.button", { href: href("browse", { ...parameters, cursor }) }, label);
+  const pageLink = (label, cursor) =>
+    html("a.button", { href: href("browse", { ...parameters, cursor }) }, label);
   return [
     !parameters.thread && threadChips(records, parameters),
     byDay(records).map(([title, ofDay]) => [
       html("h2.day", title),
-      html("ol.timeline", ofDay.map((record) => timelineRow(record, parameters))),
+      html(
+        "ol.timeline",
+        ofDay.map((record) => timelineRow(record, parameters)),
+      ),
     ]),
     html(
       "nav.actions",
@@ -73,7 +95,11 @@ function timeline({ records, next_cursor }, parameters) {
 }
 
 function timelineRow(record, { thread }) {
-  return html("li", timeOf(record.time, clock), recordSummary(record, { showTime: false, showThread: !thread }));
+  return html(
+    "li",
+    timeOf(record.time, clock),
+    recordSummary(record, { showTime: false, showThread: !thread }),
+  );
 }
 
 function byDay(records) {
@@ -84,16 +110,24 @@ function byDay(records) {
 
 function threadChips(records, parameters) {
   const threads = [...new Set(records.map((record) => record.thread).filter(Boolean))].slice(0, 12);
-  const target = (thread) => href("browse", { ...parameters, thread, order: "oldest", cursor: null });
-  const chips = threads.map((thread) => html("a.chip", { href: target(thread) }, shortName(thread)));
+  const target = (thread) =>
+    href("browse", { ...parameters, thread, order: "oldest", cursor: null });
+  const chips = threads.map((thread) =>
+    html("a.chip", { href: target(thread) }, shortName(thread)),
+  );
   return chips.length > 0 && html("p.examples", html("span.quiet", "Threads on this page"), chips);
 }
 
 function nothingListed(parameters) {
   if (filtersInUse(parameters) || parameters.cursor) {
     const all = html("a.button", { href: href("browse") }, "Show all records");
-    return emptyState("No record matches", "A thread, an actor or a kind has to match exactly, capitals too.", all);
+    return emptyState(
+      "No record matches",
+      "A thread, an actor or a kind has to match exactly, capitals too.",
+      all,
+    );
   }
-  const add = may("records.write") && html("a.button.primary", { href: href("add") }, "Add the first record");
+  const add =
+    may("records.write") && html("a.button.primary", { href: href("add") }, "Add the first record");
   return emptyState("Nothing is remembered yet", "What an agent stores will be listed here.", add);
 }

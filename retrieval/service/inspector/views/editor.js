@@ -13,7 +13,8 @@ import { go, href } from "../router.js";
 
 // A type of field makes a control for a stored value, and reads a value from what was typed.
 const TEXT = {
-  control: (name, text) => textarea(name, text, { rows: 6, required: true, class: "stored", "data-start": true }),
+  control: (name, text) =>
+    textarea(name, text, { rows: 6, required: true, class: "stored", "data-start": true }),
   read: (typed, stored) => withLineEndsOf(stored ?? "", typed),
 };
 const LINE = {
@@ -25,15 +26,25 @@ const LIST = {
   read: (typed) => typed.split("\n").filter((item) => item.trim()),
 };
 const TIME = {
-  control: (name, time) => input(name, time && wallClock(time), { type: "datetime-local", step: 1, required: Boolean(time) }),
+  control: (name, time) =>
+    input(name, time && wallClock(time), {
+      type: "datetime-local",
+      step: 1,
+      required: Boolean(time),
+    }),
   read: (typed) => new Date(typed).toISOString(),
 };
 const VISIBILITY = {
-  control: (name, value) => select(name, value, { public: "Public", group: "Group", room: "Room", private: "Private" }),
+  control: (name, value) =>
+    select(name, value, { public: "Public", group: "Group", room: "Room", private: "Private" }),
   read: (typed) => typed,
 };
 const OBJECT = {
-  control: (name, value = {}) => textarea(name, Object.keys(value).length ? JSON.stringify(value, null, 2) : "", { rows: 4, class: "code" }),
+  control: (name, value = {}) =>
+    textarea(name, Object.keys(value).length ? JSON.stringify(value, null, 2) : "", {
+      rows: 4,
+      class: "code",
+    }),
   read: (typed) => jsonObject("The metadata", typed),
 };
 
@@ -49,7 +60,12 @@ const RARER_FIELDS = [
   { name: "source", label: "Source", type: LINE, hint: "An address or a place to cite." },
   { name: "key", label: "Key", type: LINE, hint: "The latest record with a key is current." },
   { name: "key_scope", label: "Key scope", type: LINE, hint: "Whose key it is." },
-  { name: "expires", label: "Expires", type: LINE, hint: "An ISO time, or a duration such as 30d." },
+  {
+    name: "expires",
+    label: "Expires",
+    type: LINE,
+    hint: "An ISO time, or a duration such as 30d.",
+  },
   { name: "keywords", label: "Keywords", type: LIST, hint: "One on each line." },
   { name: "replaces", label: "Replaces", type: LIST, hint: "Ids of records, one on each line." },
   { name: "audience", label: "Audience", type: LIST, hint: "Groups or rooms, one on each line." },
@@ -66,23 +82,40 @@ export function addView(_, signal) {
     if (!signal.aborted) go(href("record", { id }), { replace: true });
     confirmWrite("Added the record. Searches can find it now.");
   }
-  return [heading("Add a record", "Only the text is required."), recordForm({}, "Add", save, href("browse"))];
+  return [
+    heading("Add a record", "Only the text is required."),
+    recordForm({}, "Add", save, href("browse")),
+  ];
 }
 
 export function correctView({ id = "" }, signal) {
   const back = href("record", { id });
   async function save(body) {
-    const changed = EDITABLE_FIELDS.filter(({ name }) => name in body).map(({ label }) => label.toLowerCase());
+    const changed = EDITABLE_FIELDS.filter(({ name }) => name in body).map(({ label }) =>
+      label.toLowerCase(),
+    );
     if (!changed.length) throw new Error("Nothing was changed.");
     await request("PATCH", recordPath(id), { body });
     if (!signal.aborted) go(back, { replace: true });
-    confirmWrite(`Corrected the ${new Intl.ListFormat("en").format(changed)}. The old version is in the history.`);
+    confirmWrite(
+      `Corrected the ${new Intl.ListFormat("en").format(changed)}. The old version is in the history.`,
+    );
   }
   return [
-    heading("Correct a record", "What it says now stays in its history, and is no longer searched."),
+    heading(
+      "Correct a record",
+      "What it says now stays in its history, and is no longer searched.",
+    ),
     owningKind(id)
-      ? emptyState("This record cannot be corrected here", `It belongs to the memory's ${owningKind(id)}s.`)
-      : loaded("the record", () => get(recordPath(id), {}, signal), (record) => recordForm(record, "Save correction", save, back)),
+      ? emptyState(
+          "This record cannot be corrected here",
+          `It belongs to the memory's ${owningKind(id)}s.`,
+        )
+      : loaded(
+          "the record",
+          () => get(recordPath(id), {}, signal),
+          (record) => recordForm(record, "Save correction", save, back),
+        ),
   ];
 }
 
@@ -95,7 +128,8 @@ function recordForm(record, saveLabel, save, cancelTarget) {
   });
   function changes() {
     const touched = entries.filter(({ control, initial }) => control.value !== initial);
-    const valueOf = ({ name, type, control }) => (control.value ? type.read(control.value, record[name]) : null);
+    const valueOf = ({ name, type, control }) =>
+      control.value ? type.read(control.value, record[name]) : null;
     return Object.fromEntries(touched.map((entry) => [entry.name, valueOf(entry)]));
   }
   function onsubmit(event) {
@@ -110,7 +144,11 @@ function recordForm(record, saveLabel, save, cancelTarget) {
     "form.card.editor",
     { onsubmit },
     html("div.fields", elements.slice(0, USUAL_FIELDS.length)),
-    html("details", html("summary", "More fields"), html("div.fields", elements.slice(USUAL_FIELDS.length))),
+    html(
+      "details",
+      html("summary", "More fields"),
+      html("div.fields", elements.slice(USUAL_FIELDS.length)),
+    ),
     outlet,
     html("div.actions", button, html("a.button.plain", { href: cancelTarget }, "Cancel")),
   );

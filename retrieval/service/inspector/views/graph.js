@@ -19,21 +19,32 @@ export function graphView({ name }, signal) {
   const fetchEdges = (cursor) => get("graph/edges", { cursor, limit: EDGES_AT_ONCE }, signal);
   function render(first) {
     if (!first.total) {
-      const explanation = "Extraction links the names that occur together in public records, so that a search can hop between them.";
+      const explanation =
+        "Extraction links the names that occur together in public records, so that a search can hop between them.";
       return emptyState("No links yet", explanation, extractButton(signal));
     }
     const fetchPage = async (cursor) => pageOf(await fetchEdges(cursor), "edges");
     const list = growingList(html("ol.rows.edges"), pageOf(first, "edges"), fetchPage, edgeRow);
-    return [explorer(first.edges, name, signal), html("details.all-edges", html("summary", `${counted(first.total, "edge")}, as text`), list)];
+    return [
+      explorer(first.edges, name, signal),
+      html("details.all-edges", html("summary", `${counted(first.total, "edge")}, as text`), list),
+    ];
   }
-  return [heading("Graph", "Who and what is linked. A search follows the strongest links."), loaded("the graph", fetchEdges, render)];
+  return [
+    heading("Graph", "Who and what is linked. A search follows the strongest links."),
+    loaded("the graph", fetchEdges, render),
+  ];
 }
 
 function extractButton(signal) {
   async function extract() {
     const { count } = await request("POST", "graph/extract");
     if (!signal.aborted) go(location.hash);
-    confirmWrite(count ? `Read ${counted(count, "new record")} for names to link.` : "There were no new public records to read.");
+    confirmWrite(
+      count
+        ? `Read ${counted(count, "new record")} for names to link.`
+        : "There were no new public records to read.",
+    );
   }
   return may("graph.write") && actionButton("Extract links", "Could not extract links", extract);
 }
@@ -50,7 +61,12 @@ function explorer(edges, firstName, signal) {
   }
   if (firstName) choose(firstName);
 
-  const form = html("form.lookup", { role: "search", "aria-label": "Names", onsubmit }, field("Name", lookup), html("button", "Look up"));
+  const form = html(
+    "form.lookup",
+    { role: "search", "aria-label": "Names", onsubmit },
+    field("Name", lookup),
+    html("button", "Look up"),
+  );
   function onsubmit(event) {
     event.preventDefault();
     if (lookup.value.trim()) choose(lookup.value);
@@ -63,21 +79,33 @@ function explorer(edges, firstName, signal) {
 }
 
 function neighbourList(name, signal) {
-  const fetchPage = async (cursor) => pageOf(await get("graph/neighbours", { name, cursor, depth: 2, limit: 12 }, signal), "neighbours");
+  const fetchPage = async (cursor) =>
+    pageOf(
+      await get("graph/neighbours", { name, cursor, depth: 2, limit: 12 }, signal),
+      "neighbours",
+    );
   return loaded("the neighbours", fetchPage, (page) => {
     announce(`${name}: ${counted(page.items.length, "neighbour")} listed.`);
     return [
       page.items.length
         ? growingList(html("ol.rows.neighbours"), page, fetchPage, neighbourRow)
         : html("p.quiet", "Nothing is linked to ", shortName(name), "."),
-      may("search") && html("p.more", html("a", { href: href("ask", { q: name }) }, "Ask about ", shortName(name))),
+      may("search") &&
+        html(
+          "p.more",
+          html("a", { href: href("ask", { q: name }) }, "Ask about ", shortName(name)),
+        ),
     ];
   });
 }
 
 function neighbourRow({ name, strength, path }) {
   const through = path.slice(1, -1).map((step) => html("span.quiet", " through ", shortName(step)));
-  return html("li", html("p", html("a", { href: href("graph", { name }) }, shortName(name)), through), gauge("Strength", strength));
+  return html(
+    "li",
+    html("p", html("a", { href: href("graph", { name }) }, shortName(name)), through),
+    gauge("Strength", strength),
+  );
 }
 
 function edgeRow(edge) {

@@ -3,7 +3,16 @@
 import { Problem, fitsInPath, get, recordPath, recordsWithIds } from "../api.js";
 import { html } from "../dom.js";
 import { clipped } from "../format.js";
-import { badge, byline, facts, fullText, recordLink, recordSummary, threadLink, timeOf } from "../parts/records.js";
+import {
+  badge,
+  byline,
+  facts,
+  fullText,
+  recordLink,
+  recordSummary,
+  threadLink,
+  timeOf,
+} from "../parts/records.js";
 import { heading, section } from "../parts/shell.js";
 import { batchedList, loaded } from "../parts/states.js";
 import { EDITABLE_FIELDS } from "./editor.js";
@@ -16,11 +25,19 @@ export function recordView({ id = "" }, signal) {
   const fetchBoth = () => Promise.all([fetchRecord(id, signal), get("pins", {}, signal)]);
   function render([record, pins]) {
     const isPinned = pins.records.some((each) => each.id === record.id);
-    const history = loaded("the history", () => get("history", { id }, signal), (x) => versionList(x.versions, record));
+    const history = loaded(
+      "the history",
+      () => get("history", { id }, signal),
+      (x) => versionList(x.versions, record),
+    );
     return html(
       "div.columns",
-      html("div", recordCard(record, isPinned, signal), section("Neighbours", neighbours(record)), section("History", history)),
-      section("Fields", html("div.card", fieldList(record))),
+      html("div", recordCard(record, isPinned, signal), section("Neighbours", neighbours(record))),
+      html(
+        "div",
+        section("Fields", html("div.card", fieldList(record))),
+        section("History", history),
+      ),
     );
   }
   return [heading("Record"), loaded("the record", fetchBoth, render)];
@@ -71,31 +88,45 @@ function fieldList(record) {
     Visibility: record.visibility ?? "public",
     Audience: list(record.audience),
     Owner: text(record.owner),
-    Metadata: Object.keys(record.metadata).length > 0 && fullText(JSON.stringify(record.metadata, null, 2), "pre"),
+    Metadata:
+      Object.keys(record.metadata).length > 0 &&
+      fullText(JSON.stringify(record.metadata, null, 2), "pre"),
   });
 }
 
 /** Only http and https, since an address of another scheme could run code. */
 function webLink(source) {
   if (!/^https?:\/\/\S+$/i.test(source)) return null;
-  return html("a", { href: source, target: "_blank", rel: "noopener noreferrer" }, html("bdi", clipped(source, 300)));
+  return html(
+    "a",
+    { href: source, target: "_blank", rel: "noopener noreferrer" },
+    html("bdi", clipped(source, 300)),
+  );
 }
 
 function neighbours(record) {
   const { thread, before = [], after = [] } = record;
   if (!thread) return html("p.quiet", "This record is in no thread, so it has no neighbours.");
-  if (record.before && !before.length && !after.length) return html("p.quiet", "It is the only record of its thread.");
+  if (record.before && !before.length && !after.length)
+    return html("p.quiet", "It is the only record of its thread.");
   const turn = (each) => html("li", recordSummary(each, { showThread: false }));
   return [
-    html("ol.chain", before.map(turn), html("li.here", { "aria-current": "true" }, "This record"), after.map(turn)),
+    html(
+      "ol.chain",
+      before.map(turn),
+      html("li.here", { "aria-current": "true" }, "This record"),
+      after.map(turn),
+    ),
     html("p.quiet", "Read all of ", threadLink(thread)),
   ];
 }
 
 function versionList(versions, record) {
-  if (versions.length < 2) return html("p.quiet", "It was never corrected, and no other record is linked to it.");
+  if (versions.length < 2) return html("p.quiet", "It has no other version.");
   const steps = versions.map((version, index) => [version, versions[index - 1]]).reverse();
-  return batchedList(html("ol.chain"), steps, ([version, earlier]) => versionRow(version, earlier, record));
+  return batchedList(html("ol.chain"), steps, ([version, earlier]) =>
+    versionRow(version, earlier, record),
+  );
 }
 
 function versionRow(version, earlier, record) {

@@ -3,12 +3,19 @@
 import { recordsWithIds } from "../api.js";
 import { html } from "../dom.js";
 import { clipped, counted, spaced } from "../format.js";
-import { badge, byline, excerpt, recordLink } from "../parts/records.js";
+import { badge, bar, byline, excerpt, recordLink } from "../parts/records.js";
 import { section } from "../parts/shell.js";
 import { growingList, loaded } from "../parts/states.js";
 import { may } from "../session.js";
 
-const PASS_KINDS = { text: "By words", vector: "By meaning", title: "By title", newest: "Newest", oldest: "Oldest", neighbours: "Nearby turns" };
+const PASS_KINDS = {
+  text: "By words",
+  vector: "By meaning",
+  title: "By title",
+  newest: "Newest",
+  oldest: "Oldest",
+  neighbours: "Nearby turns",
+};
 const REASONS = {
   tenant: "another tenant's",
   where: "fails the filter",
@@ -28,7 +35,10 @@ export function passesSection({ passes, steps }) {
   const most = Math.max(1, ...passes.map((pass) => pass.found));
   const round = (number) => [
     html("h3", html("span", `Round ${number}`), html("span", "Found")),
-    html("ol.passes", passes.filter((pass) => pass.round === number).map((pass) => passRow(pass, most))),
+    html(
+      "ol.passes",
+      passes.filter((pass) => pass.round === number).map((pass) => passRow(pass, most)),
+    ),
   ];
   return section(
     "Passes",
@@ -41,13 +51,18 @@ export function passesSection({ passes, steps }) {
 }
 
 function passRow({ kind, purpose, query, filter, found, error }, most) {
-  const bar = html("span.bar");
-  bar.style.setProperty("--share", found / most);
   return html(
     found || error ? "li" : "li.fruitless",
     html("p", html("strong", PASS_KINDS[kind] ?? kind), " ", html("span.quiet", purpose)),
-    error ? badge("failed", "bad") : html("span.found", bar, found, html("span.unseen", " found")),
-    (query || filter) && html("code", html("bdi", clipped(query, 200)), filter && html("em", `${query && " "}if ${clipped(filter, 200)}`)),
+    error
+      ? badge("failed", "bad")
+      : html("span.found", bar(found / most), found, html("span.unseen", " found")),
+    (query || filter) &&
+      html(
+        "code",
+        html("bdi", clipped(query, 200)),
+        filter && html("em", `${query && " "}if ${clipped(filter, 200)}`),
+      ),
     error && html("p.error", error),
   );
 }
@@ -62,21 +77,31 @@ function stepRow({ name, outcome, error, elapsed_ms }) {
 }
 
 export function rejectedSection(rejected, signal) {
-  if (!rejected.length) return section("Rejected", html("p.quiet", "No candidate broke a constraint."));
+  if (!rejected.length)
+    return section("Rejected", html("p.quiet", "No candidate broke a constraint."));
   const counts = new Map();
   for (const { constraint } of rejected) counts.set(constraint, (counts.get(constraint) ?? 0) + 1);
   const rule = ([constraint, count]) =>
-    html("p.quiet", `${counted(count, "candidate")} broke `, html("code", clipped(constraint, 300)));
+    html(
+      "p.quiet",
+      `${counted(count, "candidate")} broke `,
+      html("code", clipped(constraint, 300)),
+    );
   const fetchPage = (start) => rejectedPage(rejected, start, signal);
   const list = (page) => growingList(html("ul.rows.rejected"), page, fetchPage, rejectedRow);
-  return section("Rejected", [...counts].map(rule), loaded("the rejected records", () => fetchPage(0), list));
+  return section(
+    "Rejected",
+    [...counts].map(rule),
+    loaded("the rejected records", () => fetchPage(0), list),
+  );
 }
 
 /** Rejections have only ids, so each page looks its records up. */
 async function rejectedPage(rejected, start, signal) {
   const page = rejected.slice(start, start + REJECTED_AT_ONCE);
   const ids = () => page.map((each) => each.id);
-  while (page.length > 1 && encodeURIComponent(JSON.stringify(ids())).length > LONGEST_QUERY) page.pop();
+  while (page.length > 1 && encodeURIComponent(JSON.stringify(ids())).length > LONGEST_QUERY)
+    page.pop();
   const records = may("records.read") ? await recordsWithIds(ids(), signal) : [];
   const end = start + page.length;
   return {
@@ -88,5 +113,9 @@ async function rejectedPage(rejected, start, signal) {
 function rejectedRow({ id, reason, record }) {
   const details = byline(record ?? {});
   details.append(badge(REASONS[reason] ?? spaced(reason), "bad"));
-  return html("li.summary", record ? recordLink(id, excerpt(record.text, 160)) : recordLink(id), details);
+  return html(
+    "li.summary",
+    record ? recordLink(id, excerpt(record.text, 160)) : recordLink(id),
+    details,
+  );
 }
