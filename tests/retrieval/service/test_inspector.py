@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from retrieval.service.routes.session import INSPECTOR
-from tests.retrieval.service.support import PATIENCE_SECONDS, base64, ok
+from tests.retrieval.service.support import PATIENCE_SECONDS, base64, eventually, ok
 
 OFFLINE_FLAGS = [
     "--disable-gpu",
@@ -89,21 +89,20 @@ class Inspector:
         held = []
         self.page.route(pattern, lambda route: held.append(route), times=1)
 
-        def route():
-            while not held:
-                self.page.evaluate("new Promise(requestAnimationFrame)")
-            return held[0]
+        def arrived():
+            self.page.title()  # Playwright calls handlers only during a call of its own
+            return held
 
-        return route
+        return lambda: eventually(arrived)[0]
 
     def fail_once(self, pattern, detail="the store is unavailable"):
         problem = {"status": 503, "json": {"detail": detail}}
         self.page.route(pattern, lambda route: route.fulfill(**problem), times=1)
 
     def tab_to(self, target):
-        target.wait_for()
+        element = target.element_handle()
         for _ in range(40):
-            if target.evaluate("x => x === document.activeElement"):
+            if element.evaluate("x => x === document.activeElement"):
                 return
             self.page.keyboard.press("Tab")
         pytest.fail(f"the Tab key does not reach {target}")
@@ -138,8 +137,7 @@ def signed_out(tab):
     yield tab
     faults, addresses = tab.faults.copy(), [each.url for each in tab.requests]
     tab.page.unroute_all(behavior="ignoreErrors")
-    for button in tab.button("Sign out").all():
-        button.dispatch_event("click")
+    tab.button("Sign out").evaluate_all("all => all[0]?.click()")
     tab.faults.clear()
     tab.requests.clear()
     assert faults == []
@@ -182,8 +180,7 @@ def test_a_key_is_kept_for_the_tab_until_signing_out(signed_out, server, tenant,
     for wrong, cause in [("rp_no_such", "key"), ("ключ", "That is not a key")]:
         ui.field("Key").fill(wrong)
         ui.button("Sign in").click()
-        expect(ui.alert).to_contain_text(["Could not sign in"])
-        expect(ui.alert).to_contain_text(cause)
+        expect(ui.alert).to_contain_text(re.compile(f"Could not sign in.*{cause}"))
 
     ui.sign_in(key)
     ui.open("record", id="m4")
@@ -203,9 +200,9 @@ def test_a_revoked_key_leads_back_to_signing_in(signed_out, server, tenant, chat
     ui.sign_in(key)
     ui.open("browse")
     server.run(server.service.keys.revoke(key))
+    server.service._known_keys.clear()  # instead of waiting for the cache to expire
 
-    while not ui.field("Key").count():  # a replica trusts a key for a moment longer
-        ui.open("profile" if ui.page.url.endswith("browse") else "browse")
+    ui.link("Profile").click()
 
     expect(ui.alert).to_contain_text("may have been revoked")
     assert ui.page.evaluate("sessionStorage.length") == 0
@@ -633,17 +630,17 @@ def test_the_keyboard_is_enough(signed_out, server, tenant, admin):
 
 
 def test_the_packages_own_files_are_all_that_it_needs_under_any_path(ui, chat):
+    paths = set()
+
     def as_a_proxy(route):
+        paths.add(route.request.url.removeprefix(f"{ui.url}memory/").partition("?")[0])
         route.continue_(url=route.request.url.replace("/memory/", "/", 1))
 
     ui.page.route(f"{ui.url}memory/**", as_a_proxy)
-    ui.requests.clear()
     ui.page.goto(f"{ui.url}memory/#/browse")
     expect(ui.link(GOAL)).to_be_visible()
-    paths = {each.url.removeprefix(ui.url).partition("?")[0] for each in ui.requests}
-    ui.page.goto(ui.url)
-    ui.button("Sign out").wait_for()
+    ui.page.evaluate("history.replaceState(null, '', '/')")  # for the next test
 
     files = [x for x in INSPECTOR.rglob("*.*") if x.name != "index.html"]
     shipped = {f"inspector/{x.relative_to(INSPECTOR).as_posix()}" for x in files}
-    assert paths == {f"memory/{x}" for x in {"", "v1/me", "v1/records", *shipped}}
+    assert paths == {"", "v1/me", "v1/records", *shipped}

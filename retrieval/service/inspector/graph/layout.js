@@ -3,15 +3,23 @@
 
 const ITERATIONS = 150;
 const GAP = 14;
+const USUAL_HEIGHT = 480;
+const AIRINESS = 2.75; // the picture's area, as a multiple of the boxes'
 const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
 
-/** The centre of each box. Boxes have `width` and `height`, and links the indices `from` and `to`. */
-export function layOut(boxes, links, frame) {
-  const points = alongLongerSide(byStress(distancesBetween(boxes.length, links)), frame);
-  const placed = [];
-  for (const box of stretched(points, boxes, frame))
-    placed.push(atNearestFreePlace(box, placed, frame));
-  return placed;
+/**
+ * Gives the `height` of the picture, and as `places` the boxes with their centres.
+ * Boxes have a `width` and a `height`, and links the indices `from` and `to`.
+ */
+export function layOut(boxes, links, width) {
+  const points = byStress(distancesBetween(boxes.length, links));
+  const area = boxes.reduce((sum, box) => sum + (box.width + GAP) * (box.height + GAP), 0);
+  let height = Math.max((AIRINESS * area) / width, Math.min(60 * boxes.length, USUAL_HEIGHT));
+  for (; ; height *= 1.25) {
+    const frame = { width, height: Math.round(height) };
+    const places = withoutOverlap(stretched(alongLongerSide(points, frame), boxes, frame), frame);
+    if (places) return { places, height: frame.height };
+  }
 }
 
 /** How many links lie between each pair (Floyd and Warshall). */
@@ -76,13 +84,24 @@ function stretched(points, boxes, frame) {
   return boxes.map((box, index) => ({ ...box, x: xs[index], y: ys[index] }));
 }
 
+/** Null if the frame is too small. */
+function withoutOverlap(boxes, frame) {
+  const placed = [];
+  for (const box of boxes) {
+    const moved = atNearestFreePlace(box, placed, frame);
+    if (!moved) return null;
+    placed.push(moved);
+  }
+  return placed;
+}
+
 function atNearestFreePlace(box, placed, frame) {
   for (let step = 0; step < 20_000; step++) {
     const offset = onSpiral(step, 4);
     const moved = { ...box, x: box.x + offset.x, y: box.y + offset.y };
     if (isInside(moved, frame) && !placed.some((other) => overlap(moved, other))) return moved;
   }
-  return box;
+  return null;
 }
 
 function onSpiral(step, spacing) {

@@ -1,4 +1,4 @@
-// Draws the strongest links at the size of the screen, so that labels are never scaled down.
+// Draws the strongest links at the size of the screen, so that labels stay readable.
 
 import { fill, html, svg } from "../dom.js";
 import { clipped, counted } from "../format.js";
@@ -8,7 +8,7 @@ const NODE_HEIGHT = 28;
 const NODE_PADDING = 11;
 const LABEL_SIZE = 13;
 const WIDEST_LABEL = 150;
-const ROOM_FOR_A_NAME = 13_000; // square pixels
+const LEAST_WIDTH = 240; // in which any label fits
 const NARROW = 520;
 
 export function namesOf(edge) {
@@ -58,19 +58,16 @@ function strongestLinks(edges, mostNames) {
 }
 
 function draw(figure, edges, onChoose) {
-  const width = figure.clientWidth;
+  const width = Math.max(figure.clientWidth, LEAST_WIDTH);
   const { names, links } = strongestLinks(edges, width < NARROW ? 14 : 32);
   if (!links.length) {
     fill(figure, html("figcaption", "No edge links two names, so there is nothing to draw."));
     return null;
   }
-  const height = Math.round(
-    Math.max((names.length * ROOM_FOR_A_NAME) / width, Math.min(60 * names.length, 480)),
-  );
-  const places = layOut(labelBoxes(names, figure), links, { width, height });
+  const { places, height } = layOut(labelBoxes(names, figure), links, width);
   const lines = links.map((link) => lineOf(link, places, Math.abs(links[0].weight)));
   const nodes = places.map((place) => nodeOf(place, onChoose));
-  const summary = `The strongest ${counted(links.length, "link")}, between ${counted(names.length, "name")}.`;
+  const summary = `The strongest links between ${counted(names.length, "name")}.`;
   fill(
     figure,
     svg(

@@ -80,7 +80,7 @@ export function addView(_, signal) {
   async function save(body) {
     const { id } = await request("POST", "records", { body, headers });
     if (!signal.aborted) go(href("record", { id }), { replace: true });
-    confirmWrite("Added the record. Searches can find it now.");
+    confirmWrite("Added the record.");
   }
   return [
     heading("Add a record", "Only the text is required."),

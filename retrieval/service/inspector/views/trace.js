@@ -84,7 +84,7 @@ export function rejectedSection(rejected, signal) {
   const rule = ([constraint, count]) =>
     html(
       "p.quiet",
-      `${counted(count, "candidate")} broke `,
+      `${counted(count, "candidate")} broke the constraint `,
       html("code", clipped(constraint, 300)),
     );
   const fetchPage = (start) => rejectedPage(rejected, start, signal);
