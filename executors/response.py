@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from itertools import groupby
 from typing import Any
@@ -113,10 +113,10 @@ class Response:
             "classification": self.classification,
             "coverage": self.coverage,
             "confidence": self.confidence,
-            "passes": [asdict(each) for each in self.passes],
-            "steps": [asdict(each) for each in self.steps],
-            "rejected": [asdict(each) for each in self.rejected],
-            "relaxations": [asdict(each) for each in self.relaxations],
+            "passes": list(map(_flat_dict, self.passes)),
+            "steps": list(map(_flat_dict, self.steps)),
+            "rejected": list(map(_flat_dict, self.rejected)),
+            "relaxations": list(map(_flat_dict, self.relaxations)),
             "truncated": self.truncated,
             "degraded": self.degraded,
             "notes": list(self.notes),
@@ -135,6 +135,11 @@ class Response:
             *_findings(self, reasons=True),
         ]
         return "\n".join(lines)
+
+
+def _flat_dict(entry: PassTrace | StepTrace | Rejection | Relaxation) -> dict[str, Any]:
+    """`asdict` would copy each value deeply, which takes several times as long."""
+    return {each.name: getattr(entry, each.name) for each in fields(entry)}
 
 
 def summarise(response: Response) -> str:

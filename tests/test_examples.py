@@ -21,7 +21,7 @@ from tests.retrieval.evaluation.test_dates import YESTERDAY
 from tests.servers.databases import new_database
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 _COMMAND = re.compile(r"^recallplan (?:.*\\\n)*.*", re.M)
 _ADDRESS = re.compile(r"mongodb://(localhost|mongos\.example)/\w+")
 _SERVERS = {"localhost": "mongod", "mongos.example": "sharded_cluster"}

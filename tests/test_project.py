@@ -36,6 +36,14 @@ def test_importing_the_library_loads_no_model_or_driver(tmp_path):
     assert python(code, tmp_path).stdout == "set()\n"
 
 
+def test_loading_the_models_runtime_starts_no_telemetry(tmp_path, monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+
+    assert python("import retrieval.embedding.onnx_model", tmp_path).returncode == 0
+    assert list(tmp_path.iterdir()) == []  # it would keep its id for the device here
+
+
 @pytest.mark.parametrize("name", ["planner", "executors"])
 def test_a_users_file_that_shadows_a_package_is_named_and_not_run(name, tmp_path):
     (tmp_path / f"{name}.py").write_text("print('ran')")

@@ -16,7 +16,7 @@ from retrieval.extras import require
 from retrieval.memory import AsyncMemory
 from retrieval.service.settings import ServiceSettings, flag_of, variable_of
 
-_PACKAGES = ("fastapi", "uvicorn", "httpx", "prometheus_client", "regopy", "mcp")
+_PACKAGES = ("fastapi", "uvicorn", "httpx", "prometheus_client", "mcp")
 
 
 def serve(

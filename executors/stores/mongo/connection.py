@@ -56,7 +56,10 @@ class Connection:
         client = AsyncMongoClient if self.asynchronous else MongoClient
         try:
             return client(self._location, connect=False, **timeouts).get_default_database()
-        except (PyMongoError, ValueError, TypeError, OSError) as error:
+        except OSError as error:
+            cause = f"a TLS file that the MongoDB address names cannot be read: {error}"
+            raise InputError(cause) from None
+        except (PyMongoError, ValueError, TypeError) as error:
             kind = type(error).__name__
         raise InputError(f"{_ADDRESS_FORM} (the driver raised {kind})")
 

@@ -13,7 +13,7 @@ IMPOSSIBLE = object()
 A phrase that contains them is impossible too, so that no fragment is mistaken for the whole.
 """
 
-Action = Callable[..., object]
+SemanticAction = Callable[..., object]
 Edges = dict[tuple[str, int], object]
 """The readings that start at one token: a value for each symbol and end index."""
 
@@ -28,7 +28,7 @@ class Rule(NamedTuple):
 
     symbol: str
     pattern: str
-    meaning: Action
+    meaning: SemanticAction
 
 
 class _Node:

@@ -15,7 +15,7 @@ Beyond the symbols of `lexicon`:
 from datetime import date
 
 from planner.question.timephrases import named, relative, spans
-from planner.question.timephrases.chart import IMPOSSIBLE, Action, Rule
+from planner.question.timephrases.chart import IMPOSSIBLE, Rule, SemanticAction
 from planner.question.timephrases.holidays import HOLIDAYS
 from planner.question.timephrases.lexicon import lone_year, spoken_year
 from planner.question.timephrases.periods import Grain, Period, starting
@@ -35,12 +35,12 @@ ABOUT = "about|around|roughly|approximately|almost|nearly?"
 _NIGHT = (18, 30)
 
 
-def no_clock(meaning: Action) -> Action:
+def no_clock(meaning: SemanticAction) -> SemanticAction:
     """Adapt a meaning that does not depend on now."""
     return lambda _now, *values: meaning(*values)
 
 
-def always(value: object) -> Action:
+def always(value: object) -> SemanticAction:
     return lambda *_: value
 
 
@@ -48,10 +48,10 @@ def last_value(*values: object) -> object:
     return values[-1]
 
 
-def by_length(pattern: str, meaning: Action) -> list[Rule]:
+def by_length(pattern: str, meaning: SemanticAction) -> list[Rule]:
     """Rules for a form that is a PERIOD in days and longer units, and a TIME in shorter ones."""
 
-    def only(kind: type) -> Action:
+    def only(kind: type) -> SemanticAction:
         return lambda *values: found if isinstance(found := meaning(*values), kind) else None
 
     return [Rule("PERIOD", pattern, only(Period)), Rule("TIME", pattern, only(Window))]

@@ -7,15 +7,18 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-import regopy
 import yaml
+from cachetools import TTLCache
 
 from planner.errors import InputError
 from retrieval.service.policy import PACKAGE, RULE, Action, PolicyError, PolicyInput
+from retrieval.service.policy.engine import regopy
 
 DEFAULT_POLICY = Path(__file__).with_name("authz.rego")
 
 _DATA_FILES = ("data.json", "data.yaml", "data.yml")
+_CACHED_DECISIONS = 10_000
+_CACHE_SECONDS = 1.0  # only a policy that reads the clock could decide otherwise meanwhile
 _MESSAGE = re.compile(r"\(errormsg \d+:(.*)\)")
 _TRIAL = {"subject": {"role": "reader", "groups": []}, "action": Action.CONNECT}
 
@@ -24,6 +27,7 @@ class EmbeddedPolicy:
     """A decision is too quick to be worth a thread, and the interpreter is not thread-safe."""
 
     def __init__(self, bundle: Path) -> None:
+        self._decided: TTLCache[str, bool] = TTLCache(_CACHED_DECISIONS, _CACHE_SECONDS)
         self._interpreter = regopy.Interpreter()
         self._interpreter.log_level = regopy.LogLevel.NONE
         # Otherwise a failed built-in is merely undefined, and `not denied` would then be true.
@@ -45,7 +49,9 @@ class EmbeddedPolicy:
             raise InputError(f"OPA_BUNDLE_PATH: cannot use {culprit}: {_cause(error)}") from None
 
     async def allows(self, input: PolicyInput) -> bool:
-        return self._evaluate(RULE, input) is True
+        if (allow := self._decided.get(key := json.dumps(input))) is None:
+            allow = self._decided[key] = self._evaluate(RULE, input) is True
+        return allow
 
     def _evaluate(self, path: str, input: PolicyInput) -> object:
         """None if it is undefined."""

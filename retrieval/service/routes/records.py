@@ -94,12 +94,12 @@ class Added(BaseModel):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ListedRecord(Record):
+class RecordInList(Record):
     superseded: bool
 
 
 @dataclass(frozen=True, kw_only=True)
-class RecordInThread(ListedRecord):
+class RecordInThread(RecordInList):
     corrected: bool
     before: list[Record]
     after: list[Record]
@@ -112,7 +112,7 @@ class VersionOfRecord(Record):
 
 
 class RecordPage(Paged):
-    records: list[ListedRecord]
+    records: list[RecordInList]
 
 
 class RecordHistory(BaseModel):

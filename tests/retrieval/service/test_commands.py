@@ -10,7 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from retrieval import cli
+from executors.drivers.steps import run
+from executors.stores.base import StateEdit
+from retrieval import Memory, cli
+from retrieval.memory import operations_of
+from retrieval.service.keys import Keys
 from tests.retrieval.service.support import (
     PATIENCE_SECONDS,
     client_of,
@@ -83,6 +87,26 @@ def test_from_nothing_to_a_key_that_is_revoked_and_a_clean_stop(recallplan, tmp_
 def is_listening(url):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", int(url.rpartition(":")[2]))) == 0
+
+
+def test_a_key_that_the_first_release_stored_still_works():
+    row = {
+        "id": "3f9a1c07b2de",
+        "tenant": "acme",
+        "user": "ana",
+        "groups": ["ops"],
+        "role": "writer",
+        "created": "2026-03-09T10:00:00+00:00",
+        "revoked": None,
+        "sha256": "6a7b03bc92677c50e392bcbbacd9694c623408a9e593cdba80a577a928781056",
+    }
+    with Memory(":memory:", embedder=None) as memory:
+        backend = operations_of(memory).backend
+        run(backend.store.edit_state(" ", [StateEdit("service.keys", row["id"], None, row)]))
+
+        key = run(Keys(backend).find(f"rp_3f9a1c07b2de_{'ab' * 32}"))
+
+    assert (key.tenant, key.user, key.groups, key.role) == ("acme", "ana", ("ops",), "writer")
 
 
 def test_keys_are_made_listed_and_revoked(recallplan):

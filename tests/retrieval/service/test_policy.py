@@ -5,12 +5,14 @@ import json
 import logging
 import socket
 import subprocess
+import sys
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import product
 
 import httpx
 import pytest
 
+from bench.compare.resident import resident_mb
 from retrieval import InputError
 from retrieval.service.policy import Action, remote
 from retrieval.service.policy.embedded import DEFAULT_POLICY, EmbeddedPolicy
@@ -168,6 +170,19 @@ def test_a_path_that_is_no_bundle_is_refused(tmp_path):
     (tmp_path / "policy.txt").write_text(PACKAGE)
     with pytest.raises(InputError, match="not a folder"):
         EmbeddedPolicy(tmp_path / "policy.txt")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_decisions_leak_no_memory():
+    policy = EmbeddedPolicy(DEFAULT_POLICY)
+
+    async def growth_mb():
+        before = resident_mb()
+        for n in range(1000):
+            assert await policy.allows({"subject": {"role": "writer"}, "action": "search", "n": n})
+        return resident_mb() - before
+
+    assert asyncio.run(growth_mb()) < 4  # with two allocators, it is 12
 
 
 def test_each_decision_is_logged_without_users_text_or_the_key(server, tenant, caplog):

@@ -74,6 +74,13 @@ def test_a_malformed_address_is_explained_and_not_quoted(nowhere, form):
     assert PASSWORD not in everything_said(info.value)
 
 
+@pytest.mark.parametrize("option", ["tlsCAFile", "tlsCertificateKeyFile"])
+def test_a_missing_tls_file_is_named(nowhere, tmp_path, option):
+    with pytest.raises(InputError, match=f"TLS file .*{option.lower()}") as info:
+        Memory(f"mongodb://ana:{PASSWORD}@{nowhere}/db?{option}={tmp_path}/missing.pem")
+    assert PASSWORD not in everything_said(info.value)
+
+
 def test_a_user_who_may_only_read_can_search(stack, open_memory, database_at):
     # The server is stopped last, because closing a client waits for a missing server.
     server = stack.enter_context(run_server("mongod", "--auth"))
