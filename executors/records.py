@@ -6,6 +6,7 @@ Each annotates the fields that `planner.fields` declares.
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import datetime, timedelta
+from functools import cache
 from typing import Any, TypedDict
 
 from numpy.typing import ArrayLike
@@ -38,13 +39,24 @@ class RecordFields:
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as JSON values. Those that format 1 lacks appear only if set."""
-        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        values = flat_dict(self)
         if self.visibility == PUBLIC:
             del values["visibility"]
-        values = {name: each for name, each in values.items() if each or name not in ADDED_FIELDS}
-        lists = {name: list(values[name]) for name in LIST_NAMES if name in values}
-        times = {name: values[name].isoformat() for name in TIME_NAMES if values.get(name)}
-        return values | lists | times
+        for name in ADDED_FIELDS:
+            if name in values and not values[name]:
+                del values[name]
+        values |= {name: list(values[name]) for name in LIST_NAMES if name in values}
+        return values | {name: values[name].isoformat() for name in TIME_NAMES if values.get(name)}
+
+
+def flat_dict(instance: object) -> dict[str, Any]:
+    """A dataclass's fields. `asdict` copies each value deeply, which is slow."""
+    return {name: getattr(instance, name) for name in _field_names(instance.__class__)}
+
+
+@cache
+def _field_names(kind: type) -> tuple[str, ...]:
+    return tuple(each.name for each in fields(kind))
 
 
 @dataclass(frozen=True, kw_only=True)

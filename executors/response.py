@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import groupby
 from typing import Any
 
 from executors.printing import clipped, restriction, wrapped
-from executors.records import RecordFields
+from executors.records import RecordFields, flat_dict
 from planner.catalog import PassKind
 from planner.classes import QuestionClass
 from planner.constraints import Reason
@@ -113,10 +113,10 @@ class Response:
             "classification": self.classification,
             "coverage": self.coverage,
             "confidence": self.confidence,
-            "passes": list(map(_flat_dict, self.passes)),
-            "steps": list(map(_flat_dict, self.steps)),
-            "rejected": list(map(_flat_dict, self.rejected)),
-            "relaxations": list(map(_flat_dict, self.relaxations)),
+            "passes": list(map(flat_dict, self.passes)),
+            "steps": list(map(flat_dict, self.steps)),
+            "rejected": list(map(flat_dict, self.rejected)),
+            "relaxations": list(map(flat_dict, self.relaxations)),
             "truncated": self.truncated,
             "degraded": self.degraded,
             "notes": list(self.notes),
@@ -135,11 +135,6 @@ class Response:
             *_findings(self, reasons=True),
         ]
         return "\n".join(lines)
-
-
-def _flat_dict(entry: PassTrace | StepTrace | Rejection | Relaxation) -> dict[str, Any]:
-    """`asdict` would copy each value deeply, which takes several times as long."""
-    return {each.name: getattr(entry, each.name) for each in fields(entry)}
 
 
 def summarise(response: Response) -> str:

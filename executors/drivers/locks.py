@@ -3,7 +3,9 @@
 import asyncio
 import os
 import threading
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future
+from functools import partial
 from typing import Any, Literal, TypeVar
 from weakref import WeakValueDictionary
 
@@ -48,6 +50,10 @@ class Locks:
     def __init__(self, *, asynchronous: bool) -> None:
         self._new = _TaskLock if asynchronous else threading.Lock  # noqa: TID251
         self._queues: WeakValueDictionary[Hashable, _Queue] = WeakValueDictionary()
+        self._flights: dict[Hashable, Future[bool]] = {}
+        self._wait: Callable[[Future[bool]], object] = (
+            asyncio.wrap_future if asynchronous else Future.result
+        )
         self._guard = fork_safe_lock()
 
     def holding(self, key: Hashable, steps: Steps[T], *, always: bool = False) -> Steps[T]:
@@ -72,22 +78,29 @@ class Locks:
             queue.lock.release()
 
     def single_flight(self, key: Hashable, steps: Steps[T]) -> Steps[T]:
-        """Run the first caller's steps alone, then those of all who waited, concurrently."""
-        queue = self._queue(key := (os.getpid(), key))
-        yield Call(queue.lock.acquire, blocks=False)
-        is_leader = self._queues.get(key) is queue
-        try:
-            if is_leader:
+        """Run the first caller's steps alone, then those of all who waited, concurrently.
+
+        The first caller yields no effect for this, so on a worker thread it stays there.
+        """
+        key, ours = (os.getpid(), key), Future[bool]()
+        ours.set_running_or_notify_cancel()  # so that a waiter who is cancelled cannot cancel it
+        while (flight := self._join(key, ours)) is not ours:
+            if (yield Call(partial(self._wait, flight), blocks=False)):
                 return (yield from steps)
-        except asyncio.CancelledError:  # the next waiter becomes the leader
-            is_leader = False
+        has_finished = True
+        try:
+            return (yield from steps)
+        except asyncio.CancelledError:  # one of the waiters then goes first
+            has_finished = False
             raise
         finally:
-            if is_leader:
-                with self._guard:
-                    del self._queues[key]
-            queue.lock.release()
-        return (yield from steps)
+            with self._guard:
+                del self._flights[key]
+            ours.set_result(has_finished)
+
+    def _join(self, key: Hashable, ours: "Future[bool]") -> "Future[bool]":
+        with self._guard:
+            return self._flights.setdefault(key, ours)
 
     def _queue(self, key: Hashable) -> _Queue:
         with self._guard:

@@ -24,7 +24,7 @@ from retrieval.service.limits import read_body
 from retrieval.service.openapi import ACTION, KEYED
 from retrieval.service.policy import Action
 from retrieval.service.policy.decisions import Enquiry, decide, evaluate
-from retrieval.service.resources import Service
+from retrieval.service.resources import KnownKey, Service
 
 
 @dataclass(frozen=True)
@@ -106,8 +106,7 @@ class _KeyedRoute(APIRoute):
         async def gated(request: Request) -> Response:
             service: Service = request.app.state.service
             check_host_and_origin(request.headers, service.settings)
-            key = await _authenticate(request, service)
-            memory = service.memory.for_tenant(key.tenant).as_viewer(key.user, groups=key.groups)
+            key, memory = await _authenticate(request, service)
             request.state.caller = caller = Caller(
                 service, key, memory, request.method, self.path_format
             )
@@ -121,11 +120,11 @@ class _KeyedRoute(APIRoute):
         return gated
 
 
-async def _authenticate(request: Request, service: Service) -> ApiKey:
+async def _authenticate(request: Request, service: Service) -> KnownKey:
     if not (secret := bearer_token(request)):
         raise unauthorised("send a key as 'Authorization: Bearer KEY'")
-    if key := await service.key_for(secret):
-        return key
+    if known := await service.recognise(secret):
+        return known
     raise unauthorised("the key is unknown or revoked")
 
 

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from cachetools import TTLCache
 
@@ -23,6 +24,11 @@ KEY_CACHE_SECONDS = 2.0  # and so the longest that a revoked key still works
 _CACHED_KEYS = 10_000
 
 
+class KnownKey(NamedTuple):
+    key: ApiKey
+    memory: AsyncMemory  # its tenant, as its user may see it
+
+
 @dataclass(frozen=True, kw_only=True)
 class Service:
     settings: ServiceSettings
@@ -32,17 +38,17 @@ class Service:
     limiter: Limiter
     metrics: Metrics
     outbox: Outbox | None  # None if events are off
-    _known_keys: TTLCache[str, ApiKey] = field(
+    _known_keys: TTLCache[str, KnownKey] = field(
         default_factory=lambda: TTLCache(_CACHED_KEYS, KEY_CACHE_SECONDS)
     )
 
-    async def key_for(self, secret: str) -> ApiKey | None:
+    async def recognise(self, secret: str) -> KnownKey | None:
         """A miss is not cached, so a new key works at once."""
-        if key := self._known_keys.get(hashed := digest(secret)):
-            return key
-        if key := await perform(self.keys.find(secret)):
-            self._known_keys[hashed] = key
-        return key
+        known = self._known_keys.get(hashed := digest(secret))
+        if known is None and (key := await perform(self.keys.find(secret))):
+            view = self.memory.for_tenant(key.tenant).as_viewer(key.user, groups=key.groups)
+            known = self._known_keys[hashed] = KnownKey(key, view)
+        return known
 
 
 @asynccontextmanager

@@ -5,6 +5,7 @@ from base64 import b64encode
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import product
 from pathlib import Path
 from time import monotonic
@@ -81,7 +82,7 @@ def _searches(
 
         contenders = {
             _HTTP: remote,
-            _LIBRARY: lambda query: ours.search(memory.as_viewer(USER), query),
+            _LIBRARY: partial(ours.search, memory.as_viewer(USER)),
         }
         runs = interleave(contenders, locomo.distinct_queries[:_QUERIES], warm_up=locomo.warm_up)
     if runs[_HTTP].answers != runs[_LIBRARY].answers:

@@ -1,6 +1,7 @@
 """Evaluates a bundle of Rego and data files in this process."""
 
 import json
+import math
 import re
 import tarfile
 from collections.abc import Iterator
@@ -18,7 +19,7 @@ DEFAULT_POLICY = Path(__file__).with_name("authz.rego")
 
 _DATA_FILES = ("data.json", "data.yaml", "data.yml")
 _CACHED_DECISIONS = 10_000
-_CACHE_SECONDS = 1.0  # only a policy that reads the clock could decide otherwise meanwhile
+_CACHE_SECONDS = 1.0  # for an operator's policy, which unlike ours may read the clock
 _MESSAGE = re.compile(r"\(errormsg \d+:(.*)\)")
 _TRIAL = {"subject": {"role": "reader", "groups": []}, "action": Action.CONNECT}
 
@@ -27,7 +28,8 @@ class EmbeddedPolicy:
     """A decision is too quick to be worth a thread, and the interpreter is not thread-safe."""
 
     def __init__(self, bundle: Path) -> None:
-        self._decided: TTLCache[str, bool] = TTLCache(_CACHED_DECISIONS, _CACHE_SECONDS)
+        seconds = math.inf if bundle == DEFAULT_POLICY else _CACHE_SECONDS
+        self._decided: TTLCache[str, bool] = TTLCache(_CACHED_DECISIONS, seconds)
         self._interpreter = regopy.Interpreter()
         self._interpreter.log_level = regopy.LogLevel.NONE
         # Otherwise a failed built-in is merely undefined, and `not denied` would then be true.

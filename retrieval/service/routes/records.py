@@ -6,7 +6,6 @@ from http import HTTPStatus
 from typing import Annotated, Any, Literal
 
 from fastapi import Body, Query
-from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Discriminator, Field, Tag
 
 from executors.records import Record
@@ -33,6 +32,7 @@ from retrieval.service.routes.shapes import (
     MAX_BATCH,
     FilterQuery,
     IsoTime,
+    JsonAnswer,
     Name,
     RequestBody,
     Vector,
@@ -143,7 +143,7 @@ async def list_records(
     oldest_first: bool = False,
     limit: Limit = DEFAULT_LIMIT,
     cursor: Cursor = None,
-) -> JSONResponse:
+) -> JsonAnswer:
     """A page of records in order of time, by default the newest first."""
     listing = browsing.list_records(
         caller.operations.store,
@@ -154,7 +154,7 @@ async def list_records(
         limit=limit,
         cursor=cursor,
     )
-    return JSONResponse((await perform(listing)).to_dict())
+    return JsonAnswer((await perform(listing)).to_dict())
 
 
 @router.get("/records/{id:text}", response_model=RecordInThread, openapi_extra=_READ)
@@ -162,20 +162,20 @@ async def get_record(
     caller: Authorised,
     id: Name,
     around: Annotated[int, Query(ge=0, le=_MOST_TURNS)] = 0,
-) -> JSONResponse:
+) -> JsonAnswer:
     """A record, with up to `around` records of its thread to each side."""
     found = await perform(browsing.surroundings(caller.operations.store, id, around))
-    return JSONResponse(found.to_dict())
+    return JsonAnswer(found.to_dict())
 
 
 @router.patch("/records/{id:text}", response_model=Record, openapi_extra=_WRITE)
 async def correct_record(
     caller: Authorised, id: Name, body: RecordChanges, history: bool = True
-) -> JSONResponse:
+) -> JsonAnswer:
     """Change some fields. Unless `history` is false, what the record said stays in its history."""
     guarded = GuardedOperations.of(caller.operations)
     change = guarded.correct if history else guarded.update
-    return JSONResponse((await perform(change(id, **body.arguments(caller)))).to_dict())
+    return JsonAnswer((await perform(change(id, **body.arguments(caller)))).to_dict())
 
 
 @router.delete(
@@ -195,20 +195,20 @@ async def delete_record(caller: Authorised, id: Name) -> None:
 @router.get("/history", response_model=RecordHistory, openapi_extra=_READ)
 async def history(
     caller: Authorised, id: Name | None = None, key: Name | None = None
-) -> JSONResponse:
+) -> JsonAnswer:
     """Oldest first: a record's versions and the records linked to it, or those with a key."""
     if (id is None) == (key is None):
         raise InputError("history needs either a key or an id, and not both")
     store = caller.operations.store
     steps = versions(store, id) if id else browsing.versions_with_key(store, key or "")
-    return JSONResponse({"versions": [each.to_dict() for each in await perform(steps)]})
+    return JsonAnswer({"versions": [each.to_dict() for each in await perform(steps)]})
 
 
 @router.get("/pins", response_model=RecordList, openapi_extra=_READ)
-async def list_pins(caller: Authorised) -> JSONResponse:
+async def list_pins(caller: Authorised) -> JsonAnswer:
     """The records that are in every context of this key's user."""
     records = await caller.memory.working_set.records(pinned=True)
-    return JSONResponse({"records": [each.to_dict() for each in records]})
+    return JsonAnswer({"records": [each.to_dict() for each in records]})
 
 
 @router.put("/pins/{id:text}", status_code=HTTPStatus.NO_CONTENT, openapi_extra=_WRITE)

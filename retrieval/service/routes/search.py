@@ -3,7 +3,6 @@
 from dataclasses import fields
 from typing import Annotated, Any, Literal
 
-from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field, create_model
 
 from executors.records import Record
@@ -15,6 +14,7 @@ from retrieval.service.policy import Action
 from retrieval.service.routes.shapes import (
     MAX_BATCH,
     IsoTime,
+    JsonAnswer,
     JsonFilter,
     Name,
     RequestBody,
@@ -64,21 +64,21 @@ class RecordList(BaseModel):
 
 
 @router.post("/search", response_model=SearchAnswer, openapi_extra=needs(Action.SEARCH))
-async def search(caller: Authorised, body: SearchBody) -> JSONResponse:
+async def search(caller: Authorised, body: SearchBody) -> JsonAnswer:
     """The evidence for a question, with an account of how it was found."""
     response = await caller.memory.search(body.query, **body.given(without={"query"}))
-    return JSONResponse(response.to_dict())
+    return JsonAnswer(response.to_dict())
 
 
 @router.post("/context", response_model=Context, openapi_extra=needs(Action.SEARCH))
-async def context(caller: Authorised, body: ContextBody) -> JSONResponse:
+async def context(caller: Authorised, body: ContextBody) -> JsonAnswer:
     """The evidence as text for a prompt, with the principles and the pinned records."""
     found = await caller.memory.context(body.query, **body.given(without={"query"}))
-    return JSONResponse(found.to_dict())
+    return JsonAnswer(found.to_dict())
 
 
 @router.get("/profile", response_model=RecordList, openapi_extra=needs(Action.RECORDS_READ))
-async def profile(caller: Authorised, asker: Name | None = None) -> JSONResponse:
+async def profile(caller: Authorised, asker: Name | None = None) -> JsonAnswer:
     """The asker's current facts and preferences, the newest first."""
     records = await caller.memory.profile(asker=asker)
-    return JSONResponse({"records": [each.to_dict() for each in records]})
+    return JsonAnswer({"records": [each.to_dict() for each in records]})

@@ -3,7 +3,9 @@
 from typing import Annotated, Any
 
 from fastapi import Query
+from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic_core import to_json
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from planner.checks import MAX_NAME_LENGTH
@@ -27,6 +29,13 @@ class RequestBody(BaseModel):
     def given(self, *, without: set[str] | None = None) -> dict[str, Any]:
         """The fields that the request has, null ones too."""
         return {name: getattr(self, name) for name in self.model_fields_set - (without or set())}
+
+
+class JsonAnswer(JSONResponse):
+    """What the library has made into JSON values, which FastAPI need not check and copy again."""
+
+    def render(self, content: object) -> bytes:
+        return to_json(content)
 
 
 class Identified(BaseModel):
