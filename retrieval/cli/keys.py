@@ -16,7 +16,13 @@ from retrieval.cli.stores import described, open_existing, open_store, store_exi
 from retrieval.memory import Memory, operations_of
 from retrieval.service.keys import ApiKey, Keys, Role
 
-app = typer.Typer(help="Make, list and revoke the keys of 'recallplan serve'.")
+app = typer.Typer(
+    help="""Make, list and revoke the keys of 'recallplan serve'.
+
+    Example: recallplan keys create --user ana --role writer
+    """,
+    rich_markup_mode=None,
+)
 
 
 @app.command()

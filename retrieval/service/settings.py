@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
+from executors.forking import delaying_forks
 from planner.request import DEFAULT_TENANT
 from retrieval.embedding.models import DEFAULT_MODEL
 
@@ -70,7 +71,8 @@ class ServiceSettings:
     )
 
     def option_settings(self) -> "OptionSettings":
-        from retrieval.kinds.options import OptionSettings
+        with delaying_forks():
+            from retrieval.kinds.options import OptionSettings
 
         given = {x.name: getattr(self, f"oak_{x.name}", None) for x in fields(OptionSettings)}
         chosen: dict[str, Any] = {name: each for name, each in given.items() if each is not None}

@@ -23,7 +23,8 @@ from tests.servers import replica_set
 
 _HTTP, _LIBRARY = "over HTTP", "the library"
 _QUERIES, _OPTIONS, _PLANS, _WRITES = 600, 500, 200, 200
-_CLIENTS, _LOAD_SECONDS = 64, 60
+_CLIENTS = 64
+_MINUTES = 5  # of load; in the first few, the library's caches are still filling
 _THINGS = "server queue cache database disk router build backup index printer".split()
 _CONDITIONS = "down slow full empty healthy locked upgraded restarting overheated drained".split()
 
@@ -36,10 +37,11 @@ def measure(bench: Workbench) -> Result:
         with replica_of(store) as replica:
             searches = _searches(store, replica, keys, locomo)
             plans = _plans(replica, new_key(store, "skills"))
-            _load(replica, keys, locomo.queries, _LOAD_SECONDS * bench.scale)  # fills the caches
-            before = resident_mb(replica.process_id)
-            outcomes = _load(replica, keys, locomo.queries, _LOAD_SECONDS * bench.scale)
-            after = resident_mb(replica.process_id)
+            outcomes, megabytes = Counter[str](), []
+            for _ in range(_MINUTES):
+                outcomes += _load(replica, keys, locomo.queries, 60 * bench.scale)
+                megabytes.append(resident_mb(replica.process_id))
+    growth, sizes = megabytes[-1] / megabytes[-2], ", ".join(f"{x:.1f}" for x in megabytes)
     requests, answered = outcomes.total(), outcomes["answered"]
     return Result(
         [
@@ -51,13 +53,13 @@ def measure(bench: Workbench) -> Result:
             ),
             Target(f"/oak/plan among {_OPTIONS} options: p50, ms", plans.p50 * 1e3, "below", 180),
             Target(f"{_CLIENTS} clients: errors", requests - answered, "at most", 0),
-            Target("their second minute: memory after / before", after / before, "at most", 1.01),
+            Target("their last minute: memory after / before", growth, "at most", 1.01),
             Target("two replicas: stale reads", _stale_reads(bench.scaled(_WRITES)), "at most", 0),
         ],
         [*(Timing.of(name, run) for name, run in searches.items()), Timing.of("/oak/plan", plans)],
         [
             f"{locomo.description}. No timed question or state is repeated.",
-            f"{requests:,} requests took the service from {before:.1f} MB to {after:.1f} MB.",
+            f"{requests:,} requests. After each minute the service had {sizes} MB.",
             *(
                 f"{count} failed: {error}"
                 for error, count in outcomes.items()

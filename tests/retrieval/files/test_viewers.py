@@ -41,8 +41,11 @@ def test_every_command_that_opens_a_store_takes_a_viewer():
         members = getattr(command, "commands", None)
         return [x for each in members.values() for x in leaves(each)] if members else [command]
 
-    options = {x.name: {each.name for each in x.params} for x in leaves(get_command(cli.app))}
-    opening = {name: own for name, own in options.items() if "store" in own and name != "eval"}
+    # In the service, each key names its own viewer.
+    commands = get_command(cli.app).commands
+    found = [x for n in commands.keys() - {"eval", "serve", "keys"} for x in leaves(commands[n])]
+    options = {x.name: {each.name for each in x.params} for x in found}
+    opening = {name: own for name, own in options.items() if "store" in own}
 
     assert {"mcp", "search", "read"} < opening.keys()
     assert [name for name, own in opening.items() if not {"viewer", "group"} <= own] == []

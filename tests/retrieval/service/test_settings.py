@@ -135,7 +135,7 @@ def test_hosts_and_origins_can_be_allowed():
 
 
 def test_the_docs_name_every_setting():
-    text = (ROOT / "docs/service.md").read_text()
+    text = "".join((ROOT / "docs" / page).read_text() for page in ("service.md", "oak.md"))
     names = [each.name for each in fields(ServiceSettings)]
 
     assert [x for x in names if f"`{x}`" not in text and f"`{variable_of(x)}`" not in text] == []
