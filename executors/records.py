@@ -51,7 +51,8 @@ class RecordFields:
 
 def flat_dict(instance: object) -> dict[str, Any]:
     """A dataclass's fields. `asdict` copies each value deeply, which is slow."""
-    return {name: getattr(instance, name) for name in _field_names(instance.__class__)}
+    kind: type = type(instance)
+    return {name: getattr(instance, name) for name in _field_names(kind)}
 
 
 @cache

@@ -11,6 +11,7 @@ _MEANINGS = {
     401: "The key is missing, unknown or revoked.",
     403: "The policy refused, or could not be evaluated, or the origin is not allowed.",
     404: "Nothing that this key can see has the id.",
+    408: "The search's timeout ran out before anything was found.",
     409: "An earlier request with this Idempotency-Key has not finished.",
     413: "The body is too large.",
     415: "The body is not marked as JSON.",
@@ -19,7 +20,6 @@ _MEANINGS = {
     429: "The key has sent too many requests.",
     501: "The service lacks the extra that this needs.",
     503: "The store or the model is unavailable.",
-    504: "The search's timeout ran out before anything was found.",
 }
 
 

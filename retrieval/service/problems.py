@@ -29,7 +29,7 @@ _STATUSES: Mapping[type[Exception], HTTPStatus] = {  # the first that fits
     InputError: HTTPStatus.UNPROCESSABLE_ENTITY,
     DimensionError: HTTPStatus.UNPROCESSABLE_ENTITY,
     MissingExtraError: HTTPStatus.NOT_IMPLEMENTED,
-    DeadlineError: HTTPStatus.GATEWAY_TIMEOUT,
+    DeadlineError: HTTPStatus.REQUEST_TIMEOUT,  # no fault of ours: the caller chose the timeout
 }
 
 
@@ -64,7 +64,8 @@ async def _wrong_method(
 ) -> Response:
     """Starlette would name the methods of only the first route with this path."""
     path = request.scope["path"]
-    same = (x for x in routes if isinstance(x, Route) and x.path_regex.match(path))
+    matching = [x for x in routes if isinstance(x, Route) and x.path_regex.match(path)]
+    same = (x for x in matching if x.path == matching[0].path)
     allowed = ", ".join(sorted({method for x in same for method in x.methods or ()})) or "GET"
     return problem(HTTPStatus.METHOD_NOT_ALLOWED, f"use {allowed}", {"Allow": allowed})
 

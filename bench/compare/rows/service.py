@@ -11,7 +11,7 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
-from bench.compare.queries import K, Query
+from bench.compare.queries import K, Query, Searcher
 from bench.compare.resident import resident_mb
 from bench.compare.results import Result, Target, Timing
 from bench.compare.systems import ours
@@ -82,7 +82,7 @@ def _searches(
             found = http.ask(keys[query.tenant or ours.ONLY], "POST", "/v1/search", _body(query))
             return [hit["id"] for hit in found["hits"]]
 
-        contenders = {
+        contenders: dict[str, Searcher] = {
             _HTTP: remote,
             _LIBRARY: partial(ours.search, memory.as_viewer(USER)),
         }

@@ -234,6 +234,7 @@ def test_a_batch_with_ids_is_safe_to_repeat(admin):
         ("POST /v1/search", {"query": "x", "where": {"\ud83d": 1}}, 422, "ud83d"),
         ("POST /v1/search", {"query": "x", "since": "Tuesday"}, 422, "since"),
         ("POST /v1/search", {"query": "x", "vector": [1, 2]}, 422, "dimensions"),
+        ("POST /v1/search", {"query": "x", "timeout": 1e-9}, 408, "timeout"),
         ("POST /v1/records", [{"text": "x"}, {"text": "x", "time": "?"}], 422, "records[1]"),
         ("POST /v1/records", [{"text": "x"}] * 1001, 422, "at most 1000"),
         ("POST /v1/records", {"text": "x", "owner": "bo"}, 422, "owner"),
