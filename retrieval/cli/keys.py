@@ -1,8 +1,10 @@
 """The commands that make, list and revoke the service's keys."""
 
+import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,9 +12,9 @@ import typer
 from executors.drivers.steps import run
 from executors.printing import printable
 from planner.request import DEFAULT_TENANT
-from retrieval.cli.options import DEFAULT_STORE, JsonOption, StoreOption, TenantOption
+from retrieval.cli.options import ConfigOption, JsonOption, TenantOption
 from retrieval.cli.output import show, show_note, show_result
-from retrieval.cli.stores import described, open_existing, open_store, store_exists
+from retrieval.cli.stores import check_exists, described, store_exists
 from retrieval.memory import Memory, operations_of
 from retrieval.service.keys import ApiKey, Keys, Role
 
@@ -24,12 +26,17 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
+_StoreOption = Annotated[
+    str | None, typer.Option(help="By default, the one that serve would open.")
+]
+
 
 @app.command()
 def create(
     user: Annotated[str, typer.Option(help="The viewer that the key acts as.")],
     role: Annotated[Role, typer.Option(help="What the policy lets it do.")],
-    store: StoreOption = DEFAULT_STORE,
+    store: _StoreOption = None,
+    config: ConfigOption = None,
     tenant: TenantOption = DEFAULT_TENANT,
     group: Annotated[
         list[str] | None, typer.Option(help="A group or room of the user. Repeatable.")
@@ -39,16 +46,19 @@ def create(
 
     Example: recallplan keys create --tenant acme --user ana --role writer --group ops
     """
-    is_new = not store_exists(store)
-    with _keys_of(open_store(store, tenant, None, "none", "UTC")) as keys:
+    is_new = not store_exists(store := _store_of(store, config))
+    with _keys_in(store, create=True) as keys:
         show(run(keys.create(tenant, user, group or (), role)))
+    if any("," in each for each in group or ()):
+        show_note("a name with a comma is one group: for several, repeat --group")
     if is_new:
         show_note(f"created a store at {described(store)}")
 
 
 @app.command("list")
 def list_keys(
-    store: StoreOption = DEFAULT_STORE,
+    store: _StoreOption = None,
+    config: ConfigOption = None,
     tenant: Annotated[str | None, typer.Option(help="Only this tenant's.")] = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -56,7 +66,7 @@ def list_keys(
 
     Example: recallplan keys list --tenant acme
     """
-    with _keys_of(open_existing(store, DEFAULT_TENANT, None)) as keys:
+    with _keys_in(_store_of(store, config)) as keys:
         found = [key for key in run(keys.all()) if tenant in (None, key.tenant)]
     show_result(as_json, list(map(asdict, found)), "\n".join(map(_line, found)) or "no keys")
 
@@ -64,19 +74,29 @@ def list_keys(
 @app.command()
 def revoke(
     id: Annotated[str, typer.Argument(metavar="ID", help="From 'keys list', or the key itself.")],
-    store: StoreOption = DEFAULT_STORE,
+    store: _StoreOption = None,
+    config: ConfigOption = None,
 ) -> None:
     """Make every replica refuse a key, within seconds.
 
     Example: recallplan keys revoke 3f9a1c07b2de
     """
-    with _keys_of(open_existing(store, DEFAULT_TENANT, None)) as keys:
+    with _keys_in(_store_of(store, config)) as keys:
         show(_line(run(keys.revoke(id))))
 
 
+def _store_of(flag: str | None, config: Path | None) -> str:
+    """The one that `serve` would open."""
+    from retrieval.service.configuring import read_settings
+
+    return read_settings({"store": flag}, os.environ, config).store
+
+
 @contextmanager
-def _keys_of(opening: AbstractContextManager[Memory]) -> Iterator[Keys]:
-    with opening as memory:
+def _keys_in(store: str, *, create: bool = False) -> Iterator[Keys]:
+    if not create:
+        check_exists(store, "create a key first")
+    with Memory(store, embedder=None) as memory:
         yield Keys(operations_of(memory).backend)
 
 

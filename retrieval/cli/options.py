@@ -1,6 +1,7 @@
 """The options that commands share."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -15,6 +16,10 @@ Command = Callable[..., None]
 StoreOption = Annotated[
     str,
     typer.Option(envvar="RECALLPLAN_STORE", help="A SQLite file, or a mongodb:// address."),
+]
+ConfigOption = Annotated[
+    Path | None,
+    typer.Option(envvar="RECALLPLAN_CONFIG", metavar="FILE", help="The service's YAML settings."),
 ]
 TenantOption = Annotated[str, typer.Option(envvar="RECALLPLAN_TENANT", help="Whose memory.")]
 EmbedderOption = Annotated[

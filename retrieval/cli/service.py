@@ -5,12 +5,11 @@ import logging
 import os
 from dataclasses import Field, fields
 from inspect import Parameter, signature
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from retrieval.cli.options import embedder_from
+from retrieval.cli.options import ConfigOption, embedder_from
 from retrieval.cli.stores import check_exists
 from retrieval.extras import require
 from retrieval.memory import AsyncMemory
@@ -20,10 +19,7 @@ _PACKAGES = ("fastapi", "uvicorn", "httpx", "prometheus_client", "mcp")
 
 
 def serve(
-    config: Annotated[
-        Path | None,
-        typer.Option(envvar="RECALLPLAN_CONFIG", metavar="FILE", help="Settings, as YAML."),
-    ] = None,
+    config: ConfigOption = None,
     **flags: object,
 ) -> None:
     """Serve every tenant over HTTP and MCP, with a page to inspect the memory.

@@ -1,5 +1,6 @@
 """Puts the routes together, and wraps every answer in headers and metrics."""
 
+import asyncio
 from http import HTTPMethod, HTTPStatus
 from importlib.metadata import version
 from time import perf_counter
@@ -9,10 +10,11 @@ from fastapi.staticfiles import StaticFiles
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from executors.errors import IN_DOUBT
 from executors.observing import observer
 from retrieval.service import openapi
 from retrieval.service.metrics import NO_TENANT, Metrics
-from retrieval.service.problems import answer_errors_as_problems
+from retrieval.service.problems import RETRY_SOON, answer_errors_as_problems, problem
 from retrieval.service.resources import Service
 from retrieval.service.routes import (
     graph,
@@ -89,7 +91,7 @@ class _Envelope:
         self._app, self._metrics = app, metrics
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        started, status = perf_counter(), int(HTTPStatus.INTERNAL_SERVER_ERROR)
+        started, status = perf_counter(), 0
 
         async def with_headers(message: Message) -> None:
             nonlocal status
@@ -100,7 +102,13 @@ class _Envelope:
         observer.set(self._metrics.observer(NO_TENANT))
         try:
             await self._app(scope, receive, with_headers)
+        except asyncio.CancelledError:  # by uvicorn, once a shutdown's patience has run out
+            if not status:
+                detail = f"the service stopped before it had an answer{IN_DOUBT}"
+                answer = problem(HTTPStatus.SERVICE_UNAVAILABLE, detail, RETRY_SOON)
+                await answer(scope, receive, with_headers)
         finally:
+            status = status or HTTPStatus.INTERNAL_SERVER_ERROR.value
             # No label is the client's own text, or there would be no end to the series.
             caller = scope.get("state", {}).get("caller")
             route = getattr(scope.get("route"), "path_format", "other")

@@ -1,6 +1,7 @@
 """Reads the settings: a flag comes before the environment, and that before the YAML file."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import fields
 from difflib import get_close_matches
@@ -10,14 +11,19 @@ from typing import Any, NamedTuple, get_origin
 import yaml
 from pydantic import TypeAdapter, ValidationError
 
-from planner.checks import brief, check_name
+from planner.checks import brief, check_name, refusal
 from planner.errors import InputError
 from planner.times import read_zone
 from retrieval.service.settings import PREFIX, ServiceSettings, flag_of, variable_of
 
 _FIELDS = {each.name: each for each in fields(ServiceSettings)}
-_OUR_VARIABLES = (PREFIX, "OAK_", "OPA_", "ENABLE_OA")
-_SIMILAR = 0.8  # of an unknown name to a known one, above which it is taken for a slip
+_OUR_VARIABLES = (PREFIX, "OAK_", "OPA_", "KAFKA_", "ENABLE_OA")
+_SIMILAR = 0.88  # of an unknown name to a known one, above which it is taken for a slip
+_HOST = r"(?:[\w.-]+|\[[\da-fA-F:.]+\])(?::\d+)?"
+_LIST_FORMS = {
+    "allowed_hosts": (_HOST, "memory.example.com"),
+    "allowed_origins": (rf"[\w+.-]+://{_HOST}/?", "https://app.example.com"),
+}
 _YAML_NULLS = ("", "~", "null")
 
 
@@ -57,7 +63,12 @@ def _check_together(settings: ServiceSettings, origins: Mapping[str, str]) -> No
         settings.option_settings()
     except InputError as error:
         name, _, rule = str(error).partition(" ")  # every check starts with the field's name
-        raise InputError(f"{origins[f'oak_{name}']} {rule}") from None
+        other = f" (see {origins['oak_tau_min']})" * (name == "tau_max")
+        raise InputError(f"{origins[f'oak_{name}']} {rule}{other}") from None
+    for name, (form, example) in _LIST_FORMS.items():
+        for each in getattr(settings, name):
+            if not re.fullmatch(form, each):
+                raise refusal(origins[name], f"a list of the form {example}", each)
     if settings.opa_bundle_path and settings.opa_url:
         raise InputError(f"give {origins['opa_bundle_path']} or {origins['opa_url']}, not both")
     if settings.port and settings.port == settings.metrics_port:
@@ -123,4 +134,7 @@ def _from_file(file: Path) -> dict[str, _Given]:
 
 
 def _nearest(name: str) -> str | None:
-    return next(iter(get_close_matches(name, _FIELDS, 1, _SIMILAR)), None)
+    """Whatever the order of its words, so that "oak_enabled" is near "enable_oak"."""
+    spellings = {"_".join(sorted(each.split("_"))): each for each in _FIELDS}
+    near = get_close_matches("_".join(sorted(name.split("_"))), spellings, 1, _SIMILAR)
+    return spellings[near[0]] if near else None

@@ -1,6 +1,7 @@
 """Every error as `application/problem+json` (RFC 9457)."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from functools import partial
 from http import HTTPStatus
@@ -24,6 +25,7 @@ RETRY_SOON = {"Retry-After": "1"}
 
 _LONGEST_DETAIL = 2000
 _MOST_FAULTS = 5
+_UNION_MEMBER = re.compile(r"constrained-str|list\[\w+\]|<\w+>")  # in pydantic's path to a fault
 _STATUSES: Mapping[type[Exception], HTTPStatus] = {  # the first that fits
     NotFoundError: HTTPStatus.NOT_FOUND,
     InputError: HTTPStatus.UNPROCESSABLE_ENTITY,
@@ -82,8 +84,9 @@ async def _invalid_request(request: Request, error: RequestValidationError) -> R
 
 
 def _path(steps: Sequence[int | str]) -> str:
-    """As in `body.records[2].text`."""
-    return "".join(f"[{x}]" if isinstance(x, int) else f".{x}" for x in steps).lstrip(".")
+    """As in `body[2].text`."""
+    named = (x for x in steps if not _UNION_MEMBER.fullmatch(str(x)))
+    return "".join(f"[{x}]" if isinstance(x, int) else f".{x}" for x in named).lstrip(".")
 
 
 async def _library_error(request: Request, error: RecallplanError) -> Response:

@@ -5,7 +5,7 @@ import logging
 import signal
 import socket
 import sys
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from typing import NamedTuple
 
@@ -42,11 +42,10 @@ async def run_until_signalled(memory: AsyncMemory, settings: ServiceSettings) ->
         stop, loop = asyncio.Event(), asyncio.get_running_loop()
 
         def begin_stopping(number: int, frame: object) -> None:
-            signal.signal(number, signal.SIG_DFL)  # a second signal ends the process at once
+            _on_stop_signals(signal.SIG_DFL)  # a second one ends the process at once
             loop.call_soon_threadsafe(stop.set)
 
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, begin_stopping)
+        _on_stop_signals(begin_stopping)
         await _announce(listening)
         await stop.wait()
 
@@ -66,6 +65,11 @@ async def serving(memory: AsyncMemory, settings: ServiceSettings) -> AsyncIterat
             await stack.enter_async_context(_answering(metrics_app(service), metrics))
         await stack.enter_async_context(_answering(app := main_app(service, sessions), main))
         yield Listening(service, app, _url(main), _url(metrics) if metrics else None)
+
+
+def _on_stop_signals(handler: Callable[[int, object], None] | signal.Handlers) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handler)
 
 
 async def _announce(listening: Listening) -> None:
@@ -120,6 +124,8 @@ async def _answering(app: FastAPI, listener: socket.socket) -> AsyncIterator[Non
     finally:
         server.should_exit = True
         await task
+        if cut_off := server.server_state.tasks:  # cancelled, and still to answer and clean up
+            await asyncio.wait(cut_off)
 
 
 class _Uvicorn(uvicorn.Server):

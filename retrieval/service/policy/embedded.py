@@ -5,7 +5,9 @@ import math
 import re
 import tarfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import yaml
@@ -14,6 +16,7 @@ from cachetools import TTLCache
 from planner.errors import InputError
 from retrieval.service.policy import PACKAGE, RULE, Action, PolicyError, PolicyInput
 from retrieval.service.policy.engine import regopy
+from retrieval.service.policy.mistakes import missing_data, undefined_names
 
 DEFAULT_POLICY = Path(__file__).with_name("authz.rego")
 
@@ -21,6 +24,7 @@ _DATA_FILES = ("data.json", "data.yaml", "data.yml")
 _CACHED_DECISIONS = 10_000
 _CACHE_SECONDS = 1.0  # for an operator's policy, which unlike ours may read the clock
 _MESSAGE = re.compile(r"\(errormsg \d+:(.*)\)")
+_OFFSET = re.compile(r"\.rego\|(\d+)\|")
 _TRIAL = {"subject": {"role": "reader", "groups": []}, "action": Action.CONNECT}
 
 
@@ -34,26 +38,34 @@ class EmbeddedPolicy:
         self._interpreter.log_level = regopy.LogLevel.NONE
         # Otherwise a failed built-in is merely undefined, and `not denied` would then be true.
         self._interpreter.strict_built_in_errors = True
-        culprit, data = str(bundle), dict[str, Any]()
-        try:
-            for name, content in _files(bundle):
-                culprit = f"{name} in {bundle}" if name.name != bundle.name else str(bundle)
+        modules: list[str] = []
+        data: dict[str, Any] = {}
+        with _blaming(str(bundle)):
+            files = list(_files(bundle))
+        for name, content in files:
+            with _blaming(f"{name} in {bundle}", content):
                 if name.suffix == ".rego":
-                    self._interpreter.add_module(str(name), content.decode("utf-8-sig"))
+                    modules.append(content.decode("utf-8-sig"))
+                    self._interpreter.add_module(str(name), modules[-1])
                 else:
                     _merge(data, name, content)
-            culprit = str(bundle)
+        with _blaming(str(bundle)):
             self._interpreter.add_data_json(json.dumps(data, ensure_ascii=False, default=str))
             self._compiled = self._interpreter.build(None, [RULE, PACKAGE])
             if self._evaluate(PACKAGE, _TRIAL) is None:
                 raise PolicyError(f"it has no package {PACKAGE.replace('/', '.')}")
-        except _LOADING_ERRORS as error:
-            raise InputError(f"OPA_BUNDLE_PATH: cannot use {culprit}: {_cause(error)}") from None
+            for mistake in (*undefined_names(self._plan()), *missing_data(modules, data)):
+                raise PolicyError(mistake)
 
     async def allows(self, input: PolicyInput) -> bool:
         if (allow := self._decided.get(key := json.dumps(input))) is None:
             allow = self._decided[key] = self._evaluate(RULE, input) is True
         return allow
+
+    def _plan(self) -> Any:
+        with TemporaryDirectory() as folder:
+            self._interpreter.save_bundle(saved := f"{folder}/bundle", self._compiled)
+            return json.loads(Path(saved, "plan.json").read_bytes(), strict=False)
 
     def _evaluate(self, path: str, input: PolicyInput) -> object:
         """None if it is undefined."""
@@ -72,6 +84,16 @@ _LOADING_ERRORS = (
     *(PolicyError, regopy.RegoError),
     *(OSError, EOFError, ValueError, tarfile.TarError, yaml.YAMLError),
 )
+
+
+@contextmanager
+def _blaming(culprit: str, content: bytes = b"") -> Iterator[None]:
+    try:
+        yield
+    except _LOADING_ERRORS as error:
+        if content and (place := _OFFSET.search(str(error))):
+            culprit += f", line {len(content[: int(place[1]) + 1].splitlines())}"
+        raise InputError(f"OPA_BUNDLE_PATH: cannot use {culprit}: {_cause(error)}") from None
 
 
 def _files(bundle: Path) -> Iterator[tuple[PurePosixPath, bytes]]:

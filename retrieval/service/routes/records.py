@@ -82,9 +82,9 @@ class NewRecord(RecordChanges):
 
 
 _OneOrMany = Annotated[
-    Annotated[NewRecord, Tag("record")]
-    | Annotated[list[NewRecord], Field(max_length=MAX_BATCH), Tag("records")],
-    Discriminator(lambda body: "records" if isinstance(body, list) else "record"),
+    Annotated[NewRecord, Tag("<one>")]
+    | Annotated[list[NewRecord], Field(max_length=MAX_BATCH), Tag("<many>")],
+    Discriminator(lambda body: "<many>" if isinstance(body, list) else "<one>"),
 ]
 
 

@@ -8,7 +8,7 @@ import pytest
 from fastapi import HTTPException
 
 from retrieval.service.limits import Limiter
-from tests.retrieval.service.support import PATIENCE_SECONDS, detail_of, ok, served
+from tests.retrieval.service.support import PATIENCE_SECONDS, client_of, detail_of, ok, served
 from tests.toy_models import toy
 
 JSON = {"Content-Type": "application/json"}
@@ -72,6 +72,25 @@ def test_a_key_with_too_many_requests_under_way_is_refused():
         leave.set()
         ok(slow.result())
         ok(client.get("/v1/pins"))
+
+
+def test_a_request_that_outlasts_a_shutdown_gets_a_problem(monkeypatch):
+    monkeypatch.setattr("retrieval.service.server._DRAIN_SECONDS", 0)
+    entered, leave = threading.Event(), threading.Event()
+
+    def hold(texts):
+        if "slow" in texts:
+            entered.set()
+            leave.wait(PATIENCE_SECONDS)
+
+    with ThreadPoolExecutor() as pool, ExitStack() as clients:
+        with served(embedder=toy("toy", 8, hold)) as server:
+            client = clients.enter_context(client_of(server.url, server.key()))
+            slow = pool.submit(client.post, "/v1/records", json={"text": "slow"})
+            slow.add_done_callback(lambda _: leave.set())
+            assert entered.wait(PATIENCE_SECONDS)
+
+        assert "stopped" in detail_of(slow.result(), 503)
 
 
 @pytest.mark.parametrize("path", ["/v1/records", "/mcp"])

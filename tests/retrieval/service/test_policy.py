@@ -150,7 +150,11 @@ def test_anything_but_true_is_a_refusal(tmp_path, rules):
     [
         ({}, "no package recallplan.authz"),
         ({"a.rego": "package other\nallow := true"}, "no package recallplan.authz"),
-        ({"a.rego": PACKAGE + "allow if {"}, "a.rego in .*unclosed"),
+        ({"a.rego": PACKAGE + "allow if {"}, "a.rego in .*line 2: .*unclosed"),
+        ({"a.rego": PACKAGE + "allow if not blockd\nblocked := true"}, "allow uses a name"),
+        ({"a.rego": PACKAGE + "allow if not no\nno if inpt.action"}, "authz.no uses a name"),
+        ({"a.rego": PACKAGE + "allow if not 1 in data.out", "out.json": "[1]"}, "data.out,"),
+        ({"a.rego": PACKAGE + "allow if not data.a.c", "data.json": '{"a": {}}'}, "data.a.c"),
         ({"a.rego": PACKAGE + "allow if nothing(1)"}, "nothing"),
         ({"a.rego": PACKAGE + "allow := true", "data.json": "{"}, "data.json in"),
         ({"a.rego": PACKAGE + "allow := true", "data.json": "[]"}, "not an object"),
@@ -162,6 +166,47 @@ def test_a_bundle_that_cannot_work_is_refused_by_name(tmp_path, files, cause):
 
     with pytest.raises(InputError, match=f"OPA_BUNDLE_PATH: .*{cause}"):
         EmbeddedPolicy(tmp_path)
+
+
+VARIED = """
+import data.library
+import data.teams
+
+# data.in_a_comment
+default allow := false
+admins contains name if some name in teams.ops
+sizes[name] := count(members) if some name, members in data.teams
+rank(role) := 2 if role == "writer"
+else := 1
+allow if {
+    some i
+    input.subject.groups[i] == "data.in_a_string"
+    [first, _] := split(input.action, ".")
+    {"route": route} := {"route": input.request.route}
+    route != `data.raw \\ "`
+    every group in input.subject.groups { group != first }
+    count([x | x := input.subject.groups[_]]) == count({k: v | some k, v in sizes})
+    not library.is_banned(input.subject.user)
+    not input.subject.user in admins
+    rank(input.subject.role) > 1
+    library.is_search with input.action as "search"
+}
+"""
+LIBRARY = 'package library\nis_banned(x) if x == "cy"\nis_search if input.action == "search"'
+
+
+def test_a_varied_policy_is_accepted_and_decided_as_by_the_real_opa(opa, tmp_path):
+    (tmp_path / "a.rego").write_text(PACKAGE + VARIED)
+    (tmp_path / "b.rego").write_text(LIBRARY)
+    (tmp_path / "data.json").write_text('{"teams": {"ops": ["bo"]}}')
+    policy, command = EmbeddedPolicy(tmp_path), [opa, "eval", "-fraw", "-I", "-b", tmp_path]
+
+    for user, expected in {"ana": True, "bo": False, "cy": False}.items():
+        subject = {"user": user, "role": "writer", "groups": ["data.in_a_string"]}
+        asked = {"subject": subject, "action": "records.read", "request": {"route": "/"}}
+        query = [*command, "data.recallplan.authz.allow"]
+        theirs = json.loads(subprocess.check_output(query, input=json.dumps(asked).encode()))
+        assert asyncio.run(policy.allows(asked)) is theirs is expected
 
 
 def test_a_path_that_is_no_bundle_is_refused(tmp_path):

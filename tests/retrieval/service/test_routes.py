@@ -237,7 +237,7 @@ def test_a_batch_with_ids_is_safe_to_repeat(admin):
         ("POST /v1/search", {"query": "x", "timeout": 1e-9}, 408, "timeout"),
         ("POST /v1/records", [{"text": "x"}, {"text": "x", "time": "?"}], 422, "records[1]"),
         ("POST /v1/records", [{"text": "x"}] * 1001, 422, "at most 1000"),
-        ("POST /v1/records", {"text": "x", "owner": "bo"}, 422, "owner"),
+        ("POST /v1/records", {"text": "x", "owner": "bo"}, 422, "body.owner"),
         ("PATCH /v1/records/none", {"text": "x"}, 404, "no record"),
         ("PATCH /v1/records/none", {"text": None}, 422, "body.text"),
         ("GET /v1/records?where={", "", 422, "where must be JSON"),

@@ -75,6 +75,10 @@ def test_lists_and_mappings_come_from_text():
         ("OPA_URL", "opa:8181"),
         ("KAFKA_OPTIONS", "a=b"),
         ("KAFKA_BROKERS", " , "),
+        ("KAFKA_BROKER", "a:1"),
+        ("OAK_ENABLED", "1"),
+        ("RECALLPLAN_ALLOWED_HOSTS", "https://memory.example"),
+        ("RECALLPLAN_ALLOWED_ORIGINS", "*"),
         ("OAK_GAMA", "0.5"),
         ("OPA_BUNDLE_PTH", "policy"),
         ("RECALLPLAN_METRIC_TOKEN", "x"),
@@ -87,6 +91,7 @@ def test_a_bad_variable_is_named(variable, value):
 
 def test_other_programs_variables_are_left_alone():
     names = "RECALLPLAN_CACHE RECALLPLAN_DATA RECALLPLAN_CONFIG OPA_PORT KAFKA_OPTS HOST PORT"
+    names += " KAFKA_BROKER_ID KAFKA_PORT OAK_SERVICE_HOST RECALLPLAN_VIEWER RECALLPLAN_GROUPS"
 
     assert read_settings({}, dict.fromkeys(names.split(), "x")) == ServiceSettings()
 

@@ -10,6 +10,7 @@ import { owningKind } from "../parts/records.js";
 import { heading } from "../parts/shell.js";
 import { emptyState, loaded, perform } from "../parts/states.js";
 import { go, href } from "../router.js";
+import { session } from "../session.js";
 
 // A type of field makes a control for a stored value, and reads a value from what was typed.
 const TEXT = {
@@ -19,11 +20,11 @@ const TEXT = {
 };
 const LINE = {
   control: (name, text) => (/[\r\n]/.test(text) ? textarea : input)(name, text), // an input drops line ends
-  read: TEXT.read,
+  read: (typed, stored) => TEXT.read(typed, stored).trim(), // a phone's keyboard adds spaces
 };
 const LIST = {
   control: (name, items) => textarea(name, items?.join("\n"), { rows: 2 }),
-  read: (typed) => typed.split("\n").filter((item) => item.trim()),
+  read: (typed) => typed.split("\n").map((item) => item.trim()).filter(Boolean),
 };
 const TIME = {
   control: (name, time) =>
@@ -119,6 +120,15 @@ export function correctView({ id = "" }, signal) {
   ];
 }
 
+/** Or a slip in a group's name would put the record beyond its author's reach. */
+function checkStaysVisible({ visibility, audience }) {
+  const { groups } = session.holder;
+  if (!["group", "room"].includes(visibility) || !audience?.length) return;
+  if (audience.some((name) => groups.includes(name))) return;
+  const own = groups.length ? `Its groups are ${groups.join(", ")}.` : "It is in no group.";
+  throw new Error(`This key is not in that audience, and would not see the record again. ${own}`);
+}
+
 /** `save` gets only the fields that were changed, with null for one that was emptied. */
 function recordForm(record, saveLabel, save, cancelTarget) {
   const entries = EDITABLE_FIELDS.map(({ name, label, type, hint }) => {
@@ -129,12 +139,16 @@ function recordForm(record, saveLabel, save, cancelTarget) {
   function changes() {
     const touched = entries.filter(({ control, initial }) => control.value !== initial);
     const valueOf = ({ name, type, control }) =>
-      control.value ? type.read(control.value, record[name]) : null;
+      control.value.trim() ? type.read(control.value, record[name]) : null;
     return Object.fromEntries(touched.map((entry) => [entry.name, valueOf(entry)]));
   }
   function onsubmit(event) {
     event.preventDefault();
-    perform(button, outlet, "Could not save the record", () => save(changes()));
+    perform(button, outlet, "Could not save the record", async () => {
+      const body = changes();
+      checkStaysVisible({ ...record, ...body });
+      await save(body);
+    });
   }
 
   const elements = entries.map((entry) => entry.element);
