@@ -26,9 +26,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-_StoreOption = Annotated[
-    str | None, typer.Option(help="By default, the one that serve would open.")
-]
+_StoreOption = Annotated[str | None, typer.Option(help="By default, the one that serve opens.")]
 
 
 @app.command()

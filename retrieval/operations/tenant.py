@@ -14,7 +14,7 @@ from executors.records import Details, Record
 from executors.response import Response
 from executors.stores.rows import Row
 from planner.checks import check_count, check_name, refusal
-from planner.errors import InputError
+from planner.errors import InputError, RecallplanError
 from planner.filters import Where, having
 from planner.plans import Plan
 from planner.request import Request, SearchOptions, UnknownOptionError
@@ -45,6 +45,10 @@ class Operations:
         """Call this before an action that would read or change hidden records."""
         if self.viewer:
             raise InputError(f"a viewer cannot {action}: use the memory that has no viewer")
+
+    def cause_of(self, error: RecallplanError) -> str:
+        """What a tool tells a model of an error."""
+        return str(error)
 
     def add(self, text: str, *, id: str | None = None, **details: Unpack[Details]) -> Steps[str]:
         """Store a record and return its id. One with the same id is replaced."""

@@ -11,7 +11,7 @@ from executors.drivers.steps import Steps
 from executors.records import Details, Record
 from executors.stores.base import batched
 from planner.checks import brief
-from planner.errors import InputError
+from planner.errors import InputError, RecallplanError
 from planner.filters import Where, having
 from retrieval.backend.tenant_store import BATCH
 from retrieval.kinds.options.stored import OPTION
@@ -19,6 +19,7 @@ from retrieval.kinds.principles.facts import PRINCIPLE
 from retrieval.kinds.registry import KINDS
 from retrieval.operations import Operations
 from retrieval.service.policy import Action
+from retrieval.service.problems import public_cause
 
 # What the policy has to allow as well, before a record of these kinds is deleted.
 DELETING_NEEDS = {OPTION: Action.OPTIONS_WRITE, PRINCIPLE: Action.PRINCIPLES_WRITE}
@@ -28,6 +29,9 @@ class GuardedOperations(Operations):
     @classmethod
     def of(cls, operations: Operations) -> Self:
         return cls(operations.backend, operations.tenant, operations.viewer)
+
+    def cause_of(self, error: RecallplanError) -> str:
+        return public_cause(error)
 
     def add(self, text: str, *, id: str | None = None, **details: Unpack[Details]) -> Steps[str]:
         yield from self._refuse_reserved([{"id": id, **details}])

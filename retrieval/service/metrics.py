@@ -1,7 +1,6 @@
 """Prometheus metrics: what this replica has done, and what the store holds when it is scraped."""
 
 import asyncio
-from collections import Counter as Tally
 from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean
@@ -85,11 +84,11 @@ class Metrics:
                 ("outbox_backlog", "Events that wait to be published."),
             )
         ]
-        waiting = Tally(each.tenant for each in (yield from Outbox(self._backend).waiting()))
+        waiting = yield from Outbox(self._backend).backlog()
         for tenant in sorted({key.tenant for key in (yield from Keys(self._backend).all())}):
             utilities = yield from self._utilities(tenant)
             options.add_metric([tenant], len(utilities))
-            backlog.add_metric([tenant], waiting[tenant])
+            backlog.add_metric([tenant], waiting.get(tenant, 0))
             if utilities:
                 utility.add_metric([tenant], fmean(utilities))
             for counter in (self.degraded, self.retries, self.failures):

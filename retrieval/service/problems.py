@@ -90,15 +90,23 @@ def _path(steps: Sequence[int | str]) -> str:
 
 
 async def _library_error(request: Request, error: RecallplanError) -> Response:
-    for kind, status in _STATUSES.items():
-        if isinstance(error, kind):
-            return problem(status, str(error))
-    # The cause names the operator's hosts and files, and the caller may not even have a key.
+    if status := _status_of(error):
+        return problem(status, str(error))
     logger.error("%s", error)
+    return problem(HTTPStatus.SERVICE_UNAVAILABLE, public_cause(error), RETRY_SOON)
+
+
+def public_cause(error: RecallplanError) -> str:
+    """A failure's own message names the operator's hosts and files."""
+    if _status_of(error):
+        return str(error)
     part = "the embedding model" if isinstance(error, ModelError) else "the store"
     doubt = IN_DOUBT * str(error).endswith(IN_DOUBT)
-    detail = f"{part} is unavailable, and the service's log has the cause{doubt}"
-    return problem(HTTPStatus.SERVICE_UNAVAILABLE, detail, RETRY_SOON)
+    return f"{part} is unavailable, and the service's log has the cause{doubt}"
+
+
+def _status_of(error: RecallplanError) -> HTTPStatus | None:
+    return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), None)
 
 
 async def _unexpected_error(request: Request, error: Exception) -> Response:

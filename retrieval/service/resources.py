@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from cachetools import TTLCache
+from cachetools import LRUCache, TTLCache
 
 from retrieval.extras import require
 from retrieval.memory import AsyncMemory, operations_of
@@ -21,7 +21,7 @@ from retrieval.service.running import perform
 from retrieval.service.settings import ServiceSettings
 
 KEY_CACHE_SECONDS = 2.0  # and so the longest that a revoked key still works
-_CACHED_KEYS = 10_000
+_CACHED_KEYS = _VOID_CLAIMS = 10_000
 
 
 class KnownKey(NamedTuple):
@@ -41,6 +41,8 @@ class Service:
     _known_keys: TTLCache[str, KnownKey] = field(
         default_factory=lambda: TTLCache(_CACHED_KEYS, KEY_CACHE_SECONDS)
     )
+    # Claims of `retries.once` whose writes failed without any change.
+    void_claims: LRUCache[str, bool] = field(default_factory=lambda: LRUCache(_VOID_CLAIMS))
 
     async def recognise(self, secret: str) -> KnownKey | None:
         """A miss is not cached, so a new key works at once."""

@@ -1,9 +1,11 @@
 """Makes a POST safe to repeat, if it has an `Idempotency-Key`.
 
-A write that takes an id derives one from the key. Any other leaves a receipt in the store.
+A finished write leaves a receipt in the store. One that takes an id also derives it from the key,
+so it can simply run again if it was interrupted. Any other claims its receipt before it starts.
 """
 
 import json
+import secrets
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from hashlib import sha256
@@ -14,19 +16,22 @@ from fastapi import Depends, Header, HTTPException, Request
 
 from executors.errors import IN_DOUBT, StoreError
 from planner.errors import RecallplanError
-from retrieval.backend import Backend, TenantStore
+from retrieval.backend import TenantStore
 from retrieval.service.gate import Authorised, Caller
 from retrieval.service.problems import RETRY_SOON
-from retrieval.service.running import WORK_TENANT, perform
+from retrieval.service.running import RECEIPTS_TENANT, perform
 
 T = TypeVar("T")
 
 KEPT_SECONDS = 24 * 3600
+UNDER_WAY_SECONDS = 120  # after which a claim without a result is taken to be interrupted
 
 _NAMESPACE = "service.receipts"
 # Receipts share 4,096 rows, and a write drops its row's old ones, so nothing has to sweep them.
 _ROW_DIGITS = 3
 _HELP = "Any text that is new for each write. A repeat with the same key and body adds nothing."
+
+_Receipt = dict[str, Any]  # its `time`, and either a `claim` or the write's `result`
 
 
 async def _retry_token(
@@ -43,49 +48,73 @@ async def _retry_token(
 RetryToken = Annotated[str | None, Depends(_retry_token)]
 
 
+async def unless_done(caller: Caller, token: str, write: Callable[[], Awaitable[object]]) -> None:
+    """For a write with ids. A late repeat of it would undo what has been written since."""
+    slot = _ReceiptSlot(caller, token)
+    if await slot.change(lambda old: old) is None:
+        await write()
+        await slot.record(None)
+
+
 async def once(caller: Caller, token: str | None, write: Callable[[], Awaitable[T]]) -> T:
     """Run `write`, or return what it returned for this token. Its result must be small JSON."""
     if token is None:
         return await write()
-    receipt = _Receipt(caller.operations.backend, token)
-    if (earlier := await receipt.claim()) is not None:
-        if "result" in earlier:
-            return cast(T, earlier["result"])
-        detail = f"a request with this Idempotency-Key is under way or was interrupted{IN_DOUBT}"
-        raise HTTPException(HTTPStatus.CONFLICT, detail, RETRY_SOON)
+    slot, claim, void = (
+        _ReceiptSlot(caller, token),
+        secrets.token_hex(8),
+        caller.service.void_claims,
+    )
+
+    def is_free(receipt: _Receipt | None) -> bool:
+        return receipt is None or receipt.get("claim") in void
+
+    has_begun = False
     try:
+        earlier = await slot.change(lambda old: {"claim": claim} if is_free(old) else old)
+        if earlier and not is_free(earlier):
+            return cast(T, slot.result_in(earlier))
+        has_begun = True
         result = await write()
     except RecallplanError as error:
-        if not str(error).endswith(IN_DOUBT):
+        if not (has_begun and str(error).endswith(IN_DOUBT)):
+            void[claim] = True  # the store may be down, and then only this replica can know
             with suppress(StoreError):
-                await receipt.write(None)
+                await slot.change(lambda old: None if old and old.get("claim") == claim else old)
         raise
-    with suppress(StoreError):  # the write stands, and a repeat is still held off by the claim
-        await receipt.write({"result": result})
+    await slot.record(result)
     return result
 
 
-class _Receipt:
-    def __init__(self, backend: Backend, token: str) -> None:
-        self._store, self._token = TenantStore(backend, WORK_TENANT), token
+class _ReceiptSlot:
+    def __init__(self, caller: Caller, token: str) -> None:
+        backend = caller.operations.backend
+        self._store, self._token = TenantStore(backend, RECEIPTS_TENANT), token
+        self._now = backend.now().timestamp()
 
-    async def claim(self) -> dict[str, Any] | None:
-        """The earlier receipt. If there is none, one without a result is stored."""
-        return await self._change(lambda old: old or {})
+    def result_in(self, receipt: _Receipt) -> object:
+        if "result" in receipt:
+            return receipt["result"]
+        if self._now - receipt["time"] < UNDER_WAY_SECONDS:
+            detail = "an earlier request with this Idempotency-Key has not finished"
+            raise HTTPException(HTTPStatus.CONFLICT, detail, RETRY_SOON)
+        detail = "an earlier request with this Idempotency-Key was interrupted: check whether it"
+        raise HTTPException(HTTPStatus.CONFLICT, f"{detail} was applied, and use a new key")
 
-    async def write(self, receipt: dict[str, Any] | None) -> None:
-        await self._change(lambda old: receipt)
+    async def record(self, result: object) -> None:
+        with suppress(StoreError):  # the write stands, so its caller should hear of no failure
+            await self.change(lambda old: {"result": result})
 
-    async def _change(
-        self, change: Callable[[dict[str, Any] | None], dict[str, Any] | None]
-    ) -> dict[str, Any] | None:
-        """Returns the receipt as it was."""
-        name, now = self._token[:_ROW_DIGITS], self._store.backend.now().timestamp()
+    async def change(self, change: Callable[[_Receipt | None], _Receipt | None]) -> _Receipt | None:
+        """Atomically. Returns the receipt as it was."""
+        name, now = self._token[:_ROW_DIGITS], self._now
 
-        def changed(rows: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any] | None]:
+        def changed(rows: dict[str, Any]) -> tuple[dict[str, Any], _Receipt | None]:
             kept = {k: x for k, x in rows.get(name, {}).items() if now - x["time"] < KEPT_SECONDS}
             old = kept.pop(self._token, None)
-            if (new := change(old)) is not None:
+            if (new := change(old)) is old:
+                return {}, old
+            if new is not None:
                 kept[self._token] = {"time": now} | new
             return {name: kept or None}, old
 

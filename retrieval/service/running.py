@@ -4,13 +4,13 @@ from typing import TypeVar
 
 from executors.drivers.steps import Steps, arun
 from executors.stores.commits import tracking_commits
-from retrieval.backend.tenant_store import INTERNAL_TENANT
 
 T = TypeVar("T")
 
-# The outbox and the receipts are apart from the keys: on MongoDB, a write to a tenant's state makes
-# those who are reading it start again.
-WORK_TENANT = INTERNAL_TENANT * 2
+# Like the keys' own, these blank names can be no caller's. Each has a tenant to itself, because on
+# MongoDB the writers of one tenant's state take turns, and make its readers start again.
+OUTBOX_TENANT = "  "
+RECEIPTS_TENANT = "   "
 
 
 async def perform(steps: Steps[T]) -> T:

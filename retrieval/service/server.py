@@ -60,7 +60,7 @@ async def serving(memory: AsyncMemory, settings: ServiceSettings) -> AsyncIterat
             metrics = _bound(settings.host, settings.metrics_port, "metrics_port")
             stack.enter_context(metrics)
         service = await stack.enter_async_context(open_service(memory, settings))
-        sessions = await stack.enter_async_context(mcp_sessions(settings))
+        sessions = await stack.enter_async_context(mcp_sessions())
         if metrics:
             await stack.enter_async_context(_answering(metrics_app(service), metrics))
         await stack.enter_async_context(_answering(app := main_app(service, sessions), main))

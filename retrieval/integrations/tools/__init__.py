@@ -75,6 +75,6 @@ class Tools(MemoryPart[CallStyle]):
         except RecallplanError as error:
             if not isinstance(error, InputError):  # not the model's mistake, so tell the operator
                 logger.warning("the %s tool failed: %s", name, error)
-            message = clipped(str(error), _ERROR_LENGTH)
+            message = clipped(self._operations.cause_of(error), _ERROR_LENGTH)
             return ToolResult(text=as_json({"error": message}), is_error=True)
         return ToolResult(text=text, is_error=False)

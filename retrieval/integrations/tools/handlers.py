@@ -77,7 +77,7 @@ def remember(operations: Operations, text: str, **details: Any) -> Steps[str]:
         alike = yield from related(operations, text)
     except RecallplanError as error:  # which is no reason to lose the text
         logger.warning("remember could not look for related records: %s", error)
-        failure = str(error)
+        failure = operations.cause_of(error)
     if twin := (yield from _just_stored(operations, new, details, alike)):
         id, expires = twin.id, twin.expires
         yield from operations.update(id, replaces=(*twin.replaces, *new.replaces))

@@ -20,6 +20,7 @@ from retrieval.kinds.options.stored import Option, StoredOption, check_id, renew
 from retrieval.operations.parts import CallStyle, MemoryPart, operation
 from retrieval.writing.drafts import new_id
 
+USUAL_MAX_OPTIONS = 10
 _USUAL_THRESHOLD = UsualThreshold(0.9)
 
 
@@ -108,7 +109,7 @@ class Options(MemoryPart[CallStyle]):
         start_state: StateLike | None = None,
         target_feature: StateLike | None = None,
         similarity_thresh: float = _USUAL_THRESHOLD,
-        max_options: int = 10,
+        max_options: int = USUAL_MAX_OPTIONS,
     ) -> Steps[Chain]:
         """The cheapest chain of live options to the target or, failing that, towards it.
 
@@ -127,7 +128,7 @@ class Options(MemoryPart[CallStyle]):
         options = yield from (self._repository.comparable() if target else self._repository.all())
         settings, now = self._settings, self._backend.now()
         live: list[StoredOption] = [each for each in options if not each.expired(settings, now)]
-        if start and target and (not live or any(each.start and each.final for each in live)):
+        if start and target:
             chains = []
             stated = similarity_thresh is not _USUAL_THRESHOLD
             level = (yield from self._backend.vectoriser.measured()) if start.text else None
@@ -138,7 +139,7 @@ class Options(MemoryPart[CallStyle]):
                 chains.append((yield from call(network.chain, start, target, most)))
                 if chains[-1].reached:
                     return chains[-1]
-            if live:
+            if network.ids:
                 return chains[0] or chains[-1]
         return Chain(each.id for each in (yield from call(ranked, live, settings, target))[:most])
 

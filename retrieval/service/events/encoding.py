@@ -2,6 +2,7 @@
 
 import io
 import json
+from base64 import b64decode
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -14,13 +15,13 @@ from retrieval.service.events.outbox import EventType, OptionEvent
 _MARKER = b"\xc3\x01"
 
 
-def encode(event: OptionEvent, payload: bytes) -> bytes:
+def encode(event: OptionEvent) -> bytes:
     schema, header = _schema_and_header(event.type)
     record = {
         "option_id": event.option_id,
         "tenant_id": event.tenant,
         "timestamp": event.timestamp,
-        "payload": payload,
+        "payload": b64decode(event.payload),
     }
     schemaless_writer(body := io.BytesIO(), schema, record, strict=True)
     return header + body.getvalue()

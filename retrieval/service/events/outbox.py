@@ -9,13 +9,17 @@ A store cannot change a record and a state row in one transaction. So a change h
 
 If the writer dies on the way, its intent stays. Whoever then watches it for `ABANDONED_AFTER`
 seconds settles it: if the option's revision has moved, the intent becomes an event after all.
+
+Events are numbered rows, and one more row has the ends of the queue. So no step costs more when
+the backlog is long.
 """
 
 import json
 import secrets
 import time
-from base64 import b64decode, b64encode
-from collections.abc import Iterable, Sequence
+from base64 import b64encode
+from collections import Counter
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -30,12 +34,12 @@ from planner.times import to_milliseconds
 from retrieval.backend import Backend, TenantStore
 from retrieval.kinds.options.repository import OptionRepository
 from retrieval.kinds.options.stored import StoredOption
-from retrieval.service.running import WORK_TENANT
+from retrieval.service.running import OUTBOX_TENANT
 
 ABANDONED_AFTER = 10.0  # seconds
 
 _INTENTS, _EVENTS = "outbox.intents", "outbox.events"
-_PAYLOADS = "outbox.payloads"  # apart from the events, so that a long backlog is cheap to list
+_ENDS = "ends"  # the name of that row, among the events
 _POLL_INTERVAL = 0.02
 
 
@@ -50,6 +54,24 @@ class OptionEvent(NamedTuple):
     tenant: str
     option_id: str
     timestamp: int  # milliseconds since 1970
+    payload: str  # Base64
+
+
+class QueuedEvent(NamedTuple):
+    event: OptionEvent
+    number: int
+    revision: int  # of its row
+
+
+class _QueueEnds(NamedTuple):
+    first: int
+    next: int
+    backlog: dict[str, int]  # by tenant
+    revision: int | None
+
+    def edit(self, first: int, next: int, backlog: Counter[str]) -> StateEdit:
+        value = {"first": first, "next": next, "backlog": backlog}
+        return StateEdit(_EVENTS, _ENDS, self.revision, value)
 
 
 class _Intent(NamedTuple):
@@ -66,7 +88,7 @@ class _Intent(NamedTuple):
 
 class Outbox:
     def __init__(self, backend: Backend) -> None:
-        self._backend, self.store = backend, TenantStore(backend, WORK_TENANT)
+        self._backend, self.store = backend, TenantStore(backend, OUTBOX_TENANT)
         # When each intent was first seen. The watcher times it, so clocks need not agree.
         self._watched: dict[str, float] = {}
 
@@ -94,25 +116,35 @@ class Outbox:
         # The lock spares this process's own tasks the polling.
         return self.store.locked(steps(), "intent", tenant, option_id)
 
-    def waiting(self) -> Steps[list[OptionEvent]]:
-        """In the order in which they were stored."""
-        rows = yield from self.store.state_rows(_EVENTS)
-        return (yield from call(_in_order, rows.values()))
+    def wait_for_event(self, tenant: str, option_id: str) -> Steps[None]:
+        """Returns once any change of the option that was under way or interrupted has its event."""
+        intent = yield from self._begin(EventType.UPDATED, tenant, option_id)
+        yield from self._finish(intent, None)
 
-    def payload_of(self, event: OptionEvent) -> Steps[bytes | None]:
-        """None if the event has been published meanwhile."""
-        row = (yield from self.store.state_rows(_PAYLOADS, event.id)).get(event.id)
-        return b64decode(row.value["base64"]) if row else None
+    def backlog(self) -> Steps[dict[str, int]]:
+        """How many events each tenant has waiting, if it has any."""
+        return (yield from self._ends()).backlog
 
-    def remove(self, events: Sequence[OptionEvent]) -> Steps[None]:
-        """Call this once they are published."""
-        edits = []
-        for event in events:
-            # An event and its payload were written by one edit, and so have one revision.
-            if row := (yield from self.store.state_rows(_EVENTS, event.id)).get(event.id):
-                edits += [StateEdit(x, event.id, row.revision, None) for x in (_EVENTS, _PAYLOADS)]
-        if edits:
-            yield from self.store.edit_state(edits)
+    def oldest(self, most: int) -> Steps[list[QueuedEvent]]:
+        """The front of the queue, up to the first event that is an option's second."""
+        ends, found = (yield from self._ends()), dict[tuple[str, str], QueuedEvent]()
+        for number in range(ends.first, min(ends.next, ends.first + most)):
+            if (row := (yield from self._row(_EVENTS, str(number)))) is None:
+                return []  # another relay has published it meanwhile
+            event = OptionEvent(**row.value | {"type": EventType(row.value["type"])})
+            if (option := (event.tenant, event.option_id)) in found:
+                break
+            found[option] = QueuedEvent(event, number, row.revision)
+        return list(found.values())
+
+    def remove(self, published: Sequence[QueuedEvent]) -> Steps[None]:
+        """`published` is the start of what `oldest` gave."""
+        removals = [StateEdit(_EVENTS, str(x.number), x.revision, None) for x in published]
+        while published and (ends := (yield from self._ends())).first == published[0].number:
+            backlog = Counter(ends.backlog) - Counter(each.event.tenant for each in published)
+            moved = ends.edit(published[-1].number + 1, ends.next, backlog)
+            if (yield from self.store.edit_state([*removals, moved])):
+                return
 
     def settle_abandoned(self) -> Steps[None]:
         intents = [
@@ -138,23 +170,37 @@ class Outbox:
 
     def _finish(self, intent: _Intent, changed: StoredOption | None) -> Steps[bool]:
         """Returns False if another has finished this intent."""
-        row = (yield from self.store.state_rows(_INTENTS, intent.name)).get(intent.name)
-        if row is None or row.value["event_id"] != intent.event_id:
-            return False
-        edits = [StateEdit(_INTENTS, intent.name, row.revision, None)]
-        if changed:
-            id, now = intent.event_id, to_milliseconds(self._backend.now())
-            event = OptionEvent(id, EventType(intent.type), intent.tenant, intent.option_id, now)
-            edits += [
-                StateEdit(_EVENTS, id, None, event._asdict()),
-                StateEdit(_PAYLOADS, id, None, {"base64": b64encode(changed.payload).decode()}),
-            ]
-        return (yield from self.store.edit_state(edits))
+        while True:  # an attempt fails only when another client's has succeeded
+            row = yield from self._row(_INTENTS, intent.name)
+            if row is None or row.value["event_id"] != intent.event_id:
+                return False
+            edits = [StateEdit(_INTENTS, intent.name, row.revision, None)]
+            if changed:
+                edits += yield from self._appending(intent, changed.payload)
+            if (yield from self.store.edit_state(edits)):
+                return True
+
+    def _appending(self, intent: _Intent, payload: bytes) -> Steps[list[StateEdit]]:
+        event = OptionEvent(
+            id=intent.event_id,
+            type=EventType(intent.type),
+            tenant=intent.tenant,
+            option_id=intent.option_id,
+            timestamp=to_milliseconds(self._backend.now()),
+            payload=b64encode(payload).decode(),
+        )
+        ends = yield from self._ends()
+        return [
+            StateEdit(_EVENTS, str(ends.next), None, event._asdict()),
+            ends.edit(ends.first, ends.next + 1, Counter(ends.backlog) + Counter([event.tenant])),
+        ]
+
+    def _ends(self) -> Steps[_QueueEnds]:
+        row = yield from self._row(_EVENTS, _ENDS)
+        return _QueueEnds(**row.value, revision=row.revision) if row else _QueueEnds(0, 0, {}, None)
+
+    def _row(self, namespace: str, name: str) -> Steps[State | None]:
+        return (yield from self.store.state_rows(namespace, name)).get(name)
 
     def _option(self, tenant: str, option_id: str) -> Steps[StoredOption | None]:
         return OptionRepository(self._backend, tenant).get(option_id)
-
-
-def _in_order(rows: Iterable[State]) -> list[OptionEvent]:
-    ordered = (row.value for row in sorted(rows, key=lambda row: row.revision))
-    return [OptionEvent(**each | {"type": EventType(each["type"])}) for each in ordered]

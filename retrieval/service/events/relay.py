@@ -7,11 +7,10 @@ put its creation before its update.
 
 import asyncio
 import logging
-from collections import defaultdict, deque
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import partial
-from itertools import islice
+from itertools import takewhile
 
 from confluent_kafka import KafkaError, KafkaException, Producer
 
@@ -72,7 +71,7 @@ class Relay:
         try:
             self._producer.poll(0)  # hands over the client's log, which would otherwise pile up
             await perform(self._outbox.settle_abandoned())
-            if await perform(self._outbox.waiting()):
+            if await perform(self._outbox.backlog()):
                 return await perform(leased(self._outbox.store, self._turn()))
         except StoreError as error:
             logger.warning("events wait for the store: %s", error)
@@ -82,42 +81,31 @@ class Relay:
 
     def _turn(self) -> Steps[bool]:
         deadline, has_published = Deadline(_TURN), False
-        queues: dict[tuple[str, str], deque[OptionEvent]] = defaultdict(deque)
-        for event in (yield from self._outbox.waiting()):
-            queues[event.tenant, event.option_id].append(event)
-        while queues:
-            wave = {}
-            for queue in islice(queues.values(), _WAVE):
-                if (payload := (yield from self._outbox.payload_of(queue[0]))) is None:
-                    return has_published  # we stalled, and another relay has taken over
-                wave[queue[0]] = payload
-            delivered = yield from call(self._send, wave)
-            yield from self._outbox.remove(delivered)
-            has_published |= bool(delivered)
-            for event in wave:
-                queue = queues.pop(option := (event.tenant, event.option_id))
-                if queue.popleft() in delivered and queue:
-                    queues[option] = queue
-            if not deadline.remaining:
+        while deadline.remaining and (wave := (yield from self._outbox.oldest(_WAVE))):
+            delivered = yield from call(self._send, [each.event for each in wave])
+            published = wave[:delivered]
+            yield from self._outbox.remove(published)
+            has_published |= bool(published)
+            if published != wave:
                 break
         return has_published
 
-    def _send(self, wave: Mapping[OptionEvent, bytes]) -> list[OptionEvent]:
-        """Returns the events that the brokers acknowledged."""
-        delivered: list[OptionEvent] = []
+    def _send(self, wave: Sequence[OptionEvent]) -> int:
+        """Returns how many events the brokers acknowledged, before the first that they did not."""
+        delivered: set[str] = set()
         failures: list[object] = []
 
         def note(event: OptionEvent, error: KafkaError | None, message: object) -> None:
             if error:
                 failures.append(error.str())
             else:
-                delivered.append(event)
+                delivered.add(event.id)
 
-        for event, payload in wave.items():
+        for event in wave:
             try:
                 self._producer.produce(
                     f"oak.option.{event.type}",
-                    encode(event, payload),
+                    encode(event),
                     key=f"{event.tenant}/{event.option_id}",
                     headers={"event_id": event.id},
                     on_delivery=partial(note, event),
@@ -131,4 +119,4 @@ class Relay:
             # The old producer may have failed for good, or may still send a message out of turn.
             self._producer.purge()
             self._producer = Producer(self._configuration)
-        return list(delivered)
+        return len(list(takewhile(lambda event: event.id in delivered, wave)))

@@ -11,7 +11,7 @@ from retrieval.service.gate import Authorised, keyed_router, needs
 from retrieval.service.policy import Action
 from retrieval.service.retries import RetryToken, once
 from retrieval.service.routes.paging import DEFAULT_LIMIT, Cursor, Limit, Paged, page_of
-from retrieval.service.routes.shapes import MAX_BATCH, Counted, Name, RequestBody
+from retrieval.service.routes.shapes import MAX_BATCH, Counted, Items, Name, RequestBody
 
 router = keyed_router("graph", "/v1/graph")
 
@@ -54,7 +54,7 @@ class NeighbourPage(Paged):
 
 
 class PatchBody(RequestBody):
-    edits: list[dict[str, Any]] = Field(max_length=MAX_BATCH, examples=[[_AN_EDIT]])
+    edits: Items[dict[str, Any]] = Field(max_length=MAX_BATCH, examples=[[_AN_EDIT]])
 
 
 class GraphTick(BaseModel):

@@ -18,8 +18,8 @@ from retrieval.integrations.tools.results import as_json
 from retrieval.operations.parts import Awaited
 from retrieval.service.gate import Caller, keyed_router, needs, replaying
 from retrieval.service.guarding import GuardedOperations
+from retrieval.service.limits import read_body
 from retrieval.service.policy import Action
-from retrieval.service.settings import ServiceSettings
 
 router = keyed_router("mcp", "")
 
@@ -35,6 +35,7 @@ TOOL_ACTIONS = {
     "forget": Action.RECORDS_DELETE,
 }
 
+_MAX_BODY_BYTES = 512 * 1024  # ample for any tool's arguments, which are read on the event loop
 _JSON_RPC = {"content": {"application/json": {"schema": {"type": "object"}}}}
 _ANSWERS: dict[int | str, dict[str, Any]] = {
     200: {"description": "A JSON-RPC response.", **_JSON_RPC},
@@ -44,14 +45,10 @@ _ANSWERS: dict[int | str, dict[str, Any]] = {
 
 
 @asynccontextmanager
-async def mcp_sessions(settings: ServiceSettings) -> AsyncIterator[StreamableHTTPSessionManager]:
+async def mcp_sessions() -> AsyncIterator[StreamableHTTPSessionManager]:
     """The gate has checked the key, the host, the origin and the size before this is reached."""
-    sessions = StreamableHTTPSessionManager(
-        tool_server(_offered, _call),
-        json_response=True,
-        stateless=True,
-        max_request_body_size=3 * settings.max_body_bytes,  # mending may make a byte three
-    )
+    server = tool_server(_offered, _call)
+    sessions = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
     try:
         async with sessions.run():
             yield sessions
@@ -66,8 +63,8 @@ async def mcp_sessions(settings: ServiceSettings) -> AsyncIterator[StreamableHTT
 )
 async def call_mcp(request: Request) -> Response:
     """The Model Context Protocol. The policy also decides each call of a tool."""
-    # The SDK would refuse a whole request for half an emoji.
-    body = "".join(without_halves([(await request.body()).decode(errors="replace")])).encode()
+    text = (await read_body(request, _MAX_BODY_BYTES)).decode(errors="replace")
+    body = "".join(without_halves([text])).encode()  # the SDK refuses all for half an emoji
     sent: list[Message] = []
 
     async def collect(message: Message) -> None:

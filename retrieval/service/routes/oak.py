@@ -1,27 +1,32 @@
 """Creates and updates options, learns from trajectories, and plans."""
 
 from base64 import b64decode
+from functools import partial
 from typing import Annotated, Any
 
-import numpy as np
+from fastapi import Response
 from pydantic import BaseModel, Field
 
 from planner.errors import InputError
-from retrieval.kinds.options import Option, Options, OptionSettings, Trajectory
+from retrieval.kinds.options import OptionSettings, Trajectory
 from retrieval.kinds.options.states import MAX_STATE_LENGTH
 from retrieval.kinds.options.stored import check_id
-from retrieval.operations.parts import Awaited
-from retrieval.service.events.recording import RecordedOptions
-from retrieval.service.gate import Authorised, Caller, keyed_router, needs
+from retrieval.service import shared_options
+from retrieval.service.gate import Authorised, keyed_router, needs
 from retrieval.service.policy import Action
-from retrieval.service.retries import RetryToken, once
+from retrieval.service.retries import RetryToken, once, unless_done
 from retrieval.service.routes.options import ListedOption
-from retrieval.service.routes.shapes import MAX_BATCH, Name, RequestBody, Vector
+from retrieval.service.routes.shapes import MAX_BATCH, Items, Name, RequestBody, Vector
 from retrieval.writing.drafts import new_id
 
 router = keyed_router("oak", "/oak")
 
 _WRITE = needs(Action.OPTIONS_WRITE)
+_REACHED = "Plan-Reached"
+_REACHED_SCHEMA = {
+    "description": "Whether the plan ends at the target.",
+    "schema": {"type": "boolean"},
+}
 _MOST_REWARDS = 100_000
 _StateBody = Annotated[str, Field(min_length=1, max_length=MAX_STATE_LENGTH)] | Vector
 _Base64 = Annotated[str, Field(json_schema_extra={"contentEncoding": "base64"}, examples=["aGk="])]
@@ -57,7 +62,7 @@ class NewOption(OptionBody):
 class TrajectoryBody(OptionBody):
     """The reward of each step, with either the option's id or its description and payload."""
 
-    rewards: list[float] = Field(min_length=1, max_length=_MOST_REWARDS)
+    rewards: Items[float] = Field(min_length=1, max_length=_MOST_REWARDS)
     success: bool | None = None
 
 
@@ -81,10 +86,10 @@ class OakModel(BaseModel):
 @router.post("/option/create", openapi_extra=_WRITE)
 async def create_option(caller: Authorised, body: NewOption, token: RetryToken) -> OptionIds:
     id = check_id(body.option_id or token or new_id())
-    details: dict[str, Any] = {"description": f"Option {id}"} | body.details()
-    old = await caller.memory.options.get(id)
-    if not (old and _repeats(details, old)):
-        await _recorded(caller).create(id=id, **details)
+    create = partial(
+        shared_options.create, caller, id, {"description": f"Option {id}"} | body.details()
+    )
+    await (unless_done(caller, token, create) if token else create())
     return OptionIds(plan=[id])
 
 
@@ -94,31 +99,34 @@ async def update_option(caller: Authorised, option_id: Name, body: OptionBody) -
         raise InputError("the body's option_id differs from the path's")
     if not (changes := body.details()):
         raise InputError("an update needs a payload, a description or a state")
-    return OptionIds(plan=[(await _recorded(caller).update(option_id, **changes)).id])
+    return OptionIds(plan=[await shared_options.update(caller, check_id(option_id), changes)])
 
 
 @router.post("/observe", openapi_extra=_WRITE)
 async def observe(caller: Authorised, body: TrajectoryBody, token: RetryToken) -> OptionIds:
     """Learn from a run. The answer has the option that it updated or created, if there is one."""
     trajectory = Trajectory(option_id=body.option_id, **body.details())
-
-    async def learn() -> list[str]:
-        option = await _recorded(caller).observe(trajectory)
-        return [option.id] if option else []
-
-    return OptionIds(plan=await once(caller, token, learn))
+    return OptionIds(
+        plan=await once(caller, token, partial(shared_options.observe, caller, trajectory))
+    )
 
 
-@router.post("/plan", openapi_extra=needs(Action.OPTIONS_PLAN))
-async def plan(caller: Authorised, body: PlanBody) -> OptionIds:
-    """The cheapest chain to the target or towards it. With no states to chain, the best options."""
+@router.post(
+    "/plan",
+    responses={200: {"headers": {_REACHED: _REACHED_SCHEMA}}},
+    openapi_extra=needs(Action.OPTIONS_PLAN),
+)
+async def plan(caller: Authorised, body: PlanBody, response: Response) -> OptionIds:
+    """The cheapest chain to the target or towards it. Failing that, the options without states."""
     settings = caller.service.settings
     defaults: dict[str, Any] = {
         "similarity_thresh": settings.oak_similarity_threshold,
         "max_options": settings.oak_plan_max_options,
     }
     given = {k: v for each in (defaults, body.given()) for k, v in each.items() if v is not None}
-    return OptionIds(plan=await caller.memory.options.plan(**given))
+    chain = await shared_options.plan(caller, given)
+    response.headers[_REACHED] = str(chain.reached).lower()
+    return OptionIds(plan=chain)
 
 
 @router.get("/model", openapi_extra=needs(Action.OPTIONS_READ))
@@ -129,19 +137,3 @@ async def model(caller: Authorised) -> OakModel:
         options=list(map(ListedOption.of, await caller.memory.options.list())),
         settings=caller.operations.backend.settings_of(OptionSettings),
     )
-
-
-def _recorded(caller: Caller) -> Options[Awaited]:
-    outbox = caller.service.outbox
-    return RecordedOptions(caller.operations, outbox) if outbox else caller.memory.options
-
-
-def _repeats(details: dict[str, Any], old: Option) -> bool:
-    """A retried creation must neither reset what was learnt meanwhile, nor give a second event."""
-
-    def as_stored(value: object) -> object:
-        return tuple(np.array(value, np.float32).tolist()) if isinstance(value, list) else value
-
-    names = ("description", "payload", "start_state", "final_state")
-    with np.errstate(over="ignore"):
-        return not old.expired and all(as_stored(details.get(x)) == getattr(old, x) for x in names)

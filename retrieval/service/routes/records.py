@@ -25,13 +25,14 @@ from retrieval.periods import EXPIRY_HELP, expiry_from
 from retrieval.service.gate import Authorised, Caller, keyed_router, needs
 from retrieval.service.guarding import DELETING_NEEDS, GuardedOperations
 from retrieval.service.policy import Action
-from retrieval.service.retries import RetryToken
+from retrieval.service.retries import RetryToken, unless_done
 from retrieval.service.routes.paging import DEFAULT_LIMIT, Cursor, Limit, Paged
 from retrieval.service.routes.search import RecordList
 from retrieval.service.routes.shapes import (
     MAX_BATCH,
     FilterQuery,
     IsoTime,
+    Items,
     JsonAnswer,
     Name,
     RequestBody,
@@ -59,11 +60,11 @@ class RecordChanges(RequestBody):
     key: Name | None = None
     key_scope: Name | None = None
     source: _LongLabel | None = None
-    keywords: list[Name] | None = Field(None, max_length=MAX_KEYWORDS)
-    replaces: list[Name] | None = Field(None, max_length=MAX_REPLACED)
+    keywords: Items[Name] | None = Field(None, max_length=MAX_KEYWORDS)
+    replaces: Items[Name] | None = Field(None, max_length=MAX_REPLACED)
     expires: str | None = Field(None, description=EXPIRY_HELP, examples=["30d"])
     visibility: Literal["public", "group", "room", "private"] | None = None
-    audience: list[Name] | None = Field(None, max_length=MAX_AUDIENCE)
+    audience: Items[Name] | None = Field(None, max_length=MAX_AUDIENCE)
     metadata: dict[str, Any] | None = None
     vector: Vector | None = None
 
@@ -83,7 +84,7 @@ class NewRecord(RecordChanges):
 
 _OneOrMany = Annotated[
     Annotated[NewRecord, Tag("<one>")]
-    | Annotated[list[NewRecord], Field(max_length=MAX_BATCH), Tag("<many>")],
+    | Annotated[Items[NewRecord], Field(max_length=MAX_BATCH), Tag("<many>")],
     Discriminator(lambda body: "<many>" if isinstance(body, list) else "<one>"),
 ]
 
@@ -124,14 +125,20 @@ async def add_records(
     caller: Authorised, body: Annotated[_OneOrMany, Body()], token: RetryToken
 ) -> Added:
     """Store a record, or a list of them. If one is not acceptable, none is stored."""
+    is_batch, guarded = isinstance(body, list), GuardedOperations.of(caller.operations)
     records = [each.arguments(caller) for each in (body if isinstance(body, list) else [body])]
-    for index, record in enumerate(records if token else ()):
-        record["id"] = record.get("id") or f"{token}{index:04}"
-    guarded = GuardedOperations.of(caller.operations)
-    if isinstance(body, list):
-        return Added(ids=await perform(guarded.add_many(records)), id=None)
-    id = await perform(guarded.add(**records[0]))
-    return Added(ids=[id], id=id)
+
+    async def add() -> list[str]:
+        if is_batch:
+            return await perform(guarded.add_many(records))
+        return [await perform(guarded.add(**records[0]))]
+
+    if token:
+        for index, record in enumerate(records):
+            record["id"] = record.get("id") or f"{token}{index:04}"
+        await unless_done(caller, token, add)
+    ids = [record["id"] for record in records] if token else await add()
+    return Added(ids=ids, id=None if is_batch else ids[0])
 
 
 @router.get("/records", response_model=RecordPage, openapi_extra=_READ)

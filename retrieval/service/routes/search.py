@@ -14,6 +14,7 @@ from retrieval.service.policy import Action
 from retrieval.service.routes.shapes import (
     MAX_BATCH,
     IsoTime,
+    Items,
     JsonAnswer,
     JsonFilter,
     Name,
@@ -42,7 +43,7 @@ class SearchBody(RequestBody):
     as_of: IsoTime | None = None
     where: JsonFilter | None = None
     prefer: JsonFilter | None = None
-    kinds: list[Name] | None = Field(None, max_length=MAX_BATCH)
+    kinds: Items[Name] | None = Field(None, max_length=MAX_BATCH)
     exact_evidence: bool | None = None
     min_score: float | None = Field(None, ge=0, le=1)
     relax: bool | None = None
@@ -50,7 +51,7 @@ class SearchBody(RequestBody):
     rerank: Literal[False] | None = Field(None, description="The service has no reranker.")
     timeout: float | None = Field(None, gt=0, description="Seconds.")
     asker: Name | None = Field(None, description="Who 'I' is. By default, the key's user.")
-    queries: list[_QuestionText] | None = Field(None, max_length=MAX_QUERIES)
+    queries: Items[_QuestionText] | None = Field(None, max_length=MAX_QUERIES)
     vector: Vector | None = None
 
 

@@ -1,20 +1,25 @@
 """The types that several routes' requests and answers share."""
 
-from typing import Annotated, Any
+from itertools import islice
+from typing import Annotated, Any, TypeVar
 
 from fastapi import Query
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 from pydantic_core import to_json
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from planner.checks import MAX_NAME_LENGTH
 
+T = TypeVar("T")
+
 MAX_BATCH = 1000
 
 Name = Annotated[str, StringConstraints(min_length=1, max_length=MAX_NAME_LENGTH)]
 IsoTime = Annotated[str, Field(description="ISO 8601.", examples=["2026-03-09T10:00:00Z"])]
-Vector = Annotated[list[float], Field(min_length=1, max_length=65_536)]
+# Otherwise pydantic would describe every bad item, which for a large body takes gigabytes.
+Items = Annotated[list[T], Field(fail_fast=True)]
+Vector = Annotated[Items[float], Field(min_length=1, max_length=65_536)]
 JsonFilter = Annotated[
     dict[str, Any], Field(description="A filter, as in MongoDB.", examples=[{"actor": "Bo"}])
 ]
@@ -25,6 +30,13 @@ class RequestBody(BaseModel):
     """Checks types and sizes. The library checks the rest, and has the defaults."""
 
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_few_unknown_fields(cls, body: object) -> object:
+        """Like `Items`, this keeps the number of errors small."""
+        most = len(cls.model_fields) + 1  # so that one of them is unknown, and is reported
+        return dict(islice(body.items(), most)) if isinstance(body, dict) else body
 
     def given(self, *, without: set[str] | None = None) -> dict[str, Any]:
         """The fields that the request has, null ones too."""

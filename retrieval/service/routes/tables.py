@@ -11,7 +11,14 @@ from retrieval.service.gate import Authorised, keyed_router, needs
 from retrieval.service.policy import Action
 from retrieval.service.retries import RetryToken
 from retrieval.service.routes.paging import DEFAULT_LIMIT, Cursor, Limit, Paged
-from retrieval.service.routes.shapes import MAX_BATCH, Counted, FilterQuery, Name, RequestBody
+from retrieval.service.routes.shapes import (
+    MAX_BATCH,
+    Counted,
+    FilterQuery,
+    Items,
+    Name,
+    RequestBody,
+)
 from retrieval.tables import ColumnDescriptor, TableName, list_tables
 
 router = keyed_router("tables")
@@ -20,7 +27,7 @@ _READ = needs(Action.TABLES_READ)
 
 
 class AppendBody(RequestBody):
-    rows: list[dict[str, Any]] = Field(
+    rows: Items[dict[str, Any]] = Field(
         max_length=MAX_BATCH, description="Each has the columns that GET /v1/tables lists."
     )
     run: Name = DEFAULT_RUN

@@ -1,6 +1,7 @@
 """`serve` and `keys`, as an operator runs them."""
 
 import json
+import logging
 import os
 import re
 import signal
@@ -27,6 +28,9 @@ from tests.retrieval.service.support import (
 @pytest.fixture
 def recallplan(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    # `serve` sets up the process's logging, which must not outlast the test.
+    monkeypatch.setattr(logging, "basicConfig", lambda **_: None)
+    monkeypatch.setattr("retrieval.service.server.decision_log", logging.Logger("unused"))
 
     def run(*arguments, fails=False):
         monkeypatch.setattr(sys, "argv", ["recallplan", *arguments])

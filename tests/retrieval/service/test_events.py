@@ -18,11 +18,14 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
 from fastavro import schemaless_reader
 from fastavro.schema import fingerprint, to_parsing_canonical_form
 
-from executors.drivers.steps import call
-from retrieval import InputError, StoreError
+from executors.drivers.steps import call, run
+from retrieval import InputError, Memory, StoreError
+from retrieval.backend import TenantStore
 from retrieval.kinds.options import lease
 from retrieval.kinds.options.repository import OptionRepository
+from retrieval.memory import operations_of
 from retrieval.service.events import outbox, relay
+from retrieval.service.events.recording import RecordedOptions
 from tests.retrieval.service.support import (
     PATIENCE_SECONDS,
     base64,
@@ -127,7 +130,7 @@ def updates(events, id="a"):
 
 
 def drained(server):
-    eventually(lambda: not server.run(server.service.outbox.waiting()))
+    eventually(lambda: not server.run(server.service.outbox.backlog()))
 
 
 def test_each_creation_and_update_gives_one_event(kafka, tenant):
@@ -240,6 +243,50 @@ def test_an_interrupted_change_has_an_event_only_if_it_was_applied(
         events = kafka.events(tenant, lambda found: b"next" in updates(found))
 
     assert updates(events) == [b"in doubt"] * is_applied + [b"next"]
+
+
+def test_a_retried_creation_is_acknowledged_only_once_it_has_its_event(
+    kafka, tenant, monkeypatch, impatient
+):
+    put = OptionRepository.put
+
+    def interrupted(*arguments):
+        yield from put(*arguments)
+        raise StoreError("the connection was lost")
+
+    monkeypatch.setattr(OptionRepository, "put", interrupted)
+    with served(kafka_brokers=kafka.brokers) as server:
+        admin = server.client(tenant=tenant)
+        assert detail_of(create(admin), 503)
+        ok(create(admin))
+        ok(admin.delete("/v1/records/~option:a"))
+
+        assert [each["type"] for each in kafka.events(tenant, bool)] == ["OptionCreated"]
+
+
+def test_a_long_backlog_makes_no_step_read_more(monkeypatch):
+    read, state_rows = [], TenantStore.state_rows
+
+    def counting(*arguments):
+        rows = yield from state_rows(*arguments)
+        read.append(len(rows))
+        return rows
+
+    with Memory(":memory:", embedder=None) as memory:
+        operations = operations_of(memory)
+        queue = outbox.Outbox(operations.backend)
+        for id in [*"abcab", *map(str, range(50))]:
+            RecordedOptions(operations, queue).create("skill", b"x", id=id)
+        monkeypatch.setattr(TenantStore, "state_rows", counting)
+
+        wave = run(queue.oldest(10))
+        run(queue.remove(wave[:2]))
+        run(queue.remove(wave))  # by a relay that was taken for dead
+
+        assert [each.event.option_id for each in wave] == ["a", "b", "c"]
+        assert [each.event.option_id for each in run(queue.oldest(4))] == ["c", "a", "b", "0"]
+        assert run(queue.backlog()) == {"default": 53}
+        assert sum(read) < 20
 
 
 def test_a_writer_that_was_taken_for_dead_leaves_consumers_up_to_date(

@@ -367,6 +367,23 @@ def test_adding_again_after_a_lost_answer_keeps_the_text_and_adds_once(ui, admin
     assert (record["text"], record["time"]) == ("The demo room is 3A.", "2026-07-01T10:00:00+00:00")
 
 
+def test_labels_are_trimmed_and_a_record_stays_within_its_authors_reach(ui, admin):
+    ui.link("Add record").click()
+    ui.field("Text").fill("The pager is Bo's.")
+    ui.field("Actor").fill("Bo ")
+    ui.page.get_by_text("More fields").click()
+    ui.field("Visibility").select_option("group")
+    ui.field("Audience").fill("nobody")
+    ui.button("Add").click()
+    expect(ui.alert).to_contain_text("would not see the record again")
+
+    ui.field("Visibility").select_option("private")
+    ui.field("Audience").fill(" ")
+    ui.button("Add").click()
+    expect(ui.confirmation).to_contain_text("Added the record")
+    assert [each.post_data_json["actor"] for each in ui.sent("POST")] == ["Bo"]
+
+
 def test_a_correction_changes_only_what_was_touched(ui, admin):
     time = "2026-10-25T01:30:15.123Z"  # in the hour that Paris has twice
     fields = {"text": "one\r\ntwo\nthree\rfour\r\n", "title": "A\r\nB", "time": time, "actor": "Bo"}

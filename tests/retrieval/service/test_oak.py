@@ -28,6 +28,36 @@ def test_create_update_then_plan_returns_an_option_with_only_a_payload(server, a
     assert options_of(admin)[id]["payload"] == base64(b"\xff\0")
 
 
+def test_an_option_without_states_is_planned_where_no_chain_helps(admin):
+    create(admin, "boil", start_state="water cold", final_state="tea made")
+    create(admin, "bare")
+
+    def planned(start, target):
+        answer = admin.post("/oak/plan", json={"start_state": start, "target_feature": target})
+        return ok(answer)["plan"], answer.headers["plan-reached"]
+
+    assert planned("water cold", "tea made") == (["boil"], "true")
+    assert planned("tea made", "tea made") == ([], "true")
+    assert planned("lost", "found") == (["bare"], "false")
+
+
+def test_a_state_that_would_break_every_plan_is_refused(admin):
+    create(admin, "a", start_state=[1, 0], final_state=[0, 1])
+    ok(admin.put("/oak/option/a", json={"start_state": "water cold", "final_state": "tea made"}))
+    create(admin, "b")
+    odd = {"final_state": [1, 0], "payload": "aGk="}
+
+    for answer in (
+        admin.post("/oak/option/create", json=odd),
+        admin.put("/oak/option/a", json=odd),
+        admin.put("/oak/option/b", json=odd),
+        admin.post("/oak/observe", json=odd | {"description": "Odd", "rewards": [1]}),
+    ):
+        assert "cannot be compared" in detail_of(answer, 422)
+    create(admin, "c", start_state=[1] * 48)  # the size of the model's vectors
+    assert plan(admin, "water cold", "tea made") == ["a"]
+
+
 def test_options_chain_and_a_failure_changes_the_plan(admin):
     create(admin, "drain", start_state="errors rise", final_state="traffic drained")
     create(admin, "revert", b"longer", start_state="traffic drained", final_state="site healthy")

@@ -7,6 +7,7 @@ import pytest
 from retrieval.service import resources
 from tests.executors.stores.mongo.support import failing, with_options
 from tests.retrieval.service.support import detail_of, eventually, ok, served
+from tests.retrieval.service.test_access import MCP_SEARCH
 from tests.servers.databases import empty_store
 from tests.servers.process import run_server
 
@@ -89,14 +90,16 @@ def test_a_store_that_is_down_gives_503_and_never_an_empty_result(monkeypatch):
             unchecked.build_request("GET", "/v1/me"),  # and not 401
         ]
 
-        with ThreadPoolExecutor(len(requests) + 1) as pool:
+        with ThreadPoolExecutor(len(requests) + 2) as pool:
+            tool = pool.submit(known.post, "/mcp", json=MCP_SEARCH)
             store_up = pool.submit(server.metric, "recallplan_store_up")
             details = [detail_of(answer, 503) for answer in pool.map(known.send, requests)]
 
         assert store_up.result() == 0
-        assert not [each for each in details if mongod.address in each]
+        assert ok(tool.result())["result"]["isError"]
+        assert not [each for each in (*details, tool.result().text) if mongod.address in each]
         ok(known.get("/healthz"))
         mongod.start()
         eventually(lambda: known.get("/readyz").is_success)
         assert found(known, "room") == ["room 3A"]
-        assert server.metric("recallplan_store_failures_total", tenant="acme") == len(paths) + 4
+        assert server.metric("recallplan_store_failures_total", tenant="acme") == len(paths) + 5

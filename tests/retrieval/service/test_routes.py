@@ -6,8 +6,10 @@ from urllib.parse import quote
 
 import pytest
 
+from executors.errors import IN_DOUBT, StoreError
 from planner.request import SearchOptions
-from retrieval.service import retries
+from retrieval.memory import operations_of
+from retrieval.service import problems, retries
 from retrieval.service.routes.records import NewRecord
 from retrieval.service.routes.search import SearchBody
 from retrieval.writing.drafts import FIELD_NAMES
@@ -212,6 +214,68 @@ def test_a_receipt_gives_the_first_answer_until_it_is_old(admin, monkeypatch):
     assert ok(patch())["tick"] == 3
 
 
+def test_a_late_repeat_undoes_nothing(admin):
+    def repeat():
+        headers, option = {"Idempotency-Key": "k"}, {"option_id": "a", "payload": "aGk="}
+        ok(admin.post("/oak/option/create", json=option, headers=headers))
+        return ok(admin.post("/v1/records", json=[{"text": "x"}] * 2, headers=headers))["ids"]
+
+    hidden, deleted = repeat()
+    ok(admin.patch(f"/v1/records/{hidden}", json={"visibility": "private"}))
+    ok(admin.delete(f"/v1/records/{deleted}"))
+    ok(admin.put("/oak/option/a", json={"payload": "AA=="}))
+    before = ok(admin.get("/v1/records"))
+
+    assert repeat() == [hidden, deleted]
+    assert ok(admin.get("/v1/records")) == before
+
+
+@pytest.mark.parametrize("is_in_doubt", [False, True])
+def test_a_key_can_be_used_again_after_an_outage_unless_its_write_is_in_doubt(
+    server, admin, monkeypatch, is_in_doubt
+):
+    store = operations_of(server.service.memory).backend.store
+    edit_state, edits = store.edit_state, []
+
+    def failing_after_the_claim(*arguments):
+        edits.append(arguments)
+        if len(edits) > 1:
+            raise StoreError("the store is down" + IN_DOUBT * is_in_doubt)
+        return (yield from edit_state(*arguments))
+
+    def patch():
+        headers = {"Idempotency-Key": "k"}
+        return admin.post("/v1/graph/patches", json={"edits": [ADJUST]}, headers=headers)
+
+    with monkeypatch.context() as outage:
+        outage.setattr(store, "edit_state", failing_after_the_claim)
+        assert detail_of(patch(), 503).endswith(IN_DOUBT) == is_in_doubt
+
+    if is_in_doubt:
+        assert "retry-after" in patch().headers
+        monkeypatch.setattr(retries, "UNDER_WAY_SECONDS", -1)
+        assert "new key" in detail_of(patch(), 409)
+    else:
+        assert [ok(patch())["tick"] for _ in range(2)] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [
+        ("/v1/records", [{"text": "x", "vector": [""] * 50, "keywords": [1] * 50}] * 50),
+        ("/v1/search", {"query": "x", "kinds": [1] * 50, **dict.fromkeys(map(str, range(50)))}),
+        ("/v1/tables/holdings", {"rows": [1] * 50}),
+        ("/oak/observe", {"rewards": [""] * 50, "start_state": [""] * 50}),
+    ],
+    ids=lambda each: each if isinstance(each, str) else "",
+)
+def test_a_body_full_of_faults_is_refused_at_the_first_few(admin, monkeypatch, path, body):
+    monkeypatch.setattr(problems, "_MOST_FAULTS", None)
+    monkeypatch.setattr(problems, "_LONGEST_DETAIL", 10**6)
+
+    assert detail_of(admin.post(path, json=body), 422).count("body") < 25
+
+
 def test_a_batch_with_ids_is_safe_to_repeat(admin):
     batch = [{"id": "a", "text": "old"}, {"id": "b", "text": "new", "replaces": ["a"]}]
 
@@ -253,8 +317,9 @@ def test_a_batch_with_ids_is_safe_to_repeat(admin):
     ids=lambda each: str(each)[:30].encode("ascii", "replace").decode(),
 )
 def test_a_bad_request_gets_a_problem_that_names_the_cause(
-    admin, request_line, body, status, cause
+    server, admin, request_line, body, status, cause
 ):
+    ok(server.client().post("/v1/records", json={"text": "This sets the size of vectors."}))
     content = body if isinstance(body, str | bytes) else json.dumps(body)
     headers = {"Content-Type": "application/json"}
 
