@@ -11,12 +11,12 @@ import typer
 
 from executors.drivers.steps import run
 from executors.printing import printable
-from planner.request import DEFAULT_TENANT
-from retrieval.cli.options import ConfigOption, JsonOption, TenantOption
+from retrieval.cli.options import ConfigOption, JsonOption
 from retrieval.cli.output import show, show_note, show_result
 from retrieval.cli.stores import check_exists, described, store_exists
 from retrieval.memory import Memory, operations_of
 from retrieval.service.keys import ApiKey, Keys, Role
+from retrieval.service.settings import ServiceSettings, variable_of
 
 app = typer.Typer(
     help="""Make, list and revoke the keys of 'recallplan serve'.
@@ -35,7 +35,9 @@ def create(
     role: Annotated[Role, typer.Option(help="What the policy lets it do.")],
     store: _StoreOption = None,
     config: ConfigOption = None,
-    tenant: TenantOption = DEFAULT_TENANT,
+    tenant: Annotated[
+        str | None, typer.Option(help="Whose memory. By default, as for serve.")
+    ] = None,
     group: Annotated[
         list[str] | None, typer.Option(help="A group or room of the user. Repeatable.")
     ] = None,
@@ -44,9 +46,10 @@ def create(
 
     Example: recallplan keys create --tenant acme --user ana --role writer --group ops
     """
-    is_new = not store_exists(store := _store_of(store, config))
+    settings = _as_served(config, store, tenant)
+    is_new = not store_exists(store := settings.store)
     with _keys_in(store, create=True) as keys:
-        show(run(keys.create(tenant, user, group or (), role)))
+        show(run(keys.create(settings.tenant, user, group or (), role)))
     if any("," in each for each in group or ()):
         show_note("a name with a comma is one group: for several, repeat --group")
     if is_new:
@@ -64,7 +67,7 @@ def list_keys(
 
     Example: recallplan keys list --tenant acme
     """
-    with _keys_in(_store_of(store, config)) as keys:
+    with _keys_in(_as_served(config, store).store) as keys:
         found = [key for key in run(keys.all()) if tenant in (None, key.tenant)]
     show_result(as_json, list(map(asdict, found)), "\n".join(map(_line, found)) or "no keys")
 
@@ -79,15 +82,19 @@ def revoke(
 
     Example: recallplan keys revoke 3f9a1c07b2de
     """
-    with _keys_in(_store_of(store, config)) as keys:
+    with _keys_in(_as_served(config, store).store) as keys:
         show(_line(run(keys.revoke(id))))
 
 
-def _store_of(flag: str | None, config: Path | None) -> str:
-    """The one that `serve` would open."""
+def _as_served(
+    config: Path | None, store: str | None, tenant: str | None = None
+) -> ServiceSettings:
+    """The store and the tenant that `serve` would use. No other variable can stop a revocation."""
     from retrieval.service.configuring import read_settings
 
-    return read_settings({"store": flag}, os.environ, config).store
+    flags = {"store": store, "tenant": tenant}
+    variables = {name: os.environ.get(name, "") for name in map(variable_of, flags)}
+    return read_settings(flags, variables, config)
 
 
 @contextmanager

@@ -41,7 +41,7 @@ class Service:
     _known_keys: TTLCache[str, KnownKey] = field(
         default_factory=lambda: TTLCache(_CACHED_KEYS, KEY_CACHE_SECONDS)
     )
-    # Claims of `retries.once` whose writes failed without any change.
+    # Claims of `retries.once` whose writes failed, and may be run again.
     void_claims: LRUCache[str, bool] = field(default_factory=lambda: LRUCache(_VOID_CLAIMS))
 
     async def recognise(self, secret: str) -> KnownKey | None:

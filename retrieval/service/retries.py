@@ -1,7 +1,6 @@
 """Makes a POST safe to repeat, if it has an `Idempotency-Key`.
 
-A finished write leaves a receipt in the store. One that takes an id also derives it from the key,
-so it can simply run again if it was interrupted. Any other claims its receipt before it starts.
+A write claims a receipt in the store before it starts, and then puts its result there.
 """
 
 import json
@@ -48,16 +47,13 @@ async def _retry_token(
 RetryToken = Annotated[str | None, Depends(_retry_token)]
 
 
-async def unless_done(caller: Caller, token: str, write: Callable[[], Awaitable[object]]) -> None:
-    """For a write with ids. A late repeat of it would undo what has been written since."""
-    slot = _ReceiptSlot(caller, token)
-    if await slot.change(lambda old: old) is None:
-        await write()
-        await slot.record(None)
+async def once(
+    caller: Caller, token: str | None, write: Callable[[], Awaitable[T]], *, has_ids: bool = False
+) -> T:
+    """Run `write`, or return what it returned for this token. Its result must be small JSON.
 
-
-async def once(caller: Caller, token: str | None, write: Callable[[], Awaitable[T]]) -> T:
-    """Run `write`, or return what it returned for this token. Its result must be small JSON."""
+    One that `has_ids` only replaces what it stored, so it runs again if it was interrupted.
+    """
     if token is None:
         return await write()
     slot, claim, void = (
@@ -67,7 +63,9 @@ async def once(caller: Caller, token: str | None, write: Callable[[], Awaitable[
     )
 
     def is_free(receipt: _Receipt | None) -> bool:
-        return receipt is None or receipt.get("claim") in void
+        if receipt is None or receipt.get("claim") in void:
+            return True
+        return has_ids and "claim" in receipt and not slot.is_recent(receipt)
 
     has_begun = False
     try:
@@ -77,7 +75,7 @@ async def once(caller: Caller, token: str | None, write: Callable[[], Awaitable[
         has_begun = True
         result = await write()
     except RecallplanError as error:
-        if not (has_begun and str(error).endswith(IN_DOUBT)):
+        if has_ids or not (has_begun and str(error).endswith(IN_DOUBT)):
             void[claim] = True  # the store may be down, and then only this replica can know
             with suppress(StoreError):
                 await slot.change(lambda old: None if old and old.get("claim") == claim else old)
@@ -92,10 +90,13 @@ class _ReceiptSlot:
         self._store, self._token = TenantStore(backend, RECEIPTS_TENANT), token
         self._now = backend.now().timestamp()
 
+    def is_recent(self, receipt: _Receipt) -> bool:
+        return bool(self._now - receipt["time"] < UNDER_WAY_SECONDS)
+
     def result_in(self, receipt: _Receipt) -> object:
         if "result" in receipt:
             return receipt["result"]
-        if self._now - receipt["time"] < UNDER_WAY_SECONDS:
+        if self.is_recent(receipt):
             detail = "an earlier request with this Idempotency-Key has not finished"
             raise HTTPException(HTTPStatus.CONFLICT, detail, RETRY_SOON)
         detail = "an earlier request with this Idempotency-Key was interrupted: check whether it"

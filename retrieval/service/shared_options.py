@@ -1,13 +1,16 @@
 """What the Oak routes add to `memory.options`, because many clients share a tenant's options."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 
-from executors.drivers.steps import Steps
+from executors.drivers.steps import Call, Steps
+from executors.stores.commits import note_commit
 from planner.filters import AnyOf, Filter, having
 from retrieval.kinds.options import Chain, Option, Options, Trajectory
+from retrieval.kinds.options.lease import leased
 from retrieval.kinds.options.part import USUAL_MAX_OPTIONS
 from retrieval.kinds.options.repository import OptionRepository
 from retrieval.kinds.options.states import OptionState, check_comparable
@@ -17,6 +20,8 @@ from retrieval.service.events.recording import RecordedOptions
 from retrieval.service.gate import Caller
 from retrieval.service.running import perform
 
+T = TypeVar("T")
+
 _HAS_A_STATE = Filter(
     (AnyOf(tuple(having(f"metadata.{x}", "$exists", True) for x in STATE_FIELDS)),)
 )
@@ -25,20 +30,20 @@ _HAS_A_STATE = Filter(
 async def create(caller: Caller, id: str, details: Mapping[str, Any]) -> None:
     old = await caller.memory.options.get(id)
     if not (old and _repeats(details, old)):
-        await perform(_check_states(caller, details, id, replaced=STATE_FIELDS))
-        await _recorded(caller).create(id=id, **details)
+        write = partial(_recorded(caller).create, id=id, **details)
+        await _if_comparable(caller, dict.fromkeys(STATE_FIELDS) | {**details}, id, write)
     elif outbox := caller.service.outbox:  # the first attempt may have been interrupted
         await perform(outbox.wait_for_event(caller.key.tenant, id))
 
 
 async def update(caller: Caller, id: str, changes: Mapping[str, Any]) -> str:
-    await perform(_check_states(caller, changes, id, replaced=tuple(changes)))
-    return (await _recorded(caller).update(id, **changes)).id
+    write = partial(_recorded(caller).update, id, **changes)
+    return (await _if_comparable(caller, changes, id, write)).id
 
 
 async def observe(caller: Caller, trajectory: Trajectory) -> list[str]:
-    await perform(_check_states(caller, vars(trajectory)))
-    option = await _recorded(caller).observe(trajectory)
+    write = partial(_recorded(caller).observe, trajectory)
+    option = await _if_comparable(caller, vars(trajectory), None, write)
     return [option.id] if option else []
 
 
@@ -48,10 +53,12 @@ async def plan(caller: Caller, arguments: Mapping[str, Any]) -> Chain:
     if chain := await options.plan(**arguments):
         return chain
     live = [each for each in await options.list() if not each.expired]
-    unchained = [each.id for each in live if not (each.start_state and each.final_state)]
+    unchained = {each.id for each in live if not (each.start_state and each.final_state)}
     if not unchained or (chain.reached and len(unchained) < len(live)):
         return chain
-    return Chain(unchained[: arguments.get("max_options", USUAL_MAX_OPTIONS)])
+    ranking = await options.plan(None, arguments.get("target_feature"), max_options=len(live))
+    most = arguments.get("max_options", USUAL_MAX_OPTIONS)
+    return Chain([id for id in ranking if id in unchained][:most])
 
 
 def _recorded(caller: Caller) -> Options[Awaited]:
@@ -70,19 +77,35 @@ def _repeats(details: Mapping[str, Any], old: Option) -> bool:
         return not old.expired and all(as_stored(details.get(x)) == getattr(old, x) for x in names)
 
 
-def _check_states(
-    caller: Caller, given: Mapping[str, Any], id: str | None = None, replaced: tuple[str, ...] = ()
-) -> Steps[None]:
+async def _if_comparable(
+    caller: Caller, given: Mapping[str, Any], id: str | None, write: Callable[[], Awaitable[T]]
+) -> T:
     """One state that cannot be compared with the others would make every client's plans fail."""
-    named = {name: OptionState.of(name, given.get(name)) for name in STATE_FIELDS}
-    if not any(named.values()):
-        return
     repository = OptionRepository(**vars(caller.operations.store))
+    has_states = any(given.get(name) is not None for name in STATE_FIELDS)
+    if not has_states or await perform(_check_states(repository, given, id)):
+        return await write()
+
+    def first_states() -> Steps[T]:  # they set the form of all later ones, so writers take turns
+        yield from _check_states(repository, given, id)
+        result: T = yield Call(write, blocks=False)
+        yield from note_commit()
+        return result
+
+    return await perform(leased(repository, first_states(), "states"))
+
+
+def _check_states(
+    repository: OptionRepository, given: Mapping[str, Any], id: str | None
+) -> Steps[bool]:
+    """Returns whether there was a stored state to compare with."""
+    named = {name: OptionState.of(name, given.get(name)) for name in STATE_FIELDS}
     rows = yield from repository.select(OPTION.filter & _HAS_A_STATE, limit=2)
     for option in filter(None, map(read, rows)):
         for name, state in zip(STATE_FIELDS, (option.start, option.final), strict=True):
-            if option.id != id or name not in replaced:
+            if state and (option.id != id or name not in given):
                 named[f"the {name} of {option.id!r}"] = state
     if len({state.text is None for state in named.values() if state}) > 1:  # texts and vectors
         named = dict(zip(named, (yield from repository.embedded([*named.values()])), strict=True))
     check_comparable({name: state for name, state in named.items() if state})
+    return len(named) > len(STATE_FIELDS)

@@ -17,8 +17,9 @@ _TIMEOUT = 10.0  # seconds, after which the holder is taken to have died
 _POLL_INTERVAL = 0.02
 
 
-def leased(store: TenantStore, steps: Steps[T]) -> Steps[T]:
-    name, token = xxh3_128_hexdigest(store.tenant.encode()), secrets.token_hex(8)
+def leased(store: TenantStore, steps: Steps[T], purpose: str = "") -> Steps[T]:
+    """A tenant has a lease for each purpose."""
+    name, token = xxh3_128_hexdigest(store.tenant.encode()) + purpose, secrets.token_hex(8)
 
     def hand_over(holder: str | None, successor: str | None) -> Steps[str | None]:
         """Give the lease to `successor` if it is free or `holder` has it. Return the new holder."""
@@ -41,4 +42,4 @@ def leased(store: TenantStore, steps: Steps[T]) -> Steps[T]:
                 awaited, since = holder, time.monotonic()
             yield from call(time.sleep, _POLL_INTERVAL)
 
-    return store.locked(closing(holding(), hand_over(token, None)), "lease")
+    return store.locked(closing(holding(), hand_over(token, None)), "lease", purpose)

@@ -139,12 +139,7 @@ class Outbox:
 
     def remove(self, published: Sequence[QueuedEvent]) -> Steps[None]:
         """`published` is the start of what `oldest` gave."""
-        removals = [StateEdit(_EVENTS, str(x.number), x.revision, None) for x in published]
-        while published and (ends := (yield from self._ends())).first == published[0].number:
-            backlog = Counter(ends.backlog) - Counter(each.event.tenant for each in published)
-            moved = ends.edit(published[-1].number + 1, ends.next, backlog)
-            if (yield from self.store.edit_state([*removals, moved])):
-                return
+        return self.store.locked(self._remove(published), _ENDS)
 
     def settle_abandoned(self) -> Steps[None]:
         intents = [
@@ -170,6 +165,9 @@ class Outbox:
 
     def _finish(self, intent: _Intent, changed: StoredOption | None) -> Steps[bool]:
         """Returns False if another has finished this intent."""
+        return self.store.locked(self._replace(intent, changed), _ENDS)  # spares most retries
+
+    def _replace(self, intent: _Intent, changed: StoredOption | None) -> Steps[bool]:
         while True:  # an attempt fails only when another client's has succeeded
             row = yield from self._row(_INTENTS, intent.name)
             if row is None or row.value["event_id"] != intent.event_id:
@@ -194,6 +192,14 @@ class Outbox:
             StateEdit(_EVENTS, str(ends.next), None, event._asdict()),
             ends.edit(ends.first, ends.next + 1, Counter(ends.backlog) + Counter([event.tenant])),
         ]
+
+    def _remove(self, published: Sequence[QueuedEvent]) -> Steps[None]:
+        removals = [StateEdit(_EVENTS, str(x.number), x.revision, None) for x in published]
+        while published and (ends := (yield from self._ends())).first == published[0].number:
+            backlog = Counter(ends.backlog) - Counter(each.event.tenant for each in published)
+            moved = ends.edit(published[-1].number + 1, ends.next, backlog)
+            if (yield from self.store.edit_state([*removals, moved])):
+                return
 
     def _ends(self) -> Steps[_QueueEnds]:
         row = yield from self._row(_EVENTS, _ENDS)

@@ -54,7 +54,8 @@ class EmbeddedPolicy:
             self._compiled = self._interpreter.build(None, [RULE, PACKAGE])
             if self._evaluate(PACKAGE, _TRIAL) is None:
                 raise PolicyError(f"it has no package {PACKAGE.replace('/', '.')}")
-            for mistake in (*undefined_names(self._plan()), *missing_data(modules, data)):
+            plan = self._plan()
+            for mistake in (*undefined_names(plan), *missing_data(modules, data, plan)):
                 raise PolicyError(mistake)
 
     async def allows(self, input: PolicyInput) -> bool:

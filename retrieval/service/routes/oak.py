@@ -14,7 +14,7 @@ from retrieval.kinds.options.stored import check_id
 from retrieval.service import shared_options
 from retrieval.service.gate import Authorised, keyed_router, needs
 from retrieval.service.policy import Action
-from retrieval.service.retries import RetryToken, once, unless_done
+from retrieval.service.retries import RetryToken, once
 from retrieval.service.routes.options import ListedOption
 from retrieval.service.routes.shapes import MAX_BATCH, Items, Name, RequestBody, Vector
 from retrieval.writing.drafts import new_id
@@ -89,7 +89,7 @@ async def create_option(caller: Authorised, body: NewOption, token: RetryToken) 
     create = partial(
         shared_options.create, caller, id, {"description": f"Option {id}"} | body.details()
     )
-    await (unless_done(caller, token, create) if token else create())
+    await once(caller, token, create, has_ids=True)
     return OptionIds(plan=[id])
 
 

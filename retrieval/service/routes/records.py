@@ -25,7 +25,7 @@ from retrieval.periods import EXPIRY_HELP, expiry_from
 from retrieval.service.gate import Authorised, Caller, keyed_router, needs
 from retrieval.service.guarding import DELETING_NEEDS, GuardedOperations
 from retrieval.service.policy import Action
-from retrieval.service.retries import RetryToken, unless_done
+from retrieval.service.retries import RetryToken, once
 from retrieval.service.routes.paging import DEFAULT_LIMIT, Cursor, Limit, Paged
 from retrieval.service.routes.search import RecordList
 from retrieval.service.routes.shapes import (
@@ -128,16 +128,17 @@ async def add_records(
     is_batch, guarded = isinstance(body, list), GuardedOperations.of(caller.operations)
     records = [each.arguments(caller) for each in (body if isinstance(body, list) else [body])]
 
-    async def add() -> list[str]:
-        if is_batch:
-            return await perform(guarded.add_many(records))
-        return [await perform(guarded.add(**records[0]))]
+    for index, record in enumerate(records if token else ()):
+        record["id"] = record.get("id") or f"{token}{index:04}"
+    ids = [record.get("id", "") for record in records]
 
-    if token:
-        for index, record in enumerate(records):
-            record["id"] = record.get("id") or f"{token}{index:04}"
-        await unless_done(caller, token, add)
-    ids = [record["id"] for record in records] if token else await add()
+    async def add() -> None:  # returns nothing, since a receipt must not keep a deleted id
+        if is_batch:
+            ids[:] = await perform(guarded.add_many(records))
+        else:
+            ids[0] = await perform(guarded.add(**records[0]))
+
+    await once(caller, token, add, has_ids=True)
     return Added(ids=ids, id=None if is_batch else ids[0])
 
 

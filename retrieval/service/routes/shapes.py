@@ -1,6 +1,5 @@
 """The types that several routes' requests and answers share."""
 
-from itertools import islice
 from typing import Annotated, Any, TypeVar
 
 from fastapi import Query
@@ -35,8 +34,10 @@ class RequestBody(BaseModel):
     @classmethod
     def _with_few_unknown_fields(cls, body: object) -> object:
         """Like `Items`, this keeps the number of errors small."""
-        most = len(cls.model_fields) + 1  # so that one of them is unknown, and is reported
-        return dict(islice(body.items(), most)) if isinstance(body, dict) else body
+        if not isinstance(body, dict) or len(body) <= len(known := cls.model_fields):
+            return body
+        unknown = next(name for name in body if name not in known)
+        return {name: body[name] for name in (unknown, *known) if name in body}
 
     def given(self, *, without: set[str] | None = None) -> dict[str, Any]:
         """The fields that the request has, null ones too."""

@@ -132,12 +132,13 @@ def test_keys_are_made_listed_and_revoked(recallplan):
 
 
 def test_keys_go_to_the_store_of_the_services_file(recallplan, tmp_path, monkeypatch):
-    (tmp_path / "service.yaml").write_text("store: team.db")
+    (tmp_path / "service.yaml").write_text("store: team.db\ntenant: acme")
+    monkeypatch.setenv("OAK_GAMMA", "7")
     monkeypatch.setenv("RECALLPLAN_CONFIG", "service.yaml")
 
     key = recallplan("keys", "create", "--user=ana", "--role=reader")
 
-    assert key.split("_")[1] in recallplan("keys", "list", "--store=team.db")
+    assert key.split("_")[1] in recallplan("keys", "list", "--store=team.db", "--tenant=acme")
     assert not (tmp_path / "recallplan.db").exists()
 
 

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from retrieval.service.configuring import read_settings
@@ -56,6 +58,24 @@ def test_a_state_that_would_break_every_plan_is_refused(admin):
         assert "cannot be compared" in detail_of(answer, 422)
     create(admin, "c", start_state=[1] * 48)  # the size of the model's vectors
     assert plan(admin, "water cold", "tea made") == ["a"]
+
+
+def test_of_racing_first_states_only_one_form_is_stored(admin):
+    bodies = [{"payload": "aGk=", "start_state": [1] * size} for size in range(1, 7)]
+
+    with ThreadPoolExecutor(len(bodies)) as pool:
+        answers = pool.map(lambda body: admin.post("/oak/option/create", json=body), bodies)
+
+    assert sorted(answer.status_code for answer in answers) == [200] + [422] * 5
+
+
+def test_options_without_a_start_are_ranked_by_the_target(admin):
+    create(admin, "unrelated", start_state=[0, 1, 0], final_state=[0, -1, 0])
+    for id, final in {"far": [0, 0, -1], "near": [0, 0, 1]}.items():
+        create(admin, id, final_state=final)
+        ok(admin.post("/oak/observe", json={"option_id": id, "rewards": [1]}))
+
+    assert plan(admin, [-1, 0, 0], [0, 0, 1], max_options=1) == ["near"]
 
 
 def test_options_chain_and_a_failure_changes_the_plan(admin):

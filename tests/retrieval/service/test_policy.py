@@ -154,7 +154,16 @@ def test_anything_but_true_is_a_refusal(tmp_path, rules):
         ({"a.rego": PACKAGE + "allow if not blockd\nblocked := true"}, "allow uses a name"),
         ({"a.rego": PACKAGE + "allow if not no\nno if inpt.action"}, "authz.no uses a name"),
         ({"a.rego": PACKAGE + "allow if not 1 in data.out", "out.json": "[1]"}, "data.out,"),
-        ({"a.rego": PACKAGE + "allow if not data.a.c", "data.json": '{"a": {}}'}, "data.a.c"),
+        ({"a.rego": PACKAGE + "allow if not 1 in data.a.c", "data.json": '{"a": {}}'}, "data.a.c"),
+        ({"a.rego": PACKAGE + 'allow if not 1 in data["o-t"]'}, "data.o-t,"),
+        ({"a.rego": PACKAGE + "allow if not 1 in data.recallplan.out"}, "data.recallplan.out,"),
+        (
+            {
+                "a.rego": PACKAGE + "import data.lib as l\nallow if not 1 in l.uot",
+                "b.rego": "package lib\nout := [1]",
+            },
+            "data.lib.uot,",
+        ),
         ({"a.rego": PACKAGE + "allow if nothing(1)"}, "nothing"),
         ({"a.rego": PACKAGE + "allow := true", "data.json": "{"}, "data.json in"),
         ({"a.rego": PACKAGE + "allow := true", "data.json": "[]"}, "not an object"),
@@ -188,11 +197,18 @@ allow if {
     count([x | x := input.subject.groups[_]]) == count({k: v | some k, v in sizes})
     not library.is_banned(input.subject.user)
     not input.subject.user in admins
+    not data.optional.maintenance
+    not input.subject.user in library.retired
+    not input.subject.user in teams["ops"]
     rank(input.subject.role) > 1
     library.is_search with input.action as "search"
 }
 """
-LIBRARY = 'package library\nis_banned(x) if x == "cy"\nis_search if input.action == "search"'
+LIBRARY = """package library
+default retired := []
+is_banned(x) if x == "cy"
+is_search if input.action == "search"
+"""
 
 
 def test_a_varied_policy_is_accepted_and_decided_as_by_the_real_opa(opa, tmp_path):

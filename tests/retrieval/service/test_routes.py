@@ -2,18 +2,21 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 from urllib.parse import quote
 
 import pytest
 
+from executors.drivers.steps import call
 from executors.errors import IN_DOUBT, StoreError
 from planner.request import SearchOptions
 from retrieval.memory import operations_of
 from retrieval.service import problems, retries
+from retrieval.service.guarding import GuardedOperations
 from retrieval.service.routes.records import NewRecord
 from retrieval.service.routes.search import SearchBody
 from retrieval.writing.drafts import FIELD_NAMES
-from tests.retrieval.service.support import detail_of, ok
+from tests.retrieval.service.support import PATIENCE_SECONDS, detail_of, ok
 
 NOW = "2026-03-10T09:00:00Z"
 ADJUST = {"op": "adjust_identity_edge_weight", "edge_kind": "agent_to_object", "delta_weight": 1}
@@ -228,6 +231,31 @@ def test_a_late_repeat_undoes_nothing(admin):
 
     assert repeat() == [hidden, deleted]
     assert ok(admin.get("/v1/records")) == before
+
+
+def test_a_repeat_waits_for_a_slow_first_attempt_until_that_is_taken_for_dead(admin, monkeypatch):
+    add, entered, leave = GuardedOperations.add, Event(), Event()
+
+    def slow_once(*arguments, **fields):
+        if not entered.is_set():
+            entered.set()
+            yield from call(leave.wait, PATIENCE_SECONDS)
+        return (yield from add(*arguments, **fields))
+
+    def post():
+        return admin.post("/v1/records", json={"text": "x"}, headers={"Idempotency-Key": "k"})
+
+    monkeypatch.setattr(GuardedOperations, "add", slow_once)
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(post)
+        assert entered.wait(PATIENCE_SECONDS)
+        early = post()
+        monkeypatch.setattr(retries, "UNDER_WAY_SECONDS", -1)
+        late = post()
+        leave.set()
+
+    assert "not finished" in detail_of(early, 409)
+    assert ok(late) == ok(first.result())
 
 
 @pytest.mark.parametrize("is_in_doubt", [False, True])
