@@ -1,6 +1,5 @@
 """The command that serves a store over HTTP. It has a flag for each of the service's settings."""
 
-import asyncio
 import logging
 import os
 from dataclasses import Field, fields
@@ -41,7 +40,7 @@ def serve(
         tz=settings.tz,
         kind_settings=[settings.option_settings()],
     )
-    asyncio.run(run_until_signalled(memory, settings))
+    run_until_signalled(memory, settings)
 
 
 def _flag(setting: Field[Any]) -> Parameter:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from http import HTTPStatus
 from ipaddress import ip_address
 
@@ -36,6 +37,7 @@ def _name_in(host: str) -> str:
     return _PORT.sub("", host).strip("[]")
 
 
+@lru_cache(64)
 def _is_loopback(name: str) -> bool:
     try:
         return name == "localhost" or ip_address(name).is_loopback

@@ -1,6 +1,7 @@
 """Listens, says where, and shuts down cleanly."""
 
 import asyncio
+import gc
 import logging
 import signal
 import socket
@@ -12,6 +13,7 @@ from typing import NamedTuple
 import uvicorn
 from fastapi import FastAPI
 from prometheus_client import disable_created_metrics
+from uvicorn.loops.auto import auto_loop_factory
 
 from planner.errors import InputError
 from retrieval.memory import AsyncMemory
@@ -33,12 +35,18 @@ class Listening(NamedTuple):
     metrics_url: str | None  # if metrics have a port of their own
 
 
-async def run_until_signalled(memory: AsyncMemory, settings: ServiceSettings) -> None:
+def run_until_signalled(memory: AsyncMemory, settings: ServiceSettings) -> None:
     decision_log.addHandler(logging.StreamHandler())
     decision_log.setLevel(logging.INFO)
     decision_log.propagate = False  # each line is JSON, with no prefix
     disable_created_metrics()  # type: ignore[no-untyped-call]
+    with asyncio.Runner(loop_factory=auto_loop_factory()) as runner:  # uvloop's, where it runs
+        runner.run(_serve_until_signalled(memory, settings))
+
+
+async def _serve_until_signalled(memory: AsyncMemory, settings: ServiceSettings) -> None:
     async with serving(memory, settings) as listening:
+        gc.freeze()  # or collections would keep scanning the frameworks' objects
         stop, loop = asyncio.Event(), asyncio.get_running_loop()
 
         def begin_stopping(number: int, frame: object) -> None:
