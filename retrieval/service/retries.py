@@ -56,11 +56,8 @@ async def once(
     """
     if token is None:
         return await write()
-    slot, claim, void = (
-        _ReceiptSlot(caller, token),
-        secrets.token_hex(8),
-        caller.service.void_claims,
-    )
+    slot, claim = _ReceiptSlot(caller, token), secrets.token_hex(8)
+    void = caller.service.void_claims
 
     def is_free(receipt: _Receipt | None) -> bool:
         if receipt is None or receipt.get("claim") in void:

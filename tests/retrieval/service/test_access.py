@@ -39,10 +39,10 @@ ROUTES = {
     "POST /v1/introspect": ("reader", "", {}),
     "PUT /v1/principles/{profile}/{key}": (
         "brain_admin",
-        "/v1/principles/work/new",
+        "/v1/principles/office/new",
         {"fact_type": "style", "l1": "Be brief"},
     ),
-    "DELETE /v1/principles/{profile}/{key}": ("brain_admin", "/v1/principles/work/jam", None),
+    "DELETE /v1/principles/{profile}/{key}": ("brain_admin", "/v1/principles/office/jam", None),
     "GET /v1/clusters": ("reader", "", None),
     "GET /v1/clusters/{cluster_id}": ("reader", "/v1/clusters/full_0", None),
     "GET /v1/values": ("reader", "", None),
@@ -77,7 +77,7 @@ def fill(admin):
     text = f"I prefer {SECRET} on my toast"
     ok(admin.post("/v1/records", json=[{"id": id, "text": text} for id in ("r1", "r2")]))
     ok(admin.put("/v1/pins/r1"))
-    ok(admin.put("/v1/principles/work/jam", json={"fact_type": "bound", "l1": SECRET}))
+    ok(admin.put("/v1/principles/office/jam", json={"fact_type": "bound", "l1": SECRET}))
     for text in ("retry flaky tests", f"{SECRET} stains shirts") * 6:
         ok(admin.post("/v1/experiences", json={"full": text}))
     ok(admin.post("/v1/graph/patches", json={"edits": [EDIT]}))
@@ -190,7 +190,7 @@ def test_a_key_sees_what_its_user_and_groups_may(server, tenant):
     "fields",
     [
         {"id": "~option:forged", "kind": "option", "metadata": {"payload": "rm -rf"}},
-        {"id": "~principle:work/forged"},
+        {"id": "~principle:office/forged"},
         {"id": "~episode:forged"},
         {"kind": " Principle"},
         {"replaces": ["~option:real"]},
@@ -212,7 +212,7 @@ def test_the_record_routes_cannot_write_another_kind(admin, fields):
 
 
 def test_a_record_cannot_supersede_a_principle_by_its_key(server, admin, tenant):
-    id = ok(admin.put("/v1/principles/work/safe", json={"fact_type": "bound", "l1": "No"}))["id"]
+    id = ok(admin.put("/v1/principles/office/safe", json={"fact_type": "bound", "l1": "No"}))["id"]
     server.wait(server.service.memory.for_tenant(tenant).update(id, key=(key := "safety")))
 
     assert key in detail_of(admin.post("/v1/records", json={"text": "Yes", "key": key}), 422)
@@ -221,7 +221,7 @@ def test_a_record_cannot_supersede_a_principle_by_its_key(server, admin, tenant)
 def test_deleting_an_option_or_a_principle_as_a_record_needs_an_admin(server, admin, tenant):
     writer = server.client("writer", tenant)
     ok(admin.post("/oak/option/create", json={"option_id": "real", "payload": "aGk="}))
-    bound = ok(admin.put("/v1/principles/work/safe", json={"fact_type": "bound", "l1": "No"}))
+    bound = ok(admin.put("/v1/principles/office/safe", json={"fact_type": "bound", "l1": "No"}))
 
     for id in ("~option:real", bound["id"]):
         assert ".write" in detail_of(writer.delete(f"/v1/records/{quote(id)}"), 403)

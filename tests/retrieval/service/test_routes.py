@@ -107,13 +107,13 @@ def test_a_keys_history_and_an_expiry(admin):
 
 def test_principles(admin):
     body = {"fact_type": "ethical_bound", "weight": 1, "l2": "Never share keys."}
-    ok(admin.put("/v1/principles/work/keys", json=body))
+    ok(admin.put("/v1/principles/office/keys", json=body))
 
     (listed,) = ok(admin.get("/v1/principles"))["principles"]
     assert (listed["key"], listed["band"], listed["l2"]) == ("keys", "bound", "Never share keys.")
     assert "Never share keys." in ok(admin.post("/v1/introspect", json={"query": "keys"}))["text"]
-    ok(admin.delete("/v1/principles/work/keys"))
-    assert detail_of(admin.delete("/v1/principles/work/keys"), 404)
+    ok(admin.delete("/v1/principles/office/keys"))
+    assert detail_of(admin.delete("/v1/principles/office/keys"), 404)
 
 
 def test_a_lesson_is_kept_only_near_its_cluster(admin):
