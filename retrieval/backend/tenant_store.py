@@ -245,6 +245,9 @@ class TenantStore:
         store = yield from self.backend.ready()
         return (yield from store.read_state(self.tenant, namespace, only))
 
+    def state_row(self, namespace: str, name: str) -> Steps[State | None]:
+        return (yield from self.state_rows(namespace, name)).get(name)
+
     def read_state(self, namespace: str) -> Steps[dict[str, Any]]:
         return {name: row.value for name, row in (yield from self.state_rows(namespace)).items()}
 

@@ -23,8 +23,7 @@ _Listings = Mapping[str, Any]  # as they are stored, by the names of their rows
 
 def read_listing(store: TenantStore) -> Steps[Listing]:
     """It may have ids that are now hidden from the viewer."""
-    name = _row_name(store)
-    row = (yield from store.state_rows(NAMESPACE, name)).get(name)
+    row = yield from store.state_row(NAMESPACE, _row_name(store))
     return dict(row.value) if row else {}
 
 
@@ -36,7 +35,7 @@ def change_listing(store: TenantStore, change: Callable[[Listing], Listing]) -> 
 def visible_rows(store: TenantStore) -> Steps[dict[str, State]]:
     """The viewer's own row, without the ids that are now hidden from them."""
     name = _row_name(store)
-    if row := (yield from store.state_rows(NAMESPACE, name)).get(name):
+    if row := (yield from store.state_row(NAMESPACE, name)):
         visible = yield from store.records_by_id(id for id, _ in row.value)
         if members := [each for each in row.value if each[0] in visible]:
             return {name: row._replace(value=members)}

@@ -99,6 +99,11 @@ class Vectoriser:
         stored = yield from (self.generation.read() if self.model else self._store.model())
         return identity.fingerprint(stored) if stored else None
 
+    def warm_up(self) -> Steps[None]:
+        """Load the model, if there is one, and check that it is the store's."""
+        if self.model:
+            yield from self.for_queries(["ready"])
+
     def for_queries(self, queries: Sequence[str]) -> Steps[dict[str, Vectors]]:
         """A query that the model cannot read gets zeros, which are near to nothing."""
         with self._lock:

@@ -73,9 +73,7 @@ def _requests() -> Iterator[_MendedLines]:
 
 async def _load_model(memory: AsyncMemory) -> None:
     """Load the embedder in the background, so that a download does not delay the handshake."""
-    vectoriser = operations_of(memory).backend.vectoriser
     try:
-        if vectoriser.model:
-            await arun(vectoriser.for_queries(["ready"]))
+        await arun(operations_of(memory).backend.vectoriser.warm_up())
     except RecallplanError as error:  # each tool call tries again, and reports to the client
         logger.warning("%s", error)

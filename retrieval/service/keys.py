@@ -61,7 +61,7 @@ class Keys:
         """None for a key that is unknown or revoked."""
         if not (match := _KEY.fullmatch(secret)):
             return None
-        row = (yield from self._store.state_rows(_NAMESPACE, match[1])).get(match[1])
+        row = yield from self._store.state_row(_NAMESPACE, match[1])
         if row is None or not hmac.compare_digest(row.value["sha256"], digest(secret)):
             return None
         key = _read(row.value)

@@ -72,8 +72,7 @@ async def open_service(memory: AsyncMemory, settings: ServiceSettings) -> AsyncI
 
             relay = Relay(backend, settings.kafka_brokers, settings.kafka_options or {})
         await stack.enter_async_context(memory)
-        if backend.vectoriser.model:  # a wrong model should stop the start, not the first search
-            await perform(backend.vectoriser.for_queries(["ready"]))
+        await perform(backend.vectoriser.warm_up())  # a wrong model should stop the start
         if relay:
             await stack.enter_async_context(relay.running())
         yield Service(

@@ -27,7 +27,7 @@ from xxhash import xxh3_128_hexdigest
 
 from executors.drivers.steps import Steps, call
 from executors.errors import ModelError, StoreError
-from executors.stores.base import State, StateEdit
+from executors.stores.base import StateEdit
 from executors.stores.commits import note_commit
 from planner.errors import InputError
 from planner.times import to_milliseconds
@@ -129,7 +129,7 @@ class Outbox:
         """The front of the queue, up to the first event that is an option's second."""
         ends, found = (yield from self._ends()), dict[tuple[str, str], QueuedEvent]()
         for number in range(ends.first, min(ends.next, ends.first + most)):
-            if (row := (yield from self._row(_EVENTS, str(number)))) is None:
+            if (row := (yield from self.store.state_row(_EVENTS, str(number)))) is None:
                 return []  # another relay has published it meanwhile
             event = OptionEvent(**row.value | {"type": EventType(row.value["type"])})
             if (option := (event.tenant, event.option_id)) in found:
@@ -169,7 +169,7 @@ class Outbox:
 
     def _replace(self, intent: _Intent, changed: StoredOption | None) -> Steps[bool]:
         while True:  # an attempt fails only when another client's has succeeded
-            row = yield from self._row(_INTENTS, intent.name)
+            row = yield from self.store.state_row(_INTENTS, intent.name)
             if row is None or row.value["event_id"] != intent.event_id:
                 return False
             edits = [StateEdit(_INTENTS, intent.name, row.revision, None)]
@@ -202,11 +202,8 @@ class Outbox:
                 return
 
     def _ends(self) -> Steps[_QueueEnds]:
-        row = yield from self._row(_EVENTS, _ENDS)
+        row = yield from self.store.state_row(_EVENTS, _ENDS)
         return _QueueEnds(**row.value, revision=row.revision) if row else _QueueEnds(0, 0, {}, None)
-
-    def _row(self, namespace: str, name: str) -> Steps[State | None]:
-        return (yield from self.store.state_rows(namespace, name)).get(name)
 
     def _option(self, tenant: str, option_id: str) -> Steps[StoredOption | None]:
         return OptionRepository(self._backend, tenant).get(option_id)
