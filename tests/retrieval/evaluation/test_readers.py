@@ -161,7 +161,7 @@ def test_beir_names_a_bad_judgement(tmp_path):
         (b"[3]", "1: the entry that holds"),
         (b"[{}]", "1: the field '.*_id' is missing"),
         (b"[]", "has no question with evidence"),
-        (gzip.compress(b"[]")[:-6], "cannot read"),
+        (gzip.compress(b"[]", mtime=0)[:-6], "cannot read"),
     ],
 )
 def test_a_file_in_another_layout_is_refused(tmp_path, read, content, cause):
