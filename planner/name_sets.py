@@ -1,7 +1,6 @@
 """Immutable sets of thread and actor names that are cheap to extend."""
 
 from collections.abc import Iterable, Iterator, Set
-from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -32,7 +31,9 @@ class GrowingSet(Set[str]):
 
     def __getattr__(self, name: str) -> Any:
         """The methods of frozenset, such as `union`, which `Set` does not supply."""
-        return partial(getattr(frozenset, name), frozenset(self))
+        if name.startswith("_"):  # copy, pickle and debuggers probe for such names
+            raise AttributeError(name)
+        return getattr(frozenset(self), name)
 
     def __contains__(self, name: object) -> bool:
         return name in self._shared or name in self._latest

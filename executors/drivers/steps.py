@@ -195,7 +195,8 @@ class _WorkerRunner:
                 try:
                     effect = resume()
                 except StopIteration as finished:
-                    return finished
+                    # Its traceback would tie this frame, and all that the steps read, in a cycle.
+                    return finished.with_traceback(None)
             if self._pool or not (isinstance(effect, Call) and effect.blocks):
                 return effect
             stop_if_cancelled()

@@ -74,3 +74,11 @@ def test_catalogs_with_the_same_actors_share_their_tables():
 def test_one_name_is_refused_in_place_of_a_collection(field):
     with pytest.raises(InputError, match=f"{field} must be a collection of names"):
         Catalog().extended(**{field: "Bo"})
+
+
+def test_a_grown_catalog_has_the_methods_of_sets_and_can_be_inspected():
+    threads = Catalog(threads=[str(number) for number in range(9)]).extended(threads=["9"]).threads
+
+    assert threads.intersection({"0", "9", "10"}) == {"0", "9"}
+    assert not hasattr(threads, "__name__")
+    assert pickle.loads(pickle.dumps(threads)) == threads

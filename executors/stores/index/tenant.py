@@ -38,6 +38,10 @@ from planner.visibility import Viewer
 _FIXED_BYTES = 20_000
 _MOST_TESTED = 50  # new rows; with more, a viewer's filter is run on the whole table
 _SIGHTS_KEPT = 64
+# A rewrite or a deletion leaves an empty row, which holds memory and is scanned by every search.
+# Reloading at this share costs nine rows' loading for each such write, far less than the write.
+_EMPTY_SHARE = 0.1
+_FEW_EMPTY_ROWS = 50  # not worth a reload, however small the tenant
 
 
 class Version(NamedTuple):
@@ -93,7 +97,8 @@ class TenantIndex:
     @property
     def needs_reload(self) -> bool:
         """Whether it is no longer right, or so many rows are empty that reloading pays."""
-        is_sparse = len(self._table) > 2 * len(self._table.row_of) + 1000
+        rows = len(self._table)
+        is_sparse = rows - len(self._table.row_of) > max(_EMPTY_SHARE * rows, _FEW_EMPTY_ROWS)
         return self._torn or is_sparse or self._expiries.clock_went_back
 
     def load(self, records: Sequence[Row]) -> None:
