@@ -17,6 +17,7 @@ from uvicorn.loops.auto import auto_loop_factory
 
 from planner.errors import InputError
 from retrieval.memory import AsyncMemory
+from retrieval.service.allocator import share_one_heap
 from retrieval.service.app import main_app, metrics_app
 from retrieval.service.policy.decisions import decision_log
 from retrieval.service.resources import Service, open_service
@@ -36,6 +37,7 @@ class Listening(NamedTuple):
 
 
 def run_until_signalled(memory: AsyncMemory, settings: ServiceSettings) -> None:
+    share_one_heap()
     decision_log.addHandler(logging.StreamHandler())
     decision_log.setLevel(logging.INFO)
     decision_log.propagate = False  # each line is JSON, with no prefix

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from itertools import product
+from itertools import pairwise, product
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -24,7 +24,7 @@ from tests.servers import replica_set
 _HTTP, _LIBRARY = "over HTTP", "the library"
 _QUERIES, _OPTIONS, _PLANS, _WRITES = 600, 500, 200, 200
 _CLIENTS = 64
-_MINUTES = 5  # of load; in the first few, the library's caches are still filling
+_MINUTES = 5  # of load; the first one loads the indexes and fills the caches
 _THINGS = "server queue cache database disk router build backup index printer".split()
 _CONDITIONS = "down slow full empty healthy locked upgraded restarting overheated drained".split()
 
@@ -41,7 +41,8 @@ def measure(bench: Workbench) -> Result:
             for _ in range(_MINUTES):
                 outcomes += _load(replica, keys, locomo.queries, 60 * bench.scale)
                 megabytes.append(resident_mb(replica.process_id))
-    growth, sizes = megabytes[-1] / megabytes[-2], ", ".join(f"{x:.1f}" for x in megabytes)
+    growth = max(after / before for before, after in pairwise(megabytes))
+    sizes = ", ".join(f"{x:.1f}" for x in megabytes)
     requests, answered = outcomes.total(), outcomes["answered"]
     return Result(
         [
@@ -53,7 +54,7 @@ def measure(bench: Workbench) -> Result:
             ),
             Target(f"/oak/plan among {_OPTIONS} options: p50, ms", plans.p50 * 1e3, "below", 180),
             Target(f"{_CLIENTS} clients: errors", requests - answered, "at most", 0),
-            Target("their last minute: memory after / before", growth, "at most", 1.01),
+            Target("their worst later minute: memory after / before", growth, "at most", 1.01),
             Target("two replicas: stale reads", _stale_reads(bench.scaled(_WRITES)), "at most", 0),
         ],
         [*(Timing.of(name, run) for name, run in searches.items()), Timing.of("/oak/plan", plans)],

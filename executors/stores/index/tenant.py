@@ -39,8 +39,8 @@ _FIXED_BYTES = 20_000
 _MOST_TESTED = 50  # new rows; with more, a viewer's filter is run on the whole table
 _SIGHTS_KEPT = 64
 # A rewrite or a deletion leaves an empty row, which holds memory and is scanned by every search.
-# Reloading at this share costs nine rows' loading for each such write, far less than the write.
-_EMPTY_SHARE = 0.1
+# Reloading at this share comes to four rows read for each such write.
+_EMPTY_SHARE = 0.2
 _FEW_EMPTY_ROWS = 50  # not worth a reload, however small the tenant
 
 
