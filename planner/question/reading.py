@@ -181,6 +181,10 @@ def read(request: Request, catalog: Catalog, settings: Settings, hints: Hints) -
     elif not (spelt or phrases or mentions or routes or classification.cues):
         spelt = spellings_by_term(words, content)  # framing words are all there is to search for
 
+    # What is linked to an author whom the question rules out is not what it asks for.
+    ruled_out = [each for each in mentions if each.field == "excluded"]
+    wanted = topic_text(words, ruled_out, ()) if ruled_out else question
+
     expects = _answer_type(question)
     return _new_reading(
         classification=classification,
@@ -199,7 +203,7 @@ def read(request: Request, catalog: Catalog, settings: Settings, hints: Hints) -
         kinds=kinds,
         kind_terms=kind_terms,
         lists_kinds=lists_kinds,
-        associations=() if Signal.HOPS in off else hints.links.follow(question, request.asker),
+        associations=() if Signal.HOPS in off else hints.links.follow(wanted, request.asker),
         windows=tuple(phrase.window for phrase in phrases) if phrases else (),
         dates_conversation=bool(phrases)
         and dates_conversation(phrases, words, request.now, alone=no_topic and not mentions),

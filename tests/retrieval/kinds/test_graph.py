@@ -433,6 +433,24 @@ def test_an_actors_own_word_comes_before_a_friends_and_a_link_is_never_direct_ev
     assert [hit.actor for hit in memory.search("where does Ana live?").hits[:2]] == ["Ana", "Bo"]
 
 
+@pytest.mark.parametrize(
+    ("question", "paths"),
+    [
+        ("plans from Ana", ["Ana -> Atlas"]),
+        ("plans not from Ana", []),
+        ("plans by anyone but Ana", []),
+        ("plans not from Bo or Ana", []),
+        ("plans for Atlas, not from Ana", ["Atlas -> Ana"]),
+        ("plans for Ana, not from Ana", ["Ana -> Atlas"]),
+    ],
+)
+def test_no_link_is_followed_from_an_author_who_is_ruled_out(local, question, paths):
+    local.add_many({"text": "I have plans", "actor": name} for name in ("Ana Silva", "Bo", "Cy"))
+    local.graph.apply([setting(ANA_ATLAS, 1)])
+
+    assert list(map(str, local.plan(question).reading.associations)) == paths
+
+
 @pytest.fixture
 def boats():
     with Memory(":memory:", embedder=MODEL) as memory:
