@@ -66,9 +66,9 @@ async def once(
 
     has_begun = False
     try:
-        earlier = await slot.change(lambda old: {"claim": claim} if is_free(old) else old)
-        if earlier and not is_free(earlier):
-            return cast(T, slot.result_in(earlier))
+        receipt = await slot.change(lambda old: {"claim": claim} if is_free(old) else old)
+        if receipt and receipt.get("claim") != claim:
+            return cast(T, slot.result_in(receipt))
         has_begun = True
         result = await write()
     except RecallplanError as error:
@@ -104,7 +104,7 @@ class _ReceiptSlot:
             await self.change(lambda old: {"result": result})
 
     async def change(self, change: Callable[[_Receipt | None], _Receipt | None]) -> _Receipt | None:
-        """Atomically. Returns the receipt as it was."""
+        """Atomically. Returns the receipt as it then is."""
         name, now = self._token[:_ROW_DIGITS], self._now
 
         def changed(rows: dict[str, Any]) -> tuple[dict[str, Any], _Receipt | None]:
@@ -114,6 +114,6 @@ class _ReceiptSlot:
                 return {}, old
             if new is not None:
                 kept[self._token] = {"time": now} | new
-            return {name: kept or None}, old
+            return {name: kept or None}, kept.get(self._token)
 
         return await perform(self._store.change_state(_NAMESPACE, changed, name))

@@ -81,24 +81,23 @@ async def _if_comparable(
     caller: Caller, given: Mapping[str, Any], id: str | None, write: Callable[[], Awaitable[T]]
 ) -> T:
     """One state that cannot be compared with the others would make every client's plans fail."""
-    repository = OptionRepository(**vars(caller.operations.store))
-    has_states = any(given.get(name) is not None for name in STATE_FIELDS)
-    if not has_states or await perform(_check_states(repository, given, id)):
+    if all(given.get(name) is None for name in STATE_FIELDS):
         return await write()
+    repository = OptionRepository(**vars(caller.operations.store))
 
-    def first_states() -> Steps[T]:  # they set the form of all later ones, so writers take turns
+    def checked_write() -> Steps[T]:
         yield from _check_states(repository, given, id)
         result: T = yield Call(write, blocks=False)
         yield from note_commit()
         return result
 
-    return await perform(leased(repository, first_states(), "states"))
+    # Writers take turns, or one could replace the states that another has just compared with.
+    return await perform(leased(repository, checked_write(), "states"))
 
 
 def _check_states(
     repository: OptionRepository, given: Mapping[str, Any], id: str | None
-) -> Steps[bool]:
-    """Returns whether there was a stored state to compare with."""
+) -> Steps[None]:
     named = {name: OptionState.of(name, given.get(name)) for name in STATE_FIELDS}
     rows = yield from repository.select(OPTION.filter & _HAS_A_STATE, limit=2)
     for option in filter(None, map(read, rows)):
@@ -108,4 +107,3 @@ def _check_states(
     if len({state.text is None for state in named.values() if state}) > 1:  # texts and vectors
         named = dict(zip(named, (yield from repository.embedded([*named.values()])), strict=True))
     check_comparable({name: state for name, state in named.items() if state})
-    return len(named) > len(STATE_FIELDS)

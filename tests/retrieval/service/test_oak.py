@@ -69,6 +69,19 @@ def test_of_racing_first_states_only_one_form_is_stored(admin):
     assert sorted(answer.status_code for answer in answers) == [200] + [422] * 5
 
 
+def test_nor_can_a_new_option_race_with_a_change_of_the_only_form(admin):
+    create(admin, "a", start_state=[1, 1, 1])
+    bodies = [
+        {"option_id": id, "payload": "aGk=", "start_state": [1] * size}
+        for id, size in {"a": 5, "b": 3}.items()
+    ]
+
+    with ThreadPoolExecutor(len(bodies)) as pool:
+        answers = pool.map(lambda body: admin.post("/oak/option/create", json=body), bodies)
+
+    assert sorted(answer.status_code for answer in answers) == [200, 422]
+
+
 def test_options_without_a_start_are_ranked_by_the_target(admin):
     create(admin, "unrelated", start_state=[0, 1, 0], final_state=[0, -1, 0])
     for id, final in {"far": [0, 0, -1], "near": [0, 0, 1]}.items():

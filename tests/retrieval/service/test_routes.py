@@ -258,6 +258,25 @@ def test_a_repeat_waits_for_a_slow_first_attempt_until_that_is_taken_for_dead(ad
     assert ok(late) == ok(first.result())
 
 
+def test_a_repeat_that_claimed_nothing_does_not_write_though_the_first_then_fails(
+    server, admin, monkeypatch
+):
+    change = retries._ReceiptSlot.change
+
+    async def beside_a_first_attempt(slot, function):
+        await change(slot, lambda old: {"claim": "first"})
+        receipt = await change(slot, function)
+        monkeypatch.setitem(server.service.void_claims, "first", True)
+        return receipt
+
+    monkeypatch.setattr(retries._ReceiptSlot, "change", beside_a_first_attempt)
+    headers = {"Idempotency-Key": "k"}
+    repeat = admin.post("/v1/graph/patches", json={"edits": [ADJUST]}, headers=headers)
+
+    assert "not finished" in detail_of(repeat, 409)
+    assert ok(admin.get("/v1/graph/edges"))["total"] == 0
+
+
 @pytest.mark.parametrize("is_in_doubt", [False, True])
 def test_a_key_can_be_used_again_after_an_outage_unless_its_write_is_in_doubt(
     server, admin, monkeypatch, is_in_doubt
