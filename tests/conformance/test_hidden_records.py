@@ -1,4 +1,4 @@
-"""Hidden records change nothing that a viewer reads, on random data and on every store.
+"""Hidden records change nothing that a viewer reads, on random data and on every search path.
 
 Two tenants get the same visible records, and one of them gets hidden records too. These share the
 visible ones' words, threads, keys, titles and actors, so that they compete on every path. All that
@@ -12,7 +12,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from retrieval import NotFoundError
-from tests.conformance.matrix import on_one_store
+from tests.conformance.matrix import on_each_search_path, on_one_store
 from tests.toy_models import OLD
 
 SECRET = "zq"
@@ -149,6 +149,7 @@ def outline(response):
     return hits, response.coverage, response.passes, response.rejected, response.relaxations
 
 
+@on_each_search_path
 def test_hidden_records_never_show_and_take_nothing_away(connect):
     compare_tenants(connect, seed=1)
 
@@ -176,8 +177,8 @@ def compare_tenants(connect, seed):
     assert re.findall(f".{{0,200}}{SECRET}.{{0,50}}", shown.lower()) == []
     assert plain == plain_reads(expected, ids)
     assert {record.id for record in plain["records"]} >= set(ids)
-    wanted = ranked_reads(expected)
     if all(each.path == "index" for each in ranked["responses"][0].passes):
+        wanted = ranked_reads(expected)
         assert list(map(outline, ranked["responses"])) == list(map(outline, wanted["responses"]))
         assert (ranked["context"], ranked["related"]) == (wanted["context"], wanted["related"])
     for question in QUESTIONS[:3]:  # a server's term statistics may change the order, but no more
