@@ -1,4 +1,4 @@
-"""What a call no longer needs is freed at once, without help from the garbage collector.
+"""What a successful call no longer needs is freed at once, without the garbage collector.
 
 A reference cycle would hold an outdated index, deleted text included, until a full collection.
 In a process that runs for long, those are rare.
